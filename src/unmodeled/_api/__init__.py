@@ -1,0 +1,1 @@
+"""The public operations, and the model folder that they share."""

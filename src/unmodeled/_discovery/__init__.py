@@ -1,0 +1,1 @@
+"""The search for missing mechanisms, and writing them as a model file."""

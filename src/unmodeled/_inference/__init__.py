@@ -1,0 +1,1 @@
+"""From logs to a belief: the likelihood, the fit, the posterior and forecasts."""

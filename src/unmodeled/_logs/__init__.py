@@ -1,0 +1,1 @@
+"""Recorded episodes: reading tables, and the roles and units of their columns."""

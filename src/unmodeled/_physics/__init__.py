@@ -1,0 +1,1 @@
+"""Scenes, model files and the batched simulator that runs them together."""

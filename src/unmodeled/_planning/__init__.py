@@ -1,0 +1,1 @@
+"""Goals, and the search for inputs that reach them under a belief."""

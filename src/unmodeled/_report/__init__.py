@@ -1,0 +1,1 @@
+"""Pages and plots. This layer reads results and computes nothing."""
