@@ -1,0 +1,59 @@
+"""The options that say how to read a log."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from unmodeled._errors import InputError
+
+_FORMS = {
+    "--column": "HEADER=CHANNEL",
+    "--unit": "CHANNEL=UNIT",
+    "--noise": "CHANNEL=SIGMA",
+    "--limit": "INPUT=LO:HI",
+}
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    """`--input`, `--ignore`, `--column`, `--unit` and `--noise`, as the user spelt them."""
+
+    inputs: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    noise: Mapping[str, float] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "inputs": list(self.inputs),
+            "ignore": list(self.ignore),
+            "columns": dict(self.columns),
+            "units": dict(self.units),
+            "noise": dict(self.noise),
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "ReadingOptions":
+        return cls(
+            inputs=tuple(data.get("inputs", ())),
+            ignore=tuple(data.get("ignore", ())),
+            columns=dict(data.get("columns", {})),
+            units=dict(data.get("units", {})),
+            noise=dict(data.get("noise", {})),
+        )
+
+
+def pairs(texts: Sequence[str], flag: str) -> dict[str, str]:
+    """The `A=B` values of a repeated flag. A may itself hold `=`."""
+    found: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.rpartition("="))
+        if not name or not value:
+            form = _FORMS.get(flag, "NAME=VALUE")
+            raise InputError(f"{flag} {text!r} is not a pair. Write it as {flag} '{form}'.")
+        if found.setdefault(name, value) != value:
+            raise InputError(
+                f"{flag} gives {name!r} both {found[name]!r} and {value!r}. Keep one of them."
+            )
+    return found

@@ -1,0 +1,215 @@
+"""Reading a set of logs so that they agree on every channel's role and unit."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from os.path import abspath
+from pathlib import Path
+
+import numpy as np
+
+from unmodeled._errors import InputError, choices
+from unmodeled._logs.clock import merge_repeats
+from unmodeled._logs.columns import Column, Sheet, read_sheet
+from unmodeled._logs.headers import HeaderReader
+from unmodeled._logs.log import Channel, Log
+from unmodeled._logs.names import SceneNames
+from unmodeled._logs.options import ReadingOptions
+from unmodeled._logs.tidy import hold_inputs, smooth_quaternions
+from unmodeled._logs.units import Conversion, conversion, is_unit, to_si
+
+
+@dataclass(frozen=True)
+class Study:
+    """Logs, and the union of their channels.
+
+    `noise` is by `Channel.key`, in each channel's unit. `missing` has, for each log, the number of
+    empty cells by channel name.
+    """
+
+    logs: tuple[Log, ...]
+    channels: tuple[Channel, ...]
+    noise: dict[str, float]
+    missing: tuple[dict[str, int], ...]
+    warnings: tuple[str, ...]
+
+
+def read_logs(
+    paths: Sequence[str | Path],
+    scene: SceneNames | None,
+    options: ReadingOptions,
+    known: Sequence[Channel] = (),
+) -> Study:
+    """Reads delimited text files. Channels that a model stored, `known`, keep role and unit."""
+    files = [Path(path) for path in paths]
+    names = _unique_names(files)
+    warnings: list[str] = []
+    warn = warnings.append
+    headers = HeaderReader(scene, options, known)
+    sheets = [read_sheet(file, headers, warn) for file in files]
+    columns = [column for sheet in sheets for column in sheet.columns]
+    channels = _union(columns)
+    conversions = {c: _conversion(c, channels[c.channel.key], warn) for c in columns}
+    noise = _noise(options, headers, conversions)
+    headers.check_options(warn)
+    for sheet in sheets:
+        _check_inputs(sheet, [*known, *channels.values()], scene, warn)
+    if not known:
+        _check_readings(columns, channels, warn)
+    return Study(
+        logs=tuple(
+            _log(name, sheet, channels, conversions, scene, warn)
+            for name, sheet in zip(names, sheets, strict=True)
+        ),
+        channels=tuple(channels.values()),
+        noise=noise,
+        missing=tuple(
+            {c.channel.name: int(np.isnan(c.values).sum()) for c in sheet.columns}
+            for sheet in sheets
+        ),
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _unique_names(files: list[Path]) -> list[str]:
+    """Each file's name, with as many of its folders as it takes to tell it from the others."""
+    if not files:
+        raise InputError("No log was given. Name at least one file.")
+    paths = [Path(abspath(file)).parts for file in files]
+    names = []
+    for file, parts in zip(files, paths, strict=True):
+        if paths.count(parts) > 1:
+            raise InputError(f"{file} is given twice. Name each log once.")
+        depth = 1
+        while sum(other[-depth:] == parts[-depth:] for other in paths) > 1:
+            depth += 1
+        names.append(Path(*parts[-depth:]).as_posix())
+    return names
+
+
+def _is_engine(channel: Channel) -> bool:
+    return bool(channel.source) and channel.role != "reading"
+
+
+def _union(columns: list[Column]) -> dict[str, Channel]:
+    """Each channel by key, with its first spelling and the unit that all logs are brought to."""
+    groups: dict[str, list[Column]] = {}
+    for column in columns:
+        groups.setdefault(column.channel.key, []).append(column)
+    channels = {}
+    for key, group in groups.items():
+        channel = group[0].channel
+        for other in (column for column in group if column.channel.role != channel.role):
+            raise InputError(
+                f"{other.place}: it is an input in one log and a measurement in another. "
+                f"Add --input '{channel.name}', or give the two different names."
+            )
+        if not _is_engine(channel) and not channel.unit:
+            channel = replace(channel, unit=_shared_unit(group))
+        channels[key] = channel
+    return channels
+
+
+def _shared_unit(group: list[Column]) -> str:
+    """The first unit that a log gives. An unlabelled column takes it, if the labels all agree."""
+    units = [column.unit for column in group if column.unit]
+    others = [unit for unit in units if conversion(unit, units[0]) not in (None, Conversion())]
+    for column in group:
+        if others and not column.unit:
+            raise InputError(
+                f"{column.place}: it has no unit, and other logs have it in both {units[0]!r} and "
+                f"{others[0]!r}. Add the unit to this header, in brackets."
+            )
+    return units[0] if units else ""
+
+
+def _conversion(column: Column, channel: Channel, warn: Callable[[str], None]) -> Conversion:
+    """From the unit that a column was written in to its channel's."""
+    if not column.unit:
+        return Conversion()
+    if not channel.unit and channel.source in ("sensor", "actuator"):
+        if not is_unit(column.unit):
+            warn(f"{column.place}: the unit {column.unit!r} is unknown, so it is not converted.")
+        return to_si(column.unit) or Conversion()
+    if convert := conversion(column.unit, channel.unit or "1"):
+        return convert
+    wanted = f"in {channel.unit!r}" if channel.unit else "a pure number"
+    if not _is_engine(channel):
+        cause = f"it is in {column.unit!r} here but {wanted} elsewhere, and these do not convert"
+    elif is_unit(column.unit):
+        cause = f"{column.unit!r} has the wrong dimension, as this channel is {wanted}"
+    else:
+        cause = f"the unit {column.unit!r} is unknown, and this channel is {wanted}"
+    raise InputError(
+        f"{column.place}: {cause}. Convert the column, or correct its unit in the header or with "
+        f"--unit '{column.channel.name}={channel.unit or 1}'."
+    )
+
+
+def _noise(
+    options: ReadingOptions, headers: HeaderReader, conversions: dict[Column, Conversion]
+) -> dict[str, float]:
+    """`--noise` by channel key. It is given in the unit of the channel's first column."""
+    noise: dict[str, float] = {}
+    for column, convert in conversions.items():
+        if (name := headers.option("--noise", options.noise, column.header)) is None:
+            continue
+        if column.channel.role == "input":
+            raise InputError(f"--noise {name!r} names an input, which is exact. Remove the option.")
+        if not 0 < (sigma := options.noise[name]) < math.inf:
+            raise InputError(f"--noise {name}={sigma:g} is not possible. Give a positive number.")
+        noise.setdefault(column.channel.key, sigma * convert.scale)
+    return noise
+
+
+def _check_inputs(
+    sheet: Sheet, channels: list[Channel], scene: SceneNames | None, warn: Callable[[str], None]
+) -> None:
+    """An actuator has a control to stay at, but any other input must be in every log."""
+    path, present = sheet.table.path, {column.channel.key for column in sheet.columns}
+    for channel in channels:
+        if channel.role == "input" and not channel.source and channel.key not in present:
+            raise InputError(
+                f"{path} has no column for the input {channel.name!r}. "
+                f"{choices(channel.name, filter(None, sheet.table.headers), 'columns')} "
+                f"Add the column, or name it with --column 'HEADER={channel.name}'."
+            )
+    idle = [
+        f"{name!r} stays at {info.start:g}"
+        for name, info in (scene.actuators.items() if scene else ())
+        if Channel(name, "input", "actuator", name, "ctrl").key not in present
+    ]
+    if idle:
+        warn(f"{path}: an actuator with no column keeps its starting control: {', '.join(idle)}.")
+
+
+def _check_readings(
+    columns: list[Column], channels: dict[str, Channel], warn: Callable[[str], None]
+) -> None:
+    filled = {column.channel.key for column in columns if not np.isnan(column.values).all()}
+    for key, channel in channels.items():
+        if key not in filled and channel.role != "input":
+            warn(f"{channel.name!r} is empty in every log.")
+
+
+def _log(
+    name: str,
+    sheet: Sheet,
+    union: dict[str, Channel],
+    conversions: dict[Column, Conversion],
+    scene: SceneNames | None,
+    warn: Callable[[str], None],
+) -> Log:
+    def note(message: str) -> None:
+        warn(f"{sheet.table.path}: {message}")
+
+    channels = tuple(replace(union[c.channel.key], name=c.channel.name) for c in sheet.columns)
+    values = np.empty((len(sheet.time), len(channels)))
+    for i, column in enumerate(sheet.columns):
+        values[:, i] = conversions[column](column.values)
+    time, values = merge_repeats(sheet.table, sheet.time, values, [c.name for c in channels])
+    if merged := len(sheet.time) - len(time):
+        note(f"merged {merged} of the rows into the row before, which has the same time.")
+    hold_inputs(values, channels, scene, note)
+    smooth_quaternions(values, channels, scene, note)
+    return Log(name, time, channels, values)

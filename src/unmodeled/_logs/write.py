@@ -1,0 +1,18 @@
+"""Writing a table that `read_logs` reads back."""
+
+import csv
+import io
+import math
+from collections.abc import Mapping
+
+from unmodeled._types import Array
+
+
+def csv_text(time: Array, columns: Mapping[str, Array]) -> str:
+    """CSV with `time` first. Every number round-trips exactly, and NaN is an empty cell."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["time", *columns])
+    for row in zip(time, *columns.values(), strict=True):
+        writer.writerow(["" if math.isnan(value) else repr(float(value)) for value in row])
+    return text.getvalue()
