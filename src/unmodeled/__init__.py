@@ -1,0 +1,27 @@
+"""Learn the physics that a MuJoCo scene is missing, as readable code, and plan with it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unmodeled._errors import InputError
+    from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
+
+__all__ = ["Delay", "Hidden", "InputError", "Mechanism", "Param"]
+
+# Names load when first used, so that `unmodeled --help` need not wait for the engine.
+_HOMES = {
+    "_errors": ("InputError",),
+    "_physics.mechanism": ("Delay", "Hidden", "Mechanism", "Param"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"unmodeled.{home}"), name)
+    raise AttributeError(f"module 'unmodeled' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

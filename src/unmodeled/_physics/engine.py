@@ -1,0 +1,175 @@
+"""Many copies of a scene on `mujoco.batch`, each with its own parameter values."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch, SimulationError
+
+from unmodeled._physics.engine_parameters import engine_parameters
+from unmodeled._physics.quiet import quiet
+from unmodeled._physics.scene import Pair, Scene
+from unmodeled._types import Array
+
+NONE, VELOCITY, ACCELERATION = (
+    int(getattr(mujoco.mjtStage, f"mjSTAGE_{stage}")) for stage in ("NONE", "VEL", "ACC")
+)
+_STATE = (
+    *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
+    *("xfrc_applied", "mocap_pos", "mocap_quat", "userdata", "plugin_state", "plastic"),
+)
+_NEED_CONSTANTS = {"body_mass", "body_inertia", "body_ipos", "dof_armature"}
+_BLENDS: dict[str, Callable[..., Any]] = {"min": np.min, "max": np.max, "mean": np.mean}
+_HARMLESS_WARNING = int(mujoco.mjtWarning.mjWARN_INERTIA)
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or `UNMODELED_THREADS`. Results do not depend on it."""
+    if (wanted := os.environ.get("UNMODELED_THREADS", "")).isdigit() and int(wanted):
+        return int(wanted)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Engine:
+    """Arrays here have the simulation on their first axis, as in `mujoco.batch`.
+
+    Everything derived is computed from the present state when it is first asked for, so the state
+    alone restores a simulation. Welds and contact sensors join the model when they are first used.
+    """
+
+    def __init__(self, scene: Scene, size: int, values: Mapping[str, Array]) -> None:
+        self.scene, self.size = scene, size
+        self.table = engine_parameters(scene)
+        self.values = {name: values[name] for name in self.table if name in values}
+        self._changes: dict[str, Array] = {}
+        self._welds: tuple[Pair, ...] = ()
+        self._touches: tuple[Pair, ...] = ()
+        self._failed = np.zeros(size, bool)
+        self._wanted_stage = NONE
+        self._build()
+        for field in _STATE:
+            self.state[field][...] = getattr(scene.start, field)
+        self.state["qacc_warmstart"][...] = 0
+
+    def _build(self) -> None:
+        model = self.scene.with_extras(self._welds, self._touches)
+        self.batch = Batch(model, self.size, min(thread_count(), self.size))
+        self.state = {field: self.batch.bind(field) for field in _STATE}
+        self.state["eq_active"] = self.batch.bind("eq_active")[:, : self.scene.model.neq]
+        self._bound: dict[str, Array] = {}
+        self._written: set[str] = set()
+        self._stage = NONE
+        self._write_parameters()
+
+    def _rebuild(self) -> None:
+        state, self._failed = self.state, self.failed
+        held = self.batch.bind("eq_active").copy()
+        poses = self.batch.expand("eq_data").copy()
+        self._build()
+        for field, value in state.items():
+            self.state[field][...] = value
+        self.batch.bind("eq_active")[:, : held.shape[1]] = held
+        self.batch.expand("eq_data")[:, : held.shape[1]] = poses
+
+    def _write_parameters(self) -> None:
+        values = {**self.values, **self._changes}
+        direct: dict[tuple[str, tuple[int, ...]], Array] = {}
+        blended: dict[tuple[str, tuple[int, ...], str], list[Array]] = {}
+        # What a mechanism changes comes last, so that it overrides every fitted value.
+        for name in dict.fromkeys([*(n for n in self.values if n not in self._changes), *values]):
+            for write in self.table[name].writes:
+                if write.blend:
+                    key = write.field, write.index, write.blend
+                    blended.setdefault(key, []).append(values[name])
+                else:
+                    direct[write.field, write.index] = write.factor * values[name]
+        for (field, index, blend), parts in blended.items():
+            direct.setdefault((field, index), _BLENDS[blend](parts, axis=0))
+        self._written |= {field for field, _ in direct}
+        heavy = {f: self.batch.expand(f).copy() for f in self._written & _NEED_CONSTANTS}
+        model = self.batch.model
+        for field in self._written:
+            holder = model.opt if field.startswith("opt.") else model
+            self.batch.expand(field)[...] = getattr(holder, field.removeprefix("opt."))
+        for (field, index), value in direct.items():
+            self.batch.expand(field)[(slice(None), *index)] = value
+        if any((self.batch.expand(field) != before).any() for field, before in heavy.items()):
+            self._call(self.batch.set_const)
+        self._stage = NONE
+
+    def change(self, changes: dict[str, Array]) -> None:
+        """Override parameters, in place of any earlier overrides."""
+        if changes or self._changes:
+            self._changes = changes
+            self._write_parameters()
+
+    def hold(self, welds: Mapping[Pair, Array]) -> None:
+        """Set every weld: (8, n), whether it holds and the second body's pose in the first's."""
+        if new := tuple(pair for pair in welds if pair not in self._welds):
+            self._welds += new
+            self._rebuild()
+        if not self._welds:
+            return
+        active, data = self.batch.bind("eq_active"), self.batch.expand("eq_data")
+        for i, pair in enumerate(self._welds, self.scene.model.neq):
+            weld = welds.get(pair)
+            active[:, i] = 0 if weld is None else weld[0]
+            if weld is not None:
+                data[:, i, :3], data[:, i, 3:10], data[:, i, 10] = 0, weld[1:].T, 1
+
+    def contact(self, pair: Pair) -> Array:
+        """(n, 4): the number of contacts between two bodies, and their net force."""
+        if pair not in self._touches:
+            self._touches += (pair,)
+            self._rebuild()
+        at = self.scene.model.nsensordata + 4 * self._touches.index(pair)
+        return self.derived("sensordata", ACCELERATION)[:, at : at + 4]
+
+    def derived(self, field: str, stage: int = VELOCITY) -> Array:
+        """A field of MjData, computed at the present state."""
+        if field not in self._bound:
+            self._bound[field] = self.batch.bind(field)
+            self._stage = NONE
+        if self._stage < stage:
+            # Plain kinematics are wanted at every step or never. Forces may be wanted rarely.
+            self._wanted_stage = VELOCITY
+            self._call(self.batch.forward, stage=stage)
+            self._stage = stage
+        return self._bound[field]
+
+    def moved(self) -> None:
+        """Say that `state` was written to."""
+        self._stage = NONE
+
+    def advance(self, substeps: int, active: Array | None = None) -> None:
+        self._call(self.batch.step, active, substeps, self._wanted_stage)
+        self._stage = self._wanted_stage
+
+    def _call(self, method: Callable[..., None], *args: Any, **options: Any) -> None:
+        try:
+            with quiet():
+                method(*args, **options)
+        except SimulationError as error:
+            self._failed[error.ids] = True
+
+    @property
+    def failed(self) -> Array:
+        """MuJoCo resets a simulation that blows up, and only its warning counters tell."""
+        counts = np.delete(self.batch.warning[:, :, 1], _HARMLESS_WARNING, axis=1)
+        return self._failed | counts.any(axis=1)
+
+    def save(self) -> dict[str, Array]:
+        """Copies of the state, with the simulation on the last axis."""
+        saved = {field: np.moveaxis(value, 0, -1).copy() for field, value in self.state.items()}
+        changes = {f"={name}": value.copy() for name, value in self._changes.items()}
+        return {**saved, **changes, "failed": self.failed}
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        for field, value in self.state.items():
+            value[...] = np.moveaxis(saved[field], -1, 0)
+        self.batch.warning[...] = 0
+        self._failed = saved["failed"].copy()
+        self.change({name[1:]: value for name, value in saved.items() if name.startswith("=")})
+        self.moved()

@@ -1,0 +1,228 @@
+"""The engine's own parameters, under their MJCF names, and where each is written in a model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import mujoco
+import numpy as np
+
+from unmodeled._physics.catalogue import joint_units, servo_kind
+from unmodeled._physics.parameter import Parameter
+from unmodeled._physics.scene import Scene, stem
+from unmodeled._types import Array
+
+_FROM_ZERO_SPREAD = 3.0
+
+
+@dataclass(frozen=True)
+class Write:
+    """`field[index] = factor * value`. Where several writes with a `blend` meet, it joins them."""
+
+    field: str
+    index: tuple[int, ...]
+    factor: float = 1.0
+    blend: str = ""
+
+
+@dataclass(frozen=True)
+class EngineParameter:
+    """`doubted` marks values that scenes often get wrong, which every belief therefore covers.
+
+    A parameter that stands for a whole kind of object lists the single ones in `members`.
+    """
+
+    prior: Parameter
+    body: int
+    writes: tuple[Write, ...]
+    doubted: bool = False
+    members: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.prior.name
+
+
+@lru_cache(maxsize=16)
+def engine_parameters(scene: Scene) -> dict[str, EngineParameter]:
+    """Every parameter of a scene, in the order of writing: a later one overrides an earlier."""
+    if not scene.present:
+        return {}
+    single = [*_contacts(scene), *_bodies(scene), *_joints(scene), *_drives(scene), *_medium(scene)]
+    table = {parameter.name: parameter for parameter in (*_kinds(scene, single), *single)}
+    return dict(sorted(table.items(), key=lambda item: item[0].endswith(".inertia")))
+
+
+def _positive(name: str, value: float, unit: str, spread: float, size: float = 1.0) -> Parameter:
+    spread = spread if value > 0 else _FROM_ZERO_SPREAD
+    return Parameter(name, max(float(value), 0.0), unit, low=0.0, spread=spread, size=float(size))
+
+
+def _contacts(scene: Scene) -> Iterator[EngineParameter]:
+    model = scene.model
+    solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
+    fixed = solid[~scene.moving[model.geom_bodyid[solid]]]
+    by_name: dict[str, list[int]] = {}
+    for geom in solid:
+        name = model.geom(geom).name or model.body(model.geom_bodyid[geom]).name
+        by_name.setdefault(name, []).append(int(geom))
+    for name, geoms in by_name.items():
+        body = int(model.geom_bodyid[geoms[0]])
+        partners = fixed[:0]
+        if scene.moving[body]:
+            partners = fixed[model.geom_priority[fixed] >= model.geom_priority[geoms[0]]]
+        condim = model.geom_condim[[*geoms, *partners]].max()
+        kinds = (("friction", "", 3), ("friction.spin", "m", 4), ("friction.roll", "m", 6))
+        for column, (attribute, unit, needs) in enumerate(kinds):
+            if condim >= needs:
+                value, led = _friction_against(model, geoms[0], partners, column)
+                writes = [Write("geom_friction", (g, column)) for g in geoms] + led
+                prior = _positive(f"geom.{name}.{attribute}", value, unit, 1.0)
+                yield EngineParameter(prior, body, tuple(writes), bool(scene.moving[body]))
+        if (model.geom_solref[geoms] > 0).all():
+            partners = partners[(model.geom_solref[partners] > 0).all(axis=1)]
+            for column, (attribute, unit) in enumerate((("timeconst", "s"), ("dampratio", ""))):
+                own, others = (model.geom_solref[g, column] for g in (geoms[0], partners))
+                value = (own + np.median(others)) / 2 if len(others) else own
+                writes = [Write("geom_solref", (g, column)) for g in geoms]
+                writes += [Write("geom_solref", (int(g), column), blend="mean") for g in partners]
+                prior = _positive(f"geom.{name}.solref.{attribute}", value, unit, 1.0)
+                yield EngineParameter(prior, body, tuple(writes))
+    for pair in range(model.npair):
+        geoms = [model.pair_geom1[pair], model.pair_geom2[pair]]
+        name = model.pair(pair).name or "-".join(model.geom(g).name for g in geoms)
+        prior = _positive(f"pair.{name}.friction", model.pair_friction[pair, 0], "", 1.0)
+        both = tuple(Write("pair_friction", (pair, column)) for column in (0, 1))
+        yield EngineParameter(prior, int(model.geom_bodyid[geoms].max()), both, doubted=True)
+
+
+def _friction_against(
+    model: mujoco.MjModel, geom: int, partners: Array, column: int
+) -> tuple[float, list[Write]]:
+    """A geom's friction on fixed ground, and the writes that make the ground follow it.
+
+    A contact takes the larger of two frictions (or the smaller, by the scene's `fricmix`), so
+    changing one geom alone may change nothing. Ground that is rougher than the rest keeps its own.
+    """
+    own = float(model.geom_friction[geom, column])
+    if not len(partners) or model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_GEOMETRIC:
+        return own, []
+    sign = 1 if model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_MAX else -1
+    ground = sign * model.geom_friction[partners, column]
+    value = max(sign * own, ground.min())
+    blend = "min" if sign > 0 else "max"
+    led = [Write("geom_friction", (int(g), column), blend=blend) for g in partners[ground <= value]]
+    return float(sign * value), led
+
+
+def _bodies(scene: Scene) -> Iterator[EngineParameter]:
+    model = scene.model
+    for body in map(int, np.flatnonzero(scene.moving & (model.body_mass > 0))):
+        name, mass = f"body.{model.body(body).name}", model.body_mass[body]
+        inertia = model.body_inertia[body]
+        writes = [Write("body_inertia", (body, i), inertia[i] / mass) for i in range(3)]
+        prior = _positive(f"{name}.mass", mass, "kg", 0.5)
+        yield EngineParameter(prior, body, (Write("body_mass", (body,)), *writes), doubted=True)
+        if inertia.all():
+            shape = inertia / inertia.mean()
+            writes = [Write("body_inertia", (body, i), shape[i]) for i in range(3)]
+            prior = _positive(f"{name}.inertia", inertia.mean(), "kg*m^2", 0.5)
+            yield EngineParameter(prior, body, tuple(writes))
+        # The engine ignores a moved centre of mass on bodies that it compiled as "simple".
+        if not model.body_simple[body] and not model.body_sameframe[body]:
+            reach = float(max(np.sqrt(inertia.mean() / mass), 0.01))
+            for i, axis in enumerate("xyz"):
+                value = float(model.body_ipos[body, i])
+                prior = Parameter(f"{name}.ipos.{axis}", value, "m", spread=reach)
+                yield EngineParameter(prior, body, (Write("body_ipos", (body, i)),))
+
+
+def _joints(scene: Scene) -> Iterator[EngineParameter]:
+    model = scene.model
+    for joint in range(model.njnt):
+        if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE:
+            continue
+        ball = model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_BALL
+        name, body = f"joint.{model.joint(joint).name}", int(model.jnt_bodyid[joint])
+        dof, units = int(model.jnt_dofadr[joint]), joint_units(model, joint)
+        effort, pos, inertia = units["effort"], units["pos"], model.dof_M0[dof]
+        for attribute, unit in (
+            ("damping", f"{effort}*s/{pos}"),
+            ("frictionloss", effort),
+            ("armature", units["inertia"]),
+        ):
+            value = getattr(model, f"dof_{attribute}")[dof]
+            writes = tuple(Write(f"dof_{attribute}", (dof + i,)) for i in range(3 if ball else 1))
+            prior = _positive(f"{name}.{attribute}", value, unit, 1.0, inertia)
+            yield EngineParameter(prior, body, writes, bool(value > 0 and attribute != "armature"))
+        value = model.jnt_stiffness[joint]
+        prior = _positive(f"{name}.stiffness", value, f"{effort}/{pos}", 1.0, inertia)
+        yield EngineParameter(prior, body, (Write("jnt_stiffness", (joint,)),), bool(value > 0))
+        if not ball:
+            at = int(model.jnt_qposadr[joint])
+            prior = Parameter(f"{name}.springref", float(model.qpos_spring[at]), pos, spread=0.5)
+            yield EngineParameter(prior, body, (Write("qpos_spring", (at,)),))
+
+
+def _drives(scene: Scene) -> Iterator[EngineParameter]:
+    model = scene.model
+    for tendon in range(model.ntendon):
+        for attribute, unit in (("stiffness", "N/m"), ("damping", "N*s/m"), ("frictionloss", "N")):
+            value = getattr(model, f"tendon_{attribute}")[tendon]
+            name = f"tendon.{model.tendon(tendon).name or tendon}.{attribute}"
+            writes = (Write(f"tendon_{attribute}", (tendon,)),)
+            yield EngineParameter(_positive(name, value, unit, 1.0), 0, writes, bool(value > 0))
+    for i in range(model.nactuator):
+        name, kind = f"actuator.{model.actuator(i).name or i}", servo_kind(model, i)
+        gain, bias = model.actuator_gainprm[i, 0], model.actuator_biasprm[i]
+        body, units = 0, {"effort": "N", "pos": "m"}
+        if model.actuator_trntype[i] == mujoco.mjtTrn.mjTRN_JOINT:
+            joint = model.actuator_trnid[i, 0]
+            body, units = int(model.jnt_bodyid[joint]), joint_units(model, joint)
+        stiffness, damping = (f"{units['effort']}{s}/{units['pos']}" for s in ("", "*s"))
+        of_gain = Write("actuator_gainprm", (i, 0))
+        of_pos, of_vel = (Write("actuator_biasprm", (i, k), -1.0) for k in (1, 2))
+        if kind == "pos":
+            prior = _positive(f"{name}.kp", gain, stiffness, 0.5)
+            yield EngineParameter(prior, body, (of_gain, of_pos))
+            if bias[2] < 0:
+                prior = _positive(f"{name}.kv", -bias[2], damping, 0.5)
+                yield EngineParameter(prior, body, (of_vel,))
+        elif kind == "vel":
+            prior = _positive(f"{name}.kv", gain, damping, 0.5)
+            yield EngineParameter(prior, body, (of_gain, of_vel))
+        elif gain > 0:
+            yield EngineParameter(_positive(f"{name}.gainprm", gain, "", 0.5), body, (of_gain,))
+
+
+def _medium(scene: Scene) -> Iterator[EngineParameter]:
+    option = scene.model.opt
+    strength = float(np.linalg.norm(option.gravity))
+    if strength > 0:
+        down = option.gravity / strength
+        writes = tuple(Write("opt.gravity", (i,), down[i]) for i in range(3))
+        yield EngineParameter(_positive("option.gravity", strength, "m/s^2", 0.01), 0, writes)
+    for attribute, unit in (("density", "kg/m^3"), ("viscosity", "Pa*s")):
+        value = getattr(option, attribute)
+        prior = _positive(f"option.{attribute}", value, unit, 1.0)
+        yield EngineParameter(prior, 0, (Write(f"opt.{attribute}", ()),), bool(value > 0))
+
+
+def _kinds(scene: Scene, single: list[EngineParameter]) -> Iterator[EngineParameter]:
+    """One parameter for all the separate objects of a kind, such as `body.puck.mass`."""
+    groups: dict[str, list[EngineParameter]] = {}
+    for parameter in single:
+        element, _, rest = parameter.name.partition(".")
+        body = parameter.body
+        if element in ("body", "geom") and scene.model.body_parentid[body] == 0 < body:
+            own = scene.model.body(body).name
+            part, _, attribute = rest.partition(".")
+            kind = scene.kind(body) if part == own else stem(part)
+            if scene.moving[body]:
+                groups.setdefault(f"{element}.{kind}.{attribute}", []).append(parameter)
+    for name, group in groups.items():
+        members = tuple(parameter.name for parameter in group)
+        if name not in members and len({p.prior.value for p in group}) == 1:
+            writes = tuple(write for parameter in group for write in parameter.writes)
+            prior = replace(group[0].prior, name=name)
+            yield replace(group[0], prior=prior, writes=writes, members=members)

@@ -1,0 +1,222 @@
+"""What a model file is written with: `Mechanism`, `Param`, `Hidden` and `Delay`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from unmodeled._errors import choices
+from unmodeled._physics.parameter import Parameter
+from unmodeled._types import Array
+
+if TYPE_CHECKING:
+    from unmodeled._physics.view import Sim
+
+
+class Mechanism:
+    """One piece of missing physics. Declare its `Param`s and `Hidden` state, and write `step`.
+
+    The first sentence of the docstring is its summary in every report.
+    """
+
+    _sim: "Sim"
+
+    def step(self, sim: "Sim") -> None:
+        """Apply this mechanism's effects for the next `sim.dt` seconds."""
+        raise NotImplementedError
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not isinstance(getattr(type(self), name, None), Declaration):
+            raise AttributeError(
+                f"self.{name} is not declared. State that lasts from step to step must be, as in "
+                f"`{name} = Hidden(0.0)`, so that it is reset and restored. Use a local variable "
+                "for anything else"
+            )
+        super().__setattr__(name, value)
+
+
+class Declaration:
+    """A class attribute of a mechanism that the framework manages."""
+
+    attribute: str
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.attribute = name
+
+    def name_in(self, mechanism: Mechanism | type[Mechanism]) -> str:
+        owner = mechanism if isinstance(mechanism, type) else type(mechanism)
+        return f"{owner.__name__}.{self.attribute}"
+
+
+class Param(Declaration):
+    """A constant to be inferred: a first guess, bounds, a unit and the prior's `spread`.
+
+    With one bound the prior is on the logarithm of the distance to it, and `spread` (default 1.5)
+    is in factors of e. With two it covers the range. With none, `spread` is in the value's unit,
+    and is by default the larger of the guess's size and 1.
+
+    A mapping from object names to guesses gives each object its own value, `self.drag[body]`.
+    """
+
+    def __init__(
+        self,
+        value: float | Mapping[str, float],
+        *,
+        low: float = -np.inf,
+        high: float = np.inf,
+        unit: str = "",
+        spread: float | None = None,
+    ) -> None:
+        self.guesses = dict(value) if isinstance(value, Mapping) else {"": value}
+        if not self.guesses:
+            raise ValueError("a Param needs a guess for at least one object")
+        if not low < high:
+            raise ValueError(f"low={low} must be below high={high}")
+        for guess in self.guesses.values():
+            if not isinstance(guess, Real) or not np.isfinite(float(guess)):
+                raise ValueError(f"a Param's guess must be one finite number, not {guess!r}")
+            if not low <= guess <= high:
+                raise ValueError(f"the guess {guess} is outside low={low} and high={high}")
+        if spread is not None and not spread > 0:
+            raise ValueError("spread must be above 0. To hold a value still, use --fix")
+        self.low, self.high, self.spread = float(low), float(high), spread
+        self.unit = str(unit)
+
+    def parameters(self, owner: type[Mechanism]) -> Iterator[Parameter]:
+        bounded = np.isfinite(self.low) or np.isfinite(self.high)
+        for key, guess in self.guesses.items():
+            spread = self.spread or (1.5 if bounded else max(abs(guess), 1.0))
+            name = self.name_in(owner) + (f"[{key}]" if key else "")
+            yield Parameter(name, float(guess), self.unit, self.low, self.high, spread)
+
+    def __get__(self, mechanism: Mechanism | None, owner: type) -> Any:
+        if mechanism is None:
+            return self
+        values, name = mechanism._sim._values, self.name_in(owner)
+        if "" in self.guesses:
+            return values[name]
+        return _ValuesByObject({key: values[f"{name}[{key}]"] for key in self.guesses})
+
+    def __set__(self, mechanism: Mechanism, value: Any) -> None:
+        raise AttributeError(
+            f"self.{self.attribute} is a Param, which is constant. Declare what changes as Hidden"
+        )
+
+
+class _ValuesByObject:
+    """An object that is not listed takes its kind's value, or else the mean of those listed."""
+
+    def __init__(self, values: dict[str, Array]) -> None:
+        self._values = values
+
+    def __getitem__(self, thing: Any) -> Array:
+        if isinstance(thing, str):
+            if thing not in self._values:
+                raise KeyError(f"no value for {thing!r}. {choices(thing, self._values, 'names')}")
+            return self._values[thing]
+        for key in (thing.name, thing.kind):
+            if key in self._values:
+                return self._values[key]
+        return np.mean(list(self._values.values()), axis=0)
+
+
+class Hidden(Declaration):
+    """State that lasts from step to step: a number or a vector, and its value when a log starts.
+
+    With `spread`, the starting value is not known and is inferred for each log. With
+    `per_object=True`, each body, joint or pair of them has its own: `self.heat[body]`.
+    """
+
+    def __init__(
+        self,
+        start: float | Sequence[float] = 0.0,
+        *,
+        unit: str = "",
+        spread: float = 0.0,
+        per_object: bool = False,
+    ) -> None:
+        self.start = np.asarray(start, dtype=float)
+        if self.start.shape not in ((), (3,)) or not np.isfinite(self.start).all():
+            raise ValueError(f"Hidden starts as one number or three, not {start!r}")
+        if spread < 0 or (spread and (per_object or self.start.shape)):
+            raise ValueError("spread must be positive, and is only for a single number")
+        self.unit, self.spread, self.per_object = str(unit), float(spread), per_object
+
+    def read(self, sim: "Sim", name: str) -> Array:
+        if name not in sim._memory:
+            sim._memory[name] = np.repeat(self.start[..., None], sim._size, axis=-1)
+        return sim._memory[name]
+
+    def write(self, sim: "Sim", name: str, value: Any) -> None:
+        if self.start.shape:
+            self.read(sim, name)[...] = sim._vector(value)
+        else:
+            self.read(sim, name)[...] = sim._number(value, f"self.{self.attribute}")
+
+    def __get__(self, mechanism: Mechanism | None, owner: type) -> Any:
+        if mechanism is None:
+            return self
+        if self.per_object:
+            return _StateByObject(self, mechanism._sim, self.name_in(owner))
+        return self.read(mechanism._sim, self.name_in(owner)).copy()
+
+    def __set__(self, mechanism: Mechanism, value: Any) -> None:
+        if self.per_object:
+            raise AttributeError(f"say whose it is, as in self.{self.attribute}[body] = ...")
+        self.write(mechanism._sim, self.name_in(mechanism), value)
+
+
+def _key(thing: Any) -> str:
+    parts = thing if isinstance(thing, tuple) else (thing,)
+    return ",".join(str(getattr(part, "name", part)) for part in parts)
+
+
+class _StateByObject:
+    def __init__(self, hidden: Hidden, sim: "Sim", name: str) -> None:
+        self._hidden, self._sim, self._name = hidden, sim, name
+
+    def __getitem__(self, thing: Any) -> Array:
+        return self._hidden.read(self._sim, f"{self._name}[{_key(thing)}]").copy()
+
+    def __setitem__(self, thing: Any, value: Any) -> None:
+        self._hidden.write(self._sim, f"{self._name}[{_key(thing)}]", value)
+
+
+class Delay(Declaration):
+    """A memory of a number's last `longest` seconds: `self.late(value, seconds)`, once a step.
+
+    Before the log began, the number is taken to have had its first value. To delay several
+    numbers with one declaration, tell them apart with `of=`.
+    """
+
+    def __init__(self, *, longest: float) -> None:
+        if not longest > 0:
+            raise ValueError("longest must be above 0 seconds")
+        self.longest = float(longest)
+
+    def __get__(self, mechanism: Mechanism | None, owner: type) -> Any:
+        if mechanism is None:
+            return self
+        sim = mechanism._sim
+
+        def recall(value: Any, seconds: Any, *, of: Any = "") -> Array:
+            name, value = (
+                f"{self.name_in(owner)}[{_key(of)}]",
+                sim._number(value, "a delay's value"),
+            )
+            length = int(np.ceil(self.longest / sim.dt)) + 2
+            if name not in sim._memory:
+                sim._memory[name] = np.tile(value, (length, 1))
+            ring, each = sim._memory[name], np.arange(sim._size)
+            now = np.rint(sim.time / sim.dt).astype(int)
+            ring[now % length, each] = value
+            back = np.clip(np.nan_to_num(seconds), 0, self.longest) / sim.dt
+            whole = np.floor(back).astype(int)
+            newer, older = (ring[(now - whole - k) % length, each] for k in (0, 1))
+            return newer + (back - whole) * (older - newer)
+
+        return recall
+
+    def __set__(self, mechanism: Mechanism, value: Any) -> None:
+        raise AttributeError(f"call a Delay, as in self.{self.attribute}(value, seconds)")

@@ -1,0 +1,57 @@
+"""A named unknown and its prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from unmodeled._types import Array
+
+_OFF_THE_BOUND = 1e-3
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """The prior is centred on `value` with scale `spread`, both on an unbounded axis.
+
+    That axis is the logarithm of the distance to a single bound, the logit between two bounds,
+    and otherwise the value itself. `size` is a typical distance from the bound, for a value that
+    starts on it.
+    """
+
+    name: str
+    value: float
+    unit: str = ""
+    low: float = -np.inf
+    high: float = np.inf
+    spread: float = 1.0
+    size: float = 1.0
+
+    @property
+    def bounded(self) -> bool:
+        return bool(np.isfinite(self.low) or np.isfinite(self.high))
+
+    @property
+    def on_bound(self) -> bool:
+        return self.value in (self.low, self.high)
+
+    @property
+    def centre(self) -> float:
+        return float(self.to_axis(np.array(self.value)))
+
+    def to_axis(self, value: Array) -> Array:
+        if not self.bounded:
+            return value
+        if np.isfinite(self.low) and np.isfinite(self.high):
+            share = (value - self.low) / (self.high - self.low)
+            return logit(np.where(share <= 0, 0.01, np.where(share >= 1, 0.99, share)))
+        gap = value - self.low if np.isfinite(self.low) else self.high - value
+        return np.log(np.where(gap > 0, gap, _OFF_THE_BOUND * self.size))
+
+    def from_axis(self, axis: Array) -> Array:
+        if not self.bounded:
+            return axis
+        if np.isfinite(self.low) and np.isfinite(self.high):
+            return self.low + (self.high - self.low) * expit(axis)
+        gap = np.exp(np.minimum(axis, 100))
+        return self.low + gap if np.isfinite(self.low) else self.high - gap

@@ -1,0 +1,140 @@
+"""A model file: loading it, and reporting its mistakes by line."""
+
+import inspect
+import re
+import traceback
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from unmodeled._errors import InputError
+from unmodeled._physics.mechanism import Hidden, Mechanism, Param
+from unmodeled._physics.parameter import Parameter
+
+FORMAT = 1
+_MODULE = "unmodeled_model"
+_Kind = TypeVar("_Kind")
+
+
+class ModelFileError(InputError):
+    """A mistake in a model file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """The text of a model file and its mechanisms, which run in the order of the text."""
+
+    source: str
+    filename: str
+    mechanisms: tuple[type[Mechanism], ...]
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Program":
+        try:
+            source = Path(path).read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
+            raise InputError(
+                f"{path}: cannot read the model file ({cause}). Give a Python file of mechanisms."
+            ) from None
+        return cls.from_source(source, str(path))
+
+    @classmethod
+    def from_source(cls, source: str = "", filename: str = "model.py") -> "Program":
+        namespace: dict[str, Any] = {"__name__": _MODULE}
+        try:
+            exec(compile(source, filename, "exec", dont_inherit=True), namespace)
+        except (Exception, SystemExit) as error:
+            raise cls(source, filename, ()).blame(error) from None
+        if namespace.get("FORMAT", FORMAT) != FORMAT:
+            raise ModelFileError(
+                f"{filename} has FORMAT = {namespace['FORMAT']!r}, and this version of unmodeled "
+                f"reads format {FORMAT}. Upgrade unmodeled."
+            )
+        classes = [
+            value
+            for value in namespace.values()
+            if isinstance(value, type) and value.__module__ == _MODULE
+        ]
+        bases = {base for kind in classes for base in kind.__mro__[1:]}
+        leaves = [kind for kind in dict.fromkeys(classes) if kind not in bases]
+        program = cls(source, filename, tuple(k for k in leaves if issubclass(k, Mechanism)))
+        for kind in leaves:
+            if not issubclass(kind, Mechanism) and hasattr(kind, "step"):
+                raise program.fault(kind, f"write `class {kind.__name__}(Mechanism):`")
+            if issubclass(kind, Mechanism) and kind.step is Mechanism.step:
+                raise program.fault(kind, f"{kind.__name__} needs a method `def step(self, sim):`")
+            if issubclass(kind, Mechanism) and kind.__init__ is not object.__init__:
+                raise program.fault(kind, "a mechanism has no __init__. Declare Param and Hidden")
+        return program
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return {
+            parameter.name: parameter
+            for mechanism in self.mechanisms
+            for param in _declared(mechanism, Param)
+            for parameter in param.parameters(mechanism)
+        }
+
+    @cached_property
+    def unknown_starts(self) -> dict[str, Hidden]:
+        """The hidden states whose first value is inferred for each log."""
+        return {
+            hidden.name_in(mechanism): hidden
+            for mechanism in self.mechanisms
+            for hidden in _declared(mechanism, Hidden)
+            if hidden.spread
+        }
+
+    @property
+    def summaries(self) -> dict[str, str]:
+        """Each mechanism's name, and the first sentence of its docstring."""
+        texts = {m.__name__: " ".join((m.__doc__ or "").split()) for m in self.mechanisms}
+        return {name: re.split(r"(?<=[.!?])\s", text)[0] for name, text in texts.items()}
+
+    def blame(self, error: BaseException, mechanism: type | None = None) -> ModelFileError:
+        """`error`, restated at the last line of this file that it passed through."""
+        while type(error) is RuntimeError and error.__cause__:
+            error = error.__cause__
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == self.filename]
+        message = str(error.args[0]) if isinstance(error, KeyError) and error.args else str(error)
+        if isinstance(error, SyntaxError) and error.filename == self.filename:
+            lines, message = [error.lineno], error.msg
+        if "truth value of an array" in message or "converted to Python scalars" in message:
+            message = (
+                "each value here holds many simulations at once, so `if`, `and`, `or`, min(), max() "
+                "and the math module cannot take it. Use np.where(condition, a, b), & and |, "
+                "np.minimum, np.maximum, np.exp and so on"
+            )
+        elif "broadcast" in message:
+            message = (
+                "a vector was mixed with a plain array. Build vectors with "
+                f"unmodeled.vectors.vector(x, y, z) ({message.strip()})"
+            )
+        elif not isinstance(error, ValueError | AttributeError | KeyError):
+            message = f"{type(error).__name__}: {message}"
+        if not lines and mechanism is not None:
+            return self.fault(mechanism, message)
+        return self._at(lines[-1] if lines else None, message)
+
+    def fault(self, mechanism: type, message: str) -> ModelFileError:
+        """An error at the line where a class begins."""
+        found = re.search(rf"^class\s+{re.escape(mechanism.__name__)}\b", self.source, re.MULTILINE)
+        return self._at(self.source[: found.start()].count("\n") + 1 if found else None, message)
+
+    def _at(self, line: int | None, message: str) -> ModelFileError:
+        message = message if message.endswith((".", "?")) else f"{message}."
+        lines = self.source.splitlines()
+        if not line or line > len(lines):
+            return ModelFileError(f"{self.filename}: {message}")
+        quoted = lines[line - 1].strip()
+        return ModelFileError(f"{self.filename}, line {line}: {message}\n    {quoted}")
+
+
+def _declared(mechanism: type[Mechanism], kind: type[_Kind]) -> list[_Kind]:
+    names = dict.fromkeys(name for base in reversed(mechanism.__mro__) for name in vars(base))
+    found = (inspect.getattr_static(mechanism, name) for name in names)
+    return [value for value in found if isinstance(value, kind)]

@@ -1,0 +1,174 @@
+"""A user's scene: loading it, naming its parts and keeping a copy of it."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from unmodeled._errors import InputError, choices
+from unmodeled._logs.names import SceneNames
+from unmodeled._physics.catalogue import scene_names
+from unmodeled._physics.quiet import quiet
+from unmodeled._types import Array
+
+Pair = tuple[int, int]
+ANYTHING = -1
+_NOT_KINDS = {"", "main", "visual", "collision"}
+
+
+def stem(name: str) -> str:
+    """A name without its trailing number: `puck_2` is a `puck`."""
+    return re.sub(r"[\s_\-.]*\d+$", "", name) or name
+
+
+class Scene:
+    """A compiled scene and its starting state. `Scene.absent()` stands in where there is none."""
+
+    def __init__(self, spec: mujoco.MjSpec | None, keyframe: str = "", text: bytes = b"") -> None:
+        self.present = spec is not None
+        self.keyframe = keyframe
+        self._text = text
+        self._spec = spec if spec is not None else mujoco.MjSpec()
+        # Fused links lose their names, and a sleeping body has state that a snapshot cannot hold.
+        self._spec.compiler.fusestatic = False
+        self._spec.option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        _name_the_unnamed(self._spec)
+        self.model = self._spec.compile()
+        self._variants = {((), ()): self.model}
+        self.start = mujoco.MjData(self.model)
+        if keyframe:
+            known = [self.model.key(i).name for i in range(self.model.nkey)]
+            if keyframe not in known:
+                hint = choices(keyframe, known, "keyframes")
+                raise InputError(f"The scene has no keyframe {keyframe!r}. {hint}")
+            mujoco.mj_resetDataKeyframe(self.model, self.start, known.index(keyframe))
+            self.start.time = 0
+        with quiet():
+            mujoco.mj_forward(self.model, self.start)
+
+    @classmethod
+    def absent(cls) -> "Scene":
+        return cls(None)
+
+    @classmethod
+    def from_xml(cls, xml: str, keyframe: str = "") -> "Scene":
+        return cls(mujoco.MjSpec.from_string(xml), keyframe, xml.encode())
+
+    @classmethod
+    def load(cls, path: str | Path, keyframe: str = "") -> "Scene":
+        """Read MJCF or URDF."""
+        path = Path(path)
+        try:
+            text = path.read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"{path}: cannot read the scene ({error.strerror}). Give an MJCF or URDF file."
+            ) from None
+        refers_to_files = path.suffix == ".mjz" or re.search(rb"\bfile\w*\s*=", text)
+        try:
+            with quiet():
+                if refers_to_files:
+                    return cls(mujoco.MjSpec.from_file(str(path.resolve())), keyframe)
+                return cls.from_xml(text.decode("utf-8-sig", errors="replace"), keyframe)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (ValueError, mujoco.FatalError) as error:
+            cause = " ".join(str(error).split()).rstrip(".")
+            raise InputError(
+                f"{path}: MuJoCo cannot load this scene: {cause}. "
+                "Mend the file, or give another MJCF or URDF file."
+            ) from None
+
+    def save(self, folder: Path) -> str:
+        """Write one self-contained file into `folder`, and return its name."""
+        if self._text:
+            name = "scene.urdf" if re.search(rb"<robot\b", self._text) else "scene.xml"
+            (folder / name).write_bytes(self._text)
+            return name
+        self._spec.encode(str(folder / "scene.mjz"), self.model)
+        return "scene.mjz"
+
+    @cached_property
+    def names(self) -> SceneNames | None:
+        return scene_names(self.model, self.start.ctrl) if self.present else None
+
+    @cached_property
+    def _classes(self) -> list[str]:
+        """Each body's MJCF class, or else the one that its geoms share."""
+        classes = [""] * self.model.nbody
+        for body in self._spec.bodies[1:]:
+            of_geoms = {geom.classname.name for geom in body.geoms} - _NOT_KINDS
+            if body.classname.name not in _NOT_KINDS:
+                classes[body.id] = body.classname.name
+            elif len(of_geoms) == 1:
+                classes[body.id] = of_geoms.pop()
+        return classes
+
+    def kind(self, body: int) -> str:
+        """A body's class, or its name without a trailing number."""
+        return self._classes[body] or stem(self.model.body(body).name)
+
+    def bodies(self, kind: str) -> list[int]:
+        """The bodies with this class, this name, or this name before a trailing number."""
+        found = []
+        for body in range(1, self.model.nbody):
+            name = self.model.body(body).name
+            if kind.casefold() in {n.casefold() for n in (name, stem(name), self._classes[body])}:
+                found.append(body)
+        return found
+
+    @cached_property
+    def moving(self) -> Array:
+        """For each body, whether any joint moves it."""
+        return self.model.body_dofnum[self.model.body_weldid] > 0
+
+    def free_joint(self, body: int) -> int | None:
+        joint = int(self.model.body_jntadr[body])
+        free = joint >= 0 and self.model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
+        return joint if free else None
+
+    def with_extras(self, welds: tuple[Pair, ...], touches: tuple[Pair, ...]) -> mujoco.MjModel:
+        """The model with inactive welds and contact sensors for these pairs of bodies appended."""
+        if (welds, touches) not in self._variants:
+            spec = self._spec.copy()
+            body = mujoco.mjtObj.mjOBJ_BODY
+            for a, b in welds:
+                spec.add_equality(
+                    type=mujoco.mjtEq.mjEQ_WELD,
+                    objtype=body,
+                    name1=self.model.body(a).name,
+                    name2=self.model.body(b).name,
+                    active=False,
+                    solref=[max(0.008, 2 * self.model.opt.timestep), 1],
+                    solimp=[0.999, 0.9999, 0.001, 0.5, 2],
+                )
+            for a, b in touches:
+                sensor = spec.add_sensor(
+                    type=mujoco.mjtSensor.mjSENS_CONTACT,
+                    objtype=body,
+                    objname=self.model.body(a).name,
+                    intprm=np.array([0b11, 3, 1]),  # found and force, as one net contact
+                )
+                if b != ANYTHING:
+                    sensor.reftype, sensor.refname = body, self.model.body(b).name
+            self._variants[welds, touches] = spec.compile()
+        return self._variants[welds, touches]
+
+
+def _name_the_unnamed(spec: mujoco.MjSpec) -> None:
+    """Parameters and mechanisms speak of bodies and joints by name, so each needs one."""
+    taken = {part.name for part in (*spec.bodies, *spec.joints)}
+
+    def fresh(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    for number, body in enumerate(spec.bodies):
+        body.name = body.name or fresh(f"unnamed{number}_body")
+        for joint in body.joints:
+            if not joint.name and joint.type != mujoco.mjtJoint.mjJNT_FREE:
+                joint.name = fresh(f"{body.name}_joint")

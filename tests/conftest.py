@@ -1,0 +1,42 @@
+"""Fixtures that tests of several layers share."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from unmodeled._logs.log import Channel
+from unmodeled._logs.roles import resolve
+from unmodeled._physics.program import Program
+from unmodeled._physics.scene import Scene
+from unmodeled._physics.simulator import System
+
+CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
+PREAMBLE = (
+    "import numpy as np; from unmodeled import Delay, Hidden, Mechanism, Param; "
+    "from unmodeled.vectors import *"
+)
+
+
+@pytest.fixture
+def cases():
+    if not CASES.is_dir():
+        pytest.skip("the shared cases are not beside this checkout")
+    return CASES
+
+
+@pytest.fixture(scope="session")
+def system():
+    """Build a System from MJCF (or None), mechanisms as text, and the names of its channels."""
+
+    def build(xml, source="", inputs=(), measured=(), period=0.002):
+        scene = Scene.from_xml(xml) if xml else Scene.absent()
+        channels = [resolve(n, scene.names) or Channel(n, "input") for n in inputs]
+        for name in measured:
+            body, dot, part = name.partition(".")
+            owner = ("body", body, part) if dot and xml else ()
+            channels.append(resolve(name, scene.names) or Channel(name, "reading", *owner))
+        program = Program.from_source(PREAMBLE + textwrap.dedent(source))
+        return System(scene, program, tuple(channels), period)
+
+    return build
