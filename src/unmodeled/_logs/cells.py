@@ -1,8 +1,8 @@
-"""Numbers and times as they are spelt in a table's cells."""
+"""Numbers as they are spelt in a table's cells."""
 
 import math
 import re
-from datetime import UTC, datetime
+import unicodedata
 from typing import Literal
 
 Mark = Literal[".", ","]
@@ -20,8 +20,6 @@ _NUMBERS = {
     )
     for mark, grouping in ((".", ","), (",", "."))
 }
-_STOPWATCH = re.compile(r"(?:(\d{1,5}) days?,? )?(?:(\d{1,6}):)?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)")
-_DATE = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)(.*?)(?: ?UTC)?")
 
 
 def is_missing(cell: str) -> bool:
@@ -30,7 +28,7 @@ def is_missing(cell: str) -> bool:
 
 def number(cell: str, mark: Mark) -> float | None:
     """The cell's value where `mark` is the decimal mark: NaN if missing, None if it is text."""
-    text = " ".join(cell.casefold().replace("−", "-").split())
+    text = " ".join(unicodedata.normalize("NFKC", cell).casefold().replace("−", "-").split())
     if text in _MISSING:
         return math.nan
     if text in _SWITCHES:
@@ -40,20 +38,6 @@ def number(cell: str, mark: Mark) -> float | None:
     if not _NUMBERS[mark].fullmatch(text):
         return None
     return float(re.sub(rf"[^\ded+\-{mark}]", "", text).replace(",", ".").replace("d", "e"))
-
-
-def instant(cell: str) -> float | None:
-    """Seconds for an ISO date (since 1970, in UTC if it has no zone) or for `[h:]mm:ss`."""
-    if match := _STOPWATCH.fullmatch(cell):
-        days, hours, minutes = (int(part or 0) for part in match.groups()[:3])
-        return ((days * 24 + hours) * 60 + minutes) * 60 + float(match[4].replace(",", "."))
-    if match := _DATE.fullmatch(cell):
-        try:
-            moment = datetime.fromisoformat("{}-{}-{}{}".format(*match.groups()))
-        except ValueError:
-            return None
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return None
 
 
 def starts_like_a_number(cell: str) -> bool:

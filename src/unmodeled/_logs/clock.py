@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._logs.cells import instant, is_missing
+from unmodeled._logs.cells import is_missing
+from unmodeled._logs.dates import instant
 from unmodeled._logs.numeric import NumberReader
 from unmodeled._logs.table import Table
 from unmodeled._logs.units import conversion
@@ -15,6 +16,7 @@ from unmodeled._types import Array
 TIME_NAMES = ("time", "timestamp", "t")
 
 _LATEST_EPOCH_SECONDS = 1e11
+_SPREADSHEET_DAYS = (30_000, 60_000)
 
 
 def read_time(
@@ -59,14 +61,22 @@ def merge_repeats(
 
 
 def _instants(table: Table, column: int) -> Array:
-    times = [instant(cell) for cell in table.columns[column]]
-    if None in times:
-        row = times.index(None)
+    """Dates or clock times, in whichever order of day and month fits every row."""
+    cells = table.columns[column]
+    readings = [[instant(cell, day_first=order) for cell in cells] for order in (True, False)]
+    whole = [np.array(times) for times in readings if None not in times]
+    if not whole:
+        row = max(times.index(None) for times in readings)
         raise InputError(
-            f"{table.place(row, column)}: {table.columns[column][row][:40]!r} is not a time. "
+            f"{table.place(row, column)}: {cells[row][:40]!r} is not a time. "
             "Write seconds, h:mm:ss or an ISO date such as 2025-03-14T09:26:53.5."
         )
-    return np.array(times)
+    for row in np.flatnonzero(abs(np.diff(whole[0]) - np.diff(whole[-1])) > 1)[:1] + 1:
+        raise InputError(
+            f"{table.place(row, column)}: {cells[row]!r} could have the day or the month first. "
+            "Write ISO dates, such as 2025-03-14T09:26:53.5."
+        )
+    return whole[0]
 
 
 def _seconds(
@@ -86,4 +96,14 @@ def _seconds(
             f"{place}: {values[0]:.3g} is read as seconds but looks like a finer epoch clock. "
             "If so, add --unit time=ms, us or ns."
         )
+    if not unit and _looks_like_days(values):
+        warn(
+            f"{place}: {values[0]:g} is read as seconds but looks like a spreadsheet's date. "
+            "If so, add --unit time=day."
+        )
     return convert(values)
+
+
+def _looks_like_days(time: Array) -> bool:
+    """Spreadsheets count days since 1900, so a whole log passes within one unit."""
+    return bool(_SPREADSHEET_DAYS[0] < time[0] < _SPREADSHEET_DAYS[1] and 0 < np.ptp(time) < 1)

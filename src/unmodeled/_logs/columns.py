@@ -46,7 +46,8 @@ def read_sheet(path: Path, headers: HeaderReader, warn: Callable[[str], None]) -
     numbers = NumberReader(table)
     admitted = [i for i, header in enumerate(table.headers) if headers.admit(header)]
     clock, *other_clocks = _clocks(table, headers, admitted)
-    unit = headers.unit(table.headers[clock], table.units[clock], _about(table, clock, warn))
+    note = _about(table, clock, warn)
+    unit = headers.unit(table.headers[clock], table.units[clock], note, clock=True)
     time = read_time(table, numbers, clock, unit, warn)
     for i in other_clocks:
         _about(table, i, warn)(f"skipped, as time is read from {table.headers[clock]!r}.")

@@ -52,10 +52,15 @@ class HeaderReader:
         self._used |= {(flag, option) for option in matches}
         return next(iter(matches), None)
 
-    def unit(self, header: str, fallback: str, warn: Callable[[str], None]) -> str:
+    def unit(
+        self, header: str, fallback: str, warn: Callable[[str], None], *, clock: bool = False
+    ) -> str:
         """The unit that a column is written in. `fallback` is what the table says elsewhere."""
         written = self.rename(header)[1] or fallback
-        if (option := self.option("--unit", self._options.units, header)) is None:
+        option = self.option("--unit", self._options.units, header)
+        if clock and option is None:
+            option = self.option("--unit", self._options.units, "time")
+        if option is None:
             return written
         given = self._options.units[option]
         change = conversion(written, given)

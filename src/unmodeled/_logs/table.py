@@ -23,7 +23,9 @@ _WORDS = {
     _SPACE: re.compile(r'"([^"]*)"|(\d{4}-\d\d-\d\d \d\d:\S+|\S+(?: [(\[][^()\[\]]*[)\]])?)'),
     _SPACES: re.compile(r'"([^"]*)"|(\S+(?: \S+)*)'),
 }
-_COMMENT = re.compile(r"(?:#+(?!N/?A\b)|//|%)\s*")
+# A spreadsheet's #N/A and #DIV/0! are cells, not comments.
+_COMMENT = re.compile(r"(?:#+(?!N/?A\b|[A-Z/0]+[!?])|//|%)\s*")
+_SUMMARY = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average|avg|median|min|max|std|count)\b")
 _RULE = re.compile(r"[-=:+_]*")
 
 
@@ -185,14 +187,15 @@ def _take_units(
     """Removes the rows of words under the header, and returns the units that one of them gives."""
     units = [""] * len(header.names)
     for _ in range(_MOST_ROWS_UNDER_HEADER):
-        if not rows or any(starts_like_a_number(c) and not is_unit(c) for c in rows[0].cells):
+        if not rows or starts_like_a_number(rows[0].cell(header.time)):
             break
-        if starts_like_a_number(rows[0].cell(header.time)):
+        cells = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", rows[0].cell(i)) for i in range(len(units))]
+        cells = ["" if is_missing(cell) else cell for cell in cells]
+        has_units = any(is_unit(cell) and cell != "1" for cell in cells)
+        if any(starts_like_a_number(c) and not (has_units and is_unit(c)) for c in cells):
             break
         row = rows.pop(0)
-        cells = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", row.cell(i)) for i in range(len(units))]
-        cells = ["" if is_missing(cell) else cell for cell in cells]
-        if any(map(is_unit, cells)) and not any(units):
+        if has_units and not any(units):
             units = cells
         else:
             warn(f"{path}, line {row.line}: skipped a row of text under the header.")
@@ -202,12 +205,12 @@ def _take_units(
 def _drop_footer(
     path: Path, rows: list[_Row], header: _Header, warn: Callable[[str], None]
 ) -> None:
-    """Removes totals and notes under the table: last rows that begin with a word, not a time."""
+    """Removes the totals and notes under the table."""
     for _ in range(_MOST_FOOTER_ROWS):
         if len(rows) < 2 or starts_like_a_number(rows[-1].cell(header.time)):
             return
         label = next(cell for cell in rows[-1].cells if cell)
-        if starts_like_a_number(label) or is_missing(label):
+        if any(map(starts_like_a_number, rows[-1].cells)) and not _SUMMARY.match(label):
             return
         warn(f"{path}, line {rows.pop().line}: skipped {label[:40]!r} under the table.")
 

@@ -109,11 +109,12 @@ _SYMBOLS = [
 _TRAILING_UNIT = re.compile(r"(.*\S)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
 _FACTOR = re.compile(r"([a-zA-Z]+|1|%)(?:\^?(-?\d))?")
 _MOST_FACTORS = 6
+_LOOKALIKES = str.maketrans("（）［］", "()[]", "\u200b")
 
 
 def split_header(header: str) -> tuple[str, str]:
     """A header's channel and its unit: `puck.x [mm]` gives `puck.x` and `mm`."""
-    header = " ".join(unicodedata.normalize("NFC", header).replace("\u200b", "").split())
+    header = " ".join(unicodedata.normalize("NFC", header).translate(_LOOKALIKES).split())
     match = _TRAILING_UNIT.fullmatch(header) if header.endswith((")", "]")) else None
     if match is None:
         return header, ""
