@@ -21,9 +21,9 @@ TABLE = """<mujoco><option timestep="0.002" cone="elliptic"/><worldbody>
 </worldbody></mujoco>"""
 
 
-def run(system, seconds, size=1, values={}, inputs=(), qvel=None):
+def run(system, seconds, size=1, values=None, inputs=(), qvel=None):
     """The measured channels after `seconds` under constant inputs: (channels, simulations)."""
-    sim = Simulator(system, size, values)
+    sim = Simulator(system, size, values or {})
     if qvel is not None:
         sim.place(Start(np.tile(system.scene.start.qpos, (size, 1)), np.tile(qvel, (size, 1))))
     measured = [c for c in system.channels if c.role != "input"]

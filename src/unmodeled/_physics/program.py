@@ -105,8 +105,8 @@ class Program:
             lines, message = [error.lineno], error.msg
         if "truth value of an array" in message or "converted to Python scalars" in message:
             message = (
-                "each value here holds many simulations at once, so `if`, `and`, `or`, min(), max() "
-                "and the math module cannot take it. Use np.where(condition, a, b), & and |, "
+                "each value here holds many simulations at once, so `if`, `and`, `or`, min(), "
+                "max() and the math module cannot take it. Use np.where(condition, a, b), & and |, "
                 "np.minimum, np.maximum, np.exp and so on"
             )
         elif "broadcast" in message:

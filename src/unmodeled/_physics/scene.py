@@ -36,7 +36,7 @@ class Scene:
         self._spec.option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
         _name_the_unnamed(self._spec)
         self.model = self._spec.compile()
-        self._variants = {((), ()): self.model}
+        self._variants: dict[tuple[tuple[Pair, ...], ...], mujoco.MjModel] = {((), ()): self.model}
         self.start = mujoco.MjData(self.model)
         if keyframe:
             known = [self.model.key(i).name for i in range(self.model.nkey)]

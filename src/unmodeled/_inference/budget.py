@@ -1,0 +1,59 @@
+"""Counting work, so that long jobs can show progress and stop at the same point on any machine."""
+
+import time
+from collections.abc import Callable
+
+Listener = Callable[[str, float], None]
+
+# Work is counted in seconds of a two-core laptop. These are the costs that were measured there.
+_PER_ENGINE_STEP = 1.5e-6
+_PER_ENGINE_STEP_AND_DOF = 0.12e-6
+_PER_TICK = 40e-6
+_PER_TICK_AND_MECHANISM = 25e-6
+
+
+def rollout_work(ticks: int, engine_steps: int, dofs: int, mechanisms: int) -> float:
+    engine = engine_steps * (_PER_ENGINE_STEP + dofs * _PER_ENGINE_STEP_AND_DOF) if dofs else 0
+    return engine + ticks * (_PER_TICK + mechanisms * _PER_TICK_AND_MECHANISM)
+
+
+class Budget:
+    """An allowance of work, or else of `seconds` on the clock.
+
+    `listener` hears of each stage and of the share of the expected work that is done.
+    """
+
+    def __init__(self, seconds: float | None = None, listener: Listener | None = None) -> None:
+        self.seconds, self._listener = seconds, listener
+        self._began = time.monotonic()
+        self._stage, self._done = "", 0.0
+        self._share, self._span, self._spent_before = 0.0, 1.0, 0.0
+        self._allowance = float("inf")
+        self.spent = 0.0
+
+    def begin(self, stage: str, until: float, allowance: float) -> None:
+        """Start a stage that may spend `allowance`, and ends at the share `until` of the job."""
+        self._share, self._span = self._done, max(until - self._done, 0)
+        self._spent_before, self._allowance = self.spent, allowance
+        self.say(stage)
+
+    def say(self, stage: str) -> None:
+        self._stage = stage
+        self.spend(0)
+
+    def spend(self, work: float) -> None:
+        self.spent += work
+        self._done = max(self._done, self._share + self._span * min(self._used, 1))
+        if self._listener:
+            self._listener(self._stage, self._done)
+
+    @property
+    def _used(self) -> float:
+        if self.seconds is None:
+            return (self.spent - self._spent_before) / self._allowance
+        elapsed = (time.monotonic() - self._began) / self.seconds
+        return (elapsed - self._share) / max(self._span, 1e-9)
+
+    @property
+    def exhausted(self) -> bool:
+        return self._used >= 1

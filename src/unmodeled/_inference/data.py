@@ -1,0 +1,155 @@
+"""What is learned from: episodes, the channels that they measure, and the noise in those."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._inference.noise import white_noise
+from unmodeled._logs.log import QUATERNION, Channel, Log
+from unmodeled._physics.measure import Comparison
+from unmodeled._physics.scene import Scene
+from unmodeled._types import Array
+
+# No channel is taken to be truer than this share of its range, so that a log with no noise does
+# not turn rounding and the integrator's own error into physics.
+_FINEST = 3e-4
+_LONGEST_PERIOD = 0.02
+_MOST_TICKS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """A log and the scene that it was recorded in. Episodes share parameters by name."""
+
+    scene: Scene
+    log: Log
+
+    @cached_property
+    def since(self) -> Array:
+        return self.log.time - self.log.time[0]
+
+    @cached_property
+    def channels(self) -> tuple[Channel, ...]:
+        return self.log.measured
+
+    @cached_property
+    def measured(self) -> Array:
+        """(channels, rows), with NaN where nothing was measured."""
+        return self.log.columns(self.channels).T
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return Comparison(self.scene, self.channels)
+
+    @cached_property
+    def unwrapped(self) -> Array:
+        """`measured`, with no jumps where an angle wraps."""
+        values = self.measured.copy()
+        for i in self.comparison.angles:
+            seen = np.isfinite(values[i])
+            values[i, seen] = np.unwrap(values[i, seen])
+        return values
+
+    @property
+    def interval(self) -> float:
+        """The usual time between rows."""
+        return float(np.median(np.diff(self.since))) if len(self.since) > 1 else np.inf
+
+    def inputs(self, channels: Sequence[Channel]) -> Array:
+        """(rows, channels). An actuator that the log lacks stays at its starting control."""
+        table = self.log.columns(tuple(channels))
+        actuators = self.scene.names.actuators if self.scene.names else {}
+        for i, channel in enumerate(channels):
+            if np.isnan(table[0, i]):
+                table[:, i] = actuators[channel.target].start if channel.target in actuators else 0
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """`given_noise` holds the standard deviations that are known, by channel key.
+
+    `usual_starts` has a mean and a deviation for readings that a log's first rows may lack.
+    """
+
+    episodes: tuple[Episode, ...]
+    channels: tuple[Channel, ...]
+    given_noise: Mapping[str, float] = field(default_factory=dict)
+    usual_starts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @cached_property
+    def measured(self) -> tuple[Channel, ...]:
+        return tuple(channel for channel in self.channels if channel.role != "input")
+
+    @cached_property
+    def scenes(self) -> tuple[Scene, ...]:
+        return tuple(dict.fromkeys(episode.scene for episode in self.episodes))
+
+    @cached_property
+    def rows_of(self) -> list[Array]:
+        """For each episode, the index in `measured` of each of its channels."""
+        keys = [channel.key for channel in self.measured]
+        return [np.array([keys.index(c.key) for c in e.channels], int) for e in self.episodes]
+
+    def by_channel(self, tables: Sequence[Array]) -> list[list[tuple[Array, Array]]]:
+        """Regroup one (channels, rows) table an episode into each channel's (time, values)."""
+        series: list[list[tuple[Array, Array]]] = [[] for _ in self.measured]
+        for episode, rows, table in zip(self.episodes, self.rows_of, tables, strict=True):
+            for row, values in zip(rows, table, strict=True):
+                series[row].append((episode.since, values))
+        return series
+
+    @cached_property
+    def ranges(self) -> Array:
+        """How far each measured channel moves over all episodes, outliers aside."""
+        ranges = np.zeros(len(self.measured))
+        for i, series in enumerate(self.by_channel([e.unwrapped for e in self.episodes])):
+            values = np.concatenate([np.zeros(0), *(v[np.isfinite(v)] for _, v in series)])
+            if len(values):
+                ranges[i] = np.ptp(np.quantile(values, [0.01, 0.99])) or np.ptp(values)
+        return ranges
+
+    @cached_property
+    def floor(self) -> Array:
+        """The least noise that each measured channel is taken to have."""
+        widest: dict[tuple[str, str], float] = {}
+        kinds = [
+            (c.target or c.key, c.unit if c.role != "reading" else c.key) for c in self.measured
+        ]
+        for kind, extent in zip(kinds, self.ranges, strict=True):
+            widest[kind] = max(widest.get(kind, 0), extent)
+        floors = []
+        for channel, kind in zip(self.measured, kinds, strict=True):
+            extent = widest[kind] if widest[kind] > 1e-9 and channel.part not in QUATERNION else 1
+            floors.append(self.given_noise.get(channel.key, _FINEST * extent))
+        return np.array(floors)
+
+    def noise_in(self, tables: Sequence[Array]) -> Array:
+        """Each channel's row-to-row noise in measurements or in residuals, unless it was given."""
+        found = np.array([white_noise(series) for series in self.by_channel(tables)])
+        given = [channel.key in self.given_noise for channel in self.measured]
+        return np.where(given, self.floor, np.maximum(found, self.floor))
+
+    @cached_property
+    def noise(self) -> Array:
+        return self.noise_in([episode.unwrapped for episode in self.episodes])
+
+    @cached_property
+    def period(self) -> float:
+        """The longest time between the steps of mechanisms that these logs allow."""
+        interval = min(episode.interval for episode in self.episodes)
+        longest = max(episode.log.seconds for episode in self.episodes)
+        interval = max(interval if np.isfinite(interval) else 1.0, longest / _MOST_TICKS)
+        if not self.scenes[0].present:
+            return float(f"{interval:.3g}")
+        timestep = float(self.scenes[0].model.opt.timestep)
+        most = max(1, int(min(interval, _LONGEST_PERIOD) / timestep + 1e-3))
+        # Prefer steps that land on the rows.
+        even = [n for n in range(most, most // 2, -1) if _is_whole(interval / (n * timestep))]
+        return (even[0] if even else most) * timestep
+
+
+def _is_whole(number: float) -> bool:
+    return abs(number - round(number)) < 1e-3

@@ -1,0 +1,145 @@
+"""Open-loop forecasts, with bands for what will be measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from unmodeled._inference.belief import Belief, Hypothesis
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.data import Data, Episode
+from unmodeled._inference.locate import known_data, locate
+from unmodeled._physics import rotations
+from unmodeled._physics.program import Program
+from unmodeled._types import Array
+
+DRAWS = 96
+_ROWS_TO_FIX_A_START = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """(channels, rows) tables for an episode, of which the first `seen` rows were looked at.
+
+    `bare` is what the scene alone gives. `failed` is the share of draws that blew up.
+    """
+
+    episode: Episode
+    seen: int
+    median: Array
+    lo: Array
+    hi: Array
+    bare: Array
+    failed: float
+
+    def errors(self, values: Array) -> Array:
+        """`values` less the measurements that were not looked at."""
+        episode = self.episode
+        return episode.comparison.difference(values, episode.measured)[:, self.seen :]
+
+
+def rows_seen(episode: Episode, after: float | None) -> int:
+    """The rows in the first `after` seconds, or just enough to fix the start."""
+    if after is not None:
+        slack = 1e-9 + 4 * np.spacing(abs(episode.log.time[0]))
+        return int(np.searchsorted(episode.since, after + slack, side="right"))
+    rows = 1
+    for channel, values in zip(episode.channels, episode.measured, strict=True):
+        wanted = 1 if channel.role == "reading" else _ROWS_TO_FIX_A_START
+        first = np.flatnonzero(np.isfinite(values))[:wanted]
+        rows = max(rows, first.max(initial=0) + 1)
+    return int(min(rows, max(len(episode.since) // 3, 2), len(episode.since)))
+
+
+def paths(
+    belief: Belief,
+    data: Data,
+    seen: Sequence[int],
+    count: int,
+    rng: np.random.Generator,
+    budget: Budget,
+) -> list[Array]:
+    """For each episode, what `count` draws from the belief do: (channels, rows, draws)."""
+    parts = []
+    for hypothesis, share in belief.shares(count):
+        located = locate(hypothesis, data, seen, np.arange(share), rng, budget)
+        parts.append(located.replay.run(located.trials))
+    return [np.concatenate(tables, axis=-1) for tables in zip(*parts, strict=True)]
+
+
+def forecast(
+    belief: Belief,
+    episodes: Sequence[Episode],
+    seen: Sequence[int],
+    rng: np.random.Generator,
+    budget: Budget,
+    count: int = DRAWS,
+) -> list[Forecast]:
+    data = known_data(belief, episodes)
+    drawn = paths(belief, data, seen, count, rng, budget)
+    bare = bare_paths(data, seen, belief.hypotheses[0].period, budget)
+    return [
+        banded(belief, data, index, seen[index], drawn[index], bare[index])
+        for index in range(len(episodes))
+    ]
+
+
+def bare_paths(data: Data, seen: Sequence[int], period: float, budget: Budget) -> list[Array]:
+    """The scene alone, from the start that suits it best. Readings stay where they were."""
+    scene_alone = Hypothesis(Program.from_source(), 1, period, {}, {}, 1)
+    # A mirrored pair of draws has the best start as its mean.
+    located = locate(scene_alone, data, seen, np.arange(2), np.random.default_rng(0), budget)
+    trials = [({}, offsets.mean(axis=0, keepdims=True)) for _, offsets in located.trials]
+    return [table[..., 0] for table in located.replay.run(trials)]
+
+
+def banded(
+    belief: Belief, data: Data, index: int, seen: int, drawn: Array, bare: Array
+) -> Forecast:
+    """Summarise one episode's draws. The band adds noise, and the drift that training showed."""
+    episode = data.episodes[index]
+    alive = ~np.isnan(drawn).any(axis=(0, 1))
+    if not alive.any():
+        nothing = np.full(drawn.shape[:2], np.nan)
+        return Forecast(episode, seen, nothing, nothing, nothing, bare, 1.0)
+    drawn = _gathered(episode, drawn[..., alive])
+    facts = [belief.facts_for(channel) for channel in episode.channels]
+    drift = np.array([fact.drift if fact else 0.0 for fact in facts])
+    ahead = np.maximum(episode.since - episode.since[seen - 1], 0)
+    sd = np.sqrt(data.noise[data.rows_of[index], None] ** 2 + np.outer(drift, ahead))
+    median, lo, hi = (
+        np.median(drawn, axis=-1),
+        _quantile(drawn, sd, 0.05),
+        _quantile(drawn, sd, 0.95),
+    )
+    for group in episode.comparison.quaternions:
+        if len(group) == 4:
+            median[group] /= np.linalg.norm(median[group], axis=0)
+    turned = [i for i in episode.comparison.angles if episode.channels[i].role == "pose"]
+    shift = np.zeros_like(median)
+    shift[turned] = rotations.wrap(median[turned]) - median[turned]
+    lo, hi = np.minimum(lo, median), np.maximum(hi, median)
+    return Forecast(episode, seen, median + shift, lo + shift, hi + shift, bare, 1 - alive.mean())
+
+
+def _gathered(episode: Episode, drawn: Array) -> Array:
+    """Draws with their angles and quaternions written alike, and as the log's first row has them."""
+    first = np.where(np.isnan(episode.measured[:, :1]), drawn[:, :1, 0], episode.measured[:, :1])
+    guide = drawn[..., 0].copy()
+    shifted = episode.comparison.aligned(guide[:, :1], first)
+    for group in episode.comparison.quaternions:
+        guide[group] *= np.sign(shifted[group, 0] @ guide[group, 0])
+    angles = episode.comparison.angles
+    guide[angles] += shifted[angles] - guide[angles, :1]
+    return episode.comparison.aligned(drawn, guide[..., None])
+
+
+def _quantile(drawn: Array, sd: Array, share: float) -> Array:
+    """A quantile of the mixture of normals with these centres, by bisection."""
+    low, high = drawn.min(axis=-1) - 2 * sd, drawn.max(axis=-1) + 2 * sd
+    for _ in range(16):
+        middle = (low + high) / 2
+        below = ndtr((middle[..., None] - drawn) / sd[..., None]).mean(axis=-1) < share
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    return (low + high) / 2

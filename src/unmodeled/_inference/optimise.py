@@ -1,0 +1,115 @@
+"""Finding the best fit: Levenberg-Marquardt, and a wider search for losses that contact has jagged."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from unmodeled._inference.linear import Linearised, Steps, normals
+from unmodeled._inference.problem import Fit, Misfit
+from unmodeled._types import Array
+
+Move = tuple[Array, Sequence[Sequence[Array]]]
+"""A step of the parameters, and some choices of each episode's shift of its starts."""
+
+
+def descend(
+    fit: Fit,
+    *,
+    iterations: int = 25,
+    tolerance: float = 0.3,
+    frozen: bool = False,
+    hopeless: Callable[[Fit, float], bool] = lambda fit, gain: False,
+) -> Fit:
+    """Improve a fit until a step gains less than `tolerance` nats.
+
+    `frozen` moves only the starts. `hopeless` sees each new fit and its gain, and may end it early.
+    """
+    steps, damping, stalls = Steps.first(fit), 1e-3, 0
+    still = [np.zeros_like(offsets) for offsets in fit.starts]
+    for iteration in range(iterations):
+        if fit.misfit.failed or (iteration and fit.problem.replay.budget.exhausted):
+            break
+        linear = Linearised(fit, steps, frozen=frozen)
+        steps, before = linear.next_steps(steps), fit
+        times = before.misfit.correlation_times
+        for tries in ([(0.1, 1.0), (10, 0.5)], [(300, 0.25), (1e4, 0.1)]):
+            moves: list[Move] = []
+            for factor, reach in tries:
+                step, shifts = linear.step(damping * factor, reach)
+                # One chaotic log must not veto a step that suits the others.
+                choices = [shifts] if factor <= 10 else [shifts, still]
+                moves.append((np.zeros_like(step) if frozen else step, choices))
+            chosen, trial = _best(before, moves)
+            if trial.cost(times) < before.cost(times):
+                fit, damping = trial, float(np.clip(damping * tries[chosen][0], 1e-7, 1))
+                break
+        gain = before.cost(times) - fit.cost(times)
+        curvature, gradient = linear.information()
+        gradient = gradient + linear.pull
+        promised = gradient @ np.linalg.solve(curvature + np.diag(linear.precision), gradient) / 2
+        stalls = stalls + 1 if gain < tolerance else 0
+        if stalls > (promised > 3 * tolerance and not frozen) or hopeless(fit, gain):
+            break
+    return fit
+
+
+def _best(fit: Fit, moves: Sequence[Move]) -> tuple[int, Fit]:
+    """The best of some moves, with each episode taking its own best choice of start."""
+    problem = fit.problem
+    owner = np.array([i for i, (_, choices) in enumerate(moves) for _ in choices])
+    points = fit.point + np.array([step for step, _ in moves]).reshape(len(moves), -1)
+    starts = [
+        offsets + np.array([shifts[e] for _, choices in moves for shifts in choices])
+        for e, offsets in enumerate(fit.starts)
+    ]
+    errors = problem.errors(points[owner], starts)
+    costs = np.array(
+        [problem.episode_cost(e, errors[e], starts[e], fit.misfit) for e in range(len(starts))]
+    )
+    totals = [costs[:, owner == i].min(axis=1).sum() for i in range(len(moves))]
+    chosen = int(np.argmin(totals + problem.prior_cost(points)))
+    picks = np.where(owner == chosen, costs, np.inf).argmin(axis=1)
+    picks = np.where(owner[picks] == chosen, picks, np.argmax(owner == chosen))
+    misfit = Misfit(
+        fit.misfit.data, [table[..., k] for table, k in zip(errors, picks, strict=True)]
+    )
+    kept = tuple(offsets[k] for offsets, k in zip(starts, picks, strict=True))
+    return chosen, Fit(problem, points[chosen], kept, misfit)
+
+
+def costs_at(fit: Fit, points: Array) -> Array:
+    """The cost of each of `points` from this fit's starts, under its error model."""
+    problem = fit.problem
+    starts = [np.tile(offsets, (len(points), 1)) for offsets in fit.starts]
+    errors = problem.errors(points, starts)
+    costs = [problem.episode_cost(e, errors[e], starts[e], fit.misfit) for e in range(len(starts))]
+    return np.sum(costs, axis=0) + problem.prior_cost(points)
+
+
+def roam(fit: Fit, rng: np.random.Generator, *, rounds: int = 6, reach: float = 1.0) -> Fit:
+    """Search the parameters widely by the cross-entropy method, with the starts held.
+
+    A cloud of points feels the trend of a loss whose slope at any one point says little.
+    """
+    size = len(fit.point)
+    if not size or fit.misfit.failed:
+        return fit
+    count = min(16 + 6 * size, 64)
+    mean, cov = fit.point, np.diag((reach * fit.problem.spread) ** 2)
+    ranks = np.log(count / 4 + 0.5) - np.log(np.arange(1, count // 4 + 1))
+    weights = ranks / ranks.sum()
+    for _ in range(rounds):
+        points = mean + normals(count, size, rng) @ np.linalg.cholesky(cov).T
+        elite = points[np.argsort(costs_at(fit, points), kind="stable")[: len(weights)]]
+        cov = 0.35 * cov + 0.65 * ((elite - weights @ elite).T * weights) @ (
+            elite - weights @ elite
+        )
+        cov += 0.1 * np.outer(weights @ elite - mean, weights @ elite - mean)
+        mean = weights @ elite
+        still = [np.zeros_like(offsets) for offsets in fit.starts]
+        _, trial = _best(fit, [(point - fit.point, [still]) for point in (mean, elite[0])])
+        times = fit.misfit.correlation_times
+        fit = trial if trial.cost(times) < fit.cost(times) else fit
+        if fit.problem.replay.budget.exhausted:
+            break
+    return fit

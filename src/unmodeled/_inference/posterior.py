@@ -1,0 +1,70 @@
+"""Draws from the joint posterior of a fit's parameters, with every start integrated out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmodeled._inference.linear import Linearised, Steps, normals
+from unmodeled._inference.problem import Fit
+from unmodeled._types import Array
+
+DRAWS = 128
+_SPAN = 1.5
+_CORRECTIONS, _RETREATS = 2, 3
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """`points` (draws, free) lie along the priors' axes.
+
+    A parameter is `identified` if the data narrowed it, and would have with a far wider prior too.
+    """
+
+    points: Array
+    identified: Array
+
+
+def sample(fit: Fit, rng: np.random.Generator, count: int = DRAWS) -> Posterior:
+    """Laplace's approximation, measured across its own width and bent to follow the real loss."""
+    if not len(fit.point):
+        return Posterior(np.zeros((count, 0)), np.zeros(0, bool))
+    linear, spread = Linearised(fit, Steps.first(fit)), fit.problem.spread
+    cov = linear.covariance()
+    for _ in range(2):
+        values, vectors = np.linalg.eigh(cov / np.outer(spread, spread))
+        bend = linear.widen(_SPAN * (vectors * np.sqrt(np.maximum(values, 1e-16))).T * spread)
+        cov, before = linear.covariance(), cov
+        if np.abs(np.log(np.abs(np.linalg.eigvals(np.linalg.solve(before, cov))))).max() < 1.5:
+            break
+    sd, unaided = np.sqrt(np.diag(cov)), np.sqrt(np.diag(linear.covariance(prior_weight=0.01)))
+    values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
+    steps = normals(count, len(sd), rng) @ (vectors * np.sqrt(np.maximum(values, 0))).T * sd
+    points = fit.point + steps if bend < 1 else _follow_the_loss(linear, cov, steps)
+    return Posterior(points, (sd < 0.5 * spread) & (unaided < 2.5 * sd))
+
+
+def _follow_the_loss(linear: Linearised, cov: Array, steps: Array) -> Array:
+    """Move each draw until it leaves the residuals that it would if the problem were linear.
+
+    A draw on a curved ridge returns to the ridge. One beyond a cliff retreats toward the fit.
+    """
+    fit = linear.fit
+    steps, moved, doubtful = steps.copy(), steps.copy(), np.arange(len(steps))
+    tolerated = np.inf
+    for attempt in range(1 + _CORRECTIONS + _RETREATS):
+        starts = [np.tile(offsets, (len(doubtful), 1)) for offsets in fit.starts]
+        errors = fit.problem.errors(fit.point + moved[doubtful], starts)
+        size, gradient = linear.departure(steps[doubtful], errors)
+        if attempt == 0:
+            # Contact leaves some roughness in every draw, which no correction removes.
+            tolerated = 6 + len(cov) + 3 * np.quantile(np.minimum(size, 1e12), 0.2)
+        bad = size > tolerated
+        doubtful = doubtful[bad]
+        if not len(doubtful):
+            break
+        if attempt < _CORRECTIONS:
+            moved[doubtful] -= gradient[bad] @ cov
+        else:
+            moved[doubtful] = steps[doubtful] = steps[doubtful] / 2
+    moved[doubtful] = 0
+    return fit.point + moved

@@ -1,0 +1,163 @@
+"""A model against data: its unknowns, their priors, and how well a choice of them fits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._inference import noise
+from unmodeled._inference.data import Data
+from unmodeled._inference.replay import Replay
+from unmodeled._physics.parameter import Parameter
+from unmodeled._types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Misfit:
+    """Residuals, one (channels, rows) table an episode, and the error model that suits them."""
+
+    data: Data
+    errors: Sequence[Array]
+
+    @cached_property
+    def _series(self) -> list[list[Array]]:
+        return [[values for _, values in series] for series in self.data.by_channel(self.errors)]
+
+    @cached_property
+    def _pooled(self) -> list[Array]:
+        pooled = [np.concatenate([np.zeros(0), *series]) for series in self._series]
+        return [values[~np.isnan(values)] for values in pooled]
+
+    @cached_property
+    def failed(self) -> bool:
+        return any(np.isinf(table).any() for table in self.errors)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.array([len(values) for values in self._pooled])
+
+    @cached_property
+    def scales(self) -> Array:
+        pairs = zip(self._pooled, self.data.floor, strict=True)
+        return np.array([noise.likeliest_scale(values, floor) for values, floor in pairs])
+
+    @cached_property
+    def deviations(self) -> Array:
+        return np.array([noise.deviation(values) for values in self._pooled])
+
+    @cached_property
+    def white_noise(self) -> Array:
+        return self.data.noise_in(self.errors)
+
+    @cached_property
+    def correlation_times(self) -> Array:
+        """Rows for each independent error. Errors far below the noise's floor do not count."""
+        times = np.ones(len(self._series))
+        for i, series in enumerate(self._series):
+            time = noise.correlation_time([values / self.scales[i] for values in series])
+            times[i] = 1 + (time - 1) * min(1, (self.deviations[i] / self.data.floor[i]) ** 4)
+        return times
+
+    @cached_property
+    def surprises(self) -> Array:
+        """Each channel's negative log likelihood, were its errors independent."""
+        if self.failed:
+            return np.full(len(self._pooled), np.inf)
+        pairs = zip(self._pooled, self.scales, strict=True)
+        return np.array([noise.surprise(values, scale) for values, scale in pairs])
+
+    @cached_property
+    def white(self) -> Array:
+        """For each channel, whether nothing but noise is left in it."""
+        if self.failed:
+            return np.zeros(len(self._pooled), bool)
+        noisy = self.deviations <= 1.5 * self.white_noise
+        rare = [
+            np.mean(np.abs(np.convolve(np.clip(v / s, -4, 4), np.ones(8) / 8)) > 2.5) < 0.005
+            for v, s in zip(self._pooled, self.white_noise, strict=True)
+            for v in [v if len(v) else np.zeros(1)]
+        ]
+        small = self.deviations <= self.data.floor
+        return noisy & rare & (small | (self.correlation_times < 1.7))
+
+    def scale_of(self, index: int) -> Array:
+        """(channels, 1, 1) for one episode."""
+        return self.scales[self.data.rows_of[index], None, None]
+
+    def worth_of(self, index: int) -> Array:
+        """(channels, 1, 1): the share of an independent measurement that each row is worth."""
+        return 1 / self.correlation_times[self.data.rows_of[index], None, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`free` parameters are unknown, and lie along their priors' axes. `fixed` ones are given."""
+
+    replay: Replay
+    free: tuple[Parameter, ...]
+    fixed: Mapping[str, float]
+
+    @cached_property
+    def centre(self) -> Array:
+        return np.array([parameter.centre for parameter in self.free])
+
+    @cached_property
+    def spread(self) -> Array:
+        return np.array([parameter.spread for parameter in self.free])
+
+    def axis(self, values: Mapping[str, float]) -> Array:
+        """The point with these values, and the prior's centre for any that are left out."""
+        return np.array([p.to_axis(np.array(values.get(p.name, p.value))) for p in self.free])
+
+    def values(self, points: Array) -> dict[str, Array]:
+        """Every parameter's value at `points`, (k, free)."""
+        fixed = {name: np.full(len(points), value) for name, value in self.fixed.items()}
+        return fixed | {p.name: p.from_axis(points[:, i]) for i, p in enumerate(self.free)}
+
+    def errors(self, points: Array, starts: Sequence[Array]) -> list[Array]:
+        """Residuals at `points` (k, free), from each episode's starts (k, unknowns)."""
+        values = self.values(points)
+        return self.replay.errors([(values, offsets) for offsets in starts])
+
+    def prior_cost(self, points: Array) -> Array:
+        return noise.loss((points - self.centre) / self.spread).sum(axis=-1)
+
+    def episode_cost(self, index: int, errors: Array, starts: Array, misfit: Misfit) -> Array:
+        """The negative log posterior that one episode adds in each of k trials."""
+        losses = noise.loss(errors / misfit.scale_of(index)) * misfit.worth_of(index)
+        prior = noise.loss(starts / self.replay.spreads[index]).sum(axis=-1)
+        return np.nansum(losses, axis=(0, 1)) + prior
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A point in a problem: parameters along their axes, each episode's starts, and the misfit."""
+
+    problem: Problem
+    point: Array
+    starts: tuple[Array, ...]
+    misfit: Misfit
+
+    @classmethod
+    def at(cls, problem: Problem, point: Array, starts: Sequence[Array] | None = None) -> "Fit":
+        starts = starts or [np.zeros_like(spread) for spread in problem.replay.spreads]
+        errors = problem.errors(point[None], [offsets[None] for offsets in starts])
+        misfit = Misfit(problem.replay.data, [table[..., 0] for table in errors])
+        return cls(problem, point, tuple(starts), misfit)
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {name: float(v[0]) for name, v in self.problem.values(self.point[None]).items()}
+
+    def start_cost(self) -> float:
+        pairs = zip(self.starts, self.problem.replay.spreads, strict=True)
+        return float(sum(noise.loss(offsets / spread).sum() for offsets, spread in pairs))
+
+    def cost(self, correlation_times: Array | None = None) -> float:
+        """The negative log posterior. To compare two fits, give both the same times."""
+        if self.misfit.failed:
+            return np.inf
+        times = self.misfit.correlation_times if correlation_times is None else correlation_times
+        prior = float(self.problem.prior_cost(self.point)) + self.start_cost()
+        return float((self.misfit.surprises / times).sum()) + prior

@@ -1,0 +1,204 @@
+"""The state at the start of a log, or of a window in it: which parts are unknown, and a prior."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from unmodeled._inference.data import Episode
+from unmodeled._physics.kinematics import Kinematics, body_of, displace, order, qpos_of_dofs
+from unmodeled._physics.scene import Scene
+from unmodeled._types import Array
+
+_MOST_ROWS = 16
+# The first rows are in the likelihood too, so what they say is loosened before it is the prior.
+_LOOSEN = 5.0
+# A speed that the first rows cannot tell from zero usually is zero.
+_AT_REST = 0.2
+_UNMEASURED_POSITION, _UNMEASURED_VELOCITY = 0.01, 0.03
+
+
+@dataclass(frozen=True)
+class Window:
+    """The state at `row`. Its unknowns are offsets from it, with prior scales `spread`.
+
+    They come in this order: positions of `dofs`, velocities of `dofs`, then `readings`.
+    """
+
+    row: int
+    qpos: Array
+    qvel: Array
+    dofs: Array
+    readings: dict[str, float]
+    spread: Array
+
+    def state(self, scene: Scene, offsets: Array) -> tuple[Array, Array, dict[str, Array]]:
+        """`qpos`, `qvel` and the readings, for offsets (n, unknowns)."""
+        count, size = len(self.dofs), len(offsets)
+        step, qvel = np.zeros((size, scene.model.nv)), np.tile(self.qvel, (size, 1))
+        step[:, self.dofs] = offsets[:, :count]
+        qvel[:, self.dofs] += offsets[:, count : 2 * count]
+        readings = {
+            key: value + offsets[:, 2 * count + i]
+            for i, (key, value) in enumerate(self.readings.items())
+        }
+        return displace(scene.model, np.tile(self.qpos, (size, 1)), step), qvel, readings
+
+    def covers(self, scene: Scene) -> tuple[Array, Array]:
+        """Masks of the `qpos` and `qvel` that it speaks of. Mid-log, the rest carry on."""
+        return qpos_of_dofs(scene.model, self.dofs), np.isin(range(scene.model.nv), self.dofs)
+
+
+def estimate_window(
+    episode: Episode, noise: Array, row: int = 0, usual: Mapping[str, Sequence[float]] = {}
+) -> Window:
+    """Read the state off the rows from `row` on. `noise` is for the episode's channels."""
+    since = episode.since[row:] - episode.since[row]
+    trends = np.array(
+        [
+            _trend(since, values[row:], sd)
+            for values, sd in zip(episode.unwrapped, noise, strict=True)
+        ]
+    ).reshape(-1, 4)
+    for i, channel in enumerate(episode.channels):
+        if row == 0 and np.isnan(trends[i, 0]) and channel.key in usual:
+            trends[i, :2] = usual[channel.key][0], usual[channel.key][1] / _LOOSEN
+    seen = np.isfinite(trends[:, 0])
+    readings = [i for i, c in enumerate(episode.channels) if c.role == "reading" and seen[i]]
+    qpos, qvel, dofs, spread = _motion(episode, trends, seen)
+    return Window(
+        row,
+        qpos,
+        qvel,
+        dofs,
+        {episode.channels[i].key: float(trends[i, 0]) for i in readings},
+        np.concatenate([spread, _LOOSEN * trends[readings, 1]]),
+    )
+
+
+def _trend(since: Array, values: Array, noise: float) -> tuple[float, float, float, float]:
+    """A channel's value and rate at time 0, and the deviation of each: (value, sd, rate, sd)."""
+    seen = np.flatnonzero(np.isfinite(values))[:_MOST_ROWS]
+    if not len(seen):
+        return np.nan, np.inf, 0.0, np.inf
+    time, y = since[seen], values[seen]
+    if len(y) < 2 or time[0] > time[-1] - time[0]:
+        late = np.nanstd(values) if time[0] > 0 else 0.0
+        return float(y[0]), float(np.hypot(noise, late)), 0.0, np.inf
+    if len(y) >= 6:
+        keep = _not_spikes(time, y, noise)
+        time, y = time[keep], y[keep]
+    for count in range(len(y), 1, -1):
+        for degree in range(1, 2 if count < 4 else 3):
+            design = np.vander(time[:count] / time[count - 1], degree + 1, increasing=True)
+            inverse = np.linalg.pinv(design)
+            fitted, free = inverse @ y[:count], count - degree - 1
+            misfit = ((design @ fitted - y[:count]) ** 2).sum() / noise**2
+            if misfit <= free + 2.5 * np.sqrt(2 * free) + 1e-6:
+                sd, span = noise * np.linalg.norm(inverse, axis=1), time[count - 1]
+                return fitted[0], sd[0], fitted[1] / span, sd[1] / span
+    raise AssertionError("two rows always lie on a line")
+
+
+def _not_spikes(time: Array, y: Array, noise: float) -> Array:
+    """Leave out up to two rows, if the others then lie on a parabola."""
+    design, keep = np.vander(time / time[-1], 3), np.ones(len(y), bool)
+    for _ in range(3):
+        hat = design[keep] @ np.linalg.pinv(design[keep])
+        z = np.abs(y[keep] - hat @ y[keep]) / noise / np.sqrt(np.maximum(1 - np.diag(hat), 1e-9))
+        if z.max() < 4.5 and keep.sum() >= 5:
+            return keep
+        keep[np.flatnonzero(keep)[z.argmax()]] = False
+    return np.ones(len(y), bool)
+
+
+def _motion(episode: Episode, trends: Array, seen: Array) -> tuple[Array, Array, Array, Array]:
+    """`qpos`, `qvel`, the unknown degrees of freedom, and the spreads of those."""
+    scene, model = episode.scene, episode.scene.model
+    qpos, qvel = scene.start.qpos.copy(), scene.start.qvel.copy()
+    bodies = [body_of(scene, c) for c, ok in zip(episode.channels, seen, strict=True) if ok]
+    near = np.isin(model.body_rootid[model.dof_bodyid], model.body_rootid[bodies])
+    used = [i for i, c in enumerate(episode.channels) if seen[i] and order(scene, c)]
+    spread = np.full((2, model.nv), [[_UNMEASURED_POSITION], [_UNMEASURED_VELOCITY]])
+    unknown = near & (model.jnt_type[model.dof_jntid] != mujoco.mjtJoint.mjJNT_FREE)
+    if used and near.any():
+        dofs = np.flatnonzero(near)
+        kinematics = Kinematics(scene, [episode.channels[i] for i in used], 1, dofs)
+        value, value_sd, rate, rate_sd = trends[used].T
+        position = kinematics.orders == 2
+        qpos, slopes = _pose(
+            kinematics, model, dofs, value, np.where(position, value_sd, np.inf), qpos
+        )
+        for group in kinematics.comparison.eulers:
+            rate[group] = _spin(value[group], rate[group])
+        for group in kinematics.comparison.quaternions:
+            if kinematics.at(qpos[None], qvel[None])[0][group, 0] @ value[group] < 0:
+                rate[group] *= -1
+        rate, rate_sd = np.where(position, rate, value), np.where(position, rate_sd, value_sd)
+        qvel[dofs], speed_sd = _velocity(slopes / rate_sd[:, None], rate / rate_sd, qvel[dofs])
+        sharpness = np.linalg.norm(slopes[position] / value_sd[position, None], axis=0)
+        spread[0, dofs[sharpness > 0]] = np.minimum(_LOOSEN / sharpness[sharpness > 0], 1e3)
+        spread[1, dofs] = np.where(np.isfinite(speed_sd), speed_sd, spread[1, dofs])
+        unknown[dofs] |= slopes.any(axis=0)
+        _roll(scene, qpos, qvel, unknown, spread)
+    return qpos, qvel, np.flatnonzero(unknown), spread[:, unknown].ravel()
+
+
+def _pose(
+    kinematics: Kinematics, model: mujoco.MjModel, dofs: Array, value: Array, sd: Array, qpos: Array
+) -> tuple[Array, Array]:
+    """The pose nearest the scene's that gives these values, and the channels' slopes there."""
+    still, step = np.zeros((1, model.nv)), np.zeros((1, model.nv))
+    turns = _angular(model)[dofs]
+    for _ in range(40):
+        now, slopes = kinematics.at(qpos[None], still)
+        gap = -kinematics.comparison.difference(value, now[:, 0])
+        design = slopes[0] / sd[:, None]
+        move = -np.linalg.solve(design.T @ design + np.eye(len(dofs)), design.T @ (gap / sd))
+        if np.abs(design @ move).max() < 0.05:
+            break
+        step[0, dofs] = move / max(1, np.abs(move[turns]).max(initial=0) / 0.7)
+        qpos = displace(model, qpos[None], step)[0]
+    return qpos, slopes[0]
+
+
+def _angular(model: mujoco.MjModel) -> Array:
+    kinds = model.jnt_type[model.dof_jntid]
+    within = np.arange(model.nv) - model.jnt_dofadr[model.dof_jntid]
+    slides = (kinds == mujoco.mjtJoint.mjJNT_FREE) & (within < 3)
+    return ~(slides | (kinds == mujoco.mjtJoint.mjJNT_SLIDE))
+
+
+def _spin(angles: Array, rates: Array) -> Array:
+    """The angular velocity that rates of roll, pitch and yaw amount to."""
+    (_, cp, cy), (_, sp, sy) = np.cos(angles), np.sin(angles)
+    return np.array([[cy * cp, -sy, 0], [sy * cp, cy, 0], [-sp, 0, 1]]) @ rates
+
+
+def _velocity(design: Array, rates: Array, default: Array) -> tuple[Array, Array]:
+    """Velocities that give these rates, and the prior's scale for each, infinite if unmeasured."""
+    sharpness = np.linalg.norm(design, axis=0)
+    with np.errstate(divide="ignore"):
+        sd = 1 / sharpness
+    damping = np.diag(1e-4 * sharpness**2 + 1e-6)
+    change = np.linalg.solve(design.T @ design + damping, design.T @ (rates - design @ default))
+    resting = np.abs(change) < 3 * sd
+    return default + np.where(resting, 0, change), sd * np.where(resting, _AT_REST, _LOOSEN)
+
+
+def _roll(scene: Scene, qpos: Array, qvel: Array, unknown: Array, spread: Array) -> None:
+    """A ball on the ground whose turning nobody measured is likelier to roll than to skid."""
+    model, contacts = scene.model, scene.start.contact
+    for geoms, frame in zip(contacts.geom, contacts.frame, strict=True):
+        for geom, sign in zip(geoms, (-1, 1), strict=True):
+            joint = scene.free_joint(model.geom_bodyid[geom])
+            if joint is None or model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_SPHERE:
+                continue
+            dof, radius = model.jnt_dofadr[joint], model.geom_size[geom, 0]
+            moves, turns = slice(dof, dof + 3), slice(dof + 3, dof + 6)
+            if qvel[moves].any() and not unknown[turns].any():
+                spin = np.cross(sign * frame[:3], qvel[moves]) / radius
+                back = qpos[model.jnt_qposadr[joint] + 3 :][:4] * [1, -1, -1, -1]
+                mujoco.mju_rotVecQuat(qvel[turns], spin, back)
+                unknown[turns], spread[1, turns] = True, 0.3 * np.linalg.norm(spin)
