@@ -1,0 +1,1 @@
+"""The arm, its inverse kinematics and its skills."""

@@ -1,0 +1,75 @@
+"""What joins a controller to the physics: here the real arm, and in `sketch` a cheap stand-in."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from unmodeled._physics.engine import ACCELERATION
+from unmodeled._physics.simulator import Simulator
+from unmodeled._robot import arm
+from unmodeled._robot.cell import STEP, Cell
+from unmodeled._robot.controller import Controller
+from unmodeled._types import Array
+
+_CLICK = 0.003
+
+
+@dataclass(frozen=True)
+class Senses:
+    """A step's contacts: of each finger (2, n), the arm with each thing, and each button down."""
+
+    fingers: Array
+    touched: Array
+    buttons: Array
+    joints: Array | None = None
+
+
+class Rig(Protocol):
+    def step(self, switches: Array, active: Array) -> Senses:
+        """Run the `active` simulations for one step under the controller's command."""
+        ...
+
+
+def pose_columns(sim: Simulator, cell: Cell) -> Array:
+    """Where each thing's pose lies in `qpos`: (7, things)."""
+    model = sim.system.scene.model
+    first = [model.jnt_qposadr[model.body(name).jntadr[0]] for name in cell.names]
+    return np.array(first, int) + np.arange(7)[:, None]
+
+
+def poses_in(sim: Simulator, columns: Array) -> Array:
+    """Each thing's position and wxyz: (7, things, n)."""
+    return sim.engine.state["qpos"].T[columns]
+
+
+class ArmRig:
+    """The arm in a scene from `arm.with_arm`. It acts through its servos and nothing else."""
+
+    def __init__(self, sim: Simulator, controller: Controller, joints: Array | None) -> None:
+        self._sim, self._controller = sim, controller
+        model, cell = sim.system.scene.model, controller.cell
+        self._joints = [model.joint(channel.target).qposadr[0] for channel in arm.JOINTS]
+        self._buttons = [model.joint(f"{s.name}_button_travel").qposadr[0] for s in cell.switches]
+        sensors = ["arm_left_touch", "arm_right_touch", *(f"arm_touch_{n}" for n in cell.names)]
+        self._sensors = [model.sensor(name).adr[0] for name in sensors]
+        controls = controller.controls.T
+        sim.engine.state["qpos"][:, self._joints] = controls if joints is None else joints
+        sim.engine.state["act"][:, -len(arm.CONTROLS) :] = controls
+        sim.engine.moved()
+
+    def step(self, switches: Array, active: Array) -> Senses:
+        sim, engine = self._sim, self._sim.engine
+        inputs = np.concatenate([self._controller.controls, switches])
+        touches = np.zeros((len(self._sensors), sim.size), bool)
+        for _ in range(round(STEP / sim.system.dt)):
+            sim.act(inputs)
+            # The last substep's sensors come free, unless a new weld rebuilds the batch.
+            batch, sensed = engine.batch, engine.batch.bind("sensordata")
+            sim.advance(active)
+            if engine.batch is not batch:
+                sensed = engine.derived("sensordata", ACCELERATION)
+            touches |= sensed[:, self._sensors].T > 0
+        qpos = engine.state["qpos"].T
+        down = qpos[self._buttons] > _CLICK
+        return Senses(touches[:2], touches[2:], down, qpos[self._joints[:7]])

@@ -1,0 +1,66 @@
+"""Sparing the engine the simulations in which nothing can move. Their mechanisms still run."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unmodeled._physics.simulator import Simulator
+from unmodeled._types import Array
+
+_STILL, _SAME_LOAD = 1e-4, 1e-6
+_TICKS_TO_FALL_ASLEEP = 2
+# A changed parameter or a released weld wakes nothing, so no sleep lasts longer than this.
+_LONGEST_SECONDS = 0.5
+
+
+class Pins(NamedTuple):
+    """Bodies held still: each one's simulation, columns of `qpos` and `qvel`, and pose."""
+
+    simulations: Array
+    columns: Array
+    dofs: Array
+    poses: Array
+
+
+class Slumber:
+    """A simulation sleeps while it is at rest and the loads that mechanisms apply stay the same."""
+
+    def __init__(self, sim: Simulator) -> None:
+        self._sim = sim
+        self._calm, self._asleep = np.zeros((2, sim.size), int)
+        self._loads = self._present_loads()
+        self._inputs: Array | None = None
+
+    def wake(self, where: Array, inputs: Array) -> None:
+        """Wake these simulations, and those whose `inputs` have changed."""
+        if self._inputs is not None:
+            where = where | (inputs != self._inputs).any(axis=0)
+        self._calm[where], self._inputs = 0, inputs
+
+    def advance(self, active: Array, pins: Pins) -> None:
+        """As `Simulator.advance`."""
+        sim = self._sim
+        overdue = self._asleep * sim.system.dt > _LONGEST_SECONDS
+        awake = active & ((self._calm < _TICKS_TO_FALL_ASLEEP) | overdue)
+        self._pin(pins)
+        sim.advance(awake)
+        loads = self._present_loads()
+        if (stirred := active & ~awake & (np.abs(loads - self._loads) > _SAME_LOAD).any(1)).any():
+            sim.engine.advance(sim.system.substeps, stirred)
+            awake |= stirred
+        self._pin(pins)
+        self._loads[awake] = loads[awake]
+        still = (np.abs(sim.engine.state["qvel"]) < _STILL).all(axis=1)
+        self._calm = np.where(still, self._calm + 1, 0)
+        self._asleep = np.where(awake, 0, self._asleep + 1)
+
+    def _pin(self, pins: Pins) -> None:
+        if len(pins.simulations):
+            engine = self._sim.engine
+            engine.state["qpos"][pins.simulations, pins.columns] = pins.poses
+            engine.state["qvel"][pins.simulations, pins.dofs] = 0
+            engine.moved()
+
+    def _present_loads(self) -> Array:
+        state = self._sim.engine.state
+        return np.hstack([state["xfrc_applied"].reshape(self._sim.size, -1), state["qfrc_applied"]])
