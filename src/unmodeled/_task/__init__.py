@@ -1,0 +1,1 @@
+"""The world protocol: levels, observations, goals and their one success check."""

@@ -1,0 +1,89 @@
+"""Conditions on channels at one instant, as plain data.
+
+A margin is positive just where the condition holds. It is 1 in the middle of what is allowed and
+falls smoothly on the way out, so that different conditions can be compared and added.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from unmodeled._robot.cell import STEP
+from unmodeled._types import Array
+
+Values = Mapping[str, Array]
+
+
+class Condition(Protocol):
+    def margin(self, now: Values, before: Values) -> Array:
+        """From each channel's values at this step and at the last."""
+        ...
+
+
+@dataclass(frozen=True)
+class Within:
+    """Each channel is nearer to its `centre` than its `half` width."""
+
+    channels: tuple[str, ...]
+    centre: tuple[float, ...]
+    half: tuple[float, ...]
+
+    def margin(self, now: Values, before: Values) -> Array:
+        parts = zip(self.channels, self.centre, self.half, strict=True)
+        return jointly([1 - np.abs(now[name] - centre) / half for name, centre, half in parts])
+
+
+@dataclass(frozen=True)
+class Near:
+    """The point that the channels make is within `radius` of `target`."""
+
+    channels: tuple[str, ...]
+    target: tuple[float, ...]
+    radius: float
+
+    def margin(self, now: Values, before: Values) -> Array:
+        gaps = [now[name] - aim for name, aim in zip(self.channels, self.target, strict=True)]
+        return 1 - np.linalg.norm(gaps, axis=0) / self.radius
+
+
+@dataclass(frozen=True)
+class Vertical:
+    """One of a body's own axes is within `radians` of straight up or straight down."""
+
+    body: str
+    axis: Literal["x", "y", "z"]
+    radians: float
+
+    def margin(self, now: Values, before: Values) -> Array:
+        roll, pitch = now[f"{self.body}.roll"], now[f"{self.body}.pitch"]
+        ups = np.sin(pitch), np.cos(pitch) * np.sin(roll), np.cos(pitch) * np.cos(roll)
+        return 1 - np.arccos(np.abs(ups["xyz".index(self.axis)])) / self.radians
+
+
+@dataclass(frozen=True)
+class Still:
+    """Over the last step, a body moved slower than `speed`."""
+
+    body: str
+    speed: float
+
+    def margin(self, now: Values, before: Values) -> Array:
+        moved = [now[f"{self.body}.{axis}"] - before[f"{self.body}.{axis}"] for axis in "xyz"]
+        return 1 - np.linalg.norm(moved, axis=0) / STEP / self.speed
+
+
+@dataclass(frozen=True)
+class Not:
+    condition: Condition
+
+    def margin(self, now: Values, before: Values) -> Array:
+        return -self.condition.margin(now, before)
+
+
+def jointly(margins: list[Array]) -> Array:
+    """The least margin where all hold. Elsewhere shortfalls add, so progress on any one shows."""
+    stacked = np.array(np.broadcast_arrays(*margins))
+    least = stacked.min(axis=0)
+    return np.where(least > 0, least, np.minimum(stacked, 0).sum(axis=0))

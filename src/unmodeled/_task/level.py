@@ -1,0 +1,98 @@
+"""All that an agent is told of a level."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from unmodeled._logs.log import EULER, POSITION, Channel
+from unmodeled._physics.program import Program
+from unmodeled._physics.scene import Scene
+from unmodeled._physics.simulator import System
+from unmodeled._robot import arm, skills
+from unmodeled._robot.calls import Argument, Offer
+from unmodeled._robot.cell import STEP, Cell, Thing
+from unmodeled._task.goal import Goal
+
+RAW = "apply"
+"""The skill's name in a raw action, whose arguments are the inputs for one step."""
+TICK = STEP / 4
+"""Seconds between the actions of mechanisms in a scene. With no scene they act once a step."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """Plain data, with no hidden value in it.
+
+    A level has either a `cell`, with an arm and skills, or raw `inputs`. `bare_scene` is the base
+    scene's MJCF without the arm. Its poses, and the values in `readings`, say only roughly how
+    the level starts. `noise` has each noisy channel's sigma; the arm's joints are exact.
+    """
+
+    name: str
+    test: bool
+    goal: Goal
+    noise: Mapping[str, float]
+    bare_scene: str | None = None
+    cell: Cell | None = None
+    inputs: tuple[Argument, ...] = ()
+    readings: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def scene(self) -> str | None:
+        """The base scene's MJCF. With an arm, it starts from the keyframe `arm.KEYFRAME`."""
+        if self.bare_scene and self.cell:
+            return _with_arm(self.bare_scene, self.cell)
+        return self.bare_scene
+
+    @property
+    def things(self) -> tuple[Thing, ...]:
+        return self.cell.things if self.cell else ()
+
+    @property
+    def offers(self) -> tuple[Offer, ...]:
+        """Every call that may be made."""
+        return skills.offers(self.cell) if self.cell else (Offer(RAW, (), self.inputs),)
+
+    @property
+    def bare_channels(self) -> tuple[Channel, ...]:
+        """The channels that remain without the arm: switches or raw inputs, poses and readings."""
+        found = [Channel(s.name, "input") for s in self.cell.switches] if self.cell else []
+        found += [Channel(given.name, "input", unit=given.unit) for given in self.inputs]
+        names = [thing.name for thing in self.things]
+        for name in names:
+            for parts, unit in ((POSITION, "m"), (EULER, "rad")):
+                found += [Channel(f"{name}.{p}", "pose", "body", name, p, unit) for p in parts]
+        for name in self.readings:
+            owner, _, part = name.partition(".")
+            owned = Channel(name, "reading", "body", owner, part)
+            found.append(owned if owner in names else Channel(name, "reading"))
+        return tuple(found)
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """The columns of this level's logs. Inputs come first."""
+        if not self.cell:
+            return self.bare_channels
+        return (*arm.CONTROLS, *self.bare_channels, *arm.JOINTS)
+
+    def system(self, program: Program, *, with_arm: bool = False) -> System:
+        """`program` in the base scene. A level's scenes are compiled once."""
+        if self.bare_scene is None:
+            return System(Scene.absent(), program, self.channels, STEP)
+        if with_arm and self.cell:
+            return System(compiled(self.scene, arm.KEYFRAME), program, self.channels, TICK)
+        return System(compiled(self.bare_scene), program, self.bare_channels, TICK)
+
+
+def pose_noise(things: tuple[Thing, ...], metres: float, radians: float) -> dict[str, float]:
+    """A level's `noise` for the poses of `things`."""
+    sigmas = {**dict.fromkeys(POSITION, metres), **dict.fromkeys(EULER, radians)}
+    return {f"{thing.name}.{part}": sigma for thing in things for part, sigma in sigmas.items()}
+
+
+@lru_cache(maxsize=32)
+def compiled(mjcf: str, keyframe: str = "") -> Scene:
+    return Scene.from_xml(mjcf, keyframe)
+
+
+_with_arm = lru_cache(maxsize=32)(arm.with_arm)
