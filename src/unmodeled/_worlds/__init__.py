@@ -1,0 +1,1 @@
+"""The worlds and their hidden physics. Nothing that an agent uses may import this."""
