@@ -47,6 +47,10 @@ class Misfit:
         return np.array([noise.deviation(values) for values in self._pooled])
 
     @cached_property
+    def root_mean_squares(self) -> Array:
+        return np.array([np.sqrt(np.mean(v**2)) if len(v) else 0.0 for v in self._pooled])
+
+    @cached_property
     def white_noise(self) -> Array:
         return self.data.noise_in(self.errors)
 

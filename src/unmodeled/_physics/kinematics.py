@@ -35,7 +35,8 @@ def body_of(scene: Scene, channel: Channel) -> int:
     model = scene.model
     if channel.role in ("reading", "input"):
         return 0
-    kind, index = channel.source, getattr(model, channel.source)(channel.target).id
+    kind: str = channel.source
+    index = getattr(model, channel.source)(channel.target).id
     owners = {"site": model.site_bodyid, "joint": model.jnt_bodyid, "geom": model.geom_bodyid}
     if kind == "sensor":
         name = mujoco.mju_type2Str(int(model.sensor_objtype[index])) or ""
@@ -91,8 +92,12 @@ class Kinematics:
                 self._sim.place(Start(displace(self._model, qpos, self._nudges), qvel))
             else:
                 self._sim.place(Start(qpos, qvel + self._nudges))
-            rows = np.flatnonzero(self.orders == kind)
+            rows = np.flatnonzero(self.orders == kind).tolist()
             seen[rows] = self._sim.observe([self._channels[row] for row in rows])
-        seen = seen.reshape(len(seen), self._size, copies)
-        slopes = self.comparison.difference(seen[..., 1:], seen[..., :1]) / _NUDGE
-        return seen[..., 0], np.where(np.abs(slopes) < 1e-5, 0, slopes).transpose(1, 0, 2)
+        table = seen.reshape(len(seen), self._size, copies)
+        slopes = self.comparison.difference(table[..., 1:], table[..., :1]) / _NUDGE
+        return table[..., 0], np.where(np.abs(slopes) < 1e-5, 0, slopes).transpose(1, 0, 2)
+
+    def mass_entries(self) -> Array:
+        """The sparse lower triangle of the mass matrix at the states last given to `at`."""
+        return self._sim.engine.derived("M")[:: 1 + len(self._dofs)]

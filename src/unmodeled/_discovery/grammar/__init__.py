@@ -1,0 +1,1 @@
+"""The parts that mechanisms are composed of. Each can be evaluated on a trace, and written."""

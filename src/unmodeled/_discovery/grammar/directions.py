@@ -1,0 +1,230 @@
+"""Vectors along which an effect acts."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unmodeled._discovery.grammar.part import Evaluation, Part
+from unmodeled._discovery.grammar.signals import Input
+from unmodeled._discovery.grammar.subjects import Point, Subject
+from unmodeled._types import Array
+from unmodeled.vectors import cross, unit
+
+if TYPE_CHECKING:
+    from unmodeled._discovery.scribe import Scribe
+
+_UP = np.array([0.0, 0, 1])[:, None, None]
+_ARROW_UNITS = {"vel": "m/s", "spin": "rad/s"}
+
+
+class Direction(Part):
+    """`words` say which way it points, and `title` names a law that acts along it."""
+
+    def words(self, forward: bool) -> str:
+        return f"{'along' if forward else 'against'} {self.noun}"
+
+    def title(self, forward: bool) -> str:
+        return "push"
+
+    @property
+    def follows_motion(self) -> bool:
+        return False
+
+    @property
+    def has_unit_length(self) -> bool:
+        return False
+
+
+class Axis(Direction):
+    cost = 0.4
+    index: int
+
+    def value(self, at: Evaluation) -> Array:
+        return np.eye(3)[self.index][:, None, None]
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"vector{tuple(np.eye(3, dtype=int)[self.index].tolist())}"
+
+    def words(self, forward: bool) -> str:
+        if self.index == 2:
+            return "upward" if forward else "downward"
+        return f"along {'+' if forward else '-'}{'xy'[self.index]}"
+
+    def title(self, forward: bool) -> str:
+        return "lift" if self.index == 2 and forward else "push"
+
+    @property
+    def has_unit_length(self) -> bool:
+        return True
+
+
+class Arrow(Direction):
+    """A vector on a subject's handle: `vel`, `spin`, `axis`, `x_axis` or `y_axis`."""
+
+    of: Subject
+    attribute: str
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return 0.3 if self.attribute in _ARROW_UNITS or not hasattr(self.of, "kinds") else 0.7
+
+    def value(self, at: Evaluation) -> Array:
+        return self.of.read(at, self.attribute)
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"{scribe(self.of)}.{self.attribute}"
+
+    @property
+    def noun(self) -> str:
+        what = {"vel": "velocity", "spin": "spin"}.get(self.attribute, self.attribute)
+        owner = "its own" if hasattr(self.of, "kinds") else f"{self.of.noun}'s"
+        return f"{owner} {what.replace('_', ' ')}"
+
+    def words(self, forward: bool) -> str:
+        way = super().words(forward)
+        return f"{way} and in proportion to it" if self.unit else way
+
+    def title(self, forward: bool) -> str:
+        return ("boost" if forward else "drag") if self.unit else "push"
+
+    @property
+    def follows_motion(self) -> bool:
+        return self.attribute in _ARROW_UNITS
+
+    @property
+    def has_unit_length(self) -> bool:
+        return not self.unit
+
+    @property
+    def unit(self) -> str:
+        return _ARROW_UNITS.get(self.attribute, "")
+
+
+class Away(Direction):
+    """From a place to the subject, as long as the distance."""
+
+    of: Subject
+    place: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return at(self.of) - at(self.place)
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"({self.of.position(scribe)} - {self.place.position(scribe)})"
+
+    @property
+    def noun(self) -> str:
+        return self.place.noun
+
+    def words(self, forward: bool) -> str:
+        return f"{'away from' if forward else 'toward'} {self.noun} like a spring"
+
+    def title(self, forward: bool) -> str:
+        return "repulsion" if forward else "spring"
+
+    @property
+    def unit(self) -> str:
+        return "" if isinstance(self.of, Point) else "m"
+
+
+class Heading(Direction):
+    """Another direction, at unit length."""
+
+    cost = 0.3
+    way: Direction
+
+    @property
+    def follows_motion(self) -> bool:
+        return self.way.follows_motion
+
+    def value(self, at: Evaluation) -> Array:
+        return unit(at(self.way))
+
+    def code(self, scribe: "Scribe") -> str:
+        inner = scribe(self.way)
+        return f"unit{inner}" if inner.startswith("(") else f"unit({inner})"
+
+    def words(self, forward: bool) -> str:
+        words = self.way.words(forward)
+        return words.removesuffix(" like a spring").removesuffix(" and in proportion to it")
+
+    def title(self, forward: bool) -> str:
+        return {"spring": "attraction", "drag": "resistance"}.get(
+            name := self.way.title(forward), name
+        )
+
+    @property
+    def has_unit_length(self) -> bool:
+        return True
+
+
+class Around(Direction):
+    """Another direction, turned a quarter about the vertical."""
+
+    cost = 0.5
+    way: Direction
+
+    def value(self, at: Evaluation) -> Array:
+        return cross(_UP, at(self.way))
+
+    def code(self, scribe: "Scribe") -> str:
+        inner = scribe(self.way)
+        return f"cross((0, 0, 1), {inner[1:-1] if inner.startswith('(') else inner})"
+
+    def words(self, forward: bool) -> str:
+        if isinstance(self.way, Away):
+            return f"{'anticlockwise' if forward else 'clockwise'} around {self.way.noun}"
+        return f"to the {'left' if forward else 'right'} of {self.way.noun}"
+
+    def title(self, forward: bool) -> str:
+        return "swirl" if isinstance(self.way, Away) else "deflection"
+
+    @property
+    def unit(self) -> str:
+        return self.way.unit
+
+
+class SpinAcross(Direction):
+    cost = 0.8
+    of: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return cross(self.of.read(at, "spin"), self.of.read(at, "vel"))
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"cross({scribe(self.of)}.spin, {scribe(self.of)}.vel)"
+
+    @property
+    def noun(self) -> str:
+        return "its spin crossed with its velocity"
+
+    def title(self, forward: bool) -> str:
+        return "spin lift"
+
+    @property
+    def unit(self) -> str:
+        return "m/s^2"
+
+
+class Inputs(Direction):
+    """Inputs such as `move_x` and `move_y`, as one vector."""
+
+    cost = 0.0
+    name: str
+    inputs: tuple[Input, ...]
+
+    def value(self, at: Evaluation) -> Array:
+        parts = [at(part) for part in self.inputs]
+        return np.array([*parts, 0 * parts[0]][:3])
+
+    def code(self, scribe: "Scribe") -> str:
+        parts = [*map(scribe, self.inputs), "0"][:3]
+        return scribe.let(self.name, f"vector({', '.join(parts)})")
+
+    @property
+    def noun(self) -> str:
+        return f"the inputs {' and '.join(part.name for part in self.inputs)}"
+
+    @property
+    def unit(self) -> str:
+        return self.inputs[0].unit

@@ -1,0 +1,200 @@
+"""What a term does to the world, and how the tracked channels respond to that."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from unmodeled._discovery.grammar.part import Evaluation, Part
+from unmodeled._discovery.grammar.signals import Input
+from unmodeled._discovery.grammar.subjects import Bodies, One, Point, Subject
+from unmodeled._discovery.track import Tracked
+from unmodeled._discovery.words import literal, product_of_units
+from unmodeled._types import Array
+
+if TYPE_CHECKING:
+    from unmodeled._discovery.scribe import Scribe
+
+
+class Effect(Part):
+    """One that is `scaled` has a fitted coefficient. One that `gathers` takes its terms as a sum."""
+
+    cost = 0.0
+    scaled: ClassVar[bool] = True
+    gathers: ClassVar[bool] = False
+    verb: ClassVar[str] = ""
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        """(channels, components, objects, samples): what a unit of it adds to `tracked.missing`."""
+        raise NotImplementedError
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        """Write the lines that apply `amount`, which has a direction of its own or is `along` one."""
+        raise NotImplementedError
+
+
+class Acting(Effect):
+    """An effect on a subject."""
+
+    on: Subject
+
+    @property
+    def noun(self) -> str:
+        return self.on.noun
+
+
+def _yield(tracked: Tracked, at: Evaluation, bodies: Sequence[int], turning: bool) -> Array:
+    engine = at.trace.simulator.engine
+    jacobians = [
+        engine.batch.jac(body, engine.derived("xipos")[:, body])[int(turning)] for body in bodies
+    ]
+    return np.einsum("tcv,mtdv->cdmt", tracked.mobility, np.array(jacobians))
+
+
+class Push(Acting):
+    """A force. A body that it acts `against` feels the opposite."""
+
+    verb = "pushes"
+    against: One | None = None
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        own = _yield(tracked, at, [body._body for body in self.on.handles(at)], False)
+        if self.against is None:
+            return own
+        return own - _yield(tracked, at, [self.against.handles(at)[0]._body], False)
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        along = f", along={along}" if along else ""
+        if self.against is not None:
+            amount = scribe.let("force", amount)
+            scribe.line(f"{scribe(self.against)}.push(-{amount}{along})")
+        scribe.line(f"{scribe(self.on)}.push({amount}{along})")
+
+    @property
+    def unit(self) -> str:
+        return "N"
+
+
+class Turn(Acting):
+    cost, verb = 0.3, "turns"
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        return _yield(tracked, at, [body._body for body in self.on.handles(at)], True)
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        scribe.line(f"{scribe(self.on)}.turn({amount}{f', about={along}' if along else ''})")
+
+    @property
+    def unit(self) -> str:
+        return "N*m"
+
+
+class Drive(Acting):
+    cost, verb = 0.35, "drives"
+    effort_unit: str
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        dofs = [joint._dof for joint in self.on.handles(at)]
+        return tracked.mobility[:, :, dofs].transpose(1, 2, 0)[:, None]
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        scribe.line(f"{scribe(self.on)}.drive({amount})")
+
+    @property
+    def unit(self) -> str:
+        return self.effort_unit
+
+
+def _picks(tracked: Tracked, keys: Sequence[str]) -> Array:
+    """(channels, keys, samples): 1 where a channel has that key."""
+    chosen = np.array([[c.key == key for key in keys] for c in tracked.targets.channels], float)
+    return np.repeat(chosen[..., None], tracked.trace.size, axis=-1)
+
+
+class Rate(Acting):
+    """How fast a reading changes."""
+
+    gathers, verb = True, "changes"
+    reading_unit: str
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        return _picks(tracked, [reading._key for reading in self.on.handles(at)])[:, None]
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        scribe.line(f"{scribe(self.on)}.change({amount})")
+
+    @property
+    def unit(self) -> str:
+        return product_of_units([self.reading_unit], ["s"])
+
+
+class Level(Rate):
+    """What a reading is, with no memory of its own."""
+
+    verb = "sets"
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        scribe.line(f"{scribe(self.on)}.report({amount})")
+
+    @property
+    def unit(self) -> str:
+        return self.reading_unit
+
+
+class Move(Rate):
+    """The velocity of a point that is made of readings."""
+
+    verb = "moves"
+    on: Point
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        keys = [reading.name.casefold() for reading in self.on.readings]
+        return _picks(tracked, [*keys, ""][:3])[:, :, None]
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        velocity = scribe.let("velocity", f"({amount})" if "\n" in amount else amount)
+        for i, reading in enumerate(self.on.readings):
+            scribe.line(f"{scribe(reading)}.change({velocity}[{i}])")
+
+
+class Command(Effect):
+    """An actuator receives the term's one factor in place of its input."""
+
+    cost, scaled = 0.2, False
+    input: Input
+    channel_key: str
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        return tracked.by_value[self.channel_key][:, None, None]
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        scribe.line(f"sim.set_input({literal(self.input.name)}, {amount})")
+
+    @property
+    def noun(self) -> str:
+        return f"the actuator {self.input.name}"
+
+
+class Correction(Effect):
+    """Another value for a parameter that the engine, or the user's own model, already has."""
+
+    scaled = False
+    name: str
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        return tracked.by_value[self.name][:, None, None]
+
+
+class Stick(Acting):
+    """Bodies are welded from their first touch. Only the engine can judge this."""
+
+    cost, scaled = 1.0, False
+    to: Bodies
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        a, b = scribe(self.on), scribe.fresh("other" if self.to == self.on else self.to.variable)
+        scribe.line(f"for {b} in {self.to.source}:")
+        weld = f"sim.weld({a}, {b}, where={a}.touching({b}))"
+        scribe.line(
+            f"    if {a}.name < {b}.name:\n        {weld}" if self.to == self.on else f"    {weld}"
+        )

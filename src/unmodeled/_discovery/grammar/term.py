@@ -1,0 +1,85 @@
+"""A term is an effect times a direction and some factors. A sketch is a sum of terms."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from unmodeled._discovery.grammar.directions import Direction
+from unmodeled._discovery.grammar.effects import Correction, Effect
+from unmodeled._discovery.grammar.memory import Lag
+from unmodeled._discovery.grammar.part import Part, Settings
+from unmodeled._discovery.grammar.shapes import Offset, Shape
+from unmodeled._discovery.grammar.signals import Signal
+from unmodeled._types import Array
+
+
+class Term(Part):
+    """With `separate`, each object has a coefficient of its own: there are that many."""
+
+    effect: Effect
+    direction: Direction | None = None
+    factors: tuple[Signal, ...] = ()
+    separate: int = 0
+
+    def with_factors(self, factors: Iterable[Signal]) -> "Term":
+        return replace(self, factors=tuple(sorted(factors, key=lambda factor: factor.key)))
+
+    def without(self, factor: Signal) -> "Term":
+        rest = list(self.factors)
+        rest.remove(factor)
+        return self.with_factors(rest)
+
+    @property
+    def corrects(self) -> str:
+        """The name of the existing parameter that this term is a correction of, if it is one."""
+        return self.effect.name if isinstance(self.effect, Correction) else ""
+
+    @property
+    def is_linear(self) -> bool:
+        shapes = [part for part in self.parts if isinstance(part, Shape)]
+        return len(self.factors) < 2 and all(type(shape) in (Lag, Offset) for shape in shapes)
+
+    @property
+    def price(self) -> float:
+        """Its own cost. A corrected parameter is cheaper than any new term."""
+        if self.corrects:
+            return 0.8
+        coefficients = self.effect.scaled * (1 + 0.6 * max(self.separate - 1, 0))
+        nested = sum(isinstance(p, Shape) and isinstance(p.x, Shape) for p in self.parts)
+        return 0.2 + coefficients + 0.15 * len(self.factors) ** 2 + 0.5 * nested
+
+
+def complexity(terms: Iterable[Term]) -> float:
+    """What it takes to describe some terms, in parameters. A part that they share counts once."""
+    parts = {part for term in terms for part in term.parts}
+    costs = (p.price if isinstance(p, Term) else p.cost + p.count for p in parts)
+    return round(sum(costs), 6)
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """Terms, their knobs' settings, and each term's coefficients or its corrected value.
+
+    `misfit` is in nats, by the screen's reckoning.
+    """
+
+    terms: tuple[Term, ...] = ()
+    settings: Settings = field(default_factory=dict)
+    coefficients: Mapping[Term, Array] = field(default_factory=dict)
+    misfit: float = 0.0
+
+    @cached_property
+    def key(self) -> tuple[str, ...]:
+        return tuple(sorted(term.key for term in self.terms))
+
+    @cached_property
+    def complexity(self) -> float:
+        return complexity(self.terms)
+
+    @property
+    def laws(self) -> tuple[Term, ...]:
+        return tuple(term for term in self.terms if not term.corrects)
+
+    @property
+    def corrections(self) -> dict[str, float]:
+        return {t.corrects: float(self.coefficients[t][0]) for t in self.terms if t.corrects}

@@ -1,0 +1,57 @@
+"""The logs as one long series of samples, on which any part of the grammar can be evaluated."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._physics.program import Program
+from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._types import Array
+
+
+class Trace:
+    """Samples are `dt` long, and `counts` of them come from each log in turn.
+
+    `sim` is a simulator with one simulation for each sample, so a signal is read here through the
+    same handles that a model file uses.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        dt: float,
+        counts: Sequence[int],
+        states: Start,
+        inputs: Array,
+        readings: Mapping[str, tuple[Sequence[Array], Sequence[Array]]],
+    ) -> None:
+        """`readings` has, for each log, smooth values at the samples' edges and what those lack."""
+        self.scene, self.channels = system.scene, system.channels
+        self.dt, self.counts, self.size = dt, counts, sum(counts)
+        self._log = np.repeat(np.arange(len(counts)), counts)
+        self._step = np.concatenate([np.arange(count) for count in counts])
+        self.time = (self._step + 0.5) * dt
+        self.before, self.after, middle, first = {}, {}, {}, {}
+        for key, (curves, leftovers) in readings.items():
+            raw = [curve + leftover for curve, leftover in zip(curves, leftovers, strict=True)]
+            self.before[key] = np.concatenate([values[:-1] for values in raw])
+            self.after[key] = np.concatenate([values[1:] for values in raw])
+            middle[key] = np.concatenate([(curve[1:] + curve[:-1]) / 2 for curve in curves])
+            first[key] = np.repeat([curve[0] for curve in curves], counts)
+        self.simulator = Simulator(replace(system, program=Program.from_source()), self.size)
+        self.simulator.place(Start(states.qpos, states.qvel, middle))
+        self.simulator.act(inputs)
+        self.sim = self.simulator.view
+        self.sim._first_readings.update(first)
+
+    @property
+    def seconds(self) -> float:
+        """The length of the longest log."""
+        return max(self.counts) * self.dt
+
+    def along_logs(self, signal: Array, operation: Callable[[Array], Array]) -> Array:
+        """Apply an operation on the last axis to each log's part of a signal (objects, samples)."""
+        padded = np.zeros((len(signal), len(self.counts), max(self.counts)))
+        padded[:, self._log, self._step] = signal
+        return operation(padded)[:, self._log, self._step]

@@ -1,0 +1,286 @@
+"""Inverse dynamics by tracking: hold the engine to the logs, and note what that takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmodeled._discovery.support import Support, restoring
+from unmodeled._discovery.targets import Targets, targets
+from unmodeled._discovery.trace import Trace
+from unmodeled._inference.budget import rollout_work
+from unmodeled._inference.problem import Fit
+from unmodeled._physics.kinematics import Kinematics, displace
+from unmodeled._physics.parameter import Parameter
+from unmodeled._physics.rollout import held_inputs
+from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._types import Array
+
+_MOST_SAMPLES, _MOST_NUMBERS, _MOST_TICKS = 2400, 12_000, 6000
+_WORK_OF_A_TICK = 5e-4
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """What was missing along the logs, in samples that line up with `trace`.
+
+    `missing` (channels, samples) is an acceleration, or a reading's rate. `usable` masks it.
+    `by_value` says how it would fall with a parameter, and with an actuator's input by its key.
+    `mobility` (samples, channels, nv) is each channel's acceleration for a unit of force.
+    `leftover` holds what smoothing took from each log, (channels, samples + 1).
+    """
+
+    trace: Trace
+    targets: Targets
+    missing: Array
+    usable: Array
+    resting: Array
+    frictions: Sequence[str]
+    by_value: Mapping[str, Array]
+    mobility: Array
+    restoring: Array
+    leftover: Sequence[Array]
+    rows_per_sample: Sequence[float]
+    meetings: Sequence[tuple[int, int]]
+
+
+def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) -> Tracked | None:
+    """Track the episodes in the first scene under the fit's program, with these values."""
+    replay, data = fit.problem.replay, fit.misfit.data
+    system = replay.systems[data.scenes[0]]
+    chosen, stride = _choose(fit, system)
+    if not chosen:
+        return None
+    episodes, dt = [data.episodes[i] for i in chosen], system.dt
+    counts = [int(min(e.since[-1] / dt + 1e-3, _MOST_TICKS)) // stride for e in episodes]
+    ticks = max(counts) * stride
+    aims = targets(data, data.noise, episodes, np.arange(ticks + 1) * dt)
+    if not aims.channels:
+        return None
+    held = np.stack(
+        [held_inputs(e.since, e.inputs(system.inputs), dt, ticks) for e in episodes], -1
+    )
+
+    nudges = {p.name: _nudge(p, values.get(p.name, p.value)) for p in probed}
+    if probed:
+        driven = [(i, c) for i, c in enumerate(system.inputs) if c.source and np.ptp(held[:, i])]
+        # Toward the middle of its range, an input cannot be nudged into the actuator's limit.
+        shoves = {c.key: (i, 0.02 * (held[:, i].mean() - held[:, i])) for i, c in driven}
+    else:
+        shoves = {}
+    copies = 1 + len(nudges) + len(shoves)
+    inputs = np.repeat(held, copies, axis=-1)
+    for k, (i, shove) in enumerate(shoves.values(), 1 + len(nudges)):
+        shove[:] = np.where(shove < 0, -1, 1) * 0.01 * np.ptp(held[:, i])
+        inputs[:, i, k::copies] += shove
+    arrays = {p.name: p.value for p in probed} | dict(values)
+    varied = {name: np.full(len(episodes) * copies, value) for name, value in arrays.items()}
+    for k, (name, nudge) in enumerate(nudges.items(), 1):
+        varied[name][k::copies] += nudge
+
+    sim = Simulator(system, len(episodes) * copies, varied)
+    firsts = [replay.windows[i][0] for i in chosen]
+    follower = _Follower(sim, aims, copies)
+    sim.place(
+        Start(*(np.repeat([getattr(w, f) for w in firsts], copies, 0) for f in ("qpos", "qvel")))
+    )
+    record = follower.run(inputs, stride)
+    steps = sim.size * ticks * system.substeps
+    replay.budget.spend(
+        rollout_work(ticks, steps, system.scene.model.nv, 1) + ticks * _WORK_OF_A_TICK
+    )
+
+    def joined(table: Array) -> Array:
+        """(samples, episodes, ...) as the episodes' own samples, one after another."""
+        return np.concatenate([table[:count, e] for e, count in enumerate(counts)])
+
+    def averaged(table: Array) -> Array:
+        return table[:ticks].reshape(ticks // stride, stride, *table.shape[1:]).mean(axis=1)
+
+    def midway(table: Array) -> Array:
+        return (
+            table[stride // 2 :: stride][: max(counts)] + table[(stride + 1) // 2 :: stride]
+        ) / 2
+
+    missing = joined(record["missing"])
+    failed = sim.failed.reshape(-1, copies)
+    sizes = [*nudges.values(), *(joined(averaged(shove))[:, None] for _, shove in shoves.values())]
+    by_value = {
+        name: ((missing[:, 0] - missing[:, k]) / size).T
+        for k, (name, size) in enumerate(zip([*nudges, *shoves], sizes, strict=True), 1)
+        if not failed[:, k].any()
+    }
+    usable = averaged(aims.known[1:] & aims.known[:-1]) == 1
+    resting, rates = usable.copy(), averaged(aims.rate)
+    for e, count in enumerate(counts):
+        shows, still = follower.support.masks(
+            record["near"][:count, e], rates[:count, e], stride * dt
+        )
+        usable[:count, e] &= shows & ~failed[e, 0]
+        resting[:count, e] &= still
+    mobility = joined(record["mobility"])
+    parting, holding = restoring(system.scene, follower.steady_slopes, mobility)
+
+    def parted(table: Array) -> Array:
+        return np.einsum("tij,jt->it", parting, np.nan_to_num(table))
+
+    edges = [np.arange(count + 1) * stride * dt for count in counts]
+    leftover = [
+        np.array([curve.leftover(edge) if curve else 0 * edge for curve in curves])
+        for curves, edge in zip(aims.curves, edges, strict=True)
+    ]
+    at_edges = [aims.value[: n * stride + 1 : stride, e].T for e, n in enumerate(counts)]
+    trace = Trace(
+        system,
+        stride * dt,
+        counts,
+        Start(joined(midway(record["qpos"])), joined(midway(record["qvel"]))),
+        joined(averaged(held).transpose(0, 2, 1)).T,
+        {
+            channel.key: ([v[i] for v in at_edges], [left[i] for left in leftover])
+            for i, channel in enumerate(aims.channels)
+            if channel.role == "reading"
+        },
+    )
+    return Tracked(
+        trace=trace,
+        targets=aims,
+        missing=parted(missing[:, 0].T),
+        usable=joined(usable).T,
+        resting=joined(resting).T,
+        frictions=follower.support.frictions,
+        by_value={name: parted(table) for name, table in by_value.items()},
+        mobility=parting @ mobility,
+        restoring=holding,
+        leftover=leftover,
+        rows_per_sample=[stride * dt / e.interval for e in episodes],
+        meetings=list(follower.support.pairs),
+    )
+
+
+def _choose(fit: Fit, system: System) -> tuple[list[int], int]:
+    """As many episodes as the screen has room for, and the ticks in one of its samples."""
+    data = fit.misfit.data
+    own = [i for i, e in enumerate(data.episodes) if e.scene is system.scene and len(e.since) > 5]
+    if not own:
+        return [], 1
+    stride = max(1, round(min(data.episodes[i].interval for i in own) / system.dt))
+    room = min(_MOST_SAMPLES, _MOST_NUMBERS // max(len(data.episodes[i].channels) for i in own))
+    ticks = np.array([min(data.episodes[i].since[-1] / system.dt, _MOST_TICKS) for i in own])
+    # Up to a point, coarser samples of every log say more than fine samples of a few.
+    stride = max(stride, min(int(np.ceil(ticks.sum() / room)), int(np.median(ticks) / 100)))
+    count = max(1, int(len(own) * min(1, 1.2 * room * stride / ticks.sum())))
+    picks = np.unique(np.linspace(0, len(own) - 1, count).round().astype(int))
+    return [own[i] for i in picks if ticks[i] >= 4 * stride], stride
+
+
+def _nudge(parameter: Parameter, value: float) -> float:
+    if value == parameter.low:
+        return 0.05 * parameter.size
+    if ".friction" in parameter.name:  # contact is rough, and friction is linear: step widely
+        return -0.5 * value
+    return float(
+        parameter.from_axis(parameter.to_axis(np.array(value)) + 0.1 * parameter.spread) - value
+    )
+
+
+class _Follower:
+    """Steps `copies` simulations of each episode, and puts them back on the targets at each tick."""
+
+    def __init__(self, sim: Simulator, aims: Targets, copies: int) -> None:
+        self._sim, self._aims, self._copies = sim, aims, copies
+        scene, self._episodes = sim.system.scene, aims.value.shape[1]
+        self._moves = np.flatnonzero(~aims.readings)
+        self._channels = [aims.channels[i] for i in self._moves.tolist()]
+        self._kinematics = Kinematics(
+            scene, self._channels, self._episodes, np.arange(scene.model.nv)
+        )
+        self.support = Support(scene, aims)
+        model = scene.model
+        self._slopes = np.zeros((0, len(self._moves), model.nv))
+        self._mass_at = np.repeat(np.arange(model.nv), model.M_rownnz), model.M_colind
+
+    @property
+    def steady_slopes(self) -> Array:
+        """(channels, nv): how each channel follows the coordinates, or 0 where that has varied."""
+        slopes = np.zeros((len(self._aims.channels), self._slopes.shape[-1]))
+        if len(self._slopes):
+            steady = np.ptp(self._slopes, axis=0).max(axis=1, initial=0) < 1e-3
+            slopes[self._moves] = self._slopes[0] * steady[:, None]
+        return slopes
+
+    def run(self, inputs: Array, stride: int) -> dict[str, Array]:
+        sim, aims, copies, ticks = self._sim, self._aims, self._copies, len(inputs)
+        samples, shape = ticks // stride, aims.value.shape[1:]
+        missing = np.zeros((samples, shape[0], copies, shape[1]))
+        near = np.zeros((samples, *shape), bool)
+        mobility = np.zeros((samples, *shape, sim.system.scene.model.nv))
+        states: dict[str, list[Array]] = {"qpos": [], "qvel": []}
+        touching = np.zeros(shape, bool)
+        for tick in range(ticks + 1):
+            gain = np.zeros(missing.shape[1:])
+            sample = min(tick // stride, samples - 1)
+            if len(self._moves):
+                look = tick % stride == 0
+                gain[..., self._moves], moves, touching = self._correct(tick, touching, look)
+                near[sample] |= touching
+                mobility[sample][:, self._moves] += moves / stride * (tick < ticks)
+            self._correct_readings(tick, gain)
+            if tick:
+                missing[(tick - 1) // stride] += gain / (stride * sim.system.dt)
+            for name, kept in states.items():
+                kept.append(sim.engine.state[name][::copies].copy())
+            if tick < ticks:
+                sim.step(inputs[tick])
+        found = {"missing": missing, "near": near, "mobility": mobility}
+        return found | {name: np.array(kept) for name, kept in states.items()}
+
+    def _correct_readings(self, tick: int, gain: Array) -> None:
+        view, aims = self._sim.view, self._aims
+        for i in np.flatnonzero(aims.readings).tolist():
+            key, wanted = aims.channels[i].key, np.repeat(aims.value[tick, :, i], self._copies)
+            gain[..., i] = (wanted - view._readings[key]).reshape(-1, self._copies)
+            view._readings[key] = wanted
+            if tick == 0:
+                view._first_readings[key] = wanted
+
+    def _correct(self, tick: int, touching: Array, look: bool) -> tuple[Array, Array, Array]:
+        """Returns the rate that each channel was short of, its mobility, and what is in contact."""
+        sim, aims, copies, moves = self._sim, self._aims, self._copies, self._moves
+        model, state = sim.system.scene.model, sim.engine.state
+        comparison, by_copy = self._kinematics.comparison, (self._episodes, copies, -1)
+        now, slopes = self._kinematics.at(state["qpos"][::copies], state["qvel"][::copies])
+        if look:
+            both = np.concatenate([self._slopes, slopes])
+            self._slopes = np.array([both.min(axis=0), both.max(axis=0)])
+        mass = np.zeros((self._episodes, model.nv, model.nv))
+        lower = np.nan_to_num(self._kinematics.mass_entries())
+        mass[:, *self._mass_at] = mass[:, *self._mass_at[::-1]] = lower
+        yields = np.linalg.solve(mass + 1e-12 * np.eye(model.nv), slopes.transpose(0, 2, 1))
+
+        value, rate = aims.value[tick][:, moves].T, aims.rate[tick][:, moves].T.copy()
+        for group in comparison.quaternions:
+            rate[group] *= np.where((value[group] * now[group]).sum(axis=0) < 0, -1, 1)
+        seen = np.array([sim.view._true(channel) for channel in self._channels])
+        gap = comparison.difference(np.repeat(value, copies, axis=1), seen).T.reshape(by_copy)
+        gap = np.nan_to_num(gap) * (aims.orders[moves] == 2)
+        known = aims.known[tick][:, moves]
+        if look:
+            step = gap[:, :1] @ _distribute(slopes, yields, known)
+            touching = self.support.near(displace(model, state["qpos"][::copies], step[:, 0]))
+        # The ground decides the height and tilt of what lies on it. Noise would only fight it.
+        share = _distribute(slopes, yields, known & ~(touching & self.support.held)[:, moves])
+        qvel = state["qvel"].reshape(by_copy)
+        kick = (rate.T[:, None] - qvel @ slopes.transpose(0, 2, 1)) @ share
+        qpos = displace(model, state["qpos"], (gap @ share).reshape(sim.size, -1))
+        sim.place(Start(qpos, (qvel + kick).reshape(sim.size, -1)), np.ones(sim.size, bool))
+        return kick @ slopes.transpose(0, 2, 1), yields.transpose(0, 2, 1), touching
+
+
+def _distribute(slopes: Array, yields: Array, tracked: Array) -> Array:
+    """(n, channels, nv): the least kinetic change of the coordinates that moves each channel."""
+    coupling = slopes @ yields
+    scale = tracked / np.sqrt(np.maximum(np.einsum("nii->ni", coupling), 1e-30))
+    outer = scale[:, :, None] * scale[:, None]
+    inverse = np.linalg.pinv(coupling * outer, rcond=1e-6, hermitian=True) * outer
+    return inverse @ yields.transpose(0, 2, 1)

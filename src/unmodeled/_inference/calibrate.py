@@ -1,0 +1,204 @@
+"""Which parameters to fit, and fitting the engine's own."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.data import Data
+from unmodeled._inference.optimise import costs_at, descend, roam
+from unmodeled._inference.problem import Fit, Problem
+from unmodeled._inference.replay import Replay, Windows, cut
+from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
+from unmodeled._physics.parameter import Parameter
+from unmodeled._physics.program import Program
+from unmodeled._types import Array
+
+_FEWEST_ROWS_IN_A_WINDOW = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What every fit to some data has in common. The user has `fixed` some values and `freed` some."""
+
+    data: Data
+    windows: Windows
+    period: float
+    budget: Budget
+    fixed: Mapping[str, float]
+    freed: tuple[str, ...]
+
+    @cached_property
+    def engine(self) -> dict[str, EngineParameter]:
+        return {n: p for scene in self.data.scenes for n, p in engine_parameters(scene).items()}
+
+    @cached_property
+    def adjustable(self) -> dict[str, EngineParameter]:
+        """The engine parameters that may be corrected unasked: one for each kind, where it can be."""
+        scene = self.data.scenes[0]
+        named = {*self.fixed, *self.freed}
+        covered = {name for p in self.engine.values() for name in p.members}
+        return {
+            name: p
+            for name, p in self.engine.items()
+            if name not in self.fixed
+            and name not in covered
+            and not (p.members and named.issuperset(p.members))
+            and (p.body > 0 and scene.moving[p.body] if name.startswith("geom.") else True)
+            and not (name.startswith("option.") and p.prior.on_bound)
+        }
+
+    def start(
+        self,
+        program: Program,
+        corrected: Iterable[str] = (),
+        values: Mapping[str, float] = {},
+        starts: Sequence[Array] | None = None,
+    ) -> Fit:
+        """An unimproved fit of a program's parameters, those freed, and the `corrected` ones."""
+        names = [name for name in dict.fromkeys([*self.freed, *corrected]) if name in self.engine]
+        priors = [*program.parameters.values(), *(self.engine[name].prior for name in names)]
+        free = tuple(_centred(p, values) for p in priors if p.name not in self.fixed)
+        replay = Replay(self.data, self.windows, program, self.period, self.budget)
+        problem = Problem(replay, free, self.fixed)
+        return Fit.at(problem, problem.axis(values), starts)
+
+    def corrected(self, fit: Fit) -> list[str]:
+        return [p.name for p in fit.problem.free if p.name in self.engine]
+
+    def including(self, fit: Fit, names: Iterable[str]) -> Fit:
+        """The same fit, with more of the engine's parameters free."""
+        program = fit.problem.replay.program
+        return self.start(program, [*self.corrected(fit), *names], fit.values, fit.starts)
+
+    def felt(self, fit: Fit, names: Sequence[str]) -> list[str]:
+        """Those of some engine parameters whose change would show in the logs, beyond the noise."""
+        if not names or fit.misfit.failed:
+            return []
+        values = {**{name: self.engine[name].prior.value for name in names}, **fit.values}
+        varied = {name: np.full(1 + len(names), value) for name, value in values.items()}
+        for k, name in enumerate(names, 1):
+            prior = self.engine[name].prior
+            varied[name][k] = prior.from_axis(prior.to_axis(varied[name][0]) - 0.7 * prior.spread)
+        trials = [(varied, np.tile(offsets, (1 + len(names), 1))) for offsets in fit.starts]
+        largest = np.zeros(len(names))
+        for own, errors in zip(self.data.rows_of, fit.problem.replay.errors(trials), strict=True):
+            with np.errstate(invalid="ignore"):
+                z = (errors[..., 1:] - errors[..., :1]) / self.data.noise[own, None, None]
+            largest = np.maximum(largest, _loudest(z))
+        return [name for name, size in zip(names, largest, strict=True) if size > 0.5]
+
+
+def _loudest(z: Array) -> Array:
+    """For each trial of (channels, rows, k), the largest mean square of any channel."""
+    counts = np.maximum((~np.isnan(z)).sum(axis=1), 1)
+    return (np.nansum(z**2, axis=1) / counts).max(axis=0, initial=0)
+
+
+def _centred(prior: Parameter, values: Mapping[str, float]) -> Parameter:
+    """A scene's zero says nothing of how large a value is, so its prior goes where the fit is."""
+    if prior.on_bound and values.get(prior.name, prior.value) != prior.value:
+        return replace(prior, value=values[prior.name])
+    return prior
+
+
+def calibrate(setup: Setup, program: Program, rng: np.random.Generator) -> Fit:
+    """Fit a program with the engine's doubted parameters, and its contacts if they matter."""
+    fit = setup.start(program)
+    doubted = [name for name, p in setup.adjustable.items() if p.doubted]
+    contact = [name for name in setup.adjustable if ".solref." in name]
+    fit = descend(setup.including(fit, setup.felt(fit, doubted)), iterations=12)
+    engine = [channel.role != "reading" for channel in setup.data.measured]
+    if program.parameters and not fit.misfit.white.all():
+        fit = _better(fit, descend(roam(fit, rng, rounds=4, reach=0.6)))
+    if not fit.misfit.white[engine].all() and (felt := setup.felt(fit, contact)):
+        setup.budget.say("fitting the contacts")
+        fresh = setup.start(program, [*setup.corrected(fit), *felt], fit.values)
+        fit = _better(fit, descend(roam(fresh, rng, rounds=10), iterations=6))
+    return without_idle_corrections(setup, fit)
+
+
+def _better(a: Fit, b: Fit) -> Fit:
+    if a.misfit.failed or b.misfit.failed:
+        return a if b.misfit.failed else b
+    times = np.minimum(a.misfit.correlation_times, b.misfit.correlation_times)
+    return a if a.cost(times) <= b.cost(times) else b
+
+
+def without_idle_corrections(setup: Setup, fit: Fit) -> Fit:
+    """Put back the scene's value wherever that fits about as well."""
+    problem = fit.problem
+    names = [name for name in setup.corrected(fit) if name not in setup.freed]
+    if not names or fit.misfit.failed:
+        return fit
+    scene = [{**fit.values, name: setup.engine[name].prior.value} for name in names]
+    costs = costs_at(fit, np.array([fit.point, *map(problem.axis, scene)]))
+    needed = [name for name, cost in zip(names, costs[1:], strict=True) if cost > costs[0] + 2]
+    if needed == names:
+        return fit
+    return setup.start(problem.replay.program, needed, fit.values, fit.starts)
+
+
+def choose_windows(
+    data: Data, program: Program, fixed: Mapping[str, float], budget: Budget
+) -> Windows:
+    """Whole logs, unless a start that is off by its noise soon sends the motion elsewhere."""
+    whole = cut(data)
+    replay = Replay(data, whole, program, data.period, budget)
+    signs = np.array([[0.0], [0.2], [-0.2]])
+    starts = [signs * spread * (-1) ** np.arange(len(spread)) for spread in replay.spreads]
+    tables = Problem(replay, (), fixed).errors(np.zeros((3, 0)), starts)
+    rows = []
+    for episode, own, errors in zip(data.episodes, data.rows_of, tables, strict=True):
+        far = np.maximum(0.25 * data.ranges[own], 100 * data.noise[own])[:, None, None]
+        with np.errstate(invalid="ignore"):
+            lost = (np.abs(errors[..., 1:] - errors[..., :1]) > far).any(axis=0).all(axis=-1)
+        count = len(episode.since)
+        horizon = max(int(np.argmax(lost)) // 2, _FEWEST_ROWS_IN_A_WINDOW) if lost.any() else count
+        pieces = count // horizon if horizon < count / 6 else 1
+        rows.append(np.linspace(0, count, pieces + 1).astype(int)[:-1].tolist())
+    return cut(data, rows) if any(len(firsts) > 1 for firsts in rows) else whole
+
+
+def settle(setup: Setup, fit: Fit) -> Fit:
+    """The final fit: mechanisms stepped finely enough, and every doubted parameter free."""
+    program, scene = fit.problem.replay.program, setup.data.scenes[0]
+    if scene.present:
+        timestep = float(scene.model.opt.timestep)
+        substeps = round(setup.period / timestep)
+        counts = [n for n in range(substeps, 0, -1) if substeps % n == 0]
+
+        def at(count: int) -> Fit:
+            finer = replace(setup, period=count * timestep)
+            return finer.start(program, setup.corrected(fit), fit.values, fit.starts)
+
+        finest = at(1) if substeps > 1 else fit
+        for count in counts:
+            trial = fit if count == substeps else finest if count == 1 else at(count)
+            if count == 1 or _agree(trial, finest):
+                break
+        setup, fit = replace(setup, period=count * timestep), trial
+    doubted = [name for name, p in setup.adjustable.items() if p.doubted]
+    fit = descend(fit, iterations=8)
+    return setup.including(fit, _in_play(setup, doubted))
+
+
+def _in_play(setup: Setup, names: Sequence[str]) -> list[str]:
+    """Leave out the friction of what has nothing to rub against."""
+    model = setup.data.scenes[0].model
+    solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
+    fixed = ~setup.data.scenes[0].moving[model.geom_bodyid[solid]]
+    return [name for name in names if fixed.any() or not name.startswith("geom.")]
+
+
+def _agree(a: Fit, b: Fit) -> bool:
+    """Whether two fits' paths differ by much less than their residuals."""
+    if a.misfit.failed or b.misfit.failed:
+        return b.misfit.failed
+    gaps = [
+        (x - y) / a.misfit.scale_of(i)[..., 0]
+        for i, (x, y) in enumerate(zip(a.misfit.errors, b.misfit.errors, strict=True))
+    ]
+    return max(float(_loudest(gap[..., None])[0]) for gap in gaps) < 0.3**2
