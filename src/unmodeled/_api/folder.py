@@ -1,0 +1,126 @@
+"""The model folder: writing it safely, and reading it back."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from unmodeled._api.record import FORMAT, Record, from_json, to_json
+from unmodeled._errors import InputError
+from unmodeled._files import check_file, check_folder, same_file, unused_name, write_files
+from unmodeled._physics.program import Program
+from unmodeled._physics.scene import Scene
+
+CODE, BELIEF, REPORT = "model.py", "belief.json", "report.html"
+_RELEARN = "Restore it, or run `unmodeled learn` again."
+
+
+def check_destination(folder: Path, *, force: bool, logs: Sequence[Path] = ()) -> None:
+    check_folder(folder)
+    if not force and folder.is_dir() and any(folder.iterdir()):
+        raise InputError(
+            f"{folder} already exists. Add --force to replace the model in it, or change --out."
+        )
+    for name in (CODE, BELIEF, REPORT):
+        check_file(folder / name, force=force, inputs=logs)
+
+
+def write_folder(folder: Path, record: Record, report: str, inputs: Sequence[Path] = ()) -> None:
+    """Of what the folder holds, only an earlier model's own files are lost, and never `inputs`."""
+    old_scene, old_source = _earlier_model(folder)
+    if old_scene and any(same_file(folder / old_scene, path) for path in inputs):
+        old_scene = None
+    files = {CODE: record.program.source.encode()}
+    if report:
+        files[REPORT] = report.encode()
+
+    code = folder / CODE
+    if code.is_file() and (before := code.read_bytes()) != files[CODE]:
+        if before != old_source.encode() or any(same_file(code, path) for path in inputs):
+            files[unused_name(folder, "model.before", ".py")] = before
+
+    scene_file = None
+    if record.scene.present:
+        scene_file, content = _packed(record.scene)
+        there = folder / scene_file
+        if scene_file != old_scene and not (there.is_file() and there.read_bytes() == content):
+            scene_file = unused_name(folder, there.stem, there.suffix)
+        files[scene_file] = content
+    stored = to_json(record, scene_file)
+    # A user's own scene file may serve as the model's, and must then outlive the model.
+    stored["owns_scene"] = bool(scene_file) and (
+        scene_file == old_scene or not (folder / str(scene_file)).exists()
+    )
+    files[BELIEF] = json.dumps(stored, indent=1).encode()
+    write_files(folder, files, [old_scene] if old_scene and old_scene != scene_file else [])
+
+
+def read_folder(folder: Path) -> Record:
+    stored = _read_belief(folder)
+    if not (folder / CODE).is_file():
+        raise InputError(f"{folder / CODE} is missing from the model. {_RELEARN}")
+    program = Program.load(folder / CODE)
+    try:
+        return from_json(stored, program, _read_scene(folder, stored))
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{folder / BELIEF} is damaged: {cause}. {_RELEARN}") from None
+
+
+def read_report(folder: Path) -> str:
+    report = folder / REPORT
+    return report.read_text(encoding="utf-8", errors="replace") if report.is_file() else ""
+
+
+def own_files(folder: Path) -> list[Path]:
+    scene = _read_belief(folder).get("scene")
+    return [folder / name for name in (CODE, BELIEF, REPORT, scene) if name]
+
+
+def _read_belief(folder: Path) -> dict[str, Any]:
+    path = folder / BELIEF
+    if not path.is_file():
+        cause = f"it has no {BELIEF}" if folder.is_dir() else "there is no such folder"
+        raise InputError(
+            f"{folder} is not a model: {cause}. Give the folder that `unmodeled learn` wrote."
+        )
+    try:
+        stored = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is damaged or unreadable: {error}. {_RELEARN}") from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+        raise InputError(f"{path} is damaged: it does not give its format. {_RELEARN}")
+    if stored["format"] != FORMAT:
+        raise InputError(
+            f"{path} has format {stored['format']}, and this version of unmodeled reads format "
+            f"{FORMAT}. Upgrade unmodeled, or run `unmodeled learn` again."
+        )
+    return stored
+
+
+def _read_scene(folder: Path, stored: dict[str, Any]) -> Scene:
+    if stored["scene"] is None:
+        return Scene.absent()
+    path = folder / stored["scene"]
+    if not path.is_file():
+        raise InputError(f"{path} is missing from the model. {_RELEARN}")
+    return Scene.load(path, stored["keyframe"])
+
+
+def _earlier_model(folder: Path) -> tuple[str | None, str]:
+    """The scene file that a model already in the folder wrote, and its code as learned."""
+    try:
+        stored = _read_belief(folder)
+        scene = Path(stored["scene"]).name if stored["owns_scene"] else None
+        return scene, str(stored["hypotheses"][0]["source"])
+    except (InputError, LookupError, TypeError):
+        return None, ""
+
+
+def _packed(scene: Scene) -> tuple[str, bytes]:
+    with tempfile.TemporaryDirectory() as scratch:
+        name = scene.save(Path(scratch))
+        return name, Path(scratch, name).read_bytes()

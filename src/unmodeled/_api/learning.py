@@ -1,0 +1,115 @@
+"""`learn`: from a scene and logs to a model."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from unmodeled._api import folder
+from unmodeled._api.model import Model
+from unmodeled._api.reading import open_scene, reading_options
+from unmodeled._api.record import Record
+from unmodeled._api.training import switches, training_data
+from unmodeled._api.work import PathLike, Paths, check_seconds, names, paths, reproducibly
+from unmodeled._discovery import learn as discovery
+from unmodeled._inference.belief import Belief
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.data import Data
+from unmodeled._inference.forecast import Forecast, forecast, rows_seen
+from unmodeled._logs.read import read_logs
+from unmodeled._physics.program import Program
+from unmodeled._report.findings import Findings, forecast_errors
+
+_CHECKING_DRAWS = 24
+_SHARE_SEEN = 0.1
+
+
+def learn(
+    logs: Paths,
+    *,
+    scene: PathLike | None = None,
+    keyframe: str | None = None,
+    inputs: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    noise: Mapping[str, float] | None = None,
+    start_from: PathLike | None = None,
+    search: bool = True,
+    fix: Mapping[str, float | None] | Iterable[str] = (),
+    free: Iterable[str] = (),
+    budget: float | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Callable[[str, float], None] | None = None,
+) -> Model:
+    """Find the physics that `scene` lacks, and infer its parameters and the engine's own.
+
+    `fix` holds parameters still, at a given value or at their own. `budget` is in seconds.
+    `progress` is called with the present stage and the share of the work that is done.
+    """
+    check_seconds("--budget", budget)
+    allowance, files = Budget(budget, progress), paths(logs)
+    if out is not None:
+        folder.check_destination(Path(out), force=force, logs=files)
+    options = reading_options(inputs, ignore, columns, units, noise)
+    world = open_scene(scene, keyframe)
+    study = read_logs(files, world.names, options)
+    data, left_out = training_data(study, world)
+    method = discovery.Method(
+        Program.from_source() if start_from is None else Program.load(Path(start_from)),
+        search,
+        dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix)),
+        names(free),
+    )
+    with reproducibly(seed) as rng:
+        learned = discovery.learn(data, method, rng, allowance)
+        forecasts = _forecast_training(learned.belief, data, rng, allowance)
+    belief, program = learned.belief, learned.belief.hypotheses[0].program
+    findings = Findings(
+        logs=tuple(episode.log.name for episode in data.episodes),
+        has_scene=world.present,
+        parameters=dict(learned.estimates),
+        noise={channel.name: belief.facts[channel.key].noise for channel in data.measured},
+        errors=forecast_errors(forecasts),
+        unexplained=tuple(learned.unexplained),
+        explained=learned.explained,
+        warnings=(*study.warnings, *left_out, *_blown_up(forecasts)),
+    )
+    guesses = {name: parameter.value for name, parameter in program.parameters.items()}
+    record = Record(belief, program.source, guesses, world, options, switches(data), findings)
+
+    @cache
+    def report() -> str:
+        return ""
+
+    sources = [Path(path) for path in (scene, start_from) if path is not None]
+    model = Model(record, report, [*files, *sources])
+    if out is not None:
+        allowance.begin("writing the report", 1, 1)
+        model.save(out, force=force)
+    return model
+
+
+def _forecast_training(
+    belief: Belief, data: Data, rng: np.random.Generator, budget: Budget
+) -> list[Forecast]:
+    """Each training log forecast from its first rows, which is a harder test than the fit."""
+    budget.begin("checking forecasts of the logs", 0.97, 3)
+    seen = [
+        max(rows_seen(episode, None), rows_seen(episode, _SHARE_SEEN * episode.log.seconds))
+        for episode in data.episodes
+    ]
+    # A budget that has run out would cut short the search for each start.
+    unlimited = Budget(listener=lambda *_: budget.spend(0.05))
+    return forecast(belief, data.episodes, seen, rng, unlimited, _CHECKING_DRAWS)
+
+
+def _blown_up(forecasts: Iterable[Forecast]) -> list[str]:
+    return [
+        f"{made.episode.log.name}: {made.failed:.0%} of the model's simulations of it blew up."
+        for made in forecasts
+        if made.failed
+    ]

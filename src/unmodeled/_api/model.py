@@ -1,0 +1,115 @@
+"""`Model`: what was learned, and what can be done with it."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import Any
+
+from unmodeled._api import folder
+from unmodeled._api.edits import current_estimates, edit_warnings
+from unmodeled._api.prediction import Prediction, forecast_files, predict, write_forecasts
+from unmodeled._api.reading import reading_options
+from unmodeled._api.record import Record
+from unmodeled._api.situation import situate
+from unmodeled._api.work import PathLike, Paths, paths, reproducibly
+from unmodeled._errors import InputError
+from unmodeled._inference.belief import Estimate
+from unmodeled._inference.diagnose import Unexplained
+from unmodeled._report.findings import ForecastError
+
+
+class Model:
+    """Mechanisms, a belief about their parameters, and a scene. Get one from `learn` or `load`."""
+
+    def __init__(self, record: Record, report: Callable[[], str], files: Sequence[Path]) -> None:
+        self._record, self._report, self._files = record, report, tuple(files)
+
+    def __repr__(self) -> str:
+        return f"<Model of {', '.join(self.mechanisms) or 'the scene alone'}>"
+
+    @property
+    def source(self) -> str:
+        """The text of model.py."""
+        return self._record.program.source
+
+    @property
+    def mechanisms(self) -> dict[str, str]:
+        """The name and summary of each piece of physics that was added."""
+        return self._record.program.summaries
+
+    @property
+    def parameters(self) -> dict[str, Estimate]:
+        return current_estimates(self._record)
+
+    @property
+    def noise(self) -> dict[str, float]:
+        """Each measured channel's standard deviation."""
+        return dict(self._record.findings.noise)
+
+    @property
+    def errors(self) -> dict[str, ForecastError]:
+        """By channel, the error of open-loop forecasts of the training logs."""
+        return dict(self._record.findings.errors)
+
+    @property
+    def unexplained(self) -> list[Unexplained]:
+        """Where the model is far from the training logs, worst first."""
+        return list(self._record.findings.unexplained)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._record.findings.warnings, *edit_warnings(self._record)]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "mechanisms": [{"name": n, "summary": s} for n, s in self.mechanisms.items()],
+            "parameters": {name: asdict(estimate) for name, estimate in self.parameters.items()},
+            "noise": self.noise,
+            "errors": {name: asdict(error) for name, error in self.errors.items()},
+            "unexplained": [
+                dict(zip(("log", "channel", "from", "to", "sigmas"), astuple(u), strict=True))
+                for u in self.unexplained
+            ],
+            "warnings": self.warnings,
+        }
+
+    def save(self, out: PathLike, *, force: bool = False) -> None:
+        """Write the model folder. With `force`, replace a model that is already there."""
+        report = self._report()
+        folder.check_destination(Path(out), force=force)
+        folder.write_folder(Path(out), self._record, report, self._files)
+
+    def predict(
+        self,
+        logs: Paths,
+        *,
+        after: float | None = None,
+        scene: PathLike | None = None,
+        keyframe: str | None = None,
+        inputs: Iterable[str] = (),
+        ignore: Iterable[str] = (),
+        columns: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        noise: Mapping[str, float] | None = None,
+        seed: int = 0,
+        out: PathLike | None = None,
+        force: bool = False,
+    ) -> Prediction:
+        """Forecast each log from its inputs, and its measurements in the first `after` seconds."""
+        if after is not None and not 0 <= after < math.inf:
+            raise InputError(f"--after {after:g} is not possible. Give seconds from 0 up.")
+        given, files = paths(logs), []
+        if out is not None:
+            files = forecast_files(given, Path(out), force=force, inputs=[*given, *self._files])
+        options = reading_options(inputs, ignore, columns, units, noise)
+        with reproducibly(seed) as rng:
+            prediction = predict(situate(self._record, given, scene, keyframe, options), after, rng)
+        return write_forecasts(prediction, files) if files else prediction
+
+
+def load(model: PathLike) -> Model:
+    """Read a folder that `learn` wrote. This runs its model.py, so load only what you trust."""
+    path = Path(model)
+    record, report = folder.read_folder(path), folder.read_report(path)
+    return Model(record, lambda: report, folder.own_files(path))

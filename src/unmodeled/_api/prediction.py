@@ -1,0 +1,122 @@
+"""`predict`: open-loop forecasts of new logs, and their files."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unmodeled._api.situation import Situation
+from unmodeled._files import check_file, write_files
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.data import Episode
+from unmodeled._inference.forecast import Forecast, forecast, rows_seen
+from unmodeled._logs.log import Log
+from unmodeled._logs.write import csv_text
+from unmodeled._report.findings import ForecastError, forecast_errors
+from unmodeled._types import Array
+
+# An input may pass its range in training by this share of that range before it is worth a warning.
+_SLACK = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class LogForecast:
+    """By channel, the median and a 90% band at each of `time`. The first `seen` rows were seen."""
+
+    log: str
+    time: Array
+    seen: int
+    median: dict[str, Array]
+    lo: dict[str, Array]
+    hi: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A forecast for each log, and by channel the error on the measurements that were not seen."""
+
+    forecasts: list[LogForecast]
+    errors: dict[str, ForecastError]
+    files: list[Path]
+    warnings: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "errors": {name: asdict(error) for name, error in self.errors.items()},
+            "files": [str(file) for file in self.files],
+            "warnings": self.warnings,
+        }
+
+
+def predict(situation: Situation, after: float | None, rng: np.random.Generator) -> Prediction:
+    episodes = situation.episodes
+    seen = [rows_seen(episode, after) for episode in episodes]
+    blind = [_blinded(*each) for each in zip(episodes, seen, strict=True)]
+    made = forecast(situation.belief, blind, seen, rng, Budget())
+    made = [replace(f, episode=episode) for f, episode in zip(made, episodes, strict=True)]
+    warnings = [*situation.warnings, *(w for f in made for w in _doubts(situation, f))]
+    forecasts = [_by_name(*each) for each in zip(made, situation.logs, strict=True)]
+    return Prediction(forecasts, forecast_errors(made), [], warnings)
+
+
+def forecast_files(
+    logs: Sequence[Path], folder: Path, *, force: bool, inputs: Sequence[Path]
+) -> list[Path]:
+    """Where each log's forecast goes. A stem that repeats gets a number."""
+    stems = {log.stem.casefold() for log in logs}
+    taken: set[str] = set()
+    files = []
+    for log in logs:
+        stem, number = log.stem, 1
+        while stem.casefold() in (taken | stems if number > 1 else taken):
+            number += 1
+            stem = f"{log.stem}-{number}"
+        taken.add(stem.casefold())
+        files.append(folder / f"{stem}.csv")
+        check_file(files[-1], force=force, inputs=inputs)
+    return files
+
+
+def write_forecasts(prediction: Prediction, files: Sequence[Path]) -> Prediction:
+    texts = {}
+    for made, file in zip(prediction.forecasts, files, strict=True):
+        parts = (("", made.median), (".lo", made.lo), (".hi", made.hi))
+        columns = {name + end: part[name] for name in made.median for end, part in parts}
+        texts[file.name] = csv_text(made.time, columns).encode()
+    write_files(files[0].parent, texts)
+    return replace(prediction, files=list(files))
+
+
+def _blinded(episode: Episode, seen: int) -> Episode:
+    values = episode.log.values.copy()
+    values[seen:, [channel.role != "input" for channel in episode.log.channels]] = np.nan
+    return replace(episode, log=replace(episode.log, values=values))
+
+
+def _by_name(made: Forecast, log: Log) -> LogForecast:
+    """The log's own channels come first among the episode's. If it has none, it gets them all."""
+    names = [channel.name for channel in log.measured or made.episode.channels]
+    median, lo, hi = (dict(zip(names, t, strict=False)) for t in (made.median, made.lo, made.hi))
+    return LogForecast(log.name, log.time, made.seen, median, lo, hi)
+
+
+def _doubts(situation: Situation, made: Forecast) -> list[str]:
+    log, doubts = made.episode.log, []
+    if made.failed == 1:
+        doubts.append("every simulation blew up, so the forecast is empty. Check the units.")
+    elif made.failed:
+        doubts.append(f"{made.failed:.0%} of the simulations blew up. The band leaves them out.")
+    if made.seen == len(log.time):
+        doubts.append("every row was used to fix the start, so none is a forecast.")
+    for channel, values in zip(log.inputs, log.columns(log.inputs).T, strict=True):
+        if facts := situation.belief.facts.get(channel.key):
+            slack = _SLACK * (facts.high - facts.low) + 1e-9
+            if values.min() < facts.low - slack or values.max() > facts.high + slack:
+                doubts.append(
+                    f"the input {channel.name!r} runs from {values.min():g} to {values.max():g}, "
+                    f"outside the range of {facts.low:g} to {facts.high:g} seen in training. "
+                    "The forecast extrapolates, and its band may be too narrow."
+                )
+    return [f"{log.name}: {doubt}" for doubt in doubts]

@@ -1,0 +1,111 @@
+"""All that learning leaves, and its form in belief.json."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, Hypothesis
+from unmodeled._inference.diagnose import Unexplained
+from unmodeled._logs.log import Channel
+from unmodeled._logs.options import ReadingOptions
+from unmodeled._physics.program import Program
+from unmodeled._physics.scene import Scene
+from unmodeled._report.findings import Findings, ForecastError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """The first hypothesis runs model.py as it now stands, and holds the draws as learned.
+
+    `learned_source` and `guesses` are that file and its declared values at the time of learning.
+    `switches` has the keys of the inputs that training showed at only two levels.
+    """
+
+    belief: Belief
+    learned_source: str
+    guesses: Mapping[str, float]
+    scene: Scene
+    options: ReadingOptions
+    switches: tuple[str, ...]
+    findings: Findings
+
+    @property
+    def program(self) -> Program:
+        return self.belief.hypotheses[0].program
+
+
+def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
+    belief = record.belief
+    sources = [record.learned_source, *(h.program.source for h in belief.hypotheses[1:])]
+    return {
+        "format": FORMAT,
+        "scene": scene_file,
+        "keyframe": record.scene.keyframe,
+        "reading": record.options.to_json(),
+        "channels": [asdict(channel) for channel in belief.channels],
+        "facts": {key: asdict(facts) for key, facts in belief.facts.items()},
+        "switches": list(record.switches),
+        "findings": asdict(record.findings),
+        "guesses": dict(record.guesses),
+        "hypotheses": [
+            {
+                "weight": float(hypothesis.weight),
+                "period": float(hypothesis.period),
+                "source": source,
+                "best": {name: float(value) for name, value in hypothesis.best.items()},
+                "count": hypothesis.count,
+                "draws": {name: values.tolist() for name, values in hypothesis.draws.items()},
+            }
+            for hypothesis, source in zip(belief.hypotheses, sources, strict=True)
+        ],
+    }
+
+
+def from_json(stored: Mapping[str, Any], program: Program, scene: Scene) -> Record:
+    """Raises LookupError, TypeError, AttributeError or ValueError where `stored` is damaged."""
+    first, *rivals = stored["hypotheses"]
+    hypotheses = [_hypothesis(first, program)]
+    hypotheses += [_hypothesis(h, Program.from_source(h["source"], "belief.json")) for h in rivals]
+    channels = tuple(Channel(**channel) for channel in stored["channels"])
+    facts = {c.key: ChannelFacts(**_numbers(stored["facts"][c.key])) for c in channels}
+    return Record(
+        Belief(tuple(hypotheses), channels, facts),
+        str(first["source"]),
+        _numbers(stored["guesses"]),
+        scene,
+        ReadingOptions.from_json(stored["reading"]),
+        tuple(stored["switches"]),
+        _findings(stored["findings"]),
+    )
+
+
+def _hypothesis(stored: Mapping[str, Any], program: Program) -> Hypothesis:
+    weight, period, count = float(stored["weight"]), float(stored["period"]), int(stored["count"])
+    if not (weight > 0 and period > 0 and count > 0):
+        raise ValueError("a weight, period or count is not above 0")
+    draws = {name: np.array(values, float) for name, values in stored["draws"].items()}
+    for name, values in draws.items():
+        if values.shape != (count,) or not np.isfinite(values).all():
+            raise ValueError(f"{name} does not have {count} draws")
+    return Hypothesis(program, weight, period, _numbers(stored["best"]), draws, count)
+
+
+def _findings(stored: Mapping[str, Any]) -> Findings:
+    return Findings(
+        tuple(stored["logs"]),
+        bool(stored["has_scene"]),
+        {name: Estimate(**estimate) for name, estimate in stored["parameters"].items()},
+        _numbers(stored["noise"]),
+        {name: ForecastError(**error) for name, error in stored["errors"].items()},
+        tuple(Unexplained(**stretch) for stretch in stored["unexplained"]),
+        bool(stored["explained"]),
+        tuple(stored["warnings"]),
+    )
+
+
+def _numbers(stored: Mapping[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in stored.items()}

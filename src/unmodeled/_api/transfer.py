@@ -1,0 +1,62 @@
+"""Carrying a belief over to another scene, with other objects of the same kinds."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from unmodeled._errors import InputError
+from unmodeled._inference.belief import Belief
+from unmodeled._logs.log import Channel
+from unmodeled._logs.roles import resolve
+from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
+from unmodeled._physics.scene import Scene, stem
+
+
+def in_scene(channel: Channel, scene: Scene) -> bool:
+    """Whether the scene has what a channel belongs to."""
+    if not channel.source:
+        return True
+    try:
+        found = resolve(f"{channel.target}.{channel.part}", scene.names)
+    except InputError:
+        return False
+    return found is not None and found.key == channel.key
+
+
+def transferred(belief: Belief, old: Scene, new: Scene) -> Belief:
+    """A corrected engine parameter also applies to new objects of its kind with the same value."""
+    hypotheses = []
+    for hypothesis in belief.hypotheses:
+        heirs = _heirs(hypothesis.best, old, new)
+        best = {heir: hypothesis.best[name] for heir, name in heirs.items()}
+        draws = {h: hypothesis.draws[n] for h, n in heirs.items() if n in hypothesis.draws}
+        hypotheses.append(
+            replace(
+                hypothesis, best={**hypothesis.best, **best}, draws={**hypothesis.draws, **draws}
+            )
+        )
+    return replace(belief, hypotheses=tuple(hypotheses))
+
+
+def _heirs(learned: Collection[str], old: Scene, new: Scene) -> dict[str, str]:
+    """For each parameter that only the new scene has, the learned one that stands for it."""
+    before, after = engine_parameters(old), engine_parameters(new)
+    single = [_likeness(old, p) for p in before.values() if not p.members]
+    sources = {
+        _likeness(old, parameter): name
+        for name, parameter in before.items()
+        if name in learned and (parameter.members or single.count(_likeness(old, parameter)) == 1)
+    }
+    return {
+        name: sources[_likeness(new, parameter)]
+        for name, parameter in after.items()
+        if name not in before and not parameter.members and _likeness(new, parameter) in sources
+    }
+
+
+def _likeness(scene: Scene, parameter: EngineParameter) -> tuple[str, str, str, str]:
+    """The same for one attribute, with one value, on objects of one kind."""
+    element, _, rest = parameter.name.partition(".")
+    owner, _, attribute = rest.partition(".")
+    is_body = owner == scene.model.body(parameter.body).name
+    kind = scene.kind(parameter.body) if is_body else stem(owner)
+    return element, kind, attribute, f"{parameter.prior.value:.6g}"

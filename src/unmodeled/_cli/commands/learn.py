@@ -1,0 +1,74 @@
+"""`unmodeled learn`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from unmodeled._cli import options
+from unmodeled._cli.running import print_json, warn, working
+from unmodeled._errors import InputError
+
+
+def learn(
+    logs: options.Logs,
+    out: Annotated[Path, Option("--out", metavar="MODEL", help="The folder to write.")],
+    scene: options.Scene = None,
+    keyframe: options.Keyframe = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    columns: options.Columns = None,
+    units: options.Units = None,
+    noise: options.Noise = None,
+    start_from: Annotated[
+        Path | None, Option("--start-from", metavar="model.py", help="Begin with this model file.")
+    ] = None,
+    no_search: Annotated[bool, Option("--no-search", help="Only fit. Add no mechanism.")] = False,
+    fix: Annotated[
+        options.Texts, Option("--fix", metavar="PARAMETER[=VALUE]", help="Hold a parameter still.")
+    ] = None,
+    free: Annotated[
+        options.Texts, Option("--free", metavar="PARAMETER", help="Also fit this engine parameter.")
+    ] = None,
+    llm: Annotated[
+        str | None, Option("--llm", metavar="PROVIDER:NAME", help="Not in this version.")
+    ] = None,
+    budget: Annotated[
+        float | None, Option("--budget", metavar="SECONDS", help="Finish in about this time.")
+    ] = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Learn what the scene is missing from logs, and write a model."""
+    with working():
+        if llm is not None:
+            raise InputError(
+                f"--llm {llm}: this version of unmodeled has no language model support. "
+                "Remove the option: the built-in search needs none."
+            )
+        from unmodeled._api.learning import learn
+        from unmodeled._cli.progress import progress
+        from unmodeled._cli.show import show_model
+
+        with progress() as listener:
+            model = learn(
+                logs,
+                scene=scene,
+                keyframe=keyframe,
+                **options.reading(inputs, ignore, columns, units, noise),
+                start_from=start_from,
+                search=not no_search,
+                fix=options.fixed(fix or ()),
+                free=free or (),
+                budget=budget,
+                seed=seed,
+                out=out,
+                force=force,
+                progress=listener,
+            )
+    warn(model.warnings)
+    if json:
+        print_json(model.to_json())
+    else:
+        show_model(model, out)

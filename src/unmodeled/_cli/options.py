@@ -1,0 +1,73 @@
+"""The arguments that several commands share, and the parsing of their values."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from unmodeled._errors import InputError
+from unmodeled._logs.options import pairs
+
+Texts = list[str] | None
+
+Logs = Annotated[list[Path], Argument(metavar="LOG...", help="Delimited text, one episode a file.")]
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that learn wrote.")]
+Scene = Annotated[Path | None, Option("--scene", metavar="FILE", help="The scene, MJCF or URDF.")]
+OtherScene = Annotated[
+    Path | None,
+    Option("--scene", metavar="FILE", help="Another scene, with objects of the same kinds."),
+]
+Keyframe = Annotated[
+    str | None, Option("--keyframe", metavar="NAME", help="Where unmeasured coordinates start.")
+]
+Inputs = Annotated[Texts, Option("--input", metavar="CHANNEL", help="A column that is a command.")]
+Ignore = Annotated[Texts, Option("--ignore", metavar="CHANNEL", help="A column to leave out.")]
+Columns = Annotated[Texts, Option("--column", metavar="HEADER=CHANNEL", help="Rename a column.")]
+Units = Annotated[
+    Texts, Option("--unit", metavar="CHANNEL=UNIT", help="The unit that a column is written in.")
+]
+Noise = Annotated[
+    Texts, Option("--noise", metavar="CHANNEL=SIGMA", help="A channel's noise, if it is known.")
+]
+Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
+Force = Annotated[bool, Option("--force", help="Replace existing output.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def reading(
+    inputs: Texts, ignore: Texts, columns: Texts, units: Texts, noise: Texts
+) -> dict[str, Any]:
+    """The reading options, as the Python API takes them."""
+    sigmas = pairs(noise or (), "--noise")
+    return {
+        "inputs": inputs or (),
+        "ignore": ignore or (),
+        "columns": pairs(columns or (), "--column"),
+        "units": pairs(units or (), "--unit"),
+        "noise": {name: number(text, f"--noise {name}={text}") for name, text in sigmas.items()},
+    }
+
+
+def fixed(texts: Sequence[str]) -> dict[str, float | None]:
+    values = pairs([text for text in texts if "=" in text], "--fix")
+    held: dict[str, float | None] = {text.strip(): None for text in texts if "=" not in text}
+    return held | {name: number(text, f"--fix {name}={text}") for name, text in values.items()}
+
+
+def limits(texts: Sequence[str]) -> dict[str, tuple[float, float]]:
+    found = {}
+    for name, text in pairs(texts, "--limit").items():
+        place = f"--limit {name}={text}"
+        if text.count(":") != 1:
+            raise InputError(f"{place} is not a range. Write it as --limit '{name}=LO:HI'.")
+        low, high = (number(part, place) for part in text.split(":"))
+        found[name] = low, high
+    return found
+
+
+def number(text: str, place: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{place}: {text!r} is not a number. Give one, with no unit.") from None

@@ -1,0 +1,75 @@
+"""Each command's result, for a person at a terminal."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from unmodeled._api.model import Model
+from unmodeled._api.prediction import Prediction
+from unmodeled._cli.screen import Screen
+from unmodeled._report import words
+from unmodeled._report.findings import ForecastError
+
+_MOST_LINES_OF_CODE = 45
+_MOST_LISTED = 5
+
+
+def show_model(model: Model, out: Path) -> None:
+    screen, findings = Screen(), model._record.findings
+    screen.heading(words.headline(findings, len(model.mechanisms)))
+    for name, summary in model.mechanisms.items():
+        screen.say(f"  {name}: {summary}" if summary else f"  {name}")
+    classes = re.search(r"^class .*", model.source, re.MULTILINE | re.DOTALL)
+    if classes and classes[0].count("\n") <= _MOST_LINES_OF_CODE:
+        screen.say()
+        screen.code(classes[0].rstrip())
+
+    if rows := [words.parameter_row(*each) for each in model.parameters.items()]:
+        screen.heading("Parameters")
+        screen.table(
+            ("name", "value", "90% interval", "unit", "in the scene"),
+            [(row.name, row.value, row.interval, row.unit, row.scene) for row in rows],
+            numbers=(1, 4),
+        )
+        for row in rows:
+            if row.note:
+                screen.say(f"  {row.name} is {row.note}.", "yellow")
+
+    if model.errors:
+        screen.heading("Forecast error on the training logs (RMS, from the first tenth of each)")
+        _errors(screen, model.errors, findings.has_scene, model.noise)
+    screen.say()
+    screen.say(words.leftover(findings), "yellow" if findings.unexplained else "")
+    for stretch in findings.unexplained[:_MOST_LISTED]:
+        screen.say(f"  {words.stretch(stretch)}")
+    screen.say(f"Wrote {out / 'model.py'} to read and edit, and {out / 'report.html'} with plots.")
+
+
+def show_prediction(prediction: Prediction, model: Model) -> None:
+    screen = Screen()
+    if prediction.errors:
+        screen.say("Error on the measurements that the forecast did not see (RMS)", "bold")
+        _errors(screen, prediction.errors, model._record.findings.has_scene, {})
+    else:
+        screen.say("The logs have no later measurements to compare the forecast with.")
+    files = [str(file) for file in prediction.files]
+    many = f"{len(files)} forecasts in {prediction.files[0].parent}"
+    screen.say(f"Wrote {many if len(files) > _MOST_LISTED else ', '.join(files)}.")
+
+
+def _errors(
+    screen: Screen, errors: Mapping[str, ForecastError], has_scene: bool, noise: Mapping[str, float]
+) -> None:
+    rows = [
+        (
+            name,
+            words.figure(error.bare),
+            words.figure(error.model),
+            words.figure(noise[name], 2) if name in noise else "",
+            error.unit,
+            words.change(error),
+        )
+        for name, error in errors.items()
+    ]
+    headers = ("channel", words.baseline(has_scene), "model", "noise", "unit", "")
+    screen.table(headers, rows, numbers=(1, 2, 3))

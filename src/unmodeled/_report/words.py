@@ -1,0 +1,93 @@
+"""Findings in plain words and round numbers, for the terminal and the page alike."""
+
+import math
+from dataclasses import dataclass
+
+from unmodeled._inference.belief import Estimate
+from unmodeled._inference.diagnose import Unexplained
+from unmodeled._report.findings import Findings, ForecastError
+
+
+@dataclass(frozen=True)
+class ParameterRow:
+    name: str
+    value: str
+    interval: str
+    unit: str
+    scene: str
+    note: str
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return "blew up"
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:.{digits}g}"
+
+
+def parameter_row(name: str, estimate: Estimate) -> ParameterRow:
+    """A value that the logs did not pin down is left out, lest its prior be read as a finding."""
+    scene = "" if estimate.scene is None else figure(estimate.scene, 4)
+    width, size = estimate.hi - estimate.lo, abs(estimate.median)
+    if not width:
+        value = figure(estimate.median, 6)
+        return ParameterRow(name, value, "", estimate.unit, scene, estimate.note)
+    digits = min(max(3, 1 + math.ceil(math.log10(max(size / width, 1)))), 9)
+    interval = f"{figure(estimate.lo, digits)} to {figure(estimate.hi, digits)}"
+    value = figure(estimate.median, digits) if estimate.identified else "?"
+    note = "" if estimate.identified else f"not identified: {estimate.note}"
+    return ParameterRow(name, value, interval, estimate.unit, scene, note)
+
+
+def change(error: ForecastError) -> str:
+    if error.model is None or error.bare is None:
+        return ""
+    if error.bare > 1.25 * error.model > 0:
+        return f"{figure(float(f'{error.bare / error.model:.2g}'))}× smaller"
+    if error.model > 1.25 * error.bare > 0:
+        return f"{figure(float(f'{error.model / error.bare:.2g}'))}× larger"
+    return "about the same"
+
+
+def baseline(has_scene: bool) -> str:
+    """What a model is compared with. With no scene, that is a reading that never moves."""
+    return "bare scene" if has_scene else "no change"
+
+
+def headline(findings: Findings, mechanisms: int) -> str:
+    logs = count(len(findings.logs), "log")
+    if mechanisms:
+        lacking = " that the scene lacks" if findings.has_scene else ""
+        return f"Learned {count(mechanisms, 'mechanism')}{lacking}, from {logs}."
+    if corrected(findings):
+        return f"No mechanism was added. The scene's own parameters were corrected from {logs}."
+    return f"No mechanism was added, and no parameter had to change, to fit {logs}."
+
+
+def corrected(findings: Findings) -> dict[str, Estimate]:
+    """The engine's parameters that the logs put clearly away from the scene's value."""
+    return {
+        name: estimate
+        for name, estimate in findings.parameters.items()
+        if estimate.identified
+        and estimate.scene is not None
+        and not estimate.lo <= estimate.scene <= estimate.hi
+    }
+
+
+def leftover(findings: Findings) -> str:
+    if findings.unexplained:
+        places = count(len(findings.unexplained), "place")
+        return f"The model is far from the measurements in {places}."
+    if findings.explained:
+        return "What the model leaves unexplained looks like noise."
+    return "Small systematic errors remain, and the forecast bands allow for them."
+
+
+def stretch(found: Unexplained) -> str:
+    start, end = (f"{time:.3f}".rstrip("0").rstrip(".") for time in (found.start, found.end))
+    size = f"{figure(found.sigmas, 2)} times the noise"
+    return f"{found.channel} in {found.log}, from {start} to {end} s: {size}"
