@@ -8,7 +8,17 @@ import numpy as np
 from unmodeled._discovery.grammar.effects import Command
 from unmodeled._discovery.grammar.memory import Delayed, Lag, Latch, Memory, Total
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
-from unmodeled._discovery.grammar.shapes import SHAPES, Above, Bell, Below, Fade, Shape, Size, Taper
+from unmodeled._discovery.grammar.shapes import (
+    SHAPES,
+    Above,
+    Bell,
+    Below,
+    Fade,
+    Offset,
+    Shape,
+    Size,
+    Taper,
+)
 from unmodeled._discovery.grammar.signals import Input, Signal
 from unmodeled._discovery.vocabulary import Slot
 from unmodeled._types import Array
@@ -68,7 +78,9 @@ def wrapped(factor: Signal, slot: Slot, at: Evaluation) -> Iterator[Entry]:
         kinds += _SHAPES_OF_A_GUESSED_PLACE if guessed else SHAPES
     if not any(isinstance(layer, Memory) for layer in layers):
         caused = not any(state in factor.parts for state in (*slot.states, *slot.plain))
-        kinds += [Lag, Delayed] if caused and slot.remembers else []
+        kinds += (
+            [Lag, Delayed] if caused and slot.remembers and not isinstance(factor, Offset) else []
+        )
         if isinstance(factor, Input | Below):
             kinds += [Latch, Total]
         elif not caused and factor.unit.endswith("/s") and at(factor).min() >= 0:

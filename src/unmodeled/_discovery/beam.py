@@ -22,7 +22,7 @@ class Beam:
     def __init__(self, screen: Regression, topic: Topic) -> None:
         self.screen, self.topic = screen, topic
         self._moves = Moves(screen, topic.slots)
-        self._most_terms = _MOST_TERMS + len(topic.channels)
+        self._most_terms = _MOST_TERMS + len(topic.channels) + len(screen.ambient)
         self.empty = screen.fit((), {})
         self.pool = {self.empty.key: self.empty}
         self._neighbours: dict[Any, list[Any]] = {}
@@ -46,7 +46,8 @@ class Beam:
         return math.log(max(self.screen.size, 20)) / 2 * min(max(self.excess, 1), 4)
 
     def score(self, sketch: Sketch, markup: float) -> float:
-        return sketch.misfit + markup * self._price * sketch.complexity
+        surcharge = min(max(self.excess - 1.5, 0), 1) * sketch.oddity
+        return sketch.misfit + markup * self._price * (sketch.complexity + surcharge)
 
     def best(self, markup: float, among: Iterable[Sketch] | None = None) -> Sketch:
         among = self.pool.values() if among is None else among
@@ -110,22 +111,26 @@ class Beam:
 
         The best linear ones are always there, since they so often extrapolate best.
         """
-        linear = [s for s in self.pool.values() if all(term.is_linear for term in s.terms)]
         found = [self.best(markup) for markup in (2, 4, 1, 8, 16, 32)]
-        found += [self.best(markup, linear) for markup in (2, 0.5, 0.1)]
+        found += [self.plainest(markup) for markup in (4, 2, 1, 0.4)]
         found += sorted(self.pool.values(), key=lambda sketch: self.score(sketch, 1.5))[:8]
         return list({sketch.key: sketch for sketch in found}.values())
 
+    def plainest(self, markup: float = 2.0) -> Sketch:
+        return self.best(markup, (sketch for sketch in self.pool.values() if not sketch.oddity))
+
     def speaks_of(self, sketch: Sketch) -> bool:
         effects = [slot.effect for slot in self.topic.slots]
-        return all(
-            t.corrects in self.screen.correctable or t.effect in effects for t in sketch.terms
-        )
+        return all(t in self.screen.corrections or t.effect in effects for t in sketch.terms)
 
     def edits(self, sketch: Sketch) -> list[Sketch]:
         """A sketch's best neighbours, with some that are smaller and some that are no larger."""
         self._neighbours.pop(sketch.key, None)
         near = sorted(self.neighbours(sketch, 1.0), key=lambda other: self.score(other, 1.0))
+        worst = (
+            self.pool.get(sketch.key, near[0] if near else sketch).misfit + 0.4 * self.screen.size
+        )
+        near = [other for other in near if other.misfit < worst]
         smaller = [other for other in near if other.complexity < sketch.complexity - 0.01]
         alike = [other for other in near if other.complexity < sketch.complexity + 1.3]
         return list({s.key: s for s in (*near[:4], *smaller[:5], *alike[:4])}.values())

@@ -1,20 +1,26 @@
 """The engine's verdict on sketches: a full fit of each, and a price on its complexity."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unmodeled._discovery.grammar.term import Sketch
+from unmodeled._discovery.grammar.effects import Correction
+from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.trace import Trace
 from unmodeled._discovery.writer import Draft, write
-from unmodeled._inference.calibrate import Setup
+from unmodeled._inference.calibrate import Setup, sharpened
 from unmodeled._inference.optimise import descend
-from unmodeled._inference.problem import Fit
+from unmodeled._inference.problem import Fit, Misfit
 from unmodeled._physics.program import Program
+from unmodeled._types import Array
 
-_PRICE_OF_A_CORRECTION = 0.8
+_DISCOUNT_ON_ONE_LOG = 0.8
 _LEAST_PRICE = 2.0
+_INDEPENDENT = (8, 4)
+"""The most and the fewest independent systematic errors that one channel of a log holds."""
+# Where no model reaches the noise, an odd shape can always be found to fit some of what is left.
+_SURCHARGE_ON_ODDITY = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,15 +40,57 @@ class Candidate:
     def white(self) -> bool:
         return bool(self.fit.misfit.white.all())
 
+    @property
+    def oddity(self) -> float:
+        return sum(sketch.oddity for sketch in self.draft.sketches)
+
     def lead_over(self, other: "Candidate") -> float:
         """In nats, by Schwarz's criterion, with correlated rows counted for what they are worth."""
         ours, theirs = self.fit.misfit, other.fit.misfit
         if ours.failed or theirs.failed:
             return -np.inf if ours.failed else np.inf
+        extra, near = self.complexity - other.complexity, ours.near | theirs.near
+        if not near.all():
+            extra += _SURCHARGE_ON_ODDITY * (self.oddity - other.oddity)
         times = np.minimum(ours.correlation_times, theirs.correlation_times)
+        # Overfitting shortens the residuals' correlation, and so would vouch for itself.
+        windows = (
+            np.maximum((ours.squares > 0).sum(axis=0), 1) * self.fit.problem.replay.windows_per_log
+        )
+        times = np.where(
+            near, times, np.clip(times, *(ours.counts / (n * windows) + 1 for n in _INDEPENDENT))
+        )
+        gains = ((theirs.surprises - ours.surprises) / times)[:, near].sum(axis=1)
+        gains += _gains_in_error(ours, theirs, times, ~near)
+        gains += other.fit.start_costs - self.fit.start_costs
+        doubts = [float(c.fit.problem.prior_cost(c.fit.point)) for c in (self, other)]
         price = max(float(np.log((ours.counts / times).sum())) / 2, _LEAST_PRICE)
-        extra = self.complexity - other.complexity
-        return other.fit.cost(times) - self.fit.cost(times) - price * extra
+        lead = gains.sum() - doubts[0] + doubts[1] - price * extra
+        if len(gains) > 1 and abs(extra) > 0.5:
+            # Any one log has quirks that a larger model can fit. Physics shows in several.
+            second, first = np.sort(np.sign(extra) * gains)[-2:]
+            lead -= (
+                np.sign(extra)
+                * min(1 - 1 / len(gains), _DISCOUNT_ON_ONE_LOG)
+                * max(first - max(second, 0), 0)
+            )
+        return float(lead)
+
+
+def _gains_in_error(ours: Misfit, theirs: Misfit, times: Array, channels: Array) -> Array:
+    """Nats by episode, on channels that neither fit explains.
+
+    Their errors are systematic, so none is an outlier, and a metre counts the same on any object.
+    """
+    kinds = [(c.source, c.unit) if c.role == "pose" else c.key for c in ours.data.measured]
+    gains = np.zeros(len(ours.errors))
+    for kind in dict.fromkeys(kinds):
+        group = channels & [other == kind for other in kinds]
+        before, after = (misfit.squares[:, group].sum(axis=1) for misfit in (theirs, ours))
+        if before.sum() > 0 and after.sum() > 0 and before.sum() != after.sum():
+            nats = (ours.counts / times)[group].sum() / 2 * np.log(before.sum() / after.sum())
+            gains += nats * (before - after) / (before - after).sum()
+    return gains
 
 
 class Judge:
@@ -52,9 +100,20 @@ class Judge:
         self.setup, self.base = setup, base
         self.trace: Trace | None = None
         self.standing: Mapping[str, float] = {}
-        price = _PRICE_OF_A_CORRECTION * len(setup.corrected(calibrated))
+        price = self._price_of(setup.corrected(calibrated))
         self.best = Candidate((), Draft(base, (), ()), calibrated, price)
         self._tried: set[object] = set()
+
+    def _price_of(self, corrected: Iterable[str]) -> float:
+        return sum(
+            Term(Correction(name, self.setup.engine[name].doubted)).price for name in corrected
+        )
+
+    def sharpen(self) -> None:
+        """Step mechanisms more finely if their coarse steps are much of what is left."""
+        setup, fit = sharpened(self.setup, self.best.fit, 0.35)
+        if setup is not self.setup:
+            self.setup, self.best = setup, replace(self.best, fit=descend(fit, iterations=5))
 
     def sketch_out(self, sketches: Mapping[str, Sketch]) -> Candidate | None:
         """A candidate at the screen's values, or None if it has been tried."""
@@ -69,9 +128,7 @@ class Judge:
         values = {**self.standing, **corrections}
         fit = self.setup.start(draft.program, values, values, starts)
         complexity = sum(sketch.complexity for sketch in sketches.values())
-        return Candidate(
-            tuple(sketches), draft, fit, complexity + _PRICE_OF_A_CORRECTION * len(extra)
-        )
+        return Candidate(tuple(sketches), draft, fit, complexity + self._price_of(extra))
 
     def hear(self, candidate: Candidate) -> bool:
         """Fit a candidate for as long as it might win, and say whether it has."""
@@ -84,25 +141,6 @@ class Judge:
 
         candidate = replace(candidate, fit=descend(candidate.fit, iterations=14, hopeless=hopeless))
         won = candidate.lead_over(self.best) > 0
-        import os
-
-        if os.environ.get("DBG"):
-            print(
-                "  %.1f %s lead %.1f cx %.1f its %d"
-                % (
-                    self.setup.budget.spent,
-                    "WON" if won else "",
-                    candidate.lead_over(self.best),
-                    candidate.complexity,
-                    len(leads),
-                ),
-                candidate.fit.misfit.deviations,
-                candidate.fit.misfit.correlation_times.round(1),
-                candidate.white,
-                list(candidate.draft.program.summaries.values()),
-                {k: float("%.3g" % v) for k, v in candidate.fit.values.items()},
-                file=__import__("sys").stderr,
-            )
         if won:
             self.best = candidate
         return won
@@ -124,4 +162,4 @@ class Judge:
 
     def could_win(self, complexity: float) -> bool:
         """Once only noise is left, there is nothing for a larger model to gain."""
-        return not self.best.white or complexity < self.best.complexity + 1.3
+        return not self.best.white or complexity < self.best.complexity + 0.85

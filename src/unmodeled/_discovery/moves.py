@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unmodeled._discovery.bank import Bank, Entry, settings_for, stock, wrapped
-from unmodeled._discovery.grammar.effects import Command, Correction
+from unmodeled._discovery.grammar.effects import Command
 from unmodeled._discovery.grammar.part import Evaluation, Settings
 from unmodeled._discovery.grammar.shapes import Offset, Shape
 from unmodeled._discovery.grammar.signals import Signal
@@ -60,7 +60,7 @@ class _Rest:
 
 
 class Moves:
-    """Add, drop, multiply, replace, wrap, share, redirect, merge and separate."""
+    """Add, drop, multiply, replace, wrap, share, redirect, merge, absorb and separate."""
 
     def __init__(self, screen: Regression, slots: Sequence[Slot]) -> None:
         self._screen = screen
@@ -72,9 +72,7 @@ class Moves:
             key = slot.causes, slot.states, slot.plain, isinstance(slot.effect, Command)
             banks[key] = banks.get(key) or self._bank(stock(slot, at), slot, at)
             self._banks[slot.effect] = banks[key]
-        self._bare: list[tuple[Term, Settings]] = [
-            (Term(Correction(name)), {}) for name in screen.correctable
-        ]
+        self._bare: list[tuple[Term, Settings]] = [(term, {}) for term in screen.corrections]
         self._carriers: list[tuple[Term, Any, Array]] = []
         for slot in slots:
             for direction in slot.directions:
@@ -93,7 +91,7 @@ class Moves:
 
     def of(self, sketch: Sketch) -> Iterator[Proposal]:
         yield from self._additions(sketch)
-        for term in sketch.terms:
+        for term in (term for term in sketch.terms if term not in self._screen.ambient):
             rest = _Rest(self._screen, [t for t in sketch.terms if t != term], sketch.settings)
             misfit = self._screen.nats(rest.residual @ rest.residual)
             yield Proposal(("drop", term), rest.terms, sketch.settings, misfit)
@@ -106,6 +104,12 @@ class Moves:
             rest = _Rest(
                 self._screen, [t for t in sketch.terms if t not in (a, b)], sketch.settings
             )
+            if a.effect == b.effect and a.effect.scaled:
+                for kept in (term for term in (a, b) if len(term.factors) < _MOST_FACTORS):
+                    weights = sketch.coefficients[kept] if kept.separate else None
+                    yield from self._times(
+                        ("absorb", a, b), kept, self._banks[a.effect], rest, weights
+                    )
             if (a.effect, a.direction) == (b.effect, b.direction) and a.effect.scaled:
                 common = a.with_factors(f for f in a.factors if f in b.factors)
                 yield from self._times(("merge", a, b), common, self._banks[a.effect], rest, None)
@@ -187,7 +191,7 @@ class Moves:
         assert isinstance(factor, Shape)
         found: list[Entry] = []
         for inner, settings in wrapped(factor.x, slot, at):
-            if inner.unit == factor.x.unit and type(inner) is not type(factor):
+            if inner.unit == factor.x.unit and type(inner) not in (type(factor), Offset):
                 outer = replace(factor, x=inner)
                 own = {outer: at.settings[factor]} if factor.count else {}
                 found.append((outer, {**settings, **own}))

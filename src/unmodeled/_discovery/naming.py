@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from unmodeled._discovery.grammar import effects
 from unmodeled._discovery.grammar.directions import Away
 from unmodeled._discovery.grammar.memory import Delayed, Lag
-from unmodeled._discovery.grammar.shapes import DeadZone, Sign
+from unmodeled._discovery.grammar.shapes import DeadZone, Offset, Sign
 from unmodeled._discovery.grammar.signals import Difference, Input, State
 from unmodeled._discovery.grammar.subjects import Bodies, Readings
 from unmodeled._discovery.grammar.term import Term
@@ -87,19 +87,43 @@ def summary(terms: Sequence[Signed]) -> str:
         return f"Welds {effect.on.noun} to {effect.to.noun} from their first touch."
     if isinstance(effect, effects.Command):
         return f"Gives {effect.noun} not its command but {terms[0][0].factors[0].noun}."
-    phrases = []
-    for i, (term, forward) in enumerate(terms):
-        clauses = [factor.clause for factor in term.factors]
-        opening = (
-            f"{term.effect.verb} {term.effect.noun} " if not i or term.effect != effect else ""
+    if isinstance(effect, effects.Rate) and not isinstance(effect, effects.Move):
+        sentence = f"{effect.noun} {listed([_of_a_reading(*signed) for signed in terms])}"
+    else:
+        subjects = [None, *(term.effect for term, _ in terms)]
+        sentence = "; ".join(
+            (f"{term.effect.verb} {term.effect.noun} " if term.effect != before else "")
+            + _of_a_force(term, forward)
+            for (term, forward), before in zip(terms, subjects, strict=False)
         )
-        if term.direction:
-            way = term.direction.words(forward)
-        elif isinstance(effect, effects.Rate):
-            way = "up" if forward else "down"
-        else:
-            way = "forward" if forward else "back"
-        rest = f", {listed(clauses)}" if clauses else "" if term.direction else " steadily"
-        phrases.append(f"{opening}{way}{rest}" + ", by an amount for each" * bool(term.separate))
-    sentence = "; ".join(phrases)
     return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _conditions(term: Term) -> str:
+    """What drives it, and then what limits it."""
+    factors = sorted(term.factors, key=lambda f: not any(isinstance(p, Input) for p in f.parts))
+    clauses, prefix = [factor.clause for factor in factors], "in proportion to "
+    if len(clauses) == 2 and all(clause.startswith(prefix) for clause in clauses):
+        return f"{clauses[0]} and to {clauses[1].removeprefix(prefix)}"
+    return ", ".join(clauses)
+
+
+def _of_a_force(term: Term, forward: bool) -> str:
+    way = term.direction.words(forward) if term.direction else "forward" if forward else "back"
+    each = "with a strength for each" if term.separate else ""
+    return ", ".join(filter(None, (way, _conditions(term), each)))
+
+
+def _of_a_reading(term: Term, forward: bool) -> str:
+    if isinstance(term.effect, effects.Level):
+        part = f"a part {_conditions(term)}" if term.factors else "a constant part"
+        return f"has {part}" if forward else f"lacks {part}"
+    if len(term.factors) == 1 and _feedback(term):
+        (factor,) = term.factors
+        if isinstance(factor, Offset) and not forward:
+            return "relaxes toward a constant"
+        if isinstance(factor, Difference) and getattr(factor.b, "attribute", "") == "start":
+            return "relaxes toward its first value" if not forward else "runs from its first value"
+        if isinstance(factor, Difference) and forward:
+            return f"is drawn toward {factor.a.noun}"
+    return f"{'rises' if forward else 'falls'} {_conditions(term) or 'steadily'}"

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.effects import Command
-from unmodeled._discovery.grammar.shapes import Bell, Below
-from unmodeled._discovery.grammar.signals import Input
+from unmodeled._discovery.grammar.effects import Command, Rate
+from unmodeled._discovery.grammar.memory import Lag
+from unmodeled._discovery.grammar.shapes import Bell, Below, Shape
+from unmodeled._discovery.grammar.signals import Difference, Input, State
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._types import Array
 
@@ -23,11 +24,18 @@ def objections(screen: "Regression", sketch: Sketch, sizes: Array) -> float:
     # Large terms that all but cancel are a way to differentiate, and so to read off the answer.
     cancellation = sizes.max(initial=0) / (_MOST_CANCELLATION * np.linalg.norm(screen.y) + 1e-300)
     nats = screen.size * float(np.log(max(cancellation, 1))) + _would_move(screen, sketch)
+    # A lag that outlasts the logs is a running total that has not paid for being one.
+    lags = [values[0] for part, values in sketch.settings.items() if isinstance(part, Lag)]
+    nats += screen.size * float(
+        np.log(max(*lags, 0, screen.at.trace.seconds) / screen.at.trace.seconds)
+    )
     for term in sketch.laws:
         if isinstance(term.effect, Command):
             nats += min(30 * (sketch.coefficients[term][0] - 1) ** 2, 1e6)
         elif _propels(screen, sketch, term):
             nats += screen.size
+        elif _feeds_itself(sketch, term):
+            nats += screen.size / 2
     return nats
 
 
@@ -45,6 +53,22 @@ def _propels(screen: "Regression", sketch: Sketch, term: Term) -> bool:
     size = reduce(np.multiply, map(screen.at.under(sketch.settings), term.factors), np.ones(1))
     signed = sketch.coefficients[term].mean() * size
     return bool(signed.max() > -0.2 * signed.min())
+
+
+def _feeds_itself(sketch: Sketch, term: Term) -> bool:
+    """Whether a reading grows with its own value. A few things do, and many bad fits."""
+    if not isinstance(term.effect, Rate) or len(term.factors) != 1 or term.direction:
+        return False
+    (factor,), sign = term.factors, np.sign(sketch.coefficients[term].mean())
+    while isinstance(factor, Shape) and factor.keeps_unit:
+        factor = factor.x
+    pairs = [(factor.a, 1), (factor.b, -1)] if isinstance(factor, Difference) else [(factor, 1)]
+    own = [
+        k
+        for f, k in pairs
+        if isinstance(f, State) and (f.of, f.attribute) == (term.effect.on, "value")
+    ]
+    return bool(own and own[0] == sign)
 
 
 def _would_move(screen: "Regression", sketch: Sketch) -> float:

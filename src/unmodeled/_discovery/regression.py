@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from unmodeled._discovery.grammar.effects import Command, Effect
+from unmodeled._discovery.grammar.effects import Command, Correction, Effect
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.plausible import objections
@@ -16,6 +16,7 @@ from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.windows import project
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.noise import loss
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.parameter import Parameter
 from unmodeled._types import Array
 
@@ -41,12 +42,34 @@ class Regression:
     ) -> None:
         self.tracked, self.channels, self.budget = tracked, list(channels), budget
         self.priors, self._values = priors, values
-        self.correctable = [name for name in priors if name in tracked.by_value]
         self.at = Evaluation(tracked.trace, {})
         self._responses: dict[Effect, Array] = {}
         self._columns: dict[Any, Array] = {}
         self.operator, self.y = project(tracked, self.channels, direct)
         self.size = len(self.y)
+        engine = engine_parameters(tracked.trace.scene)
+        offered = (
+            Term(Correction(name, name not in engine or engine[name].doubted))
+            for name in priors
+            if name in tracked.by_value
+        )
+        self.corrections = [term for term in offered if self._is_felt(term)]
+        # Friction and damping are always in doubt. Unless they are free in every sketch, a term
+        # that imitates them gets in first. Mass is not among them: it sets the scale.
+        self.ambient = [
+            term
+            for term in self.corrections
+            if term.price < 0.5 and not term.corrects.endswith(".mass")
+        ]
+
+    def _is_felt(self, term: Term) -> bool:
+        prior = self.priors[term.corrects]
+        change = (
+            10 * prior.size
+            if prior.on_bound
+            else prior.spread * (abs(prior.value) if prior.bounded else 1)
+        )
+        return bool(np.linalg.norm(self.columns(term, self.at)) * change > 2)
 
     def value_of(self, name: str) -> float:
         return self._values.get(name, self.priors[name].value)
@@ -110,7 +133,7 @@ class Regression:
 
     def fit(self, terms: Sequence[Term], settings: Settings, iterations: int = 6) -> Sketch:
         """The best coefficients, and the best knobs near `settings`, by variable projection."""
-        terms = sorted(terms, key=lambda term: term.key)
+        terms = sorted({*terms, *self.ambient}, key=lambda term: term.key)
         tunable = list(dict.fromkeys(part for term in terms for part in term.tunable))
         settings = {part: settings[part] for part in tunable}
         if tunable and iterations:

@@ -90,11 +90,14 @@ def _round(judge: Judge, calibrated: Fit) -> None:
     }
     # Topics feed each other, so each one's candidates are judged beside the others' best.
     if len(beams) > 1:
-        judge.hear_all([{**judge.best.sketches, **leaders}], most=1)
+        plain = {name: group[0].plainest() for name, group in beams.items()}
+        judge.hear_all([{**judge.best.sketches, **each} for each in (plain, leaders)], most=2)
     for name, group in beams.items():
         others = {**leaders, **judge.best.sketches}
         judge.hear_all([{**others, name: s} for beam in group for s in beam.shortlist()], most=6)
     for _ in range(_EDITS):
+        if not judge.best.white and judge.best.draft.program.mechanisms:
+            judge.sharpen()
         if not any([_edit(judge, name, group) for name, group in beams.items()]):
             break
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discovery.bank import settings_for
-from unmodeled._discovery.grammar.effects import Correction
 from unmodeled._discovery.grammar.memory import Lag, Latch
 from unmodeled._discovery.grammar.part import Settings
 from unmodeled._discovery.grammar.signals import Input, Signal, Time
@@ -42,7 +41,7 @@ def seeds(screen: Regression, slots: Sequence[Slot]) -> Iterator[Sketch]:
 def _simple_terms(
     screen: Regression, slots: Sequence[Slot], most_factors: int
 ) -> Iterator[Candidate]:
-    yield from ((Term(Correction(name)), {}) for name in screen.correctable)
+    yield from ((term, {}) for term in screen.corrections)
     for slot in (slot for slot in slots if slot.effect.scaled):
         causes: list[tuple[Signal, Settings]] = [(cause, {}) for cause in slot.causes]
         for cause in (cause for cause in slot.causes if isinstance(cause, Input)):

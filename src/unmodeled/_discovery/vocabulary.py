@@ -14,7 +14,7 @@ from unmodeled._discovery.grammar.signals import Difference, Distance, Input, Si
 from unmodeled._discovery.grammar.subjects import Bodies, One, Point, Readings, Somewhere, Subject
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.words import identifier
-from unmodeled._logs.log import Channel
+from unmodeled._logs.log import EULER, Channel
 from unmodeled._physics.catalogue import joint_units, servo_kind
 from unmodeled._physics.kinematics import body_of
 
@@ -159,10 +159,18 @@ class Vocabulary:
         )
         subjects += [Bodies(tuple(free))] if len(free) > 1 else []
         causes = (*self._free_inputs, *self._readings.values())
+        oriented = [b for b in bodies if scene.free_joint(b) is None]
+        oriented += [
+            body_of(scene, c)
+            for c in self._channels
+            if c.part[:1] in ("q", "w") or c.part in EULER or c.role == "sensor"
+        ]
         for subject in subjects:
             count, states = len(subject.handles(self._at)), (*self._whereabouts(subject), Time())
             velocity, spin = d.Arrow(subject, "vel"), d.Arrow(subject, "spin")
-            turns = bool(np.abs(self._at(spin)).mean() > 0.05)
+            turns = any(handle._body in oriented for handle in subject.handles(self._at)) and bool(
+                np.abs(self._at(spin)).mean() > 0.05
+            )
             own = [d.Arrow(subject, axis) for axis in ("x_axis", "y_axis", "axis")] if turns else []
             axes: list[d.Direction] = [*map(d.Axis, range(3)), *own]
             ways: list[d.Direction] = [velocity, d.Heading(velocity), d.Around(velocity)]
@@ -171,6 +179,10 @@ class Vocabulary:
             for place in self._places(subject):
                 away = d.Away(subject, place)
                 if isinstance(place, One) and place.what == "site":
+                    pointing = self._at(d.Arrow(place, "axis"))
+                    axes = [
+                        a for a in axes if not np.allclose(np.abs(self._at(a)), np.abs(pointing))
+                    ]
                     axes.append(d.Arrow(place, "axis"))
                 elif isinstance(place, One) and scene.moving[place.handles(self._at)[0]._body]:
                     if count == 1 and subject.kinds[0] < place.name:
@@ -178,7 +190,10 @@ class Vocabulary:
                         yield Slot(e.Push(subject, place), (away, d.Heading(away)), causes, between)
                     continue
                 ways += [away, d.Heading(away), d.Around(away)]
-            yield Slot(e.Push(subject), (*axes, *ways), causes, states, objects=count)
+            one_of_many = len(free) > 1 and len(subject.kinds) == 1 and subject.kinds[0] in free
+            yield Slot(
+                e.Push(subject, None, one_of_many), (*axes, *ways), causes, states, objects=count
+            )
             if turns:
                 yield Slot(
                     e.Turn(subject), (spin, d.Heading(spin), *axes), causes, states, objects=count
@@ -249,6 +264,11 @@ class Vocabulary:
             states, plain = (
                 [s for s in part if own not in s.parts] for part in (slot.states, slot.plain)
             )
+            states += [
+                s
+                for s in self._readings.values()
+                if s.of.handles(self._at)[0]._key not in keys and s not in slot.causes
+            ]
             level = e.Level(subject, channel.unit)
             slot = replace(slot, effect=level, states=tuple(states), plain=tuple(plain))
             yield Topic(channel.name, channels, (slot,), direct=True)
@@ -264,9 +284,17 @@ class Vocabulary:
                 for c, s in self._readings.items()
                 if s in others
             ]
-        peers = [*others, *self._inputs.values()]
-        gaps = [Difference(own, State(subject, "start", channel.unit))]
-        gaps += [Difference(peer, own) for peer in peers if peer.unit == channel.unit]
+        # Between readings in one unit only differences mean anything, as with heat or pressure.
+        alike = [peer for peer in others if peer.unit == channel.unit]
+        causes = [
+            *(peer for peer in others if peer not in alike or not peer.unit),
+            *self._inputs.values(),
+        ]
+        gaps = [
+            Difference(own, State(subject, "start", channel.unit)),
+            *(Difference(p, own) for p in alike),
+        ]
+        followed = [Difference(s, own) for s in self._inputs.values() if s.unit == channel.unit]
         bodies = (
             [owner]
             if owner
@@ -282,10 +310,9 @@ class Vocabulary:
             for a in ("pos", "vel")
         ]
         places = [signal for body in bodies for signal in self._whereabouts(body)]
-        states = (own, *gaps[:1], *places, *motion)
-        return Slot(
-            e.Rate(subject, channel.unit), (None,), tuple(peers), states, tuple(gaps[1:]), len(keys)
-        )
+        states = (own, *gaps, *places, *motion)
+        effect = e.Rate(subject, channel.unit)
+        return Slot(effect, (None,), tuple(causes), states, tuple(followed), len(keys))
 
     def _point_slot(self, point: Point, points: Sequence[Point], channel: int) -> Slot:
         others = [replace(p, moved=moved) for p in points if p != point for moved in (False, True)]

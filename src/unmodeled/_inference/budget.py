@@ -7,9 +7,9 @@ Listener = Callable[[str, float], None]
 
 # Work is counted in seconds of a two-core laptop. These are the costs that were measured there.
 _PER_ENGINE_STEP = 1.5e-6
-_PER_ENGINE_STEP_AND_DOF = 0.12e-6
-_PER_TICK = 40e-6
-_PER_TICK_AND_MECHANISM = 25e-6
+_PER_ENGINE_STEP_AND_DOF = 0.2e-6
+_PER_TICK = 70e-6
+_PER_TICK_AND_MECHANISM = 70e-6
 
 
 def rollout_work(ticks: int, engine_steps: int, dofs: int, mechanisms: int) -> float:

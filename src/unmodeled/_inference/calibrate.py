@@ -162,27 +162,30 @@ def choose_windows(
     return cut(data, rows) if any(len(firsts) > 1 for firsts in rows) else whole
 
 
+def sharpened(setup: Setup, fit: Fit, tolerance: float) -> tuple[Setup, Fit]:
+    """Step mechanisms more often, until going on would move the paths by `tolerance` residuals."""
+    scene, program = setup.data.scenes[0], fit.problem.replay.program
+    timestep = float(scene.model.opt.timestep)
+    substeps = round(setup.period / timestep)
+    if not scene.present or substeps <= 1:
+        return setup, fit
+
+    def at(count: int) -> tuple[Setup, Fit]:
+        finer = replace(setup, period=count * timestep)
+        return finer, finer.start(program, setup.corrected(fit), fit.values, fit.starts)
+
+    finest, trial = at(1), (setup, fit)
+    while substeps > 1 and _gap(trial[1], finest[1]) > tolerance:
+        substeps //= 2
+        trial = at(substeps) if substeps > 1 else finest
+    return trial
+
+
 def settle(setup: Setup, fit: Fit) -> Fit:
     """The final fit: mechanisms stepped finely enough, and every doubted parameter free."""
-    program, scene = fit.problem.replay.program, setup.data.scenes[0]
-    if scene.present:
-        timestep = float(scene.model.opt.timestep)
-        substeps = round(setup.period / timestep)
-        counts = [n for n in range(substeps, 0, -1) if substeps % n == 0]
-
-        def at(count: int) -> Fit:
-            finer = replace(setup, period=count * timestep)
-            return finer.start(program, setup.corrected(fit), fit.values, fit.starts)
-
-        finest = at(1) if substeps > 1 else fit
-        for count in counts:
-            trial = fit if count == substeps else finest if count == 1 else at(count)
-            if count == 1 or _agree(trial, finest):
-                break
-        setup, fit = replace(setup, period=count * timestep), trial
+    setup, fit = sharpened(replace(setup, period=fit.problem.replay.period), fit, 0.4)
     doubted = [name for name, p in setup.adjustable.items() if p.doubted]
-    fit = descend(fit, iterations=8)
-    return setup.including(fit, _in_play(setup, doubted))
+    return setup.including(descend(fit, iterations=8), _in_play(setup, doubted))
 
 
 def _in_play(setup: Setup, names: Sequence[str]) -> list[str]:
@@ -193,12 +196,10 @@ def _in_play(setup: Setup, names: Sequence[str]) -> list[str]:
     return [name for name in names if fixed.any() or not name.startswith("geom.")]
 
 
-def _agree(a: Fit, b: Fit) -> bool:
-    """Whether two fits' paths differ by much less than their residuals."""
+def _gap(a: Fit, b: Fit) -> float:
+    """How far two fits' paths differ, in units of the first one's residuals."""
     if a.misfit.failed or b.misfit.failed:
-        return b.misfit.failed
-    gaps = [
-        (x - y) / a.misfit.scale_of(i)[..., 0]
-        for i, (x, y) in enumerate(zip(a.misfit.errors, b.misfit.errors, strict=True))
-    ]
-    return max(float(_loudest(gap[..., None])[0]) for gap in gaps) < 0.3**2
+        return 0.0 if b.misfit.failed else np.inf
+    pairs = enumerate(zip(a.misfit.errors, b.misfit.errors, strict=True))
+    gaps = [(x - y)[..., None] / a.misfit.scale_of(i) for i, (x, y) in pairs]
+    return float(np.sqrt(np.mean([_loudest(gap) for gap in gaps])))

@@ -105,19 +105,19 @@ class Linearised:
             gradient += b.by_point.T @ b.residual - solved.T @ (b.by_start.T @ b.residual + b.pull)
         return (curvature + curvature.T) / 2, gradient
 
-    def covariance(self, prior_weight: float = 1.0) -> Array:
+    def covariance(self) -> Array:
         """The parameters' covariance in the Laplace approximation."""
         curvature = self.information()[0]
         scale = self.fit.problem.spread
         values, vectors = np.linalg.eigh(curvature * np.outer(scale, scale))
         curvature = (vectors * np.maximum(values, 0)) @ vectors.T
-        prior = np.diag(prior_weight * self.precision * scale**2)
+        prior = np.diag(self.precision * scale**2)
         return np.linalg.inv(curvature + prior) * np.outer(scale, scale)
 
-    def widen(self, basis: Array) -> float:
+    def widen(self, basis: Array) -> Array:
         """Take the slopes again, as secants across ± each row of `basis`.
 
-        Returns the largest squared bend of the residuals over those spans.
+        Returns the squared bend of the residuals over each span.
         """
         fit, size = self.fit, len(basis)
         starts = [np.tile(offsets, (2 * size, 1)) for offsets in fit.starts]
@@ -128,7 +128,7 @@ class Linearised:
             ahead, behind = change[:, :size], change[:, size:]
             bends += ((ahead + behind) ** 2).sum(axis=0) / 4
             self.blocks[i] = replace(b, by_point=np.linalg.solve(basis, (ahead - behind).T / 2).T)
-        return float(bends.max())
+        return bends
 
     def departure(self, steps: Array, errors: Sequence[Array]) -> tuple[Array, Array]:
         """How far k trials' residuals are from those that `steps` should give, if all were linear.
@@ -181,16 +181,22 @@ class Linearised:
         return draws
 
     def next_steps(self, steps: Steps) -> Steps:
-        """Steps that move the residuals by about their noise. Finer ones feel only the jags that
-        contact puts in the loss. They change sides, so that a one-sided slope is not missed."""
-        problem = self.fit.problem
+        """Steps that move each residual by about half its size.
+
+        Finer ones feel only the jags that contact puts in the loss. They change sides each time,
+        so that a one-sided slope is not missed.
+        """
+        problem, misfit = self.fit.problem, self.fit.misfit
+        aim = max(0.5 * float(np.sqrt((misfit.counts / misfit.correlation_times).sum())), 1.5)
         felt = np.sqrt(sum((b.by_point**2).sum(axis=0) for b in self.blocks))
         starts = [np.zeros(len(s)) for s in self.fit.starts]
         for b in self.blocks:
-            starts[b.episode][b.unknowns] = np.linalg.norm(b.by_start, axis=0)
+            starts[b.episode][b.unknowns] = np.linalg.norm(b.by_start, axis=0) * np.sqrt(
+                len(self.blocks)
+            )
 
         def resized(old: Array, felt: Array, least: Array, most: Array) -> Array:
-            wanted = np.clip(1.5 / np.maximum(felt, 1e-300), np.abs(old) / 5, np.abs(old) * 5)
+            wanted = np.clip(aim / np.maximum(felt, 1e-300), np.abs(old) / 5, np.abs(old) * 5)
             return -np.sign(old) * np.clip(wanted, least, most)
 
         return Steps(

@@ -82,3 +82,14 @@ def correlation_time(series: Sequence[Array]) -> float:
     recent = np.convolve(lagged, np.ones(3) / 3)[2:]
     ended = np.flatnonzero(recent < 1.3 / np.sqrt(count))
     return float(1 + 2 * max(lagged[: ended[0] if len(ended) else longest].sum(), 0))
+
+
+def is_white(errors: Array, noise: float, floor: float) -> bool:
+    """Whether the systematic part of some residuals is well below the noise, and stays there."""
+    if len(errors) < 4:
+        return True
+    z = np.clip(errors / noise, -4, 4)
+    stretches = np.abs(np.convolve(z, np.ones(8) / 8)) > 2.5
+    shared = np.mean([np.mean(z[lag:] * z[:-lag]) for lag in (1, 2, 3)])
+    slight = shared < 0.12 + 1.5 / np.sqrt(len(z)) or deviation(errors) <= 0.7 * floor
+    return bool(slight and stretches.mean() < 0.005 and deviation(errors) <= 1.5 * noise)

@@ -9,7 +9,7 @@ from unmodeled._inference.problem import Fit
 from unmodeled._types import Array
 
 DRAWS = 128
-_SPAN = 1.5
+_SPAN, _WIDE = 1.5, 0.02
 _CORRECTIONS, _RETREATS = 2, 3
 
 
@@ -17,7 +17,7 @@ _CORRECTIONS, _RETREATS = 2, 3
 class Posterior:
     """`points` (draws, free) lie along the priors' axes.
 
-    A parameter is `identified` if the data narrowed it, and would have with a far wider prior too.
+    A parameter is `identified` if the data narrowed it, and its width owes little to any prior.
     """
 
     points: Array
@@ -32,15 +32,19 @@ def sample(fit: Fit, rng: np.random.Generator, count: int = DRAWS) -> Posterior:
     cov = linear.covariance()
     for _ in range(2):
         values, vectors = np.linalg.eigh(cov / np.outer(spread, spread))
-        bend = linear.widen(_SPAN * (vectors * np.sqrt(np.maximum(values, 1e-16))).T * spread)
+        lengths = np.sqrt(np.maximum(values, 1e-16))
+        # Across a narrow posterior, a secant would feel only the jags of contact.
+        spans = np.clip(_WIDE, _SPAN * lengths, 8 * lengths)
+        bends = linear.widen((vectors * spans).T * spread) * (_SPAN * lengths / spans) ** 4
         cov, before = linear.covariance(), cov
         if np.abs(np.log(np.abs(np.linalg.eigvals(np.linalg.solve(before, cov))))).max() < 1.5:
             break
-    sd, unaided = np.sqrt(np.diag(cov)), np.sqrt(np.diag(linear.covariance(prior_weight=0.01)))
+    sd = np.sqrt(np.diag(cov))
+    from_the_prior = cov**2 @ linear.precision / sd**2
     values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
     steps = normals(count, len(sd), rng) @ (vectors * np.sqrt(np.maximum(values, 0))).T * sd
-    points = fit.point + steps if bend < 1 else _follow_the_loss(linear, cov, steps)
-    return Posterior(points, (sd < 0.5 * spread) & (unaided < 2.5 * sd))
+    points = fit.point + steps if bends.max() < 1 else _follow_the_loss(linear, cov, steps)
+    return Posterior(points, (sd < 0.5 * spread) & (from_the_prior < 0.3))
 
 
 def _follow_the_loss(linear: Linearised, cov: Array, steps: Array) -> Array:

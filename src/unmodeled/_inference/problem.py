@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from unmodeled._inference import noise
 from unmodeled._inference.data import Data
@@ -51,6 +52,17 @@ class Misfit:
         return np.array([np.sqrt(np.mean(v**2)) if len(v) else 0.0 for v in self._pooled])
 
     @cached_property
+    def squares(self) -> Array:
+        """(episodes, channels): sums of squared residuals, with lone outliers cut down to size."""
+        table = np.zeros((len(self.errors), len(self._pooled)))
+        for e, (rows, errors) in enumerate(zip(self.data.rows_of, self.errors, strict=True)):
+            for c, values in zip(rows, errors, strict=True):
+                values = values[~np.isnan(values)]
+                usual, slack = median_filter(values, 5), 3 * self.white_noise[c]
+                table[e, c] = (np.clip(values, usual - slack, usual + slack) ** 2).sum()
+        return table
+
+    @cached_property
     def white_noise(self) -> Array:
         return self.data.noise_in(self.errors)
 
@@ -65,25 +77,26 @@ class Misfit:
 
     @cached_property
     def surprises(self) -> Array:
-        """Each channel's negative log likelihood, were its errors independent."""
-        if self.failed:
-            return np.full(len(self._pooled), np.inf)
-        pairs = zip(self._pooled, self.scales, strict=True)
-        return np.array([noise.surprise(values, scale) for values, scale in pairs])
+        """(episodes, channels): the negative log likelihood, were the errors independent."""
+        table = np.zeros((len(self.errors), len(self._pooled)))
+        for e, (rows, errors) in enumerate(zip(self.data.rows_of, self.errors, strict=True)):
+            for c, values in zip(rows, errors, strict=True):
+                table[e, c] = noise.surprise(values[~np.isnan(values)], self.scales[c])
+        return table
 
     @cached_property
     def white(self) -> Array:
-        """For each channel, whether nothing but noise is left in it."""
+        """For each channel, whether nothing that matters beside its noise is left in it."""
         if self.failed:
             return np.zeros(len(self._pooled), bool)
-        noisy = self.deviations <= 1.5 * self.white_noise
-        rare = [
-            np.mean(np.abs(np.convolve(np.clip(v / s, -4, 4), np.ones(8) / 8)) > 2.5) < 0.005
-            for v, s in zip(self._pooled, self.white_noise, strict=True)
-            for v in [v if len(v) else np.zeros(1)]
-        ]
-        small = self.deviations <= self.data.floor
-        return noisy & rare & (small | (self.correlation_times < 1.7))
+        pairs = zip(self._pooled, self.white_noise, self.data.floor, strict=True)
+        return np.array([noise.is_white(*each) for each in pairs], bool)
+
+    @cached_property
+    def near(self) -> Array:
+        """For each channel, whether its systematic error is no larger than its noise."""
+        total = self.squares.sum(axis=0) / np.maximum(self.counts, 1)
+        return self.white | (total < 1.7 * self.white_noise**2)
 
     def scale_of(self, index: int) -> Array:
         """(channels, 1, 1) for one episode."""
@@ -154,14 +167,15 @@ class Fit:
     def values(self) -> dict[str, float]:
         return {name: float(v[0]) for name, v in self.problem.values(self.point[None]).items()}
 
-    def start_cost(self) -> float:
+    @cached_property
+    def start_costs(self) -> Array:
         pairs = zip(self.starts, self.problem.replay.spreads, strict=True)
-        return float(sum(noise.loss(offsets / spread).sum() for offsets, spread in pairs))
+        return np.array([noise.loss(offsets / spread).sum() for offsets, spread in pairs])
 
     def cost(self, correlation_times: Array | None = None) -> float:
         """The negative log posterior. To compare two fits, give both the same times."""
         if self.misfit.failed:
             return np.inf
         times = self.misfit.correlation_times if correlation_times is None else correlation_times
-        prior = float(self.problem.prior_cost(self.point)) + self.start_cost()
-        return float((self.misfit.surprises / times).sum()) + prior
+        prior = self.start_costs.sum() + self.problem.prior_cost(self.point)
+        return float((self.misfit.surprises / times).sum() + prior)

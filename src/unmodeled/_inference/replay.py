@@ -53,6 +53,10 @@ class Replay:
         hidden = [state.spread for state in self.program.unknown_starts.values()]
         return [np.concatenate([hidden, *(w.spread for w in windows)]) for windows in self.windows]
 
+    @property
+    def windows_per_log(self) -> float:
+        return sum(map(len, self.windows)) / len(self.windows)
+
     def blocks(self, index: int) -> list[tuple[slice, slice]]:
         """For each window of an episode: its rows, and its part of the unknown starts."""
         windows = self.windows[index]

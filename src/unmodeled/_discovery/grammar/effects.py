@@ -52,10 +52,18 @@ def _yield(tracked: Tracked, at: Evaluation, bodies: Sequence[int], turning: boo
 
 
 class Push(Acting):
-    """A force. A body that it acts `against` feels the opposite."""
+    """A force. A body that it acts `against` feels the opposite.
+
+    A `selective` one spares the scene's other kinds of body, which takes some explaining.
+    """
 
     verb = "pushes"
     against: One | None = None
+    selective: bool = False
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return 1.0 * self.selective
 
     def response(self, tracked: Tracked, at: Evaluation) -> Array:
         own = _yield(tracked, at, [body._body for body in self.on.handles(at)], False)
@@ -180,6 +188,7 @@ class Correction(Effect):
 
     scaled = False
     name: str
+    doubted: bool = False
 
     def response(self, tracked: Tracked, at: Evaluation) -> Array:
         return tracked.by_value[self.name][:, None, None]

@@ -53,7 +53,7 @@ class Bodies(Subject):
 
     @property
     def noun(self) -> str:
-        return f"each {self.kinds[0]}" if len(self.kinds) == 1 else listed(self.kinds)
+        return f"each {self.kinds[0]}" if len(self.kinds) == 1 else f"each of {listed(self.kinds)}"
 
 
 class One(Subject):

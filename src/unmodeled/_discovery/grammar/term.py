@@ -9,7 +9,8 @@ from unmodeled._discovery.grammar.effects import Correction, Effect
 from unmodeled._discovery.grammar.memory import Lag
 from unmodeled._discovery.grammar.part import Part, Settings
 from unmodeled._discovery.grammar.shapes import Offset, Shape
-from unmodeled._discovery.grammar.signals import Signal
+from unmodeled._discovery.grammar.signals import Input, Signal, Time
+from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._types import Array
 
 
@@ -35,16 +36,11 @@ class Term(Part):
         return self.effect.name if isinstance(self.effect, Correction) else ""
 
     @property
-    def is_linear(self) -> bool:
-        shapes = [part for part in self.parts if isinstance(part, Shape)]
-        return len(self.factors) < 2 and all(type(shape) in (Lag, Offset) for shape in shapes)
-
-    @property
     def price(self) -> float:
         """Its own cost. A corrected parameter is cheaper than any new term."""
-        if self.corrects:
-            return 0.8
-        coefficients = self.effect.scaled * (1 + 0.6 * max(self.separate - 1, 0))
+        if isinstance(self.effect, Correction):
+            return 0.2 if self.effect.doubted else 1.2
+        coefficients = self.effect.scaled * (1 + 0.4 * max(self.separate - 1, 0))
         nested = sum(isinstance(p, Shape) and isinstance(p.x, Shape) for p in self.parts)
         return 0.2 + coefficients + 0.15 * len(self.factors) ** 2 + 0.5 * nested
 
@@ -75,6 +71,16 @@ class Sketch:
     @cached_property
     def complexity(self) -> float:
         return complexity(self.terms)
+
+    @cached_property
+    def oddity(self) -> float:
+        """The part of its complexity that goes beyond a linear model with lags."""
+        shapes = {p for t in self.terms for p in t.parts if isinstance(p, Shape | Somewhere | Time)}
+        plain = {
+            p for p in shapes if type(p) is Offset or (type(p) is Lag and isinstance(p.x, Input))
+        }
+        odd = sum(part.cost + part.count for part in shapes - plain)
+        return round(odd + sum(max(len(term.factors) - 1, 0) for term in self.terms), 6)
 
     @property
     def laws(self) -> tuple[Term, ...]:
