@@ -4,13 +4,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from unmodeled._api.inspection import Inspection, inspect
+    from unmodeled._api.learning import learn
+    from unmodeled._api.model import Model, load
+    from unmodeled._api.planning import Plan
+    from unmodeled._api.prediction import Prediction
     from unmodeled._errors import InputError
     from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
 
-__all__ = ["Delay", "Hidden", "InputError", "Mechanism", "Param"]
+__all__ = [
+    "Delay",
+    "Hidden",
+    "InputError",
+    "Inspection",
+    "Mechanism",
+    "Model",
+    "Param",
+    "Plan",
+    "Prediction",
+    "inspect",
+    "learn",
+    "load",
+]
 
 # Names load when first used, so that `unmodeled --help` need not wait for the engine.
 _HOMES = {
+    "_api.inspection": ("Inspection", "inspect"),
+    "_api.learning": ("learn",),
+    "_api.model": ("Model", "load"),
+    "_api.planning": ("Plan",),
+    "_api.prediction": ("Prediction",),
     "_errors": ("InputError",),
     "_physics.mechanism": ("Delay", "Hidden", "Mechanism", "Param"),
 }

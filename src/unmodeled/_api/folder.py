@@ -36,9 +36,10 @@ def write_folder(folder: Path, record: Record, report: str, inputs: Sequence[Pat
         files[REPORT] = report.encode()
 
     code = folder / CODE
-    if code.is_file() and (before := code.read_bytes()) != files[CODE]:
-        if before != old_source.encode() or any(same_file(code, path) for path in inputs):
-            files[unused_name(folder, "model.before", ".py")] = before
+    precious = any(same_file(code, path) for path in inputs)
+    expendable = [files[CODE]] if precious else [files[CODE], old_source.encode()]
+    if code.is_file() and (before := code.read_bytes()) not in expendable:
+        files[unused_name(folder, "model.before", ".py")] = before
 
     scene_file = None
     if record.scene.present:

@@ -83,7 +83,9 @@ def learn(
 
     @cache
     def report() -> str:
-        return ""
+        from unmodeled._report.page import report_page  # Plotting takes a while to load.
+
+        return report_page(findings, program, forecasts)
 
     sources = [Path(path) for path in (scene, start_from) if path is not None]
     model = Model(record, report, [*files, *sources])

@@ -15,7 +15,7 @@ _FEWEST_ROWS, _FEWEST_IN_ALL = 3, 5
 
 
 def training_data(study: Study, scene: Scene) -> tuple[Data, list[str]]:
-    """The logs and channels that have something to teach, and a warning for each log that has not."""
+    """The logs and channels that have something to teach, and a warning for each log left out."""
     names = ", ".join(log.name for log in study.logs[:5]) + (", ..." * (len(study.logs) > 5))
     rows = [_measured_rows(log) for log in study.logs]
     if not any(rows):

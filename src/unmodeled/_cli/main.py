@@ -6,6 +6,7 @@ import typer
 
 from unmodeled._cli.commands.inspect import inspect
 from unmodeled._cli.commands.learn import learn
+from unmodeled._cli.commands.plan import plan
 from unmodeled._cli.commands.predict import predict
 
 app = typer.Typer(
@@ -15,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (inspect, learn, predict):
+for command in (inspect, learn, predict, plan):
     app.command()(command)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from unmodeled._api.model import Model
+from unmodeled._api.planning import Plan
 from unmodeled._api.prediction import Prediction
 from unmodeled._cli.screen import Screen
 from unmodeled._report import words
@@ -12,6 +13,7 @@ from unmodeled._report.findings import ForecastError
 
 _MOST_LINES_OF_CODE = 45
 _MOST_LISTED = 5
+_MOST_ROWS = 14
 
 
 def show_model(model: Model, out: Path) -> None:
@@ -55,6 +57,29 @@ def show_prediction(prediction: Prediction, model: Model) -> None:
     files = [str(file) for file in prediction.files]
     many = f"{len(files)} forecasts in {prediction.files[0].parent}"
     screen.say(f"Wrote {many if len(files) > _MOST_LISTED else ', '.join(files)}.")
+
+
+def show_plan(plan: Plan, out: Path) -> None:
+    screen = Screen()
+    style = "bold green" if plan.success >= 0.8 else "bold yellow"
+    screen.say(f"Chance of success: {plan.success:.0%}, on draws the search did not use.", style)
+    screen.heading("Inputs")
+    rows = [
+        (f"{time - plan.time[0]:.5g}", *(f"{values[row]:.4g}" for values in plan.inputs.values()))
+        for row, time in enumerate(plan.time)
+    ]
+    if len(rows) > _MOST_ROWS:
+        rows[_MOST_ROWS - 4 : -3] = [("...",) * len(rows[0])]
+    screen.table(("seconds from now", *plan.inputs), rows, numbers=range(len(rows[0])))
+    if plan.final:
+        screen.heading("Expected at the end")
+        ends = [
+            (name, f"{end.median:.4g}", f"{end.lo:.4g} to {end.hi:.4g}", end.unit)
+            for name, end in plan.final.items()
+        ]
+        screen.table(("channel", "value", "90% interval", "unit"), ends, numbers=(1,))
+    screen.say()
+    screen.say(f"Wrote {out}.")
 
 
 def _errors(

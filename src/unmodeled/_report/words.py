@@ -78,6 +78,17 @@ def corrected(findings: Findings) -> dict[str, Estimate]:
     }
 
 
+def gain(findings: Findings) -> str:
+    """A sentence on the channel whose forecast improves most, if any does."""
+    gains = {n: e.bare / e.model for n, e in findings.errors.items() if e.bare and e.model}
+    if max(gains.values(), default=0) < 1.25:
+        return ""
+    name = max(gains, key=gains.__getitem__)
+    error = findings.errors[name]
+    before, after = (f"{figure(size)} {error.unit}".strip() for size in (error.bare, error.model))
+    return f"On these logs, the error in forecasts of {name} falls from {before} to {after}."
+
+
 def leftover(findings: Findings) -> str:
     if findings.unexplained:
         places = count(len(findings.unexplained), "place")

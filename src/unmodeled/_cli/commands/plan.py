@@ -1,0 +1,69 @@
+"""`unmodeled plan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unmodeled._cli import options
+from unmodeled._cli.running import print_json, warn, working
+
+
+def plan(
+    folder: options.ModelFolder,
+    log: Annotated[Path, Argument(metavar="LOG", help="The plan starts from its last row.")],
+    goal: Annotated[
+        str, Option("--goal", metavar="EXPR", help="Must hold at the end, as in 'cart.x > 0.5'.")
+    ],
+    horizon: Annotated[float, Option("--horizon", metavar="SECONDS", help="How long to plan for.")],
+    out: Annotated[Path, Option("--out", metavar="FILE", help="The log of inputs to write.")],
+    keep: Annotated[
+        options.Texts, Option("--keep", metavar="EXPR", help="Must hold throughout.")
+    ] = None,
+    limit: Annotated[
+        options.Texts,
+        Option("--limit", metavar="INPUT=LO:HI", help="A range in place of that seen in training."),
+    ] = None,
+    scene: options.OtherScene = None,
+    keyframe: options.Keyframe = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    columns: options.Columns = None,
+    units: options.Units = None,
+    noise: options.Noise = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Choose inputs that reach a goal, and give their chance of success."""
+    with working():
+        from unmodeled._api.model import load
+        from unmodeled._cli.progress import progress
+        from unmodeled._cli.show import show_plan
+
+        with progress() as listener:
+            made = load(folder).plan(
+                log,
+                goal=goal,
+                keep=_all_of(keep or []),
+                horizon=horizon,
+                limits=options.limits(limit or ()),
+                scene=scene,
+                keyframe=keyframe,
+                **options.reading(inputs, ignore, columns, units, noise),
+                seed=seed,
+                out=out,
+                force=force,
+                progress=listener,
+            )
+    warn(made.warnings)
+    if json:
+        print_json(made.to_json())
+    else:
+        show_plan(made, out)
+
+
+def _all_of(conditions: list[str]) -> str | None:
+    if len(conditions) > 1:
+        return " and ".join(f"({condition})" for condition in conditions)
+    return conditions[0] if conditions else None

@@ -1,0 +1,108 @@
+"""Draws of the world as it stands at a log's last row, run forward under candidate inputs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unmodeled._inference.belief import Belief
+from unmodeled._inference.budget import Budget, rollout_work
+from unmodeled._inference.data import Episode
+from unmodeled._inference.locate import known_data, locate
+from unmodeled._logs.log import Channel
+from unmodeled._physics.rollout import held_inputs, rollout
+from unmodeled._physics.simulator import Simulator, Snapshot, System
+from unmodeled._planning.schedules import Schedule
+from unmodeled._types import Array
+
+_MOST_NUMBERS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Futures:
+    """The draws of one hypothesis. `seeds` fix how each draw strays from its simulation."""
+
+    system: System
+    values: Mapping[str, Array]
+    state: Snapshot
+    seeds: Array
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def take(self, draws: Array) -> "Futures":
+        values = {name: value[draws] for name, value in self.values.items()}
+        return Futures(self.system, values, self.state.take(draws), self.seeds[draws])
+
+    def work(self, horizon: float, simulations: int) -> float:
+        system = self.system
+        ticks = int(np.ceil(horizon / system.dt))
+        steps = ticks * system.substeps * simulations
+        return rollout_work(ticks, steps, system.scene.model.nv, len(system.program.mechanisms))
+
+    def run(
+        self, schedules: Sequence[Schedule], channels: Sequence[Channel], drift: Array
+    ) -> Iterator[Array]:
+        """(channels, instants, schedules, draws), for as many schedules at a time as fit in memory.
+
+        The last instant is the horizon. Each channel takes a random walk, of variance `drift` a
+        second, which is the same under every schedule.
+        """
+        dt = self.system.dt
+        clock = schedules[0].time[-1] / dt
+        ticks = np.arange(max(int(np.ceil(clock - 1e-6)), 1) + 1)
+        walks = np.zeros((len(channels), len(ticks), 1, len(self)))
+        for draw, seed in enumerate(self.seeds if drift.any() else ()):
+            steps = np.random.default_rng(seed).standard_normal((len(channels), len(ticks) - 1))
+            walks[:, 1:, 0, draw] = np.cumsum(steps, axis=1) * np.sqrt(drift * dt)[:, None]
+        most = max(1, _MOST_NUMBERS // max(walks.size, len(ticks) * len(self.system.inputs)))
+        for at in range(0, len(schedules), most):
+            some = schedules[at : at + most]
+            follows, draws = np.divmod(np.arange(len(some) * len(self)), len(self))
+            tiled = self.take(draws)
+            sim = Simulator(self.system, len(draws), tiled.values)
+            sim.restore(tiled.state)
+            held = np.stack([held_inputs(s.time, s.values, dt, len(ticks)) for s in some], axis=-1)
+            seen = rollout(sim, held, follows, channels, ticks)
+            seen = seen.reshape(len(channels), len(ticks), len(some), len(self)) + walks
+            seen[:, -1] += (ticks[-1] - clock) * (seen[:, -2] - seen[:, -1])
+            yield seen
+
+
+def draw_futures(
+    belief: Belief,
+    episode: Episode,
+    inputs: Sequence[Channel],
+    counts: tuple[int, int],
+    rng: np.random.Generator,
+) -> tuple[list[Futures], list[Futures]]:
+    """Draws to search with and draws to judge with, which share no parameters and no start."""
+    data = known_data(belief, [episode])
+    searching, judging = [], []
+    for hypothesis, share in belief.shares(sum(counts)):
+        # Starts are drawn in mirrored pairs, and a pair must not straddle the two sets.
+        few = min(2 * int(np.ceil(share * counts[0] / sum(counts) / 2)), share)
+        own = min(few, hypothesis.count // 2)
+        draws = np.concatenate(
+            [np.arange(few) % max(own, 1), own + np.arange(share - few) % (hypothesis.count - own)]
+        )
+        located = locate(hypothesis, data, [len(episode.since)], draws, rng, Budget())
+        trial, system = located.trials[0], located.replay.systems[episode.scene]
+        futures = Futures(
+            replace(system, channels=(*inputs, *data.measured)),
+            trial[0],
+            located.replay.final_state(0, trial),
+            rng.integers(2**32, size=share),
+        )
+        searching.append(futures.take(np.arange(few)))
+        if share > few:
+            judging.append(futures.take(np.arange(few, share)))
+    return searching, judging
+
+
+def first(futures: Sequence[Futures], count: int) -> list[Futures]:
+    """About `count` of these draws, with each hypothesis in its proportion."""
+    sizes = np.array([len(each) for each in futures])
+    shares = np.rint(sizes * min(count / sizes.sum(), 1)).astype(int)
+    shares[0] = max(shares[0], 1)
+    return [each.take(np.arange(n)) for each, n in zip(futures, shares, strict=True) if n]

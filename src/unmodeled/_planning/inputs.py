@@ -1,0 +1,124 @@
+"""The search for inputs that meet an aim: widely under one draw, then carefully under many."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from unmodeled._inference.budget import Budget
+from unmodeled._planning.aim import Aim
+from unmodeled._planning.evolve import evolve
+from unmodeled._planning.futures import Futures, first
+from unmodeled._planning.schedules import Schedule, Schedules
+from unmodeled._types import Array
+
+SEARCH_DRAWS, JUDGING_DRAWS = 32, 160
+# Between plans that are as good, prefer the one that moves the inputs less.
+_COST_OF_TRAVEL = 0.003
+_AS_GOOD = 0.02
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """A stage may spend `work` for each input that can move, up to two, in `rounds` or fewer."""
+
+    name: str
+    until: float
+    draws: int
+    work: float
+    rounds: int
+    least_brood: int
+    most_brood: int
+
+
+_STAGES = (
+    _Stage("searching for inputs", 0.5, 1, 1.6, 40, 40, 384),
+    _Stage("making the plan robust", 0.8, 8, 1.3, 15, 12, 96),
+)
+_FEWEST_ROUNDS, _FINALISTS = 4, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """The shares of draws in which all was met, the goal was missed, `keep` lapsed, and so on.
+
+    `final` has each channel's value at the horizon in each draw that did not blow up.
+    """
+
+    success: float
+    missed: float
+    lapsed: float
+    lapsed_at_once: float
+    failed: float
+    final: Array
+
+
+def choose_inputs(
+    aim: Aim,
+    space: Schedules,
+    futures: Sequence[Futures],
+    rng: np.random.Generator,
+    budget: Budget,
+) -> Schedule:
+    if not space.movable.any():
+        return space.schedule(np.zeros(space.size))
+    channels, horizon = list(aim.channels.values()), space.horizon
+    trials = [space.schedule(genes) for genes in space.seeds(32, rng)]
+    aim = aim.scaled_to(next(first(futures, 1)[0].run(trials, channels, 0 * aim.drift)))
+
+    def scores(genes: Array, draws: int) -> Array:
+        schedules, parts = [space.schedule(each) for each in genes], []
+        for some in first(futures, draws):
+            runs = some.run(schedules, channels, aim.drift * (draws > 1))
+            parts.append(np.concatenate([aim.score(seen) for seen in runs]))
+            budget.spend(some.work(horizon, len(some) * len(genes)))
+        travel = np.array([space.travel(schedule) for schedule in schedules])
+        return np.hstack(parts).mean(axis=1) - _COST_OF_TRAVEL * travel
+
+    genes = np.zeros((0, space.size))
+    for stage in _STAGES:
+        work = stage.work * min(space.movable.sum(), 2)
+        overhead = futures[0].work(horizon, 0)
+        each = futures[0].work(horizon, stage.draws) - overhead
+        affordable = (work / stage.rounds - overhead) / each if each else np.inf
+        brood = int(np.clip(affordable, stage.least_brood, stage.most_brood))
+        rounds = int(np.clip(work / (overhead + brood * each), _FEWEST_ROUNDS, stage.rounds))
+        budget.begin(stage.name, stage.until, (rounds + 3) * (overhead + brood * each))
+        genes = evolve(
+            partial(scores, draws=stage.draws),
+            genes if len(genes) else space.seeds(4 * brood, rng),
+            rng,
+            brood=brood,
+            rounds=rounds,
+            patience=4,
+        )
+    plain = _simplified(genes[0], space, partial(scores, draws=2))
+    finalists = np.vstack([plain, genes[:_FINALISTS]])
+    final = scores(finalists, SEARCH_DRAWS)
+    return space.schedule(plain if final[0] > final.max() - _AS_GOOD else finalists[final.argmax()])
+
+
+def _simplified(genes: Array, space: Schedules, score: Callable[[Array], Array]) -> Array:
+    """The plan, less the wiggles that a random search leaves and that do next to nothing."""
+    enough = score(genes[None])[0] - _AS_GOOD / 2
+    for _ in range(space.segments):
+        options = [g for g in space.simpler(genes) if space.intricacy(g) < space.intricacy(genes)]
+        scores = score(np.array(options)) if options else np.zeros(0)
+        if not (scores > enough).any():
+            break
+        genes = min(compress(options, scores > enough), key=space.intricacy)
+    return genes
+
+
+def judge(aim: Aim, schedule: Schedule, futures: Sequence[Futures]) -> Verdict:
+    channels, outcomes, final = list(aim.channels.values()), [], []
+    for some in futures:
+        seen = next(some.run([schedule], channels, aim.drift))[:, :, 0]
+        kept, failed = aim.kept(seen), np.isnan(seen[:, -1]).any(axis=0)
+        mishaps = ~aim.reached(seen), ~kept.all(axis=0), ~kept[0]
+        outcomes.append([aim.met(seen), *(mishap & ~failed for mishap in mishaps), failed])
+        final.append(seen[:, -1, ~failed])
+    success, missed, lapsed, at_once, blown = np.hstack(outcomes).mean(axis=1).tolist()
+    return Verdict(success, missed, lapsed, at_once, blown, np.hstack(final))

@@ -1,0 +1,80 @@
+"""The inputs that a plan may move, and how far and how fast."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmodeled._errors import InputError
+from unmodeled._inference.belief import ChannelFacts
+from unmodeled._logs.log import Channel
+from unmodeled._physics.scene import Scene
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Lever:
+    """An input that stands at `now`. It may change by `rate` a second, once every `interval`.
+
+    With a rate of 0 it is set once and held. A `switch` is only ever at `low` or `high`.
+    """
+
+    channel: Channel
+    now: float
+    low: float
+    high: float
+    rate: float = math.inf
+    interval: float = 0.0
+    switch: bool = False
+
+
+def lever(
+    channel: Channel,
+    scene: Scene,
+    now: float,
+    facts: ChannelFacts | None,
+    limit: Range | None,
+    *,
+    switch: bool,
+    warn: Callable[[str], None],
+) -> Lever:
+    """What training showed, unless there is a `limit`, and always within the actuator's range.
+
+    A limit that only narrows the range of training leaves the rate of change as it was.
+    """
+    name = channel.name
+    trained = (facts.low, facts.high) if facts else (now, now)
+    rate, interval = (facts.fastest, facts.interval) if facts else (0.0, 0.0)
+    least, most = _control_range(channel, scene)
+    if limit is not None:
+        place = f"--limit {name}={limit[0]:g}:{limit[1]:g}"
+        if not -math.inf < limit[0] <= limit[1] < math.inf:
+            raise InputError(f"{place} is not a range. Give two finite numbers, the lower first.")
+        if limit[0] > most or limit[1] < least:
+            raise InputError(
+                f"{place} lies outside the actuator's range. Stay within {least:g}:{most:g}."
+            )
+        if limit[0] < least or limit[1] > most:
+            warn(f"{place} is cut to the actuator's range, {least:g}:{most:g}.")
+        if not rate or limit == trained or limit[0] < trained[0] or limit[1] > trained[1]:
+            rate = math.inf
+    elif not rate:
+        warn(
+            f"The input {name!r} never changed within a training log, so the plan holds it at one "
+            f"level. To let it vary, add --limit '{name}=LO:HI'."
+        )
+    low, high = map(float, np.clip(limit or trained, least, most))
+    if not low <= now <= high and not math.isclose(now, np.clip(now, low, high), abs_tol=1e-9):
+        warn(f"The input {name!r} stands at {now:g}, and must jump to within {low:g}:{high:g}.")
+    return Lever(channel, now, low, high, rate, interval, switch and limit is None)
+
+
+def _control_range(channel: Channel, scene: Scene) -> Range:
+    if channel.source == "actuator":
+        actuator = scene.model.actuator(channel.target)
+        if np.all(actuator.ctrllimited):
+            low, high = np.ravel(actuator.ctrlrange)[:2]
+            return float(low), float(high)
+    return -math.inf, math.inf
