@@ -115,17 +115,22 @@ class Judge:
         if setup is not self.setup:
             self.setup, self.best = setup, replace(self.best, fit=descend(fit, iterations=5))
 
-    def sketch_out(self, sketches: Mapping[str, Sketch]) -> Candidate | None:
-        """A candidate at the screen's values, or None if it has been tried."""
+    def sketch_out(
+        self, sketches: Mapping[str, Sketch], also: Mapping[str, float] = {}
+    ) -> Candidate | None:
+        """A candidate at the sketches' values, or None if it has been tried.
+
+        `also` has more of the engine's parameters to fit, and where to start them.
+        """
         corrections = {n: v for sketch in sketches.values() for n, v in sketch.corrections.items()}
-        extra = [n for n in self.standing if n in self.setup.engine and n not in corrections]
+        values = {**self.standing, **also, **corrections}
+        extra = [name for name in values if name in self.setup.engine and name not in corrections]
         key = frozenset(k for sketch in sketches.values() for k in sketch.key), frozenset(extra)
         if key in self._tried:
             return None
         self._tried.add(key)
         draft = write(self.base, list(sketches.values()), self.trace)
         starts = self.best.fit.starts if self.best.white else None
-        values = {**self.standing, **corrections}
         fit = self.setup.start(draft.program, values, values, starts)
         complexity = sum(sketch.complexity for sketch in sketches.values())
         return Candidate(tuple(sketches), draft, fit, complexity + self._price_of(extra))

@@ -32,12 +32,16 @@ _CALIBRATING, _SEARCHING, _SETTLING, _DRAWING = (
 
 @dataclass(frozen=True)
 class Method:
-    """`fix` holds parameters at a value, or with None at the one that they have. `free` adds some."""
+    """`fix` holds parameters at a value, or with None at the one that they have.
+
+    `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
+    """
 
     start_from: Program = field(default_factory=Program.from_source)
     search: bool = True
     fix: Mapping[str, float | None] = field(default_factory=dict)
     free: tuple[str, ...] = ()
+    guess: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,10 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
         budget.begin(stage, until, max(work, simulations * each))
 
     begin("fitting the scene's own parameters", *_CALIBRATING)
-    fit = calibrate(setup, program, rng)
+    fit = calibrate(setup, program, rng, method.guess)
     if method.search:
         begin("looking for what is missing", *_SEARCHING)
-        fit = search(setup, fit)
+        fit = search(setup, fit, rng)
     if fit.misfit.failed:
         culprit = f"{program.filename} and its first guesses" if program.mechanisms else "the scene"
         raise InputError(

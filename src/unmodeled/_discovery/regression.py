@@ -155,7 +155,8 @@ class Regression:
         new = old + change
         if name.endswith((".mass", ".inertia")):  # acceleration is linear in their reciprocals
             new = old / np.maximum(1 - change / old, 1e-3)
-        if not prior.low < new[0] < prior.high:
+        wild = name.endswith(".mass") and not 0.1 < new[0] / prior.value < 10
+        if wild or not prior.low < new[0] < prior.high:
             return np.array([old]), float(self.size)
         return new, 0 if prior.on_bound else float(
             loss((prior.to_axis(new) - prior.centre) / prior.spread)[0]

@@ -9,7 +9,7 @@ from unmodeled._discovery.grammar.subjects import Bodies
 from unmodeled._discovery.words import literal, prose
 
 WIDTH = 100
-_RESERVED = ("self", "sim", "np", "step", "cross", "distance", "unit", "vector")
+_RESERVED = ("self", "sim", "np", "step", "cross", "distance", "dot", "unit", "vector")
 
 
 def number(value: float, digits: int = 4) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discovery.beam import Beam
+from unmodeled._discovery.direct import search_directly
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.regression import Regression
@@ -20,9 +21,10 @@ from unmodeled._physics.program import Program
 _ROUNDS, _EDITS = 2, 6
 _WORK_OF_A_SCREEN = 6.0
 _FEWEST_ROWS = 6
+_MOSTLY_HIDDEN = 0.4
 
 
-def search(setup: Setup, calibrated: Fit) -> Fit:
+def search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Fit:
     """The best fit of the calibrated program with whatever mechanisms earn their place."""
     judge = Judge(setup, calibrated.problem.replay.program, calibrated)
     judge.standing = _trusted(setup, calibrated)
@@ -30,7 +32,7 @@ def search(setup: Setup, calibrated: Fit) -> Fit:
         if judge.best.white or setup.budget.exhausted:
             break
         before = judge.best
-        _round(judge, calibrated)
+        _round(judge, calibrated, rng)
         # Tracking again is worth it only around other values of the engine's parameters.
         values = {
             n: v
@@ -54,7 +56,7 @@ def _trusted(setup: Setup, calibrated: Fit) -> dict[str, float]:
     return calibrated.values if explained else {}
 
 
-def _round(judge: Judge, calibrated: Fit) -> None:
+def _round(judge: Judge, calibrated: Fit, rng: np.random.Generator) -> None:
     setup, budget = judge.setup, judge.setup.budget
     white = dict(
         zip((c.key for c in setup.data.measured), judge.best.fit.misfit.white, strict=True)
@@ -78,13 +80,10 @@ def _round(judge: Judge, calibrated: Fit) -> None:
             else not all(white[tracked.targets.channels[c].key] for c in topic.channels)
         )
     ]
+    if moves and _by_simulation(judge, tracked, vocabulary, topics[0] if topics else None, rng):
+        topics = [topic for topic in topics if not topic.moves]
     beams = _screen(setup, tracked, topics, priors, values)
     budget.say("testing candidates in the engine")
-    if moves and (welds := vocabulary.welds()):
-        sticks = [Sketch((Term(weld),), {}, {Term(weld): np.ones(1)}) for weld in welds]
-        judge.hear_all([{**judge.best.sketches, "welds": stick} for stick in sticks], most=3)
-        if judge.best.white:
-            return
     leaders = {
         name: min(group, key=lambda b: b.excess).shortlist()[0] for name, group in beams.items()
     }
@@ -100,6 +99,36 @@ def _round(judge: Judge, calibrated: Fit) -> None:
             judge.sharpen()
         if not any([_edit(judge, name, group) for name, group in beams.items()]):
             break
+
+
+def _by_simulation(
+    judge: Judge,
+    tracked: Tracked,
+    vocabulary: Vocabulary,
+    topic: Topic | None,
+    rng: np.random.Generator,
+) -> bool:
+    """Try what only the engine can judge, and say whether that has all but explained the motion."""
+    before, data = judge.best, judge.setup.data
+    sticks = [Sketch((Term(weld),), {}, {Term(weld): np.ones(1)}) for weld in vocabulary.welds()]
+    if judge.hear_all([{**judge.best.sketches, "welds": stick} for stick in sticks], most=3):
+        judge.sharpen()
+    if topic and topic.moves and tracked.hidden > _MOSTLY_HIDDEN and not judge.best.white:
+        search_directly(judge, topic.slots, rng)
+    if judge.best is before:
+        return False
+    # The screen would track without what was just found, and so could only imitate it.
+    judge.standing = {
+        n: v
+        for n, v in judge.best.fit.values.items()
+        if n in judge.setup.engine or n in judge.base.parameters
+    }
+    moving = [channel.role != "reading" for channel in data.measured]
+    left, all_of_it = (
+        c.fit.misfit.squares.sum(axis=0)[moving] / data.noise[moving] ** 2
+        for c in (judge.best, before)
+    )
+    return bool(left.sum() < 0.1 * all_of_it.sum())
 
 
 def _screen(

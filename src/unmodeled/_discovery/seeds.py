@@ -5,16 +5,19 @@ Adding one term at a time dead-ends where no term helps much without the others.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from unmodeled._discovery.bank import settings_for
 from unmodeled._discovery.grammar.memory import Lag, Latch
 from unmodeled._discovery.grammar.part import Settings
-from unmodeled._discovery.grammar.signals import Input, Signal, Time
+from unmodeled._discovery.grammar.shapes import Bell
+from unmodeled._discovery.grammar.signals import Distance, Input, Signal, Time
 from unmodeled._discovery.grammar.term import Sketch, Term, complexity
 from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.vocabulary import Slot
+from unmodeled._types import Array
 
 _SPARE_TERMS = 9
 _MOST_CANDIDATES = 2500
@@ -24,8 +27,9 @@ Candidate = tuple[Term, Settings]
 
 
 def seeds(screen: Regression, slots: Sequence[Slot]) -> Iterator[Sketch]:
-    for most_factors in (1, 2):
-        candidates = list(_simple_terms(screen, slots, most_factors))
+    linear, products = (list(_simple_terms(screen, slots, most)) for most in (1, 2))
+    placed = list(_placed_terms(screen, slots))
+    for candidates in (linear, products, *([linear + placed] if placed else [])):
         candidates.sort(key=lambda candidate: complexity([candidate[0]]))
         terms, settings = _select(screen, candidates[:_MOST_CANDIDATES])
         while terms:
@@ -62,6 +66,19 @@ def _simple_terms(
                     yield replace(bare, separate=slot.objects), {}
 
 
+def _placed_terms(screen: Regression, slots: Sequence[Slot]) -> Iterator[Candidate]:
+    """Effects about a place that nothing marks. With the wrong reach, the right place shows little."""
+    for slot in (slot for slot in slots if slot.effect.scaled):
+        drives = [(), *((cause,) for cause in slot.causes if isinstance(cause, Input))][:4]
+        for distance in (s for s in slot.states if isinstance(s, Distance) and s.tunable):
+            ways = [
+                way for way in slot.directions if way is None or way.tunable == distance.tunable
+            ]
+            for settings in settings_for(Bell(distance), screen.at):
+                for way, drive in product(ways, drives):
+                    yield Term(slot.effect, way).with_factors([*drive, Bell(distance)]), settings
+
+
 def _select(screen: Regression, candidates: Sequence[Candidate]) -> tuple[list[Term], Settings]:
     """Orthogonal least squares, run well past the point where it stops paying."""
     if not candidates:
@@ -71,7 +88,12 @@ def _select(screen: Regression, candidates: Sequence[Candidate]) -> tuple[list[T
     columns = np.hstack(blocks)
     columns /= np.linalg.norm(columns, axis=0) + 1e-300
     prices = _PRICE * np.array([complexity([term]) for term, _ in candidates])
-    residual, terms, settings = screen.y.copy(), [], {}
+    residual = screen.y.copy()
+    terms: list[Term] = []
+    settings: Settings = {}
+    for i, (term, _) in enumerate(candidates):
+        if term in screen.ambient:
+            _remove(columns[:, int(np.argmax(owner == i))], residual, columns)
     for _ in range(min(_SPARE_TERMS + len(screen.channels), screen.size // 4)):
         squares = (columns**2).sum(axis=0)
         gains = np.where(squares > 1e-6, (residual @ columns) ** 2 / np.maximum(squares, 1e-6), 0)
@@ -84,8 +106,16 @@ def _select(screen: Regression, candidates: Sequence[Candidate]) -> tuple[list[T
         terms.append(term)
         settings = {**own, **settings}
         for index in np.flatnonzero((owner == best) & (squares > 1e-6)):
-            axis = columns[:, index] / (np.linalg.norm(columns[:, index]) + 1e-300)
-            residual -= axis * (axis @ residual)
-            columns -= np.outer(axis, axis @ columns)
-        columns[:, np.array([other == term for other, _ in candidates])[owner]] = 0
+            _remove(columns[:, index], residual, columns)
+        # A part has one setting, so the same term, or the same place elsewhere, cannot join.
+        clash = [
+            t == term or any(settings.get(p, v) != v for p, v in s.items()) for t, s in candidates
+        ]
+        columns[:, np.array(clash)[owner]] = 0
     return terms, settings
+
+
+def _remove(direction: Array, residual: Array, columns: Array) -> None:
+    axis = direction / (np.linalg.norm(direction) + 1e-300)
+    residual -= axis * (axis @ residual)
+    columns -= np.outer(axis, axis @ columns)

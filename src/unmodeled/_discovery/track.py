@@ -28,6 +28,7 @@ class Tracked:
     `by_value` says how it would fall with a parameter, and with an actuator's input by its key.
     `mobility` (samples, channels, nv) is each channel's acceleration for a unit of force.
     `leftover` holds what smoothing took from each log, (channels, samples + 1).
+    `hidden` is the share of the motion that contact makes unusable.
     """
 
     trace: Trace
@@ -42,6 +43,7 @@ class Tracked:
     leftover: Sequence[Array]
     rows_per_sample: Sequence[float]
     meetings: Sequence[tuple[int, int]]
+    hidden: float
 
 
 def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) -> Tracked | None:
@@ -118,6 +120,7 @@ def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) ->
         )
         usable[:count, e] &= shows & ~failed[e, 0]
         resting[:count, e] &= still
+    stirring = joined(np.abs(rates) > 1.5 * aims.noise / (stride * dt)) & ~aims.readings
     mobility = joined(record["mobility"])
     parting, holding = restoring(system.scene, follower.steady_slopes, mobility)
 
@@ -154,6 +157,7 @@ def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) ->
         restoring=holding,
         leftover=leftover,
         rows_per_sample=[stride * dt / e.interval for e in episodes],
+        hidden=float((stirring & ~joined(usable)).sum() / max(stirring.sum(), 1)),
         meetings=list(follower.support.pairs),
     )
 

@@ -10,11 +10,20 @@ import numpy as np
 from unmodeled._discovery.grammar import directions as d
 from unmodeled._discovery.grammar import effects as e
 from unmodeled._discovery.grammar.part import Evaluation
-from unmodeled._discovery.grammar.signals import Difference, Distance, Input, Signal, State, Time
+from unmodeled._discovery.grammar.signals import (
+    Difference,
+    Distance,
+    Facing,
+    Input,
+    Signal,
+    State,
+    Time,
+)
 from unmodeled._discovery.grammar.subjects import Bodies, One, Point, Readings, Somewhere, Subject
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.words import identifier
 from unmodeled._logs.log import EULER, Channel
+from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import joint_units, servo_kind
 from unmodeled._physics.kinematics import body_of
 
@@ -166,7 +175,8 @@ class Vocabulary:
             if c.part[:1] in ("q", "w") or c.part in EULER or c.role == "sensor"
         ]
         for subject in subjects:
-            count, states = len(subject.handles(self._at)), (*self._whereabouts(subject), Time())
+            count = len(subject.handles(self._at))
+            states: tuple[Signal, ...] = (*self._whereabouts(subject), Time())
             velocity, spin = d.Arrow(subject, "vel"), d.Arrow(subject, "spin")
             turns = any(handle._body in oriented for handle in subject.handles(self._at)) and bool(
                 np.abs(self._at(spin)).mean() > 0.05
@@ -190,6 +200,8 @@ class Vocabulary:
                         yield Slot(e.Push(subject, place), (away, d.Heading(away)), causes, between)
                     continue
                 ways += [away, d.Heading(away), d.Around(away)]
+            if turns and (normal := self._broad_face(subject)):
+                states += tuple(Facing(subject, normal, axis) for axis in axes if axis not in own)
             one_of_many = len(free) > 1 and len(subject.kinds) == 1 and subject.kinds[0] in free
             yield Slot(
                 e.Push(subject, None, one_of_many), (*axes, *ways), causes, states, objects=count
@@ -198,6 +210,17 @@ class Vocabulary:
                 yield Slot(
                     e.Turn(subject), (spin, d.Heading(spin), *axes), causes, states, objects=count
                 )
+
+    def _broad_face(self, subject: Bodies) -> str:
+        """The body's axis along which it is thinnest, if it is a slab. It has most inertia there."""
+        model, body = self._scene.model, subject.handles(self._at)[0]._body
+        inertia = model.body_inertia[body]
+        if np.sort(inertia)[1] > 0.97 * inertia.max():
+            return ""
+        normal = rotations.rotate(
+            model.body_iquat[body][:, None], np.eye(3)[inertia.argmax()][:, None]
+        )
+        return ("x_axis", "y_axis", "axis")[int(np.abs(normal).argmax())]
 
     def _joint_slots(self) -> Iterator[Slot]:
         model, sim = self._scene.model, self._tracked.trace.sim

@@ -25,7 +25,7 @@ parameters that were corrected. After editing this file, fit it again with `--st
 '''
 _IMPORTS = (
     ("unmodeled", ("Delay", "Hidden", "Mechanism", "Param")),
-    ("unmodeled.vectors", ("cross", "distance", "unit", "vector")),
+    ("unmodeled.vectors", ("cross", "distance", "dot", "unit", "vector")),
 )
 
 

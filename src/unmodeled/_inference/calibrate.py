@@ -61,9 +61,21 @@ class Setup:
         names = [name for name in dict.fromkeys([*self.freed, *corrected]) if name in self.engine]
         priors = [*program.parameters.values(), *(self.engine[name].prior for name in names)]
         free = tuple(_centred(p, values) for p in priors if p.name not in self.fixed)
-        replay = Replay(self.data, self.windows, program, self.period, self.budget)
-        problem = Problem(replay, free, self.fixed)
+        problem = Problem(self.replay(program), free, self.fixed)
         return Fit.at(problem, problem.axis(values), starts)
+
+    def doubted(self, free: Iterable[str] = ()) -> list[str]:
+        """What scenes often get wrong: by kind, or by object where some of those are `free`."""
+        apart = {*free, *self.freed, *self.fixed}
+        return [
+            name
+            for kind, p in self.adjustable.items()
+            if p.doubted
+            for name in (p.members if apart.intersection(p.members) else [kind])
+        ]
+
+    def replay(self, program: Program) -> Replay:
+        return Replay(self.data, self.windows, program, self.period, self.budget)
 
     def corrected(self, fit: Fit) -> list[str]:
         return [p.name for p in fit.problem.free if p.name in self.engine]
@@ -104,27 +116,43 @@ def _centred(prior: Parameter, values: Mapping[str, float]) -> Parameter:
     return prior
 
 
-def calibrate(setup: Setup, program: Program, rng: np.random.Generator) -> Fit:
+def calibrate(
+    setup: Setup, program: Program, rng: np.random.Generator, guess: Mapping[str, float] = {}
+) -> Fit:
     """Fit a program with the engine's doubted parameters, and its contacts if they matter."""
-    fit = setup.start(program)
-    doubted = [name for name, p in setup.adjustable.items() if p.doubted]
+    fit, doubted = setup.start(program, guess, guess), setup.doubted(guess)
     contact = [name for name in setup.adjustable if ".solref." in name]
     fit = descend(setup.including(fit, setup.felt(fit, doubted)), iterations=12)
+    members = [m for name in setup.corrected(fit) for m in setup.engine[name].members]
+    if members and not fit.misfit.white.all():
+        fit = _split(setup, fit)
     engine = [channel.role != "reading" for channel in setup.data.measured]
-    if program.parameters and not fit.misfit.white.all():
-        fit = _better(fit, descend(roam(fit, rng, rounds=4, reach=0.6)))
-    if not fit.misfit.white[engine].all() and (felt := setup.felt(fit, contact)):
+    if program.parameters and not fit.misfit.near.all():
+        fit = _better(fit, descend(roam(fit, rng, rounds=5, reach=0.2 if guess else 0.6)))
+    if not guess and not fit.misfit.near[engine].all() and (felt := setup.felt(fit, contact)):
         setup.budget.say("fitting the contacts")
         fresh = setup.start(program, [*setup.corrected(fit), *felt], fit.values)
         fit = _better(fit, descend(roam(fresh, rng, rounds=10), iterations=6))
     return without_idle_corrections(setup, fit)
 
 
-def _better(a: Fit, b: Fit) -> Fit:
+def _split(setup: Setup, fit: Fit) -> Fit:
+    """Give each object of a kind its own values, if that is worth the parameters."""
+    values: dict[str, float] = {}
+    for name, value in fit.values.items():
+        members = setup.engine[name].members if name in setup.engine else ()
+        values = dict.fromkeys(members or (name,), value) | values
+    apart = descend(
+        setup.start(fit.problem.replay.program, values, values, fit.starts), iterations=10
+    )
+    return _better(fit, apart, 4 * (len(apart.point) - len(fit.point)))
+
+
+def _better(a: Fit, b: Fit, margin: float = 0) -> Fit:
     if a.misfit.failed or b.misfit.failed:
         return a if b.misfit.failed else b
     times = np.minimum(a.misfit.correlation_times, b.misfit.correlation_times)
-    return a if a.cost(times) <= b.cost(times) else b
+    return a if a.cost(times) <= b.cost(times) + margin else b
 
 
 def without_idle_corrections(setup: Setup, fit: Fit) -> Fit:
@@ -184,7 +212,7 @@ def sharpened(setup: Setup, fit: Fit, tolerance: float) -> tuple[Setup, Fit]:
 def settle(setup: Setup, fit: Fit) -> Fit:
     """The final fit: mechanisms stepped finely enough, and every doubted parameter free."""
     setup, fit = sharpened(replace(setup, period=fit.problem.replay.period), fit, 0.4)
-    doubted = [name for name, p in setup.adjustable.items() if p.doubted]
+    doubted = setup.doubted(setup.corrected(fit))
     return setup.including(descend(fit, iterations=8), _in_play(setup, doubted))
 
 
@@ -201,5 +229,8 @@ def _gap(a: Fit, b: Fit) -> float:
     if a.misfit.failed or b.misfit.failed:
         return 0.0 if b.misfit.failed else np.inf
     pairs = enumerate(zip(a.misfit.errors, b.misfit.errors, strict=True))
-    gaps = [(x - y)[..., None] / a.misfit.scale_of(i) for i, (x, y) in pairs]
+    sizes = np.maximum(
+        np.sqrt(a.misfit.squares.sum(axis=0) / (a.misfit.counts + 1e-9)), a.misfit.scales
+    )
+    gaps = [(x - y)[..., None] / sizes[a.misfit.data.rows_of[i], None, None] for i, (x, y) in pairs]
     return float(np.sqrt(np.mean([_loudest(gap) for gap in gaps])))

@@ -122,13 +122,15 @@ class Linearised:
         fit, size = self.fit, len(basis)
         starts = [np.tile(offsets, (2 * size, 1)) for offsets in fit.starts]
         errors = fit.problem.errors(fit.point + np.vstack([basis, -basis]), starts)
-        bends = np.zeros(size)
-        for i, b in enumerate(self.blocks):
-            change = b.change(errors[b.episode])
-            ahead, behind = change[:, :size], change[:, size:]
-            bends += ((ahead + behind) ** 2).sum(axis=0) / 4
-            self.blocks[i] = replace(b, by_point=np.linalg.solve(basis, (ahead - behind).T / 2).T)
-        return bends
+        changes = [b.change(errors[b.episode]) for b in self.blocks]
+        rises = [(change[:, :size] - change[:, size:]) / 2 for change in changes]
+        bends = sum(((c[:, :size] + c[:, size:]) ** 2).sum(axis=0) for c in changes) / 4
+        # Chaos moves the residuals as much one way as the other, and that is not a slope.
+        risen = sum((rise**2).sum(axis=0) for rise in rises)
+        real = np.sqrt(np.clip(1 - bends / (2 * risen + 1e-300), 0, 1))
+        for i, (b, rise) in enumerate(zip(self.blocks, rises, strict=True)):
+            self.blocks[i] = replace(b, by_point=np.linalg.solve(basis, (rise * real).T).T)
+        return np.asarray(bends)
 
     def departure(self, steps: Array, errors: Sequence[Array]) -> tuple[Array, Array]:
         """How far k trials' residuals are from those that `steps` should give, if all were linear.

@@ -50,6 +50,14 @@ def descend(
         stalls = stalls + 1 if gain < tolerance else 0
         if stalls > (promised > 3 * tolerance and not frozen) or hopeless(fit, gain):
             break
+    # A threshold's slope can spoil every joint step, and leave the starts unfinished.
+    if (
+        not frozen
+        and not fit.misfit.failed
+        and fit.misfit.near.all()
+        and not fit.misfit.white.all()
+    ):
+        return descend(fit, iterations=3, frozen=True)
     return fit
 
 

@@ -1,5 +1,6 @@
 """Draws from the joint posterior of a fit's parameters, with every start integrated out."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ def sample(fit: Fit, rng: np.random.Generator, count: int = DRAWS) -> Posterior:
     if not len(fit.point):
         return Posterior(np.zeros((count, 0)), np.zeros(0, bool))
     linear, spread = Linearised(fit, Steps.first(fit)), fit.problem.spread
-    cov = linear.covariance()
+    cov = linear.covariance() + _change_of_scale(fit)
     for _ in range(2):
         values, vectors = np.linalg.eigh(cov / np.outer(spread, spread))
         lengths = np.sqrt(np.maximum(values, 1e-16))
@@ -44,7 +45,19 @@ def sample(fit: Fit, rng: np.random.Generator, count: int = DRAWS) -> Posterior:
     values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
     steps = normals(count, len(sd), rng) @ (vectors * np.sqrt(np.maximum(values, 0))).T * sd
     points = fit.point + steps if bends.max() < 1 else _follow_the_loss(linear, cov, steps)
-    return Posterior(points, (sd < 0.5 * spread) & (from_the_prior < 0.3))
+    width = points.std(axis=0)
+    return Posterior(points, (width < 0.5 * spread) & ((from_the_prior < 0.3) | (width < 0.1 * sd)))
+
+
+def _change_of_scale(fit: Fit) -> Array:
+    """The prior's covariance along the line on which every mass and force grows together.
+
+    Motion alone cannot tell where on it the truth lies. Rough slopes would never find so narrow a
+    ridge, so it is among the first directions to be measured.
+    """
+    free = fit.problem.free
+    line = np.array([float(p.low == 0 and bool(re.match(r"(kg|N)\b", p.unit))) for p in free])
+    return np.outer(line, line) / max(float((line**2 / fit.problem.spread**2).sum()), 1e-9)
 
 
 def _follow_the_loss(linear: Linearised, cov: Array, steps: Array) -> Array:

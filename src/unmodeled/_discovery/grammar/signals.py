@@ -143,3 +143,24 @@ class Difference(Signal):
     @property
     def unit(self) -> str:
         return self.a.unit if self.a.unit == self.b.unit else self.b.unit or self.a.unit
+
+
+class Facing(Signal):
+    """How squarely a body's broad face, whose normal is its axis `normal`, meets a direction."""
+
+    cost = 0.6
+    of: Subject
+    normal: str
+    way: Part
+
+    def value(self, at: Evaluation) -> Array:
+        return np.abs((self.of.read(at, self.normal) * at(self.way)).sum(axis=0))
+
+    def code(self, scribe: "Scribe") -> str:
+        return scribe.let(
+            "facing", f"np.abs(dot({scribe(self.of)}.{self.normal}, {scribe(self.way)}))"
+        )
+
+    @property
+    def noun(self) -> str:
+        return "how squarely its broad face meets that direction"
