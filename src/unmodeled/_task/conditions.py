@@ -82,6 +82,14 @@ class Not:
         return -self.condition.margin(now, before)
 
 
+def subjects_of(condition: Condition) -> set[str]:
+    """The objects that a condition speaks of. A channel's object is its name up to the dot."""
+    if isinstance(condition, Not):
+        return subjects_of(condition.condition)
+    names = (*getattr(condition, "channels", ()), getattr(condition, "body", ""))
+    return {name.partition(".")[0] for name in names if name}
+
+
 def jointly(margins: list[Array]) -> Array:
     """The least margin where all hold. Elsewhere shortfalls add, so progress on any one shows."""
     stacked = np.array(np.broadcast_arrays(*margins))

@@ -19,7 +19,7 @@ from unmodeled._task.level import Level
 from unmodeled._task.stage import Robot, Stage
 from unmodeled._types import Array
 
-Plan = Sequence[Call]
+Plan = Sequence[Call] | Array
 _BLOWN_UP = -100.0
 
 
@@ -30,6 +30,7 @@ class Rehearsal:
     `margin` is positive just where the goal was reached, and otherwise says how near it came.
     `ends`, (calls, n), has the row at which each call ended, or -1. `values`, (channels, rows, n),
     is what the log would show without noise, from the present row on, and NaN after the end.
+    `touched`, (things, rows, n), says what the arm touched in the step that led to each row.
     """
 
     margin: Array
@@ -38,6 +39,7 @@ class Rehearsal:
     ends: Array
     channels: tuple[Channel, ...]
     values: Array
+    touched: Array
 
     @property
     def success(self) -> Array:
@@ -66,8 +68,8 @@ def rehearse(
 ) -> Rehearsal:
     """Run one plan in each simulation, for at most `limit` steps.
 
-    `values` gives parameters a number, or one for each simulation. Raw plans may be one array,
-    (n, steps, inputs). `start` is a state of the scene without the arm, for one simulation or all.
+    `values` gives parameters a number, or one for each simulation. A raw plan may be an array,
+    (steps, inputs). `start` is a state of the scene without the arm, for one simulation or all.
     `past` is the episode so far, from which come the arm, the switches, what the goal's rules
     remember and, failing `start`, the last noisy state. Skills believe that things start at
     `poses`, and stay wrong by as much; by default they are right. `sketch` leaves the arm out.
@@ -82,13 +84,14 @@ def rehearse(
     ends = np.full((lengths.max(), size), -1)
     done, steps = np.zeros((2, size), int)
     failures = np.full(size, "", object)
-    rows, active = [stage.row], lengths > 0
+    rows, touches, active = [stage.row], [stage.touched], lengths > 0
     while active.any() and (limit is None or len(rows) <= limit):
         if script:
             script.begin(active, done)
         inputs = stage.step(active, None if raw is None else raw[len(rows) - 1])
         rows[-1][: len(inputs), active] = inputs[:, active]
         rows.append(np.where(active, stage.row, np.nan))
+        touches.append(stage.touched & active)
         steps += active
         ended = active & ~stage.robot.controller.busy if stage.robot else active
         if stage.robot:
@@ -100,7 +103,8 @@ def rehearse(
     failures[active] = "the steps ran out"
     margin = stage.judge.margin - (~stage.judge.solved & (failures != ""))
     margin = np.where(failures == "the simulation blew up", _BLOWN_UP, np.fmax(margin, _BLOWN_UP))
-    return Rehearsal(margin, steps, tuple(failures), ends, stage.channels, np.stack(rows, axis=1))
+    table, touched = np.stack(rows, axis=1), np.stack(touches, axis=1)
+    return Rehearsal(margin, steps, tuple(failures), ends, stage.channels, table, touched)
 
 
 class _Script:
@@ -130,13 +134,14 @@ class _Script:
 
 def _raw_inputs(level: Level, plans: Sequence[Plan] | Array, lengths: Array) -> Array:
     """(steps, inputs, n)."""
-    if isinstance(plans, np.ndarray):
-        low, high = np.array([(given.low, given.high) for given in level.inputs]).T
-        if plans.shape[2:] != low.shape or not ((low <= plans) & (plans <= high)).all():
-            raise InputError("Raw plans must be (plans, steps, inputs), within the inputs' ranges.")
-        return np.moveaxis(plans, 0, -1)
-    inputs, offers = np.zeros((lengths.max(), len(level.inputs), len(plans))), level.offers
+    low, high = np.array([(given.low, given.high) for given in level.inputs]).T
+    inputs, offers = np.zeros((lengths.max(), len(low), len(plans))), level.offers
     for i, plan in enumerate(plans):
+        if isinstance(plan, np.ndarray):
+            if plan.shape[1:] != low.shape or not ((low <= plan) & (plan <= high)).all():
+                raise InputError("A raw plan must be (steps, inputs), within the inputs' ranges.")
+            inputs[: len(plan), :, i] = plan
+            continue
         for step, call in enumerate(plan):
             offer_for(call, offers)
             inputs[step, :, i] = call.arguments

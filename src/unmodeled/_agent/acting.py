@@ -1,0 +1,47 @@
+"""Carrying out calls in the world, with each step held against the forecast."""
+
+from collections.abc import Sequence
+
+from unmodeled._agent import words
+from unmodeled._agent.journal import Journal
+from unmodeled._agent.monitor import Monitor
+from unmodeled._agent.results import Acted
+from unmodeled._agent.sighting import sightings
+from unmodeled._robot.calls import Call
+from unmodeled._task.experience import Observation
+from unmodeled._task.world import World
+
+
+def carry_out(
+    world: World,
+    calls: Sequence[Call],
+    monitor: Monitor,
+    journal: Journal,
+    reason: str,
+    *,
+    for_the_goal: bool,
+) -> Acted:
+    """A failed skill ends the calls. So do success and a contradiction, if they are `for_the_goal`."""
+
+    def watch(now: Observation) -> bool:
+        return (monitor.see(now) or now.solved) and for_the_goal
+
+    before, failure, done = world.observe(), "", 0
+    while done < len(calls) and not failure and world.progress().left:
+        journal.tell("skill", f"{calls[done]}: {reason}" if reason else str(calls[done]))
+        monitor.begin(done)
+        poses = {name: seen.pose for name, seen in sightings(world.episode()).items()}
+        failure, done = world.act(calls[done], poses, watch).failure, done + 1
+        if for_the_goal and (monitor.surprise or world.observe().solved):
+            break
+    now = world.observe()
+    changes = monitor.changes(before, now)
+    if failure:
+        journal.tell("outcome", f"{calls[done - 1].skill} failed: {failure}.")
+    if monitor.surprise:
+        journal.tell("surprise", words.surprise(monitor.surprise))
+    if changes:
+        journal.tell("outcome", "\n".join(map(words.change, changes)))
+    if now.solved and not before.solved:
+        journal.tell("level", "The goal is reached.")
+    return Acted(done, now.step - before.step, now.solved, failure, monitor.surprise, changes)

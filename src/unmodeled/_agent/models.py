@@ -1,0 +1,100 @@
+"""The versions of a run's model: writing them, fitting them, and choosing the one in use."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+import numpy as np
+
+from unmodeled._agent.notebook import Stretch
+from unmodeled._agent.results import Residual, Version
+from unmodeled._discovery.learn import Learned, Method, learn
+from unmodeled._errors import InputError
+from unmodeled._inference.belief import Belief, Hypothesis
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.data import Data, Episode
+from unmodeled._physics.check import check_program
+from unmodeled._physics.program import Program
+from unmodeled._task.features import Features
+from unmodeled._task.level import Level
+
+_PRIOR_DRAWS = 128
+
+
+class Models:
+    """`versions` only grows. `present` is the one that plans and forecasts use."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self.versions: list[Version] = []
+        self._beliefs: list[Belief] = []
+        self._written = Program.from_source()
+        self._present = 0
+
+    @property
+    def present(self) -> Version:
+        return self.versions[self._present]
+
+    @property
+    def belief(self) -> Belief:
+        return self._beliefs[self._present]
+
+    def adopt(self, number: int) -> Version:
+        if number not in range(len(self.versions)):
+            last = len(self.versions) - 1
+            raise InputError(f"There is no version {number!r}. Give one from 0 to {last}.")
+        self._present = number
+        return self.present
+
+    def write(self, program: Program, level: Level) -> Version:
+        """Until it is fitted, a program's parameters are drawn from their priors."""
+        system = level.system(program)
+        check_program(system)
+        priors = program.parameters
+        draws = {
+            name: prior.from_axis(self._rng.normal(prior.centre, prior.spread, _PRIOR_DRAWS))
+            for name, prior in priors.items()
+        }
+        guesses = {name: prior.value for name, prior in priors.items()}
+        hypothesis = Hypothesis(program, 1.0, system.period, guesses, draws, _PRIOR_DRAWS)
+        self._written = program
+        version = Version(len(self.versions), program.source, program.summaries, {}, ())
+        return self._add(version, Belief((hypothesis,), level.bare_channels, {}))
+
+    def fit(self, stretches: Sequence[Stretch], *, search: bool) -> Version:
+        """Refit the present program, or `search` for what the last written one lacks."""
+        present = self.belief.hypotheses[0]
+        program = self._written if search else present.program
+        # Things of one kind may look alike and still differ in weight.
+        masses = {f"body.{thing.name}.mass": None for s in stretches for thing in s.level.things}
+        extra = {"guess": present.best} if "guess" in [f.name for f in fields(Method)] else {}
+        method = Method(start_from=program, search=search, free=tuple(masses), **extra)  # type: ignore
+        learned = learn(_data(stretches, program), method, self._rng, Budget())
+        found = learned.belief.hypotheses[0].program
+        residuals = _residuals(learned, stretches)
+        version = Version(
+            len(self.versions), found.source, found.summaries, learned.estimates, residuals
+        )
+        return self._add(version, learned.belief)
+
+    def _add(self, version: Version, belief: Belief) -> Version:
+        self.versions.append(version)
+        self._beliefs.append(belief)
+        return self.adopt(version.number)
+
+
+def _data(stretches: Sequence[Stretch], program: Program) -> Data:
+    channels = {channel.key: channel for s in stretches for channel in s.log.channels}
+    noise = {c.key: Features(s.level).noise(c.name) for s in stretches for c in s.log.measured}
+    episodes = (Episode(s.level.system(program).scene, s.log) for s in stretches)
+    return Data(tuple(episodes), tuple(channels.values()), noise)
+
+
+def _residuals(learned: Learned, stretches: Sequence[Stretch]) -> tuple[Residual, ...]:
+    misfit, found = learned.fit.misfit, []
+    for stretch, rows, errors in zip(stretches, misfit.data.rows_of, misfit.errors, strict=True):
+        sigmas = np.sqrt(np.nanmean(errors**2, axis=1)) / misfit.data.floor[rows]
+        channel = stretch.log.measured[int(sigmas.argmax())]
+        found.append(
+            Residual(stretch.log.name, stretch.level.name, channel.name, float(sigmas.max()))
+        )
+    return tuple(found)

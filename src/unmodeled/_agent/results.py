@@ -1,0 +1,93 @@
+"""What the toolbox's operations return, as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from unmodeled._agent.monitor import Change, Surprise
+from unmodeled._inference.belief import Estimate
+from unmodeled._robot.calls import Call
+
+# A log is explained if no channel's residuals are more than this many times its noise.
+# Impacts leave about twice the noise even under the true law.
+_EXPLAINED = 3.0
+
+
+@dataclass(frozen=True)
+class Acted:
+    """`done` counts the calls that were begun. `failure` is why the last one failed, or ""."""
+
+    done: int
+    steps: int
+    solved: bool
+    failure: str
+    surprise: Surprise | None
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    """A plan in fresh draws: its chance of success, its median steps, and how it may fail.
+
+    `ends` has the 5%, 50% and 95% points of each position and reading when it is over.
+    """
+
+    calls: tuple[Call, ...]
+    chance: float
+    steps: int
+    failures: Mapping[str, float]
+    ends: Mapping[str, tuple[float, float, float]]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A trial, why it was chosen, and the nats that it should give about the parameters."""
+
+    calls: tuple[Call, ...]
+    reason: str
+    information: float
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """What experience has not covered on this level.
+
+    These are the inputs never seen to do anything, the skills never used, and the objects never
+    seen to change without the arm's help.
+    """
+
+    inputs: tuple[str, ...]
+    skills: tuple[str, ...]
+    objects: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Residual:
+    """A log's worst channel, and the root mean square of its residuals in units of noise."""
+
+    log: str
+    level: str
+    channel: str
+    sigmas: float
+
+    @property
+    def explained(self) -> bool:
+        return self.sigmas < _EXPLAINED
+
+
+@dataclass(frozen=True)
+class Version:
+    """One model: its file, its mechanisms' summaries, and how it fits the logs that it was given."""
+
+    number: int
+    source: str
+    mechanisms: Mapping[str, str]
+    parameters: Mapping[str, Estimate]
+    residuals: tuple[Residual, ...]
+
+    @property
+    def explained(self) -> bool:
+        return all(residual.explained for residual in self.residuals)
+
+    @property
+    def worst(self) -> float:
+        return max((residual.sigmas for residual in self.residuals), default=0.0)

@@ -1,0 +1,186 @@
+"""Every operation that an agent has. Arguments and results are plain data."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from unmodeled._agent import words
+from unmodeled._agent.acting import carry_out
+from unmodeled._agent.journal import Journal, Narrator
+from unmodeled._agent.models import Models
+from unmodeled._agent.monitor import Monitor
+from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.results import Acted, Gaps, Rehearsed, Residual, Suggestion, Version
+from unmodeled._agent.sighting import sightings
+from unmodeled._agent.state import outlook
+from unmodeled._agent.trials import gaps_in, next_trial
+from unmodeled._errors import InputError, choices
+from unmodeled._physics.program import Program
+from unmodeled._planning.skills.outlook import Outlook
+from unmodeled._planning.skills.planner import find_plan
+from unmodeled._robot.calls import Call, offer_for
+from unmodeled._task.experience import Observation
+from unmodeled._task.level import Level
+from unmodeled._task.world import Progress, World
+
+_DRAWS_TO_SEARCH, _DRAWS_TO_JUDGE, _DRAWS_TO_WATCH = 48, 32, 32
+
+
+class Toolbox:
+    """One run in one world. Only `act` and `reset` cost steps. A bad request raises InputError.
+
+    `journal`, `notebook` and `models` are the run's record, for whoever writes it out.
+    """
+
+    def __init__(
+        self,
+        world: World,
+        seed: int = 0,
+        *,
+        start_from: Program | None = None,
+        narrator: Narrator | None = None,
+    ) -> None:
+        self._world, self._rng = world, np.random.default_rng([seed, 2])
+        self.journal, self.notebook = Journal(world, narrator), Notebook()
+        self.models = Models(self._rng)
+        first = self.models.write(start_from or Program.from_source(), world.describe())
+        self._begin_level()
+        how = "as it was given." if start_from else "nothing is added to what the level describes."
+        self.journal.tell("model", words.version(first, how))
+
+    def describe(self) -> Level:
+        """The present level: its goal, base scene, noise and legal calls."""
+        return self._world.describe()
+
+    def progress(self) -> Progress:
+        return self._world.progress()
+
+    def observe(self) -> Observation:
+        """Every channel at the present step, as measured."""
+        return self._world.observe()
+
+    def moving(self) -> tuple[str, ...]:
+        """The things that have not been seen to come to rest, besides what the hand holds."""
+        hand, seen = self.observe().hand, sightings(self._world.episode())
+        return tuple(n for n, s in seen.items() if not s.resting and not (hand and hand.held == n))
+
+    def say(self, thought: str) -> None:
+        self.journal.tell("thought", thought)
+
+    def act(self, calls: Sequence[Call], reason: str = "", *, for_the_goal: bool = False) -> Acted:
+        """Make calls until one fails. Those `for_the_goal` also stop on success or a surprise."""
+        self._check(calls)
+        if not self.progress().left:
+            raise InputError(f"All {self.progress().budget} steps of this run have been used.")
+        monitor = Monitor(self.describe(), self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls))
+        acted = carry_out(
+            self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal
+        )
+        self.notebook.keep(self._world.episode())
+        return acted
+
+    def reset(self) -> Observation:
+        """Start a training level again."""
+        now = self._world.reset()
+        self.journal.tell("skill", "reset")
+        return now
+
+    def next_level(self) -> Level | None:
+        """Leave this level for good. After the last there is None."""
+        if level := self._world.next_level():
+            self._begin_level()
+        return level
+
+    def model(self) -> Version:
+        """The version in use."""
+        return self.models.present
+
+    def write_model(self, source: str) -> Version:
+        """Use this model file, unfitted. Later searches add to it."""
+        version = self.models.write(Program.from_source(source), self.describe())
+        self.journal.tell("model", words.version(version, "as it was written."))
+        return version
+
+    def logs(self) -> dict[str, str]:
+        """The logs that are learned from, oldest first, each with the name of its level."""
+        return {name: stretch.level.name for name, stretch in self.notebook.trusted.items()}
+
+    def fit(self, *, search: bool = False, logs: Sequence[str] | None = None) -> Version:
+        """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them."""
+        names = self._known(list(self.logs()) if logs is None else logs)
+        if not names:
+            raise InputError("There is no log in which anything happened. Act first.")
+        stretches = self.notebook.stretches
+        version = self.models.fit([stretches[name] for name in names], search=search)
+        how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names)}."
+        self.journal.tell("model", words.version(version, how))
+        return version
+
+    def residuals(self) -> tuple[Residual, ...]:
+        """How well the version in use explains each log that it was fitted to."""
+        return self.model().residuals
+
+    def adopt(self, version: int) -> Version:
+        """Go back to another version of the model."""
+        if version != self.model().number:
+            self.models.adopt(version)
+            self.journal.tell("model", f"Back to model {version}.")
+        return self.model()
+
+    def set_aside(self, logs: Sequence[str]) -> None:
+        """Learn from these logs no longer."""
+        self.notebook.aside |= set(self._known(logs))
+        self.journal.tell("model", f"Set aside {words.logs(logs)}: {', '.join(logs)}.")
+
+    def rehearse(self, calls: Sequence[Call]) -> Rehearsed:
+        """What calls would do from here, with the real arm, in draws that no search has used."""
+        self._check(calls)
+        fresh = self._outlook(_DRAWS_TO_JUDGE, held_out=True)
+        tried = fresh.in_every_draw(calls, sketch=False)
+        failures = {why: n / fresh.count for why, n in Counter(tried.failures).items() if why}
+        ends = {
+            name: tuple(np.quantile(tried.final(name), [0.05, 0.5, 0.95]).tolist())
+            for name in fresh.features.plain
+        }
+        chance, steps = float(tried.success.mean()), int(np.median(tried.steps))
+        return Rehearsed(tuple(calls), chance, steps, failures, ends)
+
+    def plan(self, earlier: Sequence[Call] = ()) -> Rehearsed:
+        """The plan most likely to reach the goal from here, starting from an `earlier` one."""
+        plan = self.rehearse(find_plan(self._outlook(_DRAWS_TO_SEARCH), self._rng, earlier))
+        if plan.calls != tuple(earlier):
+            self.say(words.plan(plan))
+        return plan
+
+    def gaps(self) -> Gaps:
+        """What has never been tried, or never been seen to move."""
+        return gaps_in(self.notebook, self.describe())
+
+    def suggest(self) -> Suggestion:
+        """The trial that should teach most for its steps, from here."""
+        return next_trial(
+            self.notebook, self._outlook(_DRAWS_TO_JUDGE // 2, scatter=False), self._rng
+        )
+
+    def _outlook(self, count: int, *, held_out: bool = False, scatter: bool = True) -> Outlook:
+        episode, belief = self._world.episode(), self.models.belief
+        return outlook(episode, belief, count, self._rng, held_out=held_out, scatter=scatter)
+
+    def _begin_level(self) -> None:
+        level = self.describe()
+        self.journal.tell("level", f"Level {level.name}. {level.goal.text}")
+
+    def _check(self, calls: Sequence[Call]) -> None:
+        if not calls:
+            raise InputError("There are no calls. Give at least one.")
+        offers = self.describe().offers
+        for call in calls:
+            offer_for(call, offers)
+
+    def _known(self, logs: Sequence[str]) -> list[str]:
+        known = self.notebook.stretches
+        for name in logs:
+            if name not in known:
+                raise InputError(f"There is no log {name!r}. {choices(name, known, 'logs')}")
+        return list(logs)

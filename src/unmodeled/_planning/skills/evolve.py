@@ -1,0 +1,87 @@
+"""The search over drafts that both plans and experiments use."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmodeled._planning.skills.drafts import Draft, Drafter
+from unmodeled._planning.skills.outlook import Outlook
+from unmodeled._task.rehearsal import Rehearsal
+from unmodeled._types import Array
+
+Objective = Callable[[Rehearsal, int], Array]
+"""One score a draft, from a rehearsal in which each has this many draws, side by side."""
+
+_COST_OF_A_CALL = 0.015
+
+
+@dataclass(frozen=True)
+class Round:
+    """One batch: `size` drafts in `draws` draws each, of which `keep` survive.
+
+    Survivors are varied by about `scale` of each range. The shares `fresh` and `restructure` of
+    the batch are new drafts and changed sequences. Rehearsal disturbs arguments by `jitter`, so
+    that the middle of what works scores better than its edge.
+    """
+
+    size: int
+    draws: int
+    keep: int
+    scale: float = 0.1
+    fresh: float = 0.0
+    restructure: float = 0.0
+    jitter: float = 0.0
+
+
+class Search:
+    """`drafts` are the survivors, best first, and `scores` their scores in the last round."""
+
+    def __init__(
+        self,
+        outlook: Outlook,
+        drafter: Drafter,
+        objective: Objective,
+        rng: np.random.Generator,
+        drafts: Sequence[Draft] = (),
+    ) -> None:
+        self._outlook, self._drafter, self._objective, self._rng = outlook, drafter, objective, rng
+        self.drafts, self.scores = list(drafts), np.zeros(len(drafts))
+
+    def run(self, round_: Round, *, sketch: bool = True) -> None:
+        """Survivors are scored again in new draws, so that luck does not last."""
+        batch = self.drafts[: round_.size]
+        batch += [self._offspring(round_) for _ in range(round_.size - len(batch))]
+        scores = self._objective(self._rehearse(batch, round_, sketch), round_.draws)
+        ranking = scores - _COST_OF_A_CALL * np.array([len(draft.offers) for draft in batch])
+        # No one sequence of skills may crowd out the rest before their arguments are tuned.
+        rivals = Counter[tuple[int, ...]]()
+        crowded = np.zeros(len(batch), bool)
+        for i in (order := np.argsort(-ranking, kind="stable")):
+            rivals[batch[i].offers] += 1
+            crowded[i] = bool(round_.restructure) and rivals[batch[i].offers] > round_.keep / 3 + 1
+        kept = order[np.argsort(crowded[order], kind="stable")][: round_.keep]
+        self.drafts, self.scores = [batch[i] for i in kept], scores[kept]
+
+    def _offspring(self, round_: Round) -> Draft:
+        if not self.drafts or self._rng.random() < round_.fresh:
+            return self._drafter.random()
+        parent = self.drafts[int(len(self.drafts) * self._rng.random() ** 2)]
+        return self._drafter.varied(parent, round_.scale, round_.restructure)
+
+    def _rehearse(self, batch: Sequence[Draft], round_: Round, sketch: bool) -> Rehearsal:
+        drafter, count = self._drafter, self._outlook.count
+        draws = np.resize(self._rng.permutation(count), round_.draws)
+        if not round_.jitter:
+            plans = [plan for draft in batch for plan in [drafter.plan(draft)] * round_.draws]
+        else:
+            # Every draft meets the same disturbances, in opposite pairs.
+            shape = max(len(draft.offers) for draft in batch), batch[0].shares.shape[1]
+            half = self._rng.normal(0, round_.jitter, (-(-round_.draws // 2), *shape))
+            plans = [
+                drafter.plan(drafter.moved(draft, steps[: len(draft.offers)]))
+                for draft in batch
+                for steps in np.concatenate([half, -half])[: round_.draws]
+            ]
+        return self._outlook.rehearse(plans, np.tile(draws, len(batch)), sketch=sketch)

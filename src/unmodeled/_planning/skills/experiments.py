@@ -1,0 +1,77 @@
+"""The trial that should teach most for its steps."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._planning.skills.drafts import Drafter
+from unmodeled._planning.skills.evolve import Objective, Round, Search
+from unmodeled._planning.skills.motion import Motion
+from unmodeled._planning.skills.outlook import Outlook
+from unmodeled._planning.skills.probes import lined_up
+from unmodeled._robot.calls import Call
+from unmodeled._task.features import Features
+from unmodeled._task.rehearsal import Rehearsal
+from unmodeled._types import Array
+
+# A draw that is this many sigmas from the rest is told apart, and being farther teaches no more.
+_TOLD_APART = 3.0
+_NATS_FOR_A_NEW_OBJECT = 15.0
+# Thinking about a trial costs too, so a short one is charged as if it had this many steps more.
+_OVERHEAD = 300
+
+_WITH_SKILLS = (
+    Round(90, 3, 12, scale=0.15, fresh=0.6, restructure=0.2),
+    Round(28, 8, 1, scale=0.06),
+)
+_RAW = (Round(100, 8, 12, scale=0.15, fresh=0.2, restructure=0.3),) * 6
+_LONGEST_RAW = 14
+
+
+def find_experiment(
+    outlook: Outlook, rng: np.random.Generator, unmoved: Collection[str] = ()
+) -> tuple[Call, ...]:
+    """`outlook` should have one state, so that its draws differ only in their parameters.
+
+    Draws cannot show a mechanism that is missing, so stirring the `unmoved` objects counts too.
+    """
+    past = outlook.past
+    drafter = Drafter(past, len(past.level.things) + 1 if past.level.cell else _LONGEST_RAW, rng)
+    switches = [switch.name for switch in past.level.cell.switches] if past.level.cell else []
+    probes = [lined_up(past, switch, turn, rng) for switch in switches for turn in range(6)]
+    seeds = [drafter.read(probe) for probe in probes if probe]
+    search = Search(outlook, drafter, _worth(outlook.features, unmoved), rng, seeds)
+    first, *later = _WITH_SKILLS if past.level.cell else _RAW
+    for round_ in (replace(first, fresh=first.fresh if seeds else 1), *later):
+        search.run(round_)
+    return drafter.calls(search.drafts[0])
+
+
+def information(features: Features, rehearsal: Rehearsal, draws: int) -> Array:
+    """For each plan, the nats that its log would give if its draws' paths were Gaussian."""
+    paths = features.of(rehearsal.channels, rehearsal.values)
+    paths[features.handled(rehearsal.touched)] = np.nan
+    paths = paths.reshape(-1, paths.shape[-1] // draws, draws).transpose(1, 2, 0)
+    apart = np.nan_to_num(paths - paths.mean(axis=1, keepdims=True))
+    apart = _TOLD_APART * np.tanh(apart / _TOLD_APART)
+    spread = apart @ apart.transpose(0, 2, 1) / max(draws - 1, 1)
+    return np.linalg.slogdet(np.eye(draws) + spread)[1] / 2
+
+
+def _worth(features: Features, unmoved: Collection[str]) -> Objective:
+    def score(rehearsal: Rehearsal, draws: int) -> Array:
+        def mean(values: Array) -> Array:
+            return values.reshape(-1, draws).mean(axis=1)
+
+        motion, nats = Motion(features, rehearsal), information(features, rehearsal, draws)
+        for name in unmoved:
+            nearness = motion.nearness([name])
+            # Lingering gives a contact that the model lacks more chances to show.
+            lingering = nearness.sum(axis=0) / len(nearness)
+            stirred = motion.moved[name] + nearness.max(axis=0) / 2 + lingering
+            nats += _NATS_FOR_A_NEW_OBJECT * mean(stirred)
+        sound = mean(np.array(rehearsal.failures) == "")
+        return nats * sound**2 * _OVERHEAD / (_OVERHEAD + mean(rehearsal.steps))
+
+    return score

@@ -1,0 +1,97 @@
+"""The plan that is most likely to reach a level's goal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unmodeled._planning.skills.drafts import Drafter
+from unmodeled._planning.skills.evolve import Objective, Round, Search
+from unmodeled._planning.skills.motion import Motion
+from unmodeled._planning.skills.outlook import Outlook
+from unmodeled._robot.calls import Call
+from unmodeled._task.conditions import subjects_of
+from unmodeled._task.rehearsal import Rehearsal
+from unmodeled._types import Array
+
+_SUCCESS, _NEARNESS, _WORST = 1.0, 0.7, -8.0
+_GOOD_ENOUGH = 0.9
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A search roams in one draw at a time until enough drafts succeed, then refines in many."""
+
+    longest: int
+    roam: Round
+    most_rounds: int
+    refine: tuple[Round, ...]
+    confirm: Round | None
+
+
+_WITH_SKILLS = Effort(
+    longest=4,
+    roam=Round(220, 1, 30, scale=0.12, fresh=0.2, restructure=0.25),
+    most_rounds=9,
+    refine=(
+        Round(30, 6, 8, scale=0.06, restructure=0.15, jitter=0.03),
+        Round(24, 8, 5, scale=0.05, jitter=0.035),
+        Round(14, 14, 3, scale=0.03, jitter=0.035),
+    ),
+    confirm=Round(3, 6, 1),
+)
+_RAW = Effort(
+    longest=14,
+    roam=Round(300, 1, 30, scale=0.1, fresh=0.1, restructure=0.3),
+    most_rounds=20,
+    refine=(Round(80, 12, 8, scale=0.02, restructure=0.1),) * 4,
+    confirm=None,
+)
+
+
+def find_plan(
+    outlook: Outlook, rng: np.random.Generator, earlier: Sequence[Call] = ()
+) -> tuple[Call, ...]:
+    """Search with sketches, and let the arm choose among the best.
+
+    `earlier` is the rest of a plan in progress. It stands if it is still likely to succeed.
+    """
+    if earlier and outlook.in_every_draw(earlier).success.mean() >= _GOOD_ENOUGH:
+        return tuple(earlier)
+    level = outlook.past.level
+    effort = _WITH_SKILLS if level.cell else _RAW
+    drafter = Drafter(outlook.past, max(effort.longest, len(level.things) + 2), rng)
+    search = Search(
+        outlook, drafter, _progress(outlook), rng, [drafter.read(earlier)] if earlier else []
+    )
+    search.run(replace(effort.roam, size=2 * effort.roam.size, fresh=0.7))
+    for _ in range(effort.most_rounds):
+        if (search.scores > _SUCCESS).sum() >= effort.roam.keep / 2:
+            break
+        search.run(effort.roam)
+    for round_ in effort.refine:
+        search.run(round_)
+    if effort.confirm:
+        finalists = search.drafts
+        search.run(replace(effort.confirm, keep=len(finalists)), sketch=False)
+        # The arm's few draws can expose a plan, but rank sound ones worse than the sketches did.
+        sound = [
+            d
+            for d, s in zip(search.drafts, search.scores, strict=True)
+            if s > search.scores[0] - 0.3
+        ]
+        return drafter.calls(next(draft for draft in finalists if draft in sound))
+    return drafter.calls(search.drafts[0])
+
+
+def _progress(outlook: Outlook) -> Objective:
+    """The goal's margin is flat until something happens, so motion near its objects counts too."""
+    targets = set().union(*map(subjects_of, outlook.past.level.goal.reach))
+
+    def score(rehearsal: Rehearsal, draws: int) -> Array:
+        nearness = Motion(outlook.features, rehearsal).nearness(targets).max(axis=0)
+        short = np.maximum(rehearsal.margin, _WORST) + _NEARNESS * (nearness - 1)
+        scores = np.where(rehearsal.success, _SUCCESS + rehearsal.margin, short)
+        return scores.reshape(-1, draws).mean(axis=1)
+
+    return score

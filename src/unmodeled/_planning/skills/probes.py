@@ -1,0 +1,93 @@
+"""Trials of what no model speaks of yet, which rehearsal therefore cannot rank."""
+
+import numpy as np
+
+from unmodeled._planning.skills.drafts import WAIT, Drafter
+from unmodeled._robot.calls import Call, Offer
+from unmodeled._robot.cell import Thing
+from unmodeled._task.experience import Episode
+from unmodeled._task.level import RAW, compiled
+from unmodeled._types import Array
+
+_WATCH_SECONDS = 3.0
+_PLAY_STEPS = 20
+_GAP = 0.06
+
+
+def lined_up(past: Episode, switch: str, turn: int, rng: np.random.Generator) -> tuple[Call, ...]:
+    """Stand things in a row along a site's axis, broad side on, work the switch, and watch.
+
+    The site that is named after the switch, or else nearest to it, comes first. Each `turn` puts
+    another thing in front, and later ones scatter the row and go on to other sites.
+    """
+    level, offers = past.level, past.level.offers
+    assert level.cell
+    if past.last.hand and past.last.hand.held:
+        return ()
+    picks = {offer.objects[0] for offer in offers if offer.skill == "pick"}
+    things = [thing for thing in level.things if thing.name in picks]
+    places = [offer for offer in offers if offer.skill == "place"]
+    calls: list[Call] = []
+    if things and places:
+        lap, front = divmod(turn, len(things))
+        sites = _sites(past, switch)
+        origin, axis = sites[lap // 2 % len(sites)]
+        place = min(places, key=lambda offer: np.linalg.norm(_inside(offer, origin) - origin))
+        near, far = _inside(place, origin), _inside(place, origin + 100 * axis)
+        row = things[front:] + things[:front]
+        row = row[: 1 + int(np.linalg.norm(far - near) / _GAP)]
+        shares = np.sort(rng.random(len(row))) if lap else np.linspace(0, 1, len(row))
+        for thing, share in reversed(list(zip(row, shares, strict=True))):
+            at = (*(near + share * (far - near)).tolist(), _facing(thing, axis))
+            calls += [Call("pick", (thing.name,)), Call("place", place.objects, at)]
+    return (*calls, Call("press", (switch,)), *watching(past))
+
+
+def with_offer(past: Episode, offer: Offer, rng: np.random.Generator) -> list[tuple[Call, ...]]:
+    """Short random sequences that use `offer`, shortest first."""
+    drafter = Drafter(past, 2, rng)
+    wanted = drafter.offers.index(offer)
+    drafts = [draft for _ in range(300) if wanted in (draft := drafter.random()).offers]
+    return [drafter.calls(draft) for draft in sorted(drafts, key=lambda d: len(d.offers))[:24]]
+
+
+def play(past: Episode, rng: np.random.Generator) -> tuple[Call, ...]:
+    """Random raw actions that add up to nothing, so that they do not stray far."""
+    (offer,) = (offer for offer in past.level.offers if offer.skill == RAW)
+    steps = rng.uniform(-0.35, 0.35, (_PLAY_STEPS, len(offer.arguments)))
+    return tuple(offer.call(0.5 + step) for step in steps - steps.mean(axis=0))
+
+
+def watching(past: Episode, seconds: float = _WATCH_SECONDS) -> tuple[Call, ...]:
+    """A wait of up to `seconds`, or nothing where the level offers none."""
+    waits = [offer.arguments[0] for offer in past.level.offers if offer.skill == WAIT]
+    return tuple(Call(WAIT, (), (min(max(seconds, wait.low), wait.high),)) for wait in waits)
+
+
+def _sites(past: Episode, switch: str) -> list[tuple[Array, Array]]:
+    """Each site's position and axis. With no site, the button stands in."""
+    level = past.level
+    assert level.cell and level.bare_scene
+    scene = compiled(level.bare_scene)
+    button = np.array(next(s.position for s in level.cell.switches if s.name == switch))
+    positions, axes = scene.start.site_xpos, scene.start.site_xmat[:, 2::3]
+    order = sorted(
+        range(scene.model.nsite),
+        key=lambda i: (
+            switch not in scene.model.site(i).name,
+            np.linalg.norm(positions[i] - button),
+        ),
+    )
+    return [(positions[i], axes[i]) for i in order] or [(button, np.array([1.0, 0, 0]))]
+
+
+def _inside(place: Offer, point: Array) -> Array:
+    """The nearest point on the floor of a region."""
+    x, y, z = place.arguments[:3]
+    return np.clip(point, (x.low, y.low, z.low), (x.high, y.high, z.low))
+
+
+def _facing(thing: Thing, axis: Array) -> float:
+    """The yaw, within a quarter turn of zero, that turns a thing's broad side to `axis`."""
+    heading = np.arctan2(axis[1], axis[0]) + np.pi / 2 * (thing.half[0] > thing.half[1])
+    return float((heading + np.pi / 2) % np.pi - np.pi / 2)

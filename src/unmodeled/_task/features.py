@@ -1,0 +1,68 @@
+"""A level's measurements in units of their noise, grouped by the object that they describe."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unmodeled._logs.log import EULER, POSITION, Channel
+from unmodeled._physics import rotations
+from unmodeled._task.level import Level
+from unmodeled._types import Array
+
+FINEST_NOISE = 1e-4
+"""The noise that an exact channel is taken to have."""
+
+
+class Features:
+    """Numbers that can be subtracted: positions, readings and each thing's axes.
+
+    Axes neither wrap nor lock, as Euler angles do. An object is a thing, or the readings whose
+    names are the same up to the dot. `owners` names each feature's object, and `points` has the
+    position channels of the objects that have a place.
+    """
+
+    def __init__(self, level: Level) -> None:
+        self._level = level
+        self.things = [thing.name for thing in level.things]
+        self.plain = [f"{t}.{axis}" for t in self.things for axis in POSITION] + [*level.readings]
+        """The channels that are features as they stand. They come first."""
+        self.names = self.plain + [f"{t}.orientation" for t in self.things for _ in range(9)]
+        self.owners = np.array([name.partition(".")[0] for name in self.names])
+        self.objects: list[str] = list(dict.fromkeys(self.owners.tolist()))
+        places = {
+            name: [f"{name}.{axis}" for axis in POSITION if f"{name}.{axis}" in self.plain]
+            for name in self.objects
+        }
+        self.points = {name: channels for name, channels in places.items() if len(channels) > 1}
+
+    def noise(self, channel: str) -> float:
+        return self._level.noise.get(channel) or FINEST_NOISE
+
+    def of(self, channels: Sequence[Channel], values: Array) -> Array:
+        """(features, ...) from `values`, (channels, ...)."""
+        named = dict(zip((channel.name for channel in channels), values, strict=True))
+        rows = [named[name] / self.noise(name) for name in self.plain]
+        for thing in self._level.things:
+            axes = _axes(np.array([named[f"{thing.name}.{part}"] for part in EULER]))
+            rows += list(
+                (np.abs(axes) if thing.symmetric else axes) / self.noise(f"{thing.name}.yaw")
+            )
+        return np.array(rows)
+
+    def handled(self, touched: Array) -> Array:
+        """(features, ...): where the arm touched a feature's object, from (things, ...)."""
+        none = np.zeros((1, *touched.shape[1:]), bool)
+        which = [self.things.index(name) if name in self.things else -1 for name in self.owners]
+        return np.concatenate([touched, none])[which]
+
+
+def _axes(euler: Array) -> Array:
+    """The nine entries of the rotation matrix."""
+    w, x, y, z = rotations.from_euler(euler)
+    return 2 * np.array(
+        [
+            *(0.5 - y * y - z * z, x * y - w * z, x * z + w * y),
+            *(x * y + w * z, 0.5 - x * x - z * z, y * z - w * x),
+            *(x * z - w * y, y * z + w * x, 0.5 - x * x - y * y),
+        ]
+    )
