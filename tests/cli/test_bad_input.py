@@ -37,6 +37,7 @@ def test_an_unreadable_scene(shell):
         ("learn a.csv --out out --budget 0", "--budget"),
         ("learn a.csv --out scene.xml/out", "not a folder"),
         ("predict nowhere new.csv --out f", "not a model"),
+        ("predict model/model.py new.csv --out f", "it is a file"),
         ("predict model new.csv --after -1 --out f", "--after"),
         (f"{PLAN} cart.xx>1", "Did you mean 'cart.x'?"),
         (f"{PLAN} cart.charge>1", "no channel 'cart.charge'"),

@@ -44,6 +44,7 @@ def test_learn_speaks_plainly_and_reads_no_markup(shell):
     out, err = shell.run(f"learn {shell.FIT} --fix body.cart.mass=1 --out again")
     assert "Drag: Slows each cart [bold]<b>& more</b>." in out
     assert "body.cart.mass is held fixed" in out
+    assert "class Drag(Mechanism):\n        rate = Param(" in out
     assert "× smaller" in out
     assert "a model may print" in err
     assert "%" in err
@@ -101,6 +102,15 @@ def test_another_scene_with_more_carts(shell):
     shell.write_log(shell.folder / "more.csv", [0, 1, -1, 0], 4, "time,motor2,cart2.x")
     found = shell.json("predict model more.csv --scene more.xml --after 0.5 --out f")
     assert found["errors"]["cart2.x"]["model"] < 0.005
+    assert not any("--scene" in warning for warning in found["warnings"])
+
+
+def test_another_scene_that_the_model_does_not_reach_gets_a_warning(shell):
+    (shell.folder / "sled.xml").write_text(shell.scene_of(sled="motor"))
+    shell.write_log(shell.folder / "sled.csv", [0, 1, -1, 0], 4, "time,motor,sled.x")
+    mechanism, mass = shell.json("predict model sled.csv --scene sled.xml --out f")["warnings"]
+    assert "line 12: the scene has no body 'cart'" in mechanism
+    assert "body.cart.mass" in mass
 
 
 def test_an_edited_guess_is_what_runs(shell):

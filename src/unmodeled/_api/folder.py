@@ -84,7 +84,8 @@ def own_files(folder: Path) -> list[Path]:
 def _read_belief(folder: Path) -> dict[str, Any]:
     path = folder / BELIEF
     if not path.is_file():
-        cause = f"it has no {BELIEF}" if folder.is_dir() else "there is no such folder"
+        cause = "it is a file" if folder.exists() else "there is no such folder"
+        cause = f"it has no {BELIEF}" if folder.is_dir() else cause
         raise InputError(
             f"{folder} is not a model: {cause}. Give the folder that `unmodeled learn` wrote."
         )

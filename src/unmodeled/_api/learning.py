@@ -23,6 +23,8 @@ from unmodeled._report.findings import Findings, forecast_errors
 
 _CHECKING_DRAWS = 24
 _SHARE_SEEN = 0.1
+# The share of the job that is done once the forecasts are checked.
+_CHECKED = 0.97
 
 
 def learn(
@@ -90,7 +92,8 @@ def learn(
     sources = [Path(path) for path in (scene, start_from) if path is not None]
     model = Model(record, report, [*files, *sources])
     if out is not None:
-        allowance.begin("writing the report", 1, 1)
+        if progress:
+            progress("writing the report", _CHECKED)
         model.save(out, force=force)
     return model
 
@@ -99,7 +102,7 @@ def _forecast_training(
     belief: Belief, data: Data, rng: np.random.Generator, budget: Budget
 ) -> list[Forecast]:
     """Each training log forecast from its first rows, which is a harder test than the fit."""
-    budget.begin("checking forecasts of the logs", 0.97, 3)
+    budget.begin("checking forecasts of the logs", _CHECKED, 3)
     seen = [
         max(rows_seen(episode, None), rows_seen(episode, _SHARE_SEEN * episode.log.seconds))
         for episode in data.episodes

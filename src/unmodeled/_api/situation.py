@@ -10,7 +10,7 @@ import numpy as np
 from unmodeled._api.edits import current_belief, edit_warnings
 from unmodeled._api.reading import overlaid
 from unmodeled._api.record import Record
-from unmodeled._api.transfer import in_scene, transferred
+from unmodeled._api.transfer import in_scene, left_behind, transferred
 from unmodeled._api.work import PathLike
 from unmodeled._errors import InputError
 from unmodeled._inference.belief import Belief, ChannelFacts
@@ -49,17 +49,20 @@ def situate(
     study = read_logs(logs, scene.names, options, belief.channels)
     belief = _with_noise(belief, study)
     channels = belief.channels_with(study.channels)
-    for hypothesis in belief.hypotheses:
-        check_program(System(scene, hypothesis.program, channels, hypothesis.period), strict=False)
+    systems = [System(scene, h.program, channels, h.period) for h in belief.hypotheses]
+    for system in systems:
+        check_program(system, strict=False)
     known = [c for c in belief.channels if c.role != "input" and in_scene(c, scene)]
     episodes = tuple(Episode(scene, _padded(log, known)) for log in study.logs)
     for episode in episodes:
         if not episode.channels:
             raise InputError(
                 f"{episode.log.name} measures nothing in this scene, which has none of the "
-                "model's own channels either. Add a column for each channel to forecast."
+                "model's own channels either. Name the columns after this scene's objects, or "
+                "rename them with --column 'HEADER=CHANNEL'."
             )
-    warnings = (*edit_warnings(record), *study.warnings)
+    lost = [] if scene_file is None else left_behind(belief, record.scene, systems[0])
+    warnings = (*edit_warnings(record), *lost, *study.warnings)
     return Situation(belief, scene, options, study.logs, episodes, warnings)
 
 

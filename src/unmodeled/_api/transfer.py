@@ -7,8 +7,11 @@ from unmodeled._errors import InputError
 from unmodeled._inference.belief import Belief
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import resolve
+from unmodeled._physics.check import check_program
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
+from unmodeled._physics.program import ModelFileError
 from unmodeled._physics.scene import Scene, stem
+from unmodeled._physics.simulator import System
 
 
 def in_scene(channel: Channel, scene: Scene) -> bool:
@@ -35,6 +38,23 @@ def transferred(belief: Belief, old: Scene, new: Scene) -> Belief:
             )
         )
     return replace(belief, hypotheses=tuple(hypotheses))
+
+
+def left_behind(belief: Belief, old: Scene, new: System) -> list[str]:
+    """A warning for what was learned and has nothing to act on in the new scene."""
+    learned, warnings = belief.hypotheses[0], []
+    try:
+        check_program(new, strict=True)
+    except ModelFileError as error:
+        cause = str(error).splitlines()[0]
+        warnings.append(f"--scene: a mechanism has nothing to act on. {cause}")
+    kept = {*engine_parameters(new.scene), *_heirs(learned.best, old, new.scene).values()}
+    if lost := [n for n in engine_parameters(old) if n in learned.best and n not in kept]:
+        warnings.append(
+            f"--scene: nothing there takes the learned value of {', '.join(lost)}. An object "
+            "does if it has the same MJCF class, or the same name before a trailing number."
+        )
+    return warnings
 
 
 def _heirs(learned: Collection[str], old: Scene, new: Scene) -> dict[str, str]:

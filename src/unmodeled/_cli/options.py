@@ -11,7 +11,7 @@ from unmodeled._logs.options import pairs
 
 Texts = list[str] | None
 
-Logs = Annotated[list[Path], Argument(metavar="LOG...", help="Delimited text, one episode a file.")]
+Logs = Annotated[list[Path], Argument(metavar="LOG", help="Delimited text, one episode a file.")]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that learn wrote.")]
 Scene = Annotated[Path | None, Option("--scene", metavar="FILE", help="The scene, MJCF or URDF.")]
 OtherScene = Annotated[

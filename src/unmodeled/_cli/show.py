@@ -21,10 +21,9 @@ def show_model(model: Model, out: Path) -> None:
     screen.heading(words.headline(findings, len(model.mechanisms)))
     for name, summary in model.mechanisms.items():
         screen.say(f"  {name}: {summary}" if summary else f"  {name}")
-    classes = re.search(r"^class .*", model.source, re.MULTILINE | re.DOTALL)
-    if classes and classes[0].count("\n") <= _MOST_LINES_OF_CODE:
+    if (code := _classes(model.source)) and code.count("\n") <= _MOST_LINES_OF_CODE:
         screen.say()
-        screen.code(classes[0].rstrip())
+        screen.code(code)
 
     if rows := [words.parameter_row(*each) for each in model.parameters.items()]:
         screen.heading("Parameters")
@@ -80,6 +79,13 @@ def show_plan(plan: Plan, out: Path) -> None:
         screen.table(("channel", "value", "90% interval", "unit"), ends, numbers=(1,))
     screen.say()
     screen.say(f"Wrote {out}.")
+
+
+def _classes(source: str) -> str:
+    """The code from the first class on, less the docstrings, whose summaries are shown above it."""
+    classes = re.search(r"^class .*", source, re.MULTILINE | re.DOTALL)
+    docstring = re.compile(r'^(class [^\n]*:\n)\s+""".*?"""\n+', re.MULTILINE | re.DOTALL)
+    return docstring.sub(r"\1", classes[0]).rstrip() if classes else ""
 
 
 def _errors(

@@ -35,7 +35,7 @@ def plan(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Choose inputs that reach a goal, and give their chance of success."""
+    """Choose inputs that reach a goal. Gives their chance of success too."""
     with working():
         from unmodeled._api.model import load
         from unmodeled._cli.progress import progress
