@@ -1,0 +1,1 @@
+"""Benchmarks, run from a checkout. They are not part of the installed package."""
