@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discovery.cloud import home_in
 from unmodeled._discovery.grammar.directions import Direction
 from unmodeled._discovery.grammar.effects import Push
 from unmodeled._discovery.grammar.memory import Lag
@@ -18,47 +19,82 @@ from unmodeled._discovery.grammar.shapes import Fade
 from unmodeled._discovery.grammar.signals import Distance, Facing, Input, Signal
 from unmodeled._discovery.grammar.subjects import One
 from unmodeled._discovery.grammar.term import Sketch, Term
-from unmodeled._discovery.judge import Judge
+from unmodeled._discovery.judge import Candidate, Judge
 from unmodeled._discovery.vocabulary import Slot
 from unmodeled._discovery.writer import write
-from unmodeled._inference.optimise import roam
+from unmodeled._inference.problem import Fit
 
 _SHARES_OF_THE_WEIGHT = np.array([0.08, 0.15, 0.25, 0.4, 0.65, 1.1, 1.8])
-_MOST_PUSHES = 16
+_MOST_PUSHES, _MOST_LEFT = 16, 0.7
+_TOPIC = "direct"
+# In fewer logs other values stand in for a limit too easily, and the model then fails elsewhere.
+_LOGS_TO_RULE_OUT_A_LIMIT, _HANDICAP = 3, 3.0
+_HOPELESS = -25.0  # nats behind, which no last polish makes up
 
 
 def search_directly(judge: Judge, slots: Sequence[Slot], rng: np.random.Generator) -> None:
     assert judge.trace is not None
-    at = Evaluation(judge.trace, {})
+    at, others, budget = Evaluation(judge.trace, {}), judge.best.sketches, judge.setup.budget
+    won = False
+    for sketch, corrected in _first_guesses(judge, slots, at):
+        if won:
+            sketch, corrected = _redirected(judge.best.sketches[_TOPIC], sketch), _corrected(judge)
+        if candidate := judge.sketch_out({**others, _TOPIC: sketch}, corrected):
+            won |= _hear(judge, candidate, rng, as_a_rival=won)
+        if budget.exhausted:
+            return
+    for kind in (Facing, Fade, Lag) if won else ():
+        # A lag or a fade that is not there can shrink to nothing, but a facing factor cannot.
+        if budget.exhausted or (_has_few_logs(judge) and kind is not Facing):
+            break
+        sketch = _without(judge.best.sketches[_TOPIC], kind, at)
+        if simpler := judge.sketch_out({**others, _TOPIC: sketch}, _corrected(judge)):
+            _hear(judge, simpler, rng, as_a_rival=True)
+
+
+def _first_guesses(
+    judge: Judge, slots: Sequence[Slot], at: Evaluation
+) -> Iterator[tuple[Sketch, dict[str, float]]]:
+    """The most promising push in its likeliest directions, plainest first, with what it doubts."""
     pushes = [(slot, term) for slot in slots for term in _pushes(slot)][:_MOST_PUSHES]
     tried = [(*_scan(judge, term, at), slot, term) for slot, term in pushes]
-    if not tried:
+    tried.sort(key=lambda each: each[0] + 0.15 * Sketch((each[3],)).complexity)
+    if not tried or tried[0][0] > _MOST_LEFT:
         return
-    left, force, slot, term = min(
-        tried, key=lambda each: each[0] + 0.15 * Sketch((each[3],)).complexity
-    )
-    if left > 0.7:
-        return
-    others = judge.best.sketches
-    candidate = judge.sketch_out(
-        {**others, "direct": _limited(slot, term, force, at)}, _doubted(judge, term, at)
-    )
-    if candidate is None:
-        return
-    candidate = replace(candidate, fit=roam(candidate.fit, rng, rounds=9, reach=0.45))
-    if judge.hear(candidate):
-        corrected = {n: v for n, v in judge.best.fit.values.items() if n in judge.setup.engine}
-        found = judge.best.sketches["direct"]
-        rivals = [
-            t
-            for share, _, _, t in tried
-            if t != term and share < left + 0.1 and t.factors == term.factors
-        ]
-        for sketch in (*_redirected(found, rivals), *_simpler(found, at)):
-            if not judge.setup.budget.exhausted:
-                simpler = judge.sketch_out({**others, "direct": sketch}, corrected)
-                if simpler and judge.hear(simpler):
-                    break
+    least, _, first_slot, first = tried[0]
+    rivals = [
+        (force, term)
+        for left, force, slot, term in tried
+        if left < least + 0.1 and slot is first_slot and term.factors == first.factors
+    ]
+    for force, term in sorted(rivals[:2], key=lambda each: Sketch((each[1],)).complexity):
+        yield _limited(first_slot, term, force, at), _doubted(judge, term, at)
+
+
+def _hear(
+    judge: Judge, candidate: Candidate, rng: np.random.Generator, *, as_a_rival: bool
+) -> bool:
+    """A rival begins near the push that was found, and on few logs must clearly fit better."""
+    fit, complexity = candidate.fit, candidate.complexity
+    if as_a_rival:
+        fit = Fit.at(fit.problem, fit.point, judge.best.fit.starts)
+    fit = home_in(fit, rng, from_afar=not as_a_rival)
+    strict = as_a_rival and _has_few_logs(judge)
+    charged = judge.best.complexity + _HANDICAP if strict else complexity
+    heard = replace(candidate, fit=fit, complexity=charged)
+    if as_a_rival and heard.lead_over(judge.best) < _HOPELESS:
+        return False
+    if won := judge.hear(heard):
+        judge.best = replace(judge.best, complexity=complexity)
+    return won
+
+
+def _has_few_logs(judge: Judge) -> bool:
+    return len(judge.setup.data.episodes) < _LOGS_TO_RULE_OUT_A_LIMIT
+
+
+def _corrected(judge: Judge) -> dict[str, float]:
+    return {n: v for n, v in judge.best.fit.values.items() if n in judge.setup.engine}
 
 
 def _pushes(slot: Slot) -> Iterator[Term]:
@@ -140,24 +176,25 @@ def _doubted(judge: Judge, term: Term, at: Evaluation) -> dict[str, float]:
     return {name: engine[name].prior.value for name in names}
 
 
-def _redirected(sketch: Sketch, rivals: Sequence[Term]) -> Iterator[Sketch]:
-    (term,) = sketch.terms
-    for rival in rivals[:1]:
-        factors = [
-            replace(f, way=rival.direction) if isinstance(f, Facing) else f for f in term.factors
-        ]
-        other = replace(term, direction=rival.direction).with_factors(factors)
-        yield Sketch((other,), sketch.settings, {other: sketch.coefficients[term]})
+def _redirected(found: Sketch, rival: Sketch) -> Sketch:
+    """The push that was found, with its limits and values, in the rival's direction."""
+    (old,), (other,) = found.terms, rival.terms
+    assert other.direction
+    factors = [replace(f, way=other.direction) if isinstance(f, Facing) else f for f in old.factors]
+    new = replace(old, direction=other.direction).with_factors(factors)
+    size = np.abs(found.coefficients[old]) * np.sign(rival.coefficients[other])
+    return Sketch((new,), found.settings, {new: size})
 
 
-def _simpler(sketch: Sketch, at: Evaluation) -> Iterator[Sketch]:
-    """The sketch without each of its limits in turn."""
+def _without(sketch: Sketch, kind: type, at: Evaluation) -> Sketch:
+    """The sketch less its limit of one kind, if it has one."""
     (term,) = sketch.terms
-    for factor in term.factors:
-        rest, scale = term.without(factor), float(np.mean(at.under(sketch.settings)(factor)))
+    for factor in (factor for factor in term.factors if type(factor) is kind):
+        rest, scale = term.without(factor), 1.0
         if isinstance(factor, Lag):
-            rest, scale = rest.with_factors([*rest.factors, factor.x]), 1.0
-        elif isinstance(factor, Facing):
-            scale = 1.0
+            rest = rest.with_factors([*rest.factors, factor.x])
+        elif isinstance(factor, Fade):
+            scale = float(np.mean(at.under(sketch.settings)(factor)))
         settings = {part: sketch.settings[part] for part in rest.tunable}
-        yield Sketch((rest,), settings, {rest: sketch.coefficients[term] * scale})
+        return Sketch((rest,), settings, {rest: sketch.coefficients[term] * scale})
+    return sketch
