@@ -6,7 +6,7 @@ READY := .venv/.ready
 .PHONY: demo test lint format setup
 
 demo: $(READY)
-	$(BIN)/python examples/01_learn_and_plan.py
+	$(BIN)/unmodeled run fan-domino
 
 test: $(READY)
 	$(BIN)/python -m pytest

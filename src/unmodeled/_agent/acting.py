@@ -21,14 +21,19 @@ def carry_out(
     *,
     for_the_goal: bool,
 ) -> Acted:
-    """A failed skill ends the calls. So do success and a contradiction, if they are `for_the_goal`."""
+    """A failed skill ends the calls. So do success and a surprise, if they are `for_the_goal`."""
 
     def watch(now: Observation) -> bool:
         return (monitor.see(now) or now.solved) and for_the_goal
 
     before, failure, done = world.observe(), "", 0
+    # A string of raw actions is one move in the story, as a skill is.
+    at_once = len(calls) > 1 and not world.describe().cell
+    if at_once:
+        journal.tell("skill", words.action(f"{len(calls)} actions", reason))
     while done < len(calls) and not failure and world.progress().left:
-        journal.tell("skill", f"{calls[done]}: {reason}" if reason else str(calls[done]))
+        if not at_once:
+            journal.tell("skill", words.action(str(calls[done]), reason))
         monitor.begin(done)
         poses = {name: seen.pose for name, seen in sightings(world.episode()).items()}
         failure, done = world.act(calls[done], poses, watch).failure, done + 1
@@ -41,7 +46,7 @@ def carry_out(
     if monitor.surprise:
         journal.tell("surprise", words.surprise(monitor.surprise))
     if changes:
-        journal.tell("outcome", "\n".join(map(words.change, changes)))
+        journal.tell("outcome", words.changes(changes))
     if now.solved and not before.solved:
         journal.tell("level", "The goal is reached.")
     return Acted(done, now.step - before.step, now.solved, failure, monitor.surprise, changes)

@@ -10,7 +10,8 @@ from unmodeled._robot.calls import Call
 
 _LIKELY = 0.6
 _SHARE_KEPT_FOR_THE_TEST = 0.25
-# Trials on one level: a solved level is studied for the first, and longer if they still surprise.
+# Trials on one level: a solved level is studied for the first, and longer if the last one forced a
+# rewrite, which nothing has then tested.
 _USUAL_TRIALS, _MOST_SPARE_TRIALS, _MOST_TRIALS = 4, 6, 16
 _MOST_TRIES_AT_A_GAP, _MOST_EXPERIMENTS_IN_A_ROW = 3, 2
 _WORTHWHILE_NATS = 1.0
@@ -36,7 +37,7 @@ class _Level:
         kept = _SHARE_KEPT_FOR_THE_TEST * any(level.test for level in to_come)
         share = 1 if self._level.test else (1 - kept) / training
         self._last_step = progress.steps + share * progress.left
-        self._trials, self._surprised, self._used = 0, False, False
+        self._trials, self._surprised, self._used, self._unproven = 0, False, False, False
 
     @property
     def _solved(self) -> bool:
@@ -81,7 +82,7 @@ class _Level:
     def _study(self) -> None:
         """Spend spare steps where the model is least sure, since the test will go beyond it."""
         while self._may_go_on:
-            if self._trials >= (_MOST_SPARE_TRIALS if self._surprised else _USUAL_TRIALS):
+            if self._trials >= (_MOST_SPARE_TRIALS if self._unproven else _USUAL_TRIALS):
                 return
             self._prepare()
             suggestion = self._tools.suggest()
@@ -114,7 +115,7 @@ class _Level:
         for offer in (offer for offer in self._level.offers if offer.skill == WAIT):
             wait = Call(WAIT, (), (min(_LOOK_SECONDS, offer.arguments[0].high),))
             for _ in range(_MOST_LOOKS):
-                if not tools.progress().left or (tools.observe().row and not tools.moving()):
+                if not tools.progress().left or (tools.observe().row and not tools.busy()):
                     break
                 surprised |= bool(tools.act([wait], "to see where things rest").surprise)
         return surprised
@@ -141,7 +142,9 @@ class _Level:
 
     def _conclude(self, acted: Acted) -> None:
         self._trials, self._used, self._surprised = self._trials + 1, True, bool(acted.surprise)
-        if not acted.solved:
+        if not (self._level.test and acted.solved):
             self._surprised |= self._look()
         if not (self._level.test and self._solved):
+            before = self._tools.model()
             revise(self._tools, contradicted=self._surprised)
+            self._unproven = self._tools.model().mechanisms != before.mechanisms

@@ -1,12 +1,12 @@
 """The versions of a run's model: writing them, fitting them, and choosing the one in use."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 
 import numpy as np
 
 from unmodeled._agent.notebook import Stretch
 from unmodeled._agent.results import Residual, Version
+from unmodeled._discovery.cloud import carried_over
 from unmodeled._discovery.learn import Learned, Method, learn
 from unmodeled._errors import InputError
 from unmodeled._inference.belief import Belief, Hypothesis
@@ -18,6 +18,14 @@ from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
 _PRIOR_DRAWS = 128
+_SHARE_OF_THE_WORK_IN_A_REFIT = 0.15
+
+
+class _Brief(Budget):
+    """A refit begins next to its answer, and so needs little of the usual work."""
+
+    def begin(self, stage: str, until: float, allowance: float) -> None:
+        super().begin(stage, until, _SHARE_OF_THE_WORK_IN_A_REFIT * allowance)
 
 
 class Models:
@@ -64,11 +72,12 @@ class Models:
         """Refit the present program, or `search` for what the last written one lacks."""
         present = self.belief.hypotheses[0]
         program = self._written if search else present.program
+        data = _data(stretches, program)
         # Things of one kind may look alike and still differ in weight.
-        masses = {f"body.{thing.name}.mass": None for s in stretches for thing in s.level.things}
-        extra = {"guess": present.best} if "guess" in [f.name for f in fields(Method)] else {}
-        method = Method(start_from=program, search=search, free=tuple(masses), **extra)  # type: ignore
-        learned = learn(_data(stretches, program), method, self._rng, Budget())
+        masses = tuple({f"body.{t.name}.mass": None for s in stretches for t in s.level.things})
+        guess = {} if search else carried_over(data, program, present.best, self._rng, masses)
+        method = Method(start_from=program, search=search, free=masses, guess=guess)
+        learned = learn(data, method, self._rng, Budget() if search else _Brief())
         found = learned.belief.hypotheses[0].program
         residuals = _residuals(learned, stretches)
         version = Version(

@@ -1,5 +1,6 @@
 """A run's experience: the logs that it gives to learn from, and what it has not yet covered."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,8 +25,7 @@ class Stretch:
     @property
     def driven(self) -> set[str]:
         """The inputs that were used."""
-        used = self.log.columns(self.log.inputs).any(axis=0)
-        return {channel.name for channel, on in zip(self.log.inputs, used, strict=True) if on}
+        return {channel.name for channel in self.log.inputs if self.log.columns((channel,)).any()}
 
 
 class Notebook:
@@ -60,6 +60,22 @@ class Notebook:
         calls = (event.subject for event in events if event.kind == "start")
         return sum(call.startswith(f"{skill}({target}{')' if target else ''}") for call in calls)
 
+    def switched_on(self, level: str) -> dict[str, int]:
+        """How often each switch came on in a level."""
+        events = (event for episode in self._of(level) for event in episode.events)
+        return dict(Counter(event.subject for event in events if event.kind == "on"))
+
+    def last_seen(self, level: str) -> dict[str, float]:
+        """The positions and readings with which a level was left."""
+        return {
+            name: episode.last.values[name]
+            for episode in self._of(level)[-1:]
+            for name in Features(episode.level).plain
+        }
+
+    def _of(self, level: str) -> list[Episode]:
+        return [episode for episode in self.episodes.values() if episode.level.name == level]
+
     def unmoved(self, level: Level) -> tuple[str, ...]:
         """The objects that have never been seen to change without the arm's help."""
         moved = {name for stretch in self.trusted.values() for name in stretch.moved}
@@ -73,7 +89,7 @@ class Notebook:
 
 
 def _eventful(level: Level, log: Log) -> Stretch | None:
-    """`log` without its idle start and end, since a fit's cost grows with the time that is logged."""
+    """`log` without its idle start and end, since a fit's cost grows with the time logged."""
     features, rows = Features(level), len(log.time)
     table = features.of(log.channels, log.values.T)
     moved = tuple(n for n in features.objects if steady_rows(table[features.owners == n]) < rows)

@@ -76,7 +76,7 @@ class Residual:
 
 @dataclass(frozen=True)
 class Version:
-    """One model: its file, its mechanisms' summaries, and how it fits the logs that it was given."""
+    """One model: its file, its mechanisms' summaries, and how it fits its logs."""
 
     number: int
     source: str

@@ -8,6 +8,7 @@ from unmodeled._agent.sighting import Sighting, present_readings, sightings, tur
 from unmodeled._inference.belief import Belief
 from unmodeled._logs.log import EULER, POSITION
 from unmodeled._physics import rotations
+from unmodeled._physics.program import Program
 from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._planning.skills.outlook import Outlook, Possibilities
 from unmodeled._robot.cell import STEP
@@ -27,21 +28,37 @@ def outlook(
     *,
     held_out: bool = False,
     scatter: bool = True,
+    doubt: float = 0.0,
 ) -> Outlook:
     """`count` draws of parameters and state at the end of `episode`.
 
     Half of the belief's draws are `held_out` of every search, to judge what it finds. Without
-    `scatter`, every draw starts from the likeliest state.
+    `scatter`, every draw starts from the likeliest state. `doubt` is a further relative spread of
+    each parameter, for the errors of a model that its own draws cannot show.
     """
     seen, groups = sightings(episode), []
     for hypothesis, share in belief.shares(count):
         half = max(hypothesis.count // 2, 1)
         values = hypothesis.take(np.resize(rng.permutation(half), share) + half * held_out)
+        if doubt:
+            values = _doubted(values, hypothesis.program, doubt, rng)
         sim = Simulator(episode.level.system(hypothesis.program), share, values)
         _replay(sim, episode)
         _draw(sim, episode, seen, rng, float(scatter))
         groups.append(Possibilities(hypothesis.program, values, sim.snapshot(), share))
     return Outlook(episode, {name: sighting.pose for name, sighting in seen.items()}, tuple(groups))
+
+
+def _doubted(
+    values: Mapping[str, Array], program: Program, doubt: float, rng: np.random.Generator
+) -> dict[str, Array]:
+    """Only sizes are spread. A share of a position or of a signed offset would mean nothing."""
+    spread = dict(values)
+    for name, drawn in values.items():
+        own = program.parameters.get(name)
+        if (own.low == 0 and own.high == np.inf) if own else (drawn > 0).all():
+            spread[name] = drawn * np.exp(rng.normal(0, doubt, len(drawn)))
+    return spread
 
 
 def _replay(sim: Simulator, episode: Episode) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from unmodeled._task.level import Level
 from unmodeled._task.world import Progress, World
 
 _DRAWS_TO_SEARCH, _DRAWS_TO_JUDGE, _DRAWS_TO_WATCH = 48, 32, 32
+# Skills run open loop, so their plans must also work if every value is this much further off.
+_DOUBT = 0.06
 
 
 class Toolbox:
@@ -60,10 +63,13 @@ class Toolbox:
         """Every channel at the present step, as measured."""
         return self._world.observe()
 
-    def moving(self) -> tuple[str, ...]:
-        """The things that have not been seen to come to rest, besides what the hand holds."""
-        hand, seen = self.observe().hand, sightings(self._world.episode())
-        return tuple(n for n, s in seen.items() if not s.resting and not (hand and hand.held == n))
+    def busy(self) -> tuple[str, ...]:
+        """The timers that are running, and the things, held ones aside, not yet seen to rest."""
+        now, cell = self.observe(), self.describe().cell
+        switches = zip(cell.switches if cell else (), now.switches, strict=True)
+        timers = [switch.name for switch, state in switches if 0 < state.left < np.inf]
+        held, seen = now.hand and now.hand.held, sightings(self._world.episode())
+        return (*timers, *(name for name in seen if not seen[name].resting and name != held))
 
     def say(self, thought: str) -> None:
         self.journal.tell("thought", thought)
@@ -111,10 +117,10 @@ class Toolbox:
         names = self._known(list(self.logs()) if logs is None else logs)
         if not names:
             raise InputError("There is no log in which anything happened. Act first.")
-        stretches = self.notebook.stretches
+        stretches, known = self.notebook.stretches, self.model().mechanisms
         version = self.models.fit([stretches[name] for name in names], search=search)
         how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names)}."
-        self.journal.tell("model", words.version(version, how))
+        self.journal.tell("model", words.version(version, how, {} if search else known))
         return version
 
     def residuals(self) -> tuple[Residual, ...]:
@@ -148,7 +154,8 @@ class Toolbox:
 
     def plan(self, earlier: Sequence[Call] = ()) -> Rehearsed:
         """The plan most likely to reach the goal from here, starting from an `earlier` one."""
-        plan = self.rehearse(find_plan(self._outlook(_DRAWS_TO_SEARCH), self._rng, earlier))
+        doubting = self._outlook(_DRAWS_TO_SEARCH, doubt=_DOUBT if self.describe().cell else 0)
+        plan = self.rehearse(find_plan(doubting, self._rng, earlier))
         if plan.calls != tuple(earlier):
             self.say(words.plan(plan))
         return plan
@@ -163,9 +170,8 @@ class Toolbox:
             self.notebook, self._outlook(_DRAWS_TO_JUDGE // 2, scatter=False), self._rng
         )
 
-    def _outlook(self, count: int, *, held_out: bool = False, scatter: bool = True) -> Outlook:
-        episode, belief = self._world.episode(), self.models.belief
-        return outlook(episode, belief, count, self._rng, held_out=held_out, scatter=scatter)
+    def _outlook(self, count: int, **options: Any) -> Outlook:
+        return outlook(self._world.episode(), self.models.belief, count, self._rng, **options)
 
     def _begin_level(self) -> None:
         level = self.describe()

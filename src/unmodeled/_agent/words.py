@@ -1,15 +1,29 @@
 """The toolbox's results, as sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from unmodeled._agent.monitor import Change, Surprise
 from unmodeled._agent.results import Rehearsed, Version
 from unmodeled._inference.belief import Estimate
 
 
-def change(change: Change) -> str:
-    foreseen = f"{change.predicted:.3f} ({change.lo:.3f} to {change.hi:.3f})"
-    return f"{change.channel}: predicted {foreseen}, observed {change.observed:.3f}"
+def action(what: str, reason: str) -> str:
+    return f"{what}: {reason}" if reason else what
+
+
+def changes(found: Sequence[Change]) -> str:
+    """A line for each object. The ± is the farther end of the forecast's central 90%."""
+    lines = []
+    for owner, group in groupby(found, lambda change: change.channel.partition(".")[0]):
+        own = list(group)
+        parts = ", ".join(change.channel.partition(".")[2] for change in own)
+        foreseen = ", ".join(
+            f"{c.predicted:.3f} ± {max(c.hi - c.predicted, c.predicted - c.lo):.3f}" for c in own
+        )
+        seen = ", ".join(f"{change.observed:.3f}" for change in own)
+        lines.append(f"{f'{owner} {parts}'.strip()}: predicted {foreseen}; observed {seen}")
+    return "\n".join(lines)
 
 
 def surprise(surprise: Surprise) -> str:
@@ -21,17 +35,18 @@ def plan(plan: Rehearsed) -> str:
     return f"The best plan takes {plan.steps} steps, with a chance of {plan.chance:.0%}."
 
 
-def version(version: Version, how: str) -> str:
+def version(version: Version, how: str, known: Mapping[str, str] = {}) -> str:
+    """Mechanisms that were `known` already are not described again."""
     lines = [f"Model {version.number}: {how}"]
     if version.residuals:
         lines[0] += f" The worst residual is {version.worst:.1f} times the noise."
-    lines += [f"{name}: {summary}" for name, summary in version.mechanisms.items()]
+    lines += [f"{n}: {text}" for n, text in version.mechanisms.items() if known.get(n) != text]
     lines += [parameter(*each) for each in version.parameters.items()]
     return "\n".join(lines)
 
 
 def parameter(name: str, estimate: Estimate) -> str:
-    value = f"{estimate.median:.4g} {estimate.unit}".strip()
+    value = f"{estimate.median:.4g} {estimate.unit if estimate.unit != '1' else ''}".strip()
     return f"{name} = {value} ({estimate.lo:.4g} to {estimate.hi:.4g})"
 
 

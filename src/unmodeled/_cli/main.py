@@ -8,6 +8,7 @@ from unmodeled._cli.commands.inspect import inspect
 from unmodeled._cli.commands.learn import learn
 from unmodeled._cli.commands.plan import plan
 from unmodeled._cli.commands.predict import predict
+from unmodeled._cli.commands.run import run
 
 app = typer.Typer(
     add_completion=False,
@@ -16,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (inspect, learn, predict, plan):
+for command in (inspect, learn, predict, plan, run):
     app.command()(command)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -100,6 +101,12 @@ class Drafter:
         if draft.offers[-1] in self._wait:
             shares[-1] = np.maximum(shares[-1], min(_LAST_WAIT, draft.shares[-1, 0]))
         return Draft(draft.offers, shares)
+
+    def shortened(self, draft: Draft) -> list[Draft]:
+        """The draft without each of its errands, and without all from each one on."""
+        edges = self._edges(draft)
+        cuts = dict.fromkeys([*pairwise(edges), *((first, edges[-1]) for first in edges[:-1])])
+        return [draft.spliced(*cut) for cut in cuts if cut[1] - cut[0] < len(draft.offers)]
 
     def _values(self, draft: Draft) -> Array:
         low, high = self._low[list(draft.offers)], self._high[list(draft.offers)]

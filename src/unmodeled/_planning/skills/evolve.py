@@ -14,7 +14,7 @@ from unmodeled._types import Array
 Objective = Callable[[Rehearsal, int], Array]
 """One score a draft, from a rehearsal in which each has this many draws, side by side."""
 
-_COST_OF_A_CALL = 0.015
+_COST_OF_A_CALL, _NO_WORSE = 0.015, 0.03
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,17 @@ class Search:
             crowded[i] = bool(round_.restructure) and rivals[batch[i].offers] > round_.keep / 3 + 1
         kept = order[np.argsort(crowded[order], kind="stable")][: round_.keep]
         self.drafts, self.scores = [batch[i] for i in kept], scores[kept]
+
+    def prune(self, draws: int, jitter: float) -> None:
+        """Take from the best draft the errands that do nothing for its score."""
+        while shorter := self._drafter.shortened(self.drafts[0]):
+            batch = [self.drafts[0], *shorter]
+            rehearsal = self._rehearse(batch, Round(len(batch), draws, 1, jitter=jitter), True)
+            whole, *scores = self._objective(rehearsal, draws)
+            fine = [d for d, s in zip(shorter, scores, strict=True) if s > whole - _NO_WORSE]
+            if not fine:
+                return
+            self.drafts[0] = min(fine, key=lambda draft: len(draft.offers))
 
     def _offspring(self, round_: Round) -> Draft:
         if not self.drafts or self._rng.random() < round_.fresh:

@@ -54,7 +54,7 @@ class Outlook:
                     self.past.level,
                     group.program,
                     {name: values[own] for name, values in group.values.items()},
-                    [plans[i] for i in mine],
+                    [plans[i] for i in mine.tolist()],
                     start=group.states.take(own),
                     past=self.past,
                     poses=self.poses,

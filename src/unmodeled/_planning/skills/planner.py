@@ -71,6 +71,8 @@ def find_plan(
         search.run(effort.roam)
     for round_ in effort.refine:
         search.run(round_)
+        if level.cell:
+            search.prune(round_.draws, round_.jitter)
     if effort.confirm:
         finalists = search.drafts
         search.run(replace(effort.confirm, keep=len(finalists)), sketch=False)

@@ -1,0 +1,115 @@
+"""A run's folder: its logs and their scenes, each version of its model, and its report."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._api.work import PathLike
+from unmodeled._errors import InputError
+from unmodeled._files import check_folder, same_file, write_files
+from unmodeled._logs.write import csv_text
+from unmodeled._report.run_page import run_page
+
+FORMAT = 1
+RECORD, CODE, REPORT, SCENE = "run.json", "model.py", "report.html", "scene.xml"
+_NOTHING = '"""No mechanism is added to the scene."""\n'
+
+
+def check_destination(folder: Path, *, force: bool, start_from: PathLike | None) -> None:
+    """All that can be refused is refused before the run, which takes minutes."""
+    check_folder(folder)
+    if not folder.is_dir() or not any(folder.iterdir()):
+        return
+    if not force:
+        raise InputError(
+            f"{folder} already exists. Add --force to replace the run in it, or change --out."
+        )
+    earlier = _earlier_files(folder)
+    for path in folder.iterdir():
+        named_like_ours = re.fullmatch(r"run\.json|report\.html|model(-\d+)?\.py", path.name)
+        if not (named_like_ours or path.name in earlier):
+            continue
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, and the run needs that name. Change --out.")
+        if start_from is not None and same_file(path, Path(start_from)):
+            raise InputError(f"{path} is one of the inputs, and would be lost. Change --out.")
+
+
+def write_folder(folder: Path, result: Mapping[str, Any], tools: Toolbox) -> None:
+    """An earlier run's files go. Others that the folder holds stay, unless their name is needed."""
+    files, logs = _logs(tools.notebook)
+    models = []
+    for version in tools.models.versions:
+        files[name := f"model-{version.number}.py"] = version.source or _NOTHING
+        models.append({"file": name, **asdict(version)})
+        del models[-1]["source"]
+    files[CODE] = tools.model().source or _NOTHING
+    record = {
+        "format": FORMAT,
+        **result,
+        "logs": logs,
+        "learn": _learn_command(logs),
+        "model": tools.model().number,
+        "models": models,
+        "journal": [asdict(entry) for entry in tools.journal.entries],
+    }
+    files[REPORT] = run_page(record, files[CODE])
+    files[RECORD] = json.dumps({**record, "files": sorted(files)}, indent=1)
+    stale = _earlier_files(folder) - files.keys()
+    write_files(folder, {name: text.encode() for name, text in files.items()}, stale)
+
+
+def _logs(notebook: Notebook) -> tuple[dict[str, str], list[dict[str, Any]]]:
+    """The text of each log and scene by its file's name, and what is to be said of each log."""
+    files: dict[str, str] = {}
+    scenes: dict[str, str] = {}
+    described = []
+    for name, stretch in notebook.stretches.items():
+        log, level = stretch.log, stretch.level
+        if level.bare_scene and level.bare_scene not in scenes:
+            scenes[level.bare_scene] = f"scene-{_safe(level.name)}.xml" if scenes else SCENE
+        columns = {c.name: values for c, values in zip(log.channels, log.values.T, strict=True)}
+        files[file := f"{_safe(name)}.csv"] = csv_text(log.time, columns)
+        described.append(
+            {
+                "file": file,
+                "level": level.name,
+                "scene": scenes.get(level.bare_scene or ""),
+                "inputs": [channel.name for channel in log.inputs],
+                "set_aside": name in notebook.aside,
+            }
+        )
+    return files | {file: text for text, file in scenes.items()}, described
+
+
+def _learn_command(logs: list[dict[str, Any]]) -> str | None:
+    """`learn` takes one scene, so this names the trusted logs that share the first one's."""
+    if not (trusted := [log for log in logs if not log["set_aside"]]):
+        return None
+    scene = trusted[0]["scene"]
+    chosen = [log for log in trusted if log["scene"] == scene]
+    words = ["unmodeled", "learn", *(log["file"] for log in chosen)]
+    words += ["--scene", scene] if scene else []
+    for name in dict.fromkeys(name for log in chosen for name in log["inputs"]):
+        words += ["--input", name]
+    return shlex.join([*words, "--out", "learned"])
+
+
+def _safe(name: str) -> str:
+    """A user's world may call its levels anything."""
+    return re.sub(r"[^\w-]+", "_", name).lstrip("-")
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """The files that a run already in the folder wrote there."""
+    try:
+        listed = set(json.loads((folder / RECORD).read_bytes())["files"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+    return listed & {path.name for path in folder.iterdir() if not path.is_dir()}
