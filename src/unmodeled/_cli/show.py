@@ -32,9 +32,12 @@ def show_model(model: Model, out: Path) -> None:
             [(row.name, row.value, row.interval, row.unit, row.scene) for row in rows],
             numbers=(1, 4),
         )
-        for row in rows:
-            if row.note:
-                screen.say(f"  {row.name} is {row.note}.", "yellow")
+        notes = [f"  {row.name} is {row.note}." for row in rows if row.note]
+        if len(notes) > _MOST_LISTED:
+            more = len(notes) - _MOST_LISTED + 1
+            notes[-more:] = [f"  The report has notes on {more} more."]
+        for note in notes:
+            screen.say(note, "yellow")
 
     if model.errors:
         screen.heading("Forecast error on the training logs (RMS, from the first tenth of each)")
