@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-import numpy as np
-
+from benchmarks.mystery.folder import Table, write_table
 from benchmarks.mystery.generator import Case, Log, Problem
 from benchmarks.mystery.rig import Rig
 
@@ -21,15 +20,18 @@ def describe(problem: Problem) -> str:
     return " ".join(sentences if problem.laws else ["No mechanism.", *sentences])
 
 
-def write_logs(folder: Path, rig: Rig, logs: list[Log]) -> list[Path]:
-    folder.mkdir(parents=True)
-    paths = [folder / f"{number + 1}.csv" for number in range(len(logs))]
-    for path, log in zip(paths, logs, strict=True):
-        table = np.column_stack([rig.times, *log.episode.inputs.values(), log.measured])
-        lines = [",".join(["time", *log.episode.inputs, *rig.noise])]
-        lines += [",".join("" if np.isnan(x) else f"{x:.6g}" for x in row) for row in table]
-        path.write_text("\n".join(lines) + "\n")
-    return paths
+def tabulate(rig: Rig, log: Log) -> Table:
+    return {
+        "time": rig.times,
+        **log.episode.inputs,
+        **dict(zip(rig.noise, log.measured.T, strict=True)),
+    }
+
+
+def write_logs(folder: Path, rig: Rig, logs: list[Log]) -> None:
+    folder.mkdir()
+    for number, log in enumerate(logs, 1):
+        write_table(folder / f"{number}.csv", tabulate(rig, log))
 
 
 def write_case(case: Case, folder: Path) -> None:
