@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from unmodeled._api.model import Model, load
     from unmodeled._api.planning import Plan
     from unmodeled._api.prediction import Prediction
+    from unmodeled._api.run import Run, run
+    from unmodeled._discovery.grammar.custom import Part
     from unmodeled._errors import InputError
     from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
 
@@ -20,11 +22,14 @@ __all__ = [
     "Mechanism",
     "Model",
     "Param",
+    "Part",
     "Plan",
     "Prediction",
+    "Run",
     "inspect",
     "learn",
     "load",
+    "run",
 ]
 
 # Names load when first used, so that `unmodeled --help` need not wait for the engine.
@@ -34,6 +39,8 @@ _HOMES = {
     "_api.model": ("Model", "load"),
     "_api.planning": ("Plan",),
     "_api.prediction": ("Prediction",),
+    "_api.run": ("Run", "run"),
+    "_discovery.grammar.custom": ("Part",),
     "_errors": ("InputError",),
     "_physics.mechanism": ("Delay", "Hidden", "Mechanism", "Param"),
 }

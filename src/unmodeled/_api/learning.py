@@ -79,6 +79,7 @@ def learn(
         unexplained=tuple(learned.unexplained),
         explained=learned.explained,
         warnings=(*study.warnings, *left_out, *_blown_up(forecasts)),
+        rivals=learned.rivals,
     )
     guesses = {name: parameter.value for name, parameter in program.parameters.items()}
     record = Record(belief, program.source, guesses, world, options, switches(data), findings)

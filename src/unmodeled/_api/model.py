@@ -19,7 +19,7 @@ from unmodeled._errors import InputError
 from unmodeled._files import check_file, write_files
 from unmodeled._inference.belief import Estimate
 from unmodeled._inference.budget import Budget
-from unmodeled._inference.diagnose import Unexplained
+from unmodeled._inference.diagnose import Rival, Unexplained
 from unmodeled._planning.goal import parse_condition
 from unmodeled._report.findings import ForecastError
 
@@ -63,6 +63,11 @@ class Model:
         return list(self._record.findings.unexplained)
 
     @property
+    def rivals(self) -> list[Rival]:
+        """Other mechanisms that the logs do not rule out, the likeliest first."""
+        return list(self._record.findings.rivals)
+
+    @property
     def warnings(self) -> list[str]:
         return [*self._record.findings.warnings, *edit_warnings(self._record)]
 
@@ -76,6 +81,7 @@ class Model:
                 dict(zip(("log", "channel", "from", "to", "sigmas"), astuple(u), strict=True))
                 for u in self.unexplained
             ],
+            "rivals": [asdict(rival) for rival in self.rivals],
             "warnings": self.warnings,
         }
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, Hypothesis
-from unmodeled._inference.diagnose import Unexplained
+from unmodeled._inference.diagnose import Rival, Unexplained
 from unmodeled._logs.log import Channel
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._physics.program import Program
@@ -104,6 +104,7 @@ def _findings(stored: Mapping[str, Any]) -> Findings:
         tuple(Unexplained(**stretch) for stretch in stored["unexplained"]),
         bool(stored["explained"]),
         tuple(stored["warnings"]),
+        tuple(Rival(**rival) for rival in stored["rivals"]),
     )
 
 

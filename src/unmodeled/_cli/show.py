@@ -25,6 +25,11 @@ def show_model(model: Model, out: Path) -> None:
         screen.say()
         screen.code(code)
 
+    if findings.rivals:
+        screen.heading("The logs do not rule out")
+        for rival in findings.rivals:
+            screen.say(f"  {words.rival(rival)}")
+
     if rows := [words.parameter_row(*each) for each in model.parameters.items()]:
         screen.heading("Parameters")
         screen.table(

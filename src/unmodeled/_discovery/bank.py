@@ -1,12 +1,27 @@
 """Banks of candidate factors, evaluated once and then tried in thousands of places."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from unmodeled._discovery.grammar.effects import Command
-from unmodeled._discovery.grammar.memory import Delayed, Lag, Latch, Memory, Total
+from unmodeled._discovery.grammar.memory import (
+    Backlash,
+    Delayed,
+    Lag,
+    Latch,
+    Memory,
+    Peak,
+    Relay,
+    Reservoir,
+    Slew,
+    Sway,
+    Total,
+    Trail,
+)
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.shapes import (
     SHAPES,
@@ -17,9 +32,21 @@ from unmodeled._discovery.grammar.shapes import (
     Offset,
     Shape,
     Size,
+    Square,
     Taper,
+    graded,
 )
-from unmodeled._discovery.grammar.signals import Input, Signal
+from unmodeled._discovery.grammar.signals import (
+    Difference,
+    Distance,
+    Input,
+    Product,
+    Signal,
+    State,
+    Time,
+    Touching,
+)
+from unmodeled._discovery.plausible import is_state_of
 from unmodeled._discovery.vocabulary import Slot
 from unmodeled._types import Array
 
@@ -34,6 +61,35 @@ class Bank:
 
     entries: Sequence[Entry]
     values: Array
+    _near: dict[tuple[float, ...], "Bank"] = field(default_factory=dict)
+
+    @cached_property
+    def prices(self) -> Array:
+        return np.array([sum(p.cost + p.count for p in factor.parts) for factor, _ in self.entries])
+
+    @cached_property
+    def signs(self) -> Array:
+        """1 or -1 for each factor that keeps to one side of zero, and otherwise 0."""
+        low, high = self.values.min(axis=0), self.values.max(axis=0)
+        return 1.0 * (low > -0.2 * high) - (high < -0.2 * low)
+
+    @cached_property
+    def sways(self) -> list[int]:
+        return [i for i, (factor, _) in enumerate(self.entries) if isinstance(factor, Sway | Trail)]
+
+    @cached_property
+    def plain_inputs(self) -> "Bank":
+        return self.where(lambda factor, _: isinstance(factor, Input))
+
+    def near(self, place: Part, position: tuple[float, ...]) -> "Bank":
+        """The factors that speak of an unmarked place at this position."""
+        if position not in self._near:
+            self._near[position] = self.where(lambda _, settings: settings.get(place) == position)
+        return self._near[position]
+
+    def where(self, wanted: Callable[[Signal, Settings], bool]) -> "Bank":
+        kept = [i for i, entry in enumerate(self.entries) if wanted(*entry)]
+        return Bank([self.entries[i] for i in kept], np.ascontiguousarray(self.values[:, kept]))
 
     @classmethod
     def of(cls, entries: Iterable[Entry], slot: Slot, at: Evaluation) -> "Bank":
@@ -62,39 +118,69 @@ def settings_for(part: Part, at: Evaluation) -> list[Settings]:
             found = [
                 {**known, inner: guess} if inner.count else known
                 for known in found
-                for guess in inner.guesses(at.under(known))
+                for guess in at.under(known).guesses(inner)
             ]
     return [{inner: known[inner] for inner in part.tunable} for known in found]
 
 
-def wrapped(factor: Signal, slot: Slot, at: Evaluation) -> Iterator[Entry]:
-    """`factor` inside each shape or memory that makes sense of it."""
-    layers = [part for part in factor.parts if isinstance(part, Shape)]
-    if len(layers) >= _DEEPEST:
+def wrapped(factor: Signal, slot: Slot, at: Evaluation, only: Any = Shape) -> Iterator[Entry]:
+    """`factor` inside each shape or memory that makes sense of it, and is among `only`."""
+    if sum(isinstance(part, Shape) for part in factor.parts) >= _DEEPEST:
+        return
+    if isinstance(factor, Sway | Trail):
         return
     kinds: list[type[Shape]] = []
-    if not isinstance(factor, Shape) or isinstance(factor, Memory | Size):
-        guessed = any(part not in at.settings for part in factor.tunable)
-        kinds += _SHAPES_OF_A_GUESSED_PLACE if guessed else SHAPES
-    if not any(isinstance(layer, Memory) for layer in layers):
-        caused = not any(state in factor.parts for state in (*slot.states, *slot.plain))
-        kinds += (
-            [Lag, Delayed] if caused and slot.remembers and not isinstance(factor, Offset) else []
-        )
-        if isinstance(factor, Input | Below):
-            kinds += [Latch, Total]
-        elif not caused and factor.unit.endswith("/s") and at(factor).min() >= 0:
-            kinds += [Total]
-    for kind in kinds:
+    if any(part not in at.settings for part in factor.tunable):
+        kinds += _SHAPES_OF_A_GUESSED_PLACE
+    else:
+        if not isinstance(factor, Shape) or isinstance(factor, Memory | Size):
+            kinds += [*SHAPES, *slot.custom]
+        kinds += _memories(factor, slot, at)
+    for kind in (kind for kind in kinds if issubclass(kind, only)):
         outer = kind(factor)
-        if not isinstance(slot.effect, Command) or (outer.keeps_unit and kind is not Total):
+        keeps = (outer.keeps_unit or kind in slot.custom) and kind not in (Total, Sway)
+        if keeps or not isinstance(slot.effect, Command):
             yield from ((outer, settings) for settings in settings_for(outer, at))
 
 
+def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
+    """A lag of what the effect itself moves would differentiate it, and read off the answer."""
+    held = sum(isinstance(part, Memory) for part in factor.parts)
+    caused = not any(state in factor.parts for state in (*slot.states, *slot.plain))
+    if isinstance(factor, Offset | Time) or held > 1 or (held and not caused):
+        return []
+    kinds: list[type[Shape]] = []
+    if held:
+        return [Lag, Delayed] if slot.remembers and not isinstance(factor, Delayed) else [Lag]
+    gate = isinstance(factor, Below | Touching | Product)
+    effort = isinstance(factor, Size | Square) or getattr(factor, "attribute", "") == "speed"
+    if slot.remembers and (caused or gate or effort):
+        kinds += [Lag, Delayed] if caused else [Lag]
+    if isinstance(factor, Input) or gate or effort:
+        kinds += [Latch, Total, Reservoir]
+    if isinstance(factor, Input):
+        kinds += [Backlash, Slew, Sway, Relay]
+    elif isinstance(factor, State | Distance | Difference) and not effort:
+        kinds += [Relay, Peak] if isinstance(factor, Distance) or _is_reading(factor) else []
+        if is_state_of(factor, slot.effect):
+            kinds += (
+                [Trail]
+                if factor.unit.endswith("/s") or _is_reading(factor)
+                else [Trail, Backlash, Sway]
+            )
+    return kinds
+
+
+def _is_reading(signal: Signal) -> bool:
+    return getattr(signal, "attribute", "") == "value"
+
+
 def stock(slot: Slot, at: Evaluation) -> Iterator[Entry]:
-    """The factors that need no model to suggest them: each signal, bare and wrapped once."""
-    for signal in slot.plain:
-        yield signal, {}
+    """The factors that need no model to suggest them: each signal, bare and wrapped once.
+
+    Heat and wear build up with effort of either sign, so memories of that are here too.
+    """
+    yield from ((signal, {}) for signal in slot.plain if not signal.tunable)
     for signal in (*slot.causes, *slot.states):
         if not signal.tunable:
             yield signal, {}
@@ -103,3 +189,9 @@ def stock(slot: Slot, at: Evaluation) -> Iterator[Entry]:
             if isinstance(factor, Total):
                 for outer in (Fade(factor), Taper(factor), Above(factor)):
                     yield from ((outer, more) for more in settings_for(outer, at))
+            if type(factor) is Above and isinstance(signal, Input) and graded(at(signal)):
+                yield Latch(factor), settings
+            effort = isinstance(signal, Input) or getattr(signal, "attribute", "") == "vel"
+            if effort and type(factor) in (Size, Square) and slot.effect.scaled:
+                yield Total(factor), {}
+                yield from ((Lag(factor), more) for more in settings_for(Lag(factor), at)[3:])

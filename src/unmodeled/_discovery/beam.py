@@ -1,39 +1,63 @@
-"""A best-first search over sketches of one topic, at several prices for complexity at once."""
+"""A search over the sketches of one topic, which keeps the best few of every size."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from unmodeled._discovery.grammar.directions import Flow
+from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, complexity
 from unmodeled._discovery.moves import Moves, Proposal
 from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.seeds import seeds
 from unmodeled._discovery.vocabulary import Topic
 
-# The screen's errors are not all noise, so the fair price of a parameter is only a lower bound.
-# Searching at higher prices too keeps simple sketches in the beam, and out of greedy dead ends.
-_MARKUPS = (8.0, 3.0, 1.0)
-_FITTED_FROM_EACH, _FITTED_FROM_A_FAMILY = 14, 3
+_WIDTH_OF_A_SIZE = 2.0
 _MOST_TERMS = 5
+_FITTED = ((-0.5, 3), (0.7, 5), (2.2, 5), (math.inf, 6))
+"""How many of a sketch's neighbours are fitted, by how much more complex they are than it."""
+_FITTED_FROM_A_FAMILY = 2
+_FITTED_IF_NEW: dict[type, tuple[float, int]] = {Somewhere: (-1, 4), Flow: (-2, 1)}
+"""These fit poorly until they are tuned, so they have places of their own."""
+_WORTH_REWEIGHING = 2.0
 
 
 class Beam:
-    def __init__(self, screen: Regression, topic: Topic) -> None:
+    """A large sketch that fits well is often a poor start, so small ones are pursued as keenly."""
+
+    def __init__(self, screen: Regression, topic: Topic, known: Sketch | None = None) -> None:
         self.screen, self.topic = screen, topic
         self._moves = Moves(screen, topic.slots)
         self._most_terms = _MOST_TERMS + len(topic.channels) + len(screen.ambient)
-        self.empty = screen.fit((), {})
-        self.pool = {self.empty.key: self.empty}
+        self.pool: dict[Any, Sketch] = {}
         self._neighbours: dict[Any, list[Any]] = {}
-        self._least_misfit = self.empty.misfit
-        for sketch in seeds(screen, topic.slots):
+        self._least_misfit = math.inf
+        screen.trust(screen.fit((), {}))
+        for sketch in (screen.fit((), {}), *seeds(screen, topic.slots, self._moves.banks)):
             self._keep(sketch)
+        if known and self.speaks_of(laws := Sketch(known.laws)):
+            self._keep(screen.fit(laws.terms, known.settings))
+        screen.trust(self.best(1.5))
+        self._begin_again()
+
+    def _begin_again(self) -> None:
+        """Under new weights, from the leaders."""
+        kept = [*(sketch for size in self._sizes() for sketch in size[:3]), *self.shortlist()]
+        self.pool, self._neighbours, self._least_misfit = {}, {}, math.inf
+        self._moves.reweigh()
+        for old in {sketch.key: sketch for sketch in (Sketch(), *kept)}.values():
+            self._keep(self.screen.fit(old.terms, old.settings, iterations=3))
 
     @property
     def excess(self) -> float:
         """The residuals of the closest fit so far, in units of the noise."""
         return math.exp(self._least_misfit / self.screen.size)
+
+    @property
+    def error(self) -> float:
+        """As `excess`, in a form that can be compared between differently weighted screens."""
+        return self.excess * self.screen.discount
 
     def _keep(self, sketch: Sketch) -> None:
         if sketch.key not in self.pool or sketch.misfit < self.pool[sketch.key].misfit:
@@ -43,61 +67,87 @@ class Beam:
     @property
     def _price(self) -> float:
         """Of one parameter. Residuals beyond the noise are correlated, and so weaker evidence."""
-        return math.log(max(self.screen.size, 20)) / 2 * min(max(self.excess, 1), 4)
+        return math.log(max(self.screen.size, 20)) / 2 * min(max(self.excess, 1) ** 2, 4)
 
     def score(self, sketch: Sketch, markup: float) -> float:
-        surcharge = min(max(self.excess - 1.5, 0), 1) * sketch.oddity
+        surcharge = min(max(self.error - 1.5, 0), 1) * sketch.oddity
         return sketch.misfit + markup * self._price * (sketch.complexity + surcharge)
 
     def best(self, markup: float, among: Iterable[Sketch] | None = None) -> Sketch:
         among = self.pool.values() if among is None else among
         return min(among, key=lambda sketch: self.score(sketch, markup))
 
-    def search(self, work: float, patience: int = 9) -> None:
-        """Expand sketches until `patience` in a row bring no new leader, or `work` is spent."""
-        budget, turn, idle = self.screen.budget, 0, 0
+    def _sizes(self) -> list[list[Sketch]]:
+        """The sketches of each size, best first, for the sizes that do better than smaller ones."""
+        price, by_size = self._price, dict[int, list[tuple[float, Sketch]]]()
+        for sketch in self.pool.values():
+            size = int(sketch.complexity / _WIDTH_OF_A_SIZE)
+            by_size.setdefault(size, []).append((sketch.misfit + price * sketch.complexity, sketch))
+        found, least = [], math.inf
+        for size in sorted(by_size):
+            ranked = sorted(by_size[size], key=lambda pair: pair[0])
+            if close := [sketch for score, sketch in ranked if score < least + 1.5 * price]:
+                found.append(close)
+            least = min(least, ranked[0][0])
+        return found
+
+    def search(self, work: float, depth: int = 2) -> None:
+        """Sweep up the sizes until the best `depth` of each are expanded, or `work` is spent."""
+        budget = self.screen.budget
         limit = budget.spent + work
-        while idle < patience and (turn < 3 or (budget.spent < limit and not budget.exhausted)):
-            markup, turn = _MARKUPS[turn % len(_MARKUPS)], turn + 1
-            waiting = [s for s in self.pool.values() if s.key not in self._neighbours]
-            if not waiting:
+        while True:
+            reached, expanded = -1.0, False
+            while sketch := self._next(reached, 1) or (not expanded and self._next(reached, depth)):
+                if budget.spent >= limit or budget.exhausted:
+                    return
+                self.neighbours(sketch)
+                reached, expanded = sketch.complexity, True
+            in_time = budget.spent < limit - work / 5
+            if in_time and self.screen.trust(self.best(1.5), _WORTH_REWEIGHING):
+                self._begin_again()
+            elif not expanded:
                 return
-            leaders = self._leaders()
-            self.neighbours(self.best(markup, waiting), markup)
-            idle = idle + 1 if leaders == self._leaders() else 0
 
-    def _leaders(self) -> list[Any]:
-        return [self.best(markup).key for markup in (8.0, 3.0, 1.7)]
+    def _next(self, reached: float, depth: int) -> Sketch | None:
+        """The smallest leader beyond a size that is still to be expanded."""
+        sizes = self._sizes()
+        if depth > 1:
+            # Only the sizes near the favourite are worth a second start.
+            aim = self.best(2.0).complexity
+            sizes = [s for s in sizes if aim - 3 * _WIDTH_OF_A_SIZE < s[0].complexity < aim + 1]
+        waiting = (s for size in sizes for s in size[:depth] if s.key not in self._neighbours)
+        return next((s for s in waiting if s.complexity > reached + 0.3), None)
 
-    def neighbours(self, sketch: Sketch, markup: float = 4.0) -> list[Sketch]:
+    def neighbours(self, sketch: Sketch) -> list[Sketch]:
         """The sketches one move away that were promising enough to fit."""
         if sketch.key not in self._neighbours:
-            self._neighbours[sketch.key] = [
-                self._fit(proposal) for proposal in self._promising(sketch, markup)
-            ]
+            self._neighbours[sketch.key] = [self._fit(each) for each in self._promising(sketch)]
         return [self.pool[key] for key in self._neighbours[sketch.key]]
 
-    def _promising(self, sketch: Sketch, markup: float) -> list[Proposal]:
+    def _promising(self, sketch: Sketch) -> list[Proposal]:
         proposals = [
-            (proposal, complexity(proposal.terms))
+            (proposal, complexity(proposal.terms) - sketch.complexity)
             for proposal in self._moves.of(sketch)
             if len(set(proposal.terms)) == len(proposal.terms) <= self._most_terms
         ]
-        proposals.sort(key=lambda pair: pair[0].misfit + markup * self._price * pair[1])
-        chosen: dict[Any, Proposal] = {sketch.key: proposals[0][0]} if proposals else {}
-        families: Counter[Any] = Counter()
-        for proposal, _ in proposals:
+        price = self._price
+        proposals.sort(key=lambda pair: pair[0].misfit + price * pair[1])
+        chosen: dict[Any, Proposal] = {}
+        taken: Counter[Any] = Counter()
+        for proposal, growth in proposals:
             key = Sketch(proposal.terms).key
+            step = next(step for step in _FITTED if growth <= step[0])
+            for part in (p for t in proposal.terms for p in t.tunable if p not in sketch.settings):
+                step = _FITTED_IF_NEW.get(type(part), step)
+            room = taken[step] < step[1] and taken[step, proposal.family] < _FITTED_FROM_A_FAMILY
             # Other knobs must move before a removal shows its worth, so each is always fitted.
-            removal = proposal.family[0] in ("drop", "simplify", "unwrap")
-            room = (
-                families.total() < _FITTED_FROM_EACH
-                and families[proposal.family] < _FITTED_FROM_A_FAMILY
-            )
-            if key not in chosen and (removal or room):
+            removal = proposal.family[0] in ("drop", "simplify", "unwrap", "join", "relocate")
+            if key != sketch.key and key not in chosen and (removal or room):
                 chosen[key] = proposal
-                families[proposal.family] += not removal
-        return list(chosen.values())[1:]
+                taken.update(
+                    [step, (step, proposal.family)] * (not removal and key not in self.pool)
+                )
+        return list(chosen.values())
 
     def _fit(self, proposal: Proposal) -> Any:
         key = Sketch(proposal.terms).key
@@ -111,9 +161,9 @@ class Beam:
 
         The best linear ones are always there, since they so often extrapolate best.
         """
-        found = [self.best(markup) for markup in (2, 4, 1, 8, 16, 32)]
+        found = [self.best(markup) for markup in (1.5, 3, 0.8, 6, 12, 30)]
         found += [self.plainest(markup) for markup in (4, 2, 1, 0.4)]
-        found += sorted(self.pool.values(), key=lambda sketch: self.score(sketch, 1.5))[:8]
+        found += sorted(self.pool.values(), key=lambda sketch: self.score(sketch, 1.5))[:5]
         return list({sketch.key: sketch for sketch in found}.values())
 
     def plainest(self, markup: float = 2.0) -> Sketch:
@@ -125,12 +175,9 @@ class Beam:
 
     def edits(self, sketch: Sketch) -> list[Sketch]:
         """A sketch's best neighbours, with some that are smaller and some that are no larger."""
-        self._neighbours.pop(sketch.key, None)
-        near = sorted(self.neighbours(sketch, 1.0), key=lambda other: self.score(other, 1.0))
-        worst = (
-            self.pool.get(sketch.key, near[0] if near else sketch).misfit + 0.4 * self.screen.size
-        )
-        near = [other for other in near if other.misfit < worst]
+        near = sorted(self.neighbours(sketch), key=lambda other: self.score(other, 1.0))
+        own = self.pool.get(sketch.key, near[0] if near else sketch)
+        near = [other for other in near if other.misfit < own.misfit + 0.3 * self.screen.size]
         smaller = [other for other in near if other.complexity < sketch.complexity - 0.01]
         alike = [other for other in near if other.complexity < sketch.complexity + 1.3]
-        return list({s.key: s for s in (*near[:4], *smaller[:5], *alike[:4])}.values())
+        return list({s.key: s for s in (*near[:3], *smaller[:4], *alike[:3])}.values())

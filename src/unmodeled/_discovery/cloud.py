@@ -25,6 +25,9 @@ _LONGEST_STEP, _MOST_SHRINKAGE, _MOST_GROWTH = 3.0, 0.55, 1.4
 _FIRST_ROUND = 2  # times as many points as a later one
 # The rounds of a cloud, and its first width in prior scales.
 _AFAR, _NEARBY = (9, 0.35), (5, 0.15)
+_SCANNED = 250
+# A draw may leave this share more than the fit does, since the starts stay the fit's own.
+_TOLERATED, _RETREAT, _MOST_RETREATS = 1.0, 0.4, 7
 
 
 def home_in(fit: Fit, rng: np.random.Generator, *, from_afar: bool = False) -> Fit:
@@ -47,7 +50,42 @@ def carried_over(
     budget = Budget()
     setup = Setup(data, choose_windows(data, program, {}, budget), data.period, budget, {}, free)
     fit = setup.start(program, values, values)
+    if not data.scenes[0].present:
+        fit = _scanned(fit)
     return home_in(fit, rng, from_afar=not fit.misfit.near.all()).values
+
+
+def vetted(fit: Fit, draws: Mapping[str, Array]) -> dict[str, Array]:
+    """The draws, with each one that plainly contradicts the logs moved toward the fit.
+
+    A threshold or a fall has no slope to show how far it may go, so only a replay can tell.
+    """
+    problem = fit.problem
+    if not problem.free:
+        return dict(draws)
+    points = np.array([p.to_axis(draws[p.name]) for p in problem.free]).T
+    at_best = _residuals(fit, fit.point[None])
+    limit = (at_best**2).sum() * (1 + _TOLERATED)
+    doubtful = np.arange(len(points))
+    for _ in range(_MOST_RETREATS):
+        doubtful = doubtful[~((_residuals(fit, points[doubtful]) ** 2).sum(axis=1) < limit)]
+        if not len(doubtful):
+            break
+        points[doubtful] = fit.point + _RETREAT * (points[doubtful] - fit.point)
+    return problem.values(points)
+
+
+def _scanned(fit: Fit) -> Fit:
+    """Each parameter in turn, moved to the middle of its best stretch, which may be narrow."""
+    offsets = np.geomspace(1e-4, 1, _SCANNED)
+    offsets, point = np.concatenate([-offsets[::-1], [0], offsets]), fit.point
+    for step in np.diag(fit.problem.spread):
+        points = point + np.outer(offsets, step)
+        costs = (_residuals(fit, points) ** 2).sum(axis=1) / 2
+        good = np.flatnonzero(costs <= costs.min() + 0.5)
+        if costs[_SCANNED] > costs.min() + 0.5:
+            point = points[good[len(good) // 2]]
+    return Fit.at(fit.problem, point, fit.starts)
 
 
 def _shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fit:

@@ -10,17 +10,19 @@ from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.trace import Trace
 from unmodeled._discovery.writer import Draft, write
 from unmodeled._inference.calibrate import Setup, sharpened
-from unmodeled._inference.optimise import descend
+from unmodeled._inference.optimise import descend, step_thresholds
 from unmodeled._inference.problem import Fit, Misfit
 from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _DISCOUNT_ON_ONE_LOG = 0.8
 _LEAST_PRICE = 2.0
-_INDEPENDENT = (8, 4)
+_NATS_OF_SLACK = 40.0
+_INDEPENDENT = (12, 6)
 """The most and the fewest independent systematic errors that one channel of a log holds."""
 # Where no model reaches the noise, an odd shape can always be found to fit some of what is left.
-_SURCHARGE_ON_ODDITY = 3.0
+# It would not halve the error, though.
+_SURCHARGE_ON_ODDITY, _BEYOND_DOUBT = 3.0, (1.25, 2.0)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,18 @@ class Candidate:
     def oddity(self) -> float:
         return sum(sketch.oddity for sketch in self.draft.sketches)
 
+    @property
+    def screened(self) -> float:
+        return sum(sketch.misfit for sketch in self.draft.sketches)
+
+    @property
+    def unscreened(self) -> list[tuple[str, ...]]:
+        return [sketch.key for sketch in self.draft.sketches if not sketch.misfit]
+
+    @property
+    def laws(self) -> frozenset[Term]:
+        return frozenset(term for sketch in self.draft.sketches for term in sketch.laws)
+
     def lead_over(self, other: "Candidate") -> float:
         """In nats, by Schwarz's criterion, with correlated rows counted for what they are worth."""
         ours, theirs = self.fit.misfit, other.fit.misfit
@@ -51,7 +65,10 @@ class Candidate:
             return -np.inf if ours.failed else np.inf
         extra, near = self.complexity - other.complexity, ours.near | theirs.near
         if not near.all():
-            extra += _SURCHARGE_ON_ODDITY * (self.oddity - other.oddity)
+            odder = self.oddity - other.oddity
+            ratios = (theirs.squares.sum(axis=0) + 1e-300) / (ours.squares.sum(axis=0) + 1e-300)
+            cut = (ratios[~near] ** (np.sign(odder) / 2)).max()
+            extra += _SURCHARGE_ON_ODDITY * odder * float(np.interp(cut, _BEYOND_DOUBT, (1, 0)))
         times = np.minimum(ours.correlation_times, theirs.correlation_times)
         # Overfitting shortens the residuals' correlation, and so would vouch for itself.
         windows = (
@@ -102,7 +119,13 @@ class Judge:
         self.standing: Mapping[str, float] = {}
         price = self._price_of(setup.corrected(calibrated))
         self.best = Candidate((), Draft(base, (), ()), calibrated, price)
+        self.heard = [self.best]
         self._tried: set[object] = set()
+
+    @property
+    def corrections(self) -> dict[str, float]:
+        """The engine's parameters as the best candidate has them."""
+        return {name: self.best.fit.values[name] for name in self.setup.corrected(self.best.fit)}
 
     def _price_of(self, corrected: Iterable[str]) -> float:
         return sum(
@@ -130,7 +153,7 @@ class Judge:
             return None
         self._tried.add(key)
         draft = write(self.base, list(sketches.values()), self.trace)
-        starts = self.best.fit.starts if self.best.white else None
+        starts = self.best.fit.starts if self.best.fit.misfit.beyond_noise < 6 else None
         fit = self.setup.start(draft.program, values, values, starts)
         complexity = sum(sketch.complexity for sketch in sketches.values())
         return Candidate(tuple(sketches), draft, fit, complexity + self._price_of(extra))
@@ -144,7 +167,9 @@ class Judge:
             pace = max(np.diff(leads)[-2:]) if np.isfinite(leads).all() else np.inf
             return len(leads) > 2 and leads[-1] + 4 * pace < -3
 
-        candidate = replace(candidate, fit=descend(candidate.fit, iterations=14, hopeless=hopeless))
+        fit = candidate.fit if self.best.white else step_thresholds(candidate.fit)
+        candidate = replace(candidate, fit=descend(fit, iterations=14, hopeless=hopeless))
+        self.heard.append(candidate)
         won = candidate.lead_over(self.best) > 0
         if won:
             self.best = candidate
@@ -160,10 +185,29 @@ class Judge:
         queue = list({id(c): c for c in (*by_rollout[:1], *waiting[:1], *by_rollout)}.values())
         won = False
         for candidate in queue:
-            if most > 0 and not budget.exhausted and self.could_win(candidate.complexity):
+            if most > 0 and not budget.exhausted and self._is_worth_hearing(candidate):
                 won |= self.hear(candidate)
                 most -= 1
         return won
+
+    def _is_worth_hearing(self, candidate: Candidate) -> bool:
+        ours, best = candidate.screened, self.best.screened
+        saved = max(self.best.complexity - candidate.complexity, 0)
+        alike = candidate.topics == self.best.topics
+        if self.best.white and alike and best and ours > best + _NATS_OF_SLACK * (1 + saved):
+            return False
+        # Sketches that the screen cannot tell apart at all are one law, written in two ways.
+        repeats = any(
+            abs(ours - other.screened) < 0.02
+            and other.complexity <= candidate.complexity
+            and other.topics == candidate.topics
+            and other.unscreened == candidate.unscreened
+            for other in self.heard
+        )
+        # Far from the noise, what matters is the laws and not which values were corrected.
+        if not self.best.fit.misfit.near.all() and candidate.laws:
+            repeats |= any(other.laws == candidate.laws for other in self.heard)
+        return self.could_win(candidate.complexity) and not (ours and repeats)
 
     def could_win(self, complexity: float) -> bool:
         """Once only noise is left, there is nothing for a larger model to gain."""

@@ -11,7 +11,7 @@ from unmodeled._inference.belief import Belief, Estimate, Hypothesis, channel_fa
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.calibrate import Setup, calibrate, choose_windows, settle
 from unmodeled._inference.data import Data
-from unmodeled._inference.diagnose import Unexplained, drifts, estimates, unexplained
+from unmodeled._inference.diagnose import Rival, Unexplained, drifts, estimates, unexplained
 from unmodeled._inference.posterior import sample
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
@@ -24,7 +24,7 @@ from unmodeled._physics.simulator import System
 # simulations of every log.
 _CALIBRATING, _SEARCHING, _SETTLING, _DRAWING = (
     (0.15, 16, 150),
-    (0.72, 26, 500),
+    (0.72, 36, 500),
     (0.8, 5, 80),
     (0.9, 6, 200),
 )
@@ -53,6 +53,7 @@ class Learned:
     estimates: Mapping[str, Estimate]
     unexplained: list[Unexplained]
     explained: bool
+    rivals: tuple[Rival, ...] = ()
 
 
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
@@ -70,10 +71,11 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
         budget.begin(stage, until, max(work, simulations * each))
 
     begin("fitting the scene's own parameters", *_CALIBRATING)
-    fit = calibrate(setup, program, rng, method.guess)
+    fit, rivals = calibrate(setup, program, rng, method.guess), tuple[Rival, ...]()
     if method.search:
         begin("looking for what is missing", *_SEARCHING)
-        fit = search(setup, fit, rng)
+        verdict = search(setup, fit, rng)
+        fit, rivals = verdict.fit, verdict.rivals
     if fit.misfit.failed:
         culprit = f"{program.filename} and its first guesses" if program.mechanisms else "the scene"
         raise InputError(
@@ -83,7 +85,7 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
     begin("refining the fit", *_SETTLING)
     fit = settle(setup, fit)
     begin("drawing from the posterior", *_DRAWING)
-    return conclude(fit, rng)
+    return replace(conclude(fit, rng), rivals=rivals)
 
 
 def conclude(fit: Fit, rng: np.random.Generator) -> Learned:

@@ -2,23 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
 
 from unmodeled._discovery.bank import Bank, Entry, settings_for, stock, wrapped
-from unmodeled._discovery.grammar.effects import Command
+from unmodeled._discovery.catalogue import Catalogue
+from unmodeled._discovery.grammar.directions import Arrow, Direction, Flow
+from unmodeled._discovery.grammar.effects import Effect
+from unmodeled._discovery.grammar.memory import Memory, Sway, Trail
 from unmodeled._discovery.grammar.part import Evaluation, Settings
-from unmodeled._discovery.grammar.shapes import Offset, Shape
-from unmodeled._discovery.grammar.signals import Signal
+from unmodeled._discovery.grammar.shapes import Offset, Shape, Size
+from unmodeled._discovery.grammar.signals import Ahead, Distance, Product, Signal
+from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.vocabulary import Slot
+from unmodeled._discovery.windows import Carrier
 from unmodeled._types import Array
 
 _MOST_FACTORS = 3
-_KEPT_FROM_A_BANK = 5
+_KEPT_FROM_A_BANK = 3
 _WORK_OF_A_PRODUCT, _WORK_OF_AN_ENTRY, _WORK_OF_A_CALL = 2.5e-10, 1.2e-4, 4e-4
 
 
@@ -53,6 +58,9 @@ class _Rest:
     def with_term(self, family: Any, term: Term, settings: Settings) -> Proposal:
         settings = {**self.settings, **settings}
         columns = self._screen.columns(term, self._screen.at.under(settings))
+        if columns.shape[1] == 1:
+            misfit = self.misfits(self.probes @ columns, (columns**2).sum(axis=0))[0]
+            return Proposal(family, (*self.terms, term), settings, misfit)
         outside = columns - self.probes[1:].T @ (self.probes[1:] @ columns)
         outside *= np.linalg.norm(outside, axis=0) > 1e-4 * np.linalg.norm(columns, axis=0)
         left = self.residual - outside @ np.linalg.lstsq(outside, self.residual)[0]
@@ -60,105 +68,123 @@ class _Rest:
 
 
 class Moves:
-    """Add, drop, multiply, replace, wrap, share, redirect, merge, absorb and separate."""
+    """Add, drop or recast a term, change its factors or its direction, or make one of two."""
 
     def __init__(self, screen: Regression, slots: Sequence[Slot]) -> None:
         self._screen = screen
         self._slots = {slot.effect: slot for slot in slots}
         at = screen.at
         banks: dict[Any, Bank] = {}
-        self._banks = {}
+        self.banks: dict[Effect, Bank] = {}
         for slot in slots:
-            key = slot.causes, slot.states, slot.plain, isinstance(slot.effect, Command)
+            key = slot.causes, slot.states, slot.plain, type(slot.effect), slot.objects
             banks[key] = banks.get(key) or self._bank(stock(slot, at), slot, at)
-            self._banks[slot.effect] = banks[key]
+            self.banks[slot.effect] = banks[key]
         self._bare: list[tuple[Term, Settings]] = [(term, {}) for term in screen.corrections]
-        self._carriers: list[tuple[Term, Any, Array]] = []
         for slot in slots:
             for direction in slot.directions:
                 term = Term(slot.effect, direction)
                 if direction and direction.tunable:
                     self._bare += [(term, settings) for settings in settings_for(direction, at)]
-                elif np.abs(screen.columns(term, at)).max(initial=0) > 1e-9:
-                    matrix = self._matrix(term, at, None)
-                    self._carriers.append(
-                        (term, matrix, self._columns(matrix, self._banks[slot.effect])[1])
+                elif slot.effect.scaled and not slot.effect.needs_a_factor:
+                    felt = np.abs(screen.gains(term, at)).max(initial=0) > 1e-9
+                    self._bare += [(term, {})] * bool(felt)
+                    self._bare += [(replace(term, separate=slot.objects), {})] * bool(
+                        felt and slot.objects > 1
                     )
-                    if slot.effect.scaled:
-                        self._bare.append((term, {}))
-                    if slot.effect.scaled and slot.objects > 1:
-                        self._bare.append((replace(term, separate=slot.objects), {}))
+        self._catalogue = Catalogue(screen, slots, self.banks)
+        self._bare_columns = np.zeros((screen.size, 0))
+
+    def reweigh(self) -> None:
+        """Catch up with the screen's weights."""
+        screen = self._screen
+        self._catalogue.reweigh()
+        lone = [screen.columns(term, screen.at.under(s))[:, 0] for term, s in self._bare]
+        self._bare_columns = np.array(lone).reshape(len(lone), screen.size).T
 
     def of(self, sketch: Sketch) -> Iterator[Proposal]:
-        yield from self._additions(sketch)
+        for out, term, settings, misfit in self._catalogue.proposals(sketch):
+            terms = (*(t for t in sketch.terms if t != out), term)
+            family = ("recast", out) if out else ("add", "product")
+            yield Proposal(family, terms, {**sketch.settings, **settings}, misfit)
+        whole = _Rest(self._screen, sketch.terms, sketch.settings)
+        yield from self._bare_terms(("add", "bare"), whole, sketch)
+        yield from self._siblings(sketch, whole)
+        at = self._screen.at.under(sketch.settings)
+        slots = [self._slots[effect] for effect in dict.fromkeys(t.effect for t in sketch.laws)]
+        related = {s.effect: self._bank(self._related(sketch, s, at), s, at) for s in slots}
         for term in (term for term in sketch.terms if term not in self._screen.ambient):
             rest = _Rest(self._screen, [t for t in sketch.terms if t != term], sketch.settings)
             misfit = self._screen.nats(rest.residual @ rest.residual)
             yield Proposal(("drop", term), rest.terms, sketch.settings, misfit)
-            for other, settings in self._bare:
-                if other.corrects and other not in sketch.terms:
-                    yield rest.with_term(("exchange", term), other, settings)
+            yield from self._bare_terms(("exchange", term), rest, sketch)
             if not term.corrects:
-                yield from self._edits(sketch, term, rest)
+                yield from self._edits(sketch, term, rest, related[term.effect])
         for a, b in combinations(sketch.laws, 2):
-            rest = _Rest(
-                self._screen, [t for t in sketch.terms if t not in (a, b)], sketch.settings
-            )
             if a.effect == b.effect and a.effect.scaled:
-                for kept in (term for term in (a, b) if len(term.factors) < _MOST_FACTORS):
-                    weights = sketch.coefficients[kept] if kept.separate else None
-                    yield from self._times(
-                        ("absorb", a, b), kept, self._banks[a.effect], rest, weights
-                    )
-            if (a.effect, a.direction) == (b.effect, b.direction) and a.effect.scaled:
-                common = a.with_factors(f for f in a.factors if f in b.factors)
-                yield from self._times(("merge", a, b), common, self._banks[a.effect], rest, None)
+                yield from self._unions(sketch, a, b)
 
-    def _additions(self, sketch: Sketch) -> Iterator[Proposal]:
-        rest = _Rest(self._screen, sketch.terms, sketch.settings)
-        for term, settings in self._bare:
-            if term not in sketch.terms:
-                settings = {
-                    part: sketch.settings.get(part, value) for part, value in settings.items()
-                }
-                yield rest.with_term(("add", term.corrects and "value"), term, settings)
-        probes = rest.probes.astype(np.float32)
-        for term, matrix, squares in self._carriers:
-            if term.effect.scaled or all(term.effect != t.effect for t in sketch.terms):
-                bank = self._banks[term.effect]
-                products = (matrix.T @ probes.T).T @ bank.values
-                self._screen.budget.spend(_WORK_OF_A_CALL + _WORK_OF_A_PRODUCT * bank.values.size)
-                yield from self._best(("add", "product"), term, bank, rest, products, squares)
-        # What drives one term often drives another, along another axis or on another object.
-        for model in sketch.laws:
-            for slot in self._slots.values() if model.factors and model.effect.scaled else ():
+    def _bare_terms(self, family: Any, rest: _Rest, sketch: Sketch) -> Iterator[Proposal]:
+        columns, chosen = self._bare_columns, list[Term]()
+        misfits = rest.misfits(rest.probes @ columns, (columns**2).sum(axis=0))
+        for i in np.argsort(misfits, kind="stable").tolist():
+            term, settings = self._bare[i]
+            wanted = len(chosen) < _KEPT_FROM_A_BANK or term.separate or term.corrects
+            if wanted and term not in (*sketch.terms, *chosen):
+                chosen.append(term)
+                kept = {part: rest.settings.get(part, value) for part, value in settings.items()}
+                yield rest.with_term((*family, bool(term.corrects)), term, kept)
+
+    def _siblings(self, sketch: Sketch, whole: _Rest) -> Iterator[Proposal]:
+        """What drives one term often drives another, along another axis or on another object."""
+        for model in (term for term in sketch.laws if term.tunable and term.effect.scaled):
+            for slot in self._slots.values():
                 if slot.effect.scaled and all(self._offers(slot, f) for f in model.factors):
-                    for direction in slot.directions:
-                        term = Term(slot.effect, direction, model.factors)
-                        if term not in sketch.terms and all(
-                            p in sketch.settings for p in term.tunable
-                        ):
-                            yield rest.with_term("sibling", term, {})
+                    for way in slot.directions if model.factors else ():
+                        term = Term(slot.effect, way, model.factors)
+                        if term not in sketch.terms and sketch.settings.keys() >= {*term.tunable}:
+                            yield whole.with_term(("sibling",), term, {})
 
-    def _edits(self, sketch: Sketch, term: Term, rest: _Rest) -> Iterator[Proposal]:
+    def _unions(self, sketch: Sketch, a: Term, b: Term) -> Iterator[Proposal]:
+        """One term in the place of two."""
+        rest = _Rest(self._screen, [t for t in sketch.terms if t not in (a, b)], sketch.settings)
+        bank, common = self.banks[a.effect], a.with_factors(set(a.factors) & set(b.factors))
+        for kept in (term for term in (a, b) if len(term.factors) < _MOST_FACTORS):
+            weights = sketch.coefficients[kept] if kept.separate else None
+            yield from self._times(("absorb", a, b), kept, bank, rest, weights)
+        if a.direction == b.direction and common not in (a, b):
+            yield from self._times(("merge", a, b), common, bank, rest, None)
+        elif a.direction != b.direction and (common.factors or not (a.factors or b.factors)):
+            ways = [way for way in self._slots[a.effect].directions if way and way.tunable]
+            joined = self._redirected(("join", a, b), common, rest, ways)
+            yield from sorted(joined, key=lambda proposal: proposal.misfit)[:2]
+
+    def _edits(self, sketch: Sketch, term: Term, rest: _Rest, related: Bank) -> Iterator[Proposal]:
         slot, at = self._slots[term.effect], self._screen.at.under(sketch.settings)
         bank, weights = (
-            self._banks[term.effect],
+            self.banks[term.effect],
             sketch.coefficients[term] if term.separate else None,
         )
-        related = self._bank(self._related(sketch, slot, at), slot, at)
         if len(term.factors) < _MOST_FACTORS and term.effect.scaled:
             for choices in (bank, related):
                 yield from self._times(("multiply", term), term, choices, rest, weights)
         for factor in term.factors:
-            bare = term.without(factor)
-            inner = [factor.x] if isinstance(factor, Shape) else []
-            wraps = [entry for part in (factor, *inner) for entry in wrapped(part, slot, at)]
-            if inner:
-                wraps += self._wrapped_within(factor, slot, at)
+            bare, wraps = term.without(factor), list[Entry]()
+            if isinstance(factor, Shape):
+                wraps += [*wrapped(factor, slot, at), *self._wrapped_within(factor, slot, at)]
+                wraps += (
+                    wrapped(factor.x, slot, at) if isinstance(factor.x, Shape | Product) else ()
+                )
+                inner = [factor.x.a, factor.x.b] if isinstance(factor.x, Product) else [factor.x]
                 yield rest.with_term(
                     ("unwrap", term), bare.with_factors([*bare.factors, *inner]), {}
                 )
+                if isinstance(factor.x, Shape):
+                    outer = replace(factor, x=factor.x.x)
+                    own = {outer: at.settings[factor]} if factor.count else {}
+                    yield rest.with_term(
+                        ("unwrap", term), bare.with_factors([*bare.factors, outer]), own
+                    )
             for kind, choices in (
                 ("swap", bank),
                 ("share", related),
@@ -167,15 +193,59 @@ class Moves:
                 yield from self._times((kind, term, factor), bare, choices, rest, weights)
             if term.effect.scaled:
                 yield rest.with_term(("simplify", term, factor), bare, {})
-        for direction in slot.directions:
-            if direction and direction != term.direction:
-                for settings in settings_for(direction, at):
-                    yield rest.with_term(
-                        ("redirect", term), replace(term, direction=direction), settings
-                    )
+        for a, b in combinations(term.factors, 2):
+            both, bare = (
+                Product(*(f.x if isinstance(f, Memory) else f for f in (a, b))),
+                term.without(a).without(b),
+            )
+            yield from self._times(("fuse", term), bare, bank, rest, weights)
+            if any(isinstance(f, Memory) for f in (a, b)):
+                held = self._bank(wrapped(both, slot, at, Memory), slot, at)
+                yield from self._times(("remember", term), bare, held, rest, weights)
+        yield from self._redirected(("redirect", term), term, rest, slot.directions)
+        yield from self._relocated(term, rest, slot)
         if slot.objects > 1:
             toggled = replace(term, separate=0 if term.separate else slot.objects)
             yield rest.with_term(("separate", term), toggled, {})
+
+    def _redirected(
+        self, family: Any, term: Term, rest: _Rest, ways: Sequence[Direction | None]
+    ) -> Iterator[Proposal]:
+        at = self._screen.at.under(rest.settings)
+        # A stream drags by itself, so it is tried only in the place of a simple term.
+        ways = [
+            w
+            for w in ways
+            if w
+            and not (
+                (term.tunable or len(term.factors) > 1)
+                and any(isinstance(p, Flow) for p in w.parts)
+            )
+        ]
+        for way in (way for way in ways if way and way != term.direction):
+            turned = replace(term, direction=way)
+            tries = (rest.with_term(family, turned, s) for s in settings_for(way, at))
+            yield from sorted(tries, key=lambda proposal: proposal.misfit)[:1]
+
+    def _relocated(self, term: Term, rest: _Rest, slot: Slot) -> Iterator[Proposal]:
+        """The same law about a marked place and not an unmarked one, or the reverse."""
+        at = self._screen.at.under(rest.settings)
+        places = [signal.to for signal in slot.states if isinstance(signal, Distance)]
+        for old, new in permutations(places, 2):
+            if old in term.parts and (old.count or new.count) and new not in term.parts:
+                moved = term.swapping(old, new)
+                if isinstance(term.direction, Arrow):
+                    moved = replace(moved, direction=term.direction)
+                # An unmarked place has no axis.
+                aimed = any(isinstance(p, Arrow | Ahead) and new in p.parts for p in moved.parts)
+                if aimed or moved == term:
+                    continue
+                settings = {p.swapping(old, new): at.settings[p] for p in term.tunable if p != old}
+                if isinstance(new, Somewhere):
+                    settings[new] = tuple(at(old)[list(new.axes)].mean(axis=(1, 2)).tolist())
+                yield rest.with_term(
+                    ("relocate", term), moved.with_factors(moved.factors), settings
+                )
 
     def _related(self, sketch: Sketch, slot: Slot, at: Evaluation) -> Iterator[Entry]:
         """Factors that the sketch already has, and shapes of the places that it has found."""
@@ -185,13 +255,16 @@ class Moves:
         for signal in slot.states:
             if signal.tunable and all(part in at.settings for part in signal.tunable):
                 yield from wrapped(signal, slot, at)
+        for signal in (*slot.states, *slot.plain):
+            if signal.tunable and all(part in at.settings for part in signal.tunable):
+                yield signal, {part: at.settings[part] for part in signal.tunable}
 
     def _wrapped_within(self, factor: Signal, slot: Slot, at: Evaluation) -> list[Entry]:
         """A shape with its settings kept, around each wrapping of what it holds."""
         assert isinstance(factor, Shape)
         found: list[Entry] = []
-        for inner, settings in wrapped(factor.x, slot, at):
-            if inner.unit == factor.x.unit and type(inner) not in (type(factor), Offset):
+        for inner, settings in wrapped(factor.x, slot, at, Memory | Size):
+            if inner.unit == factor.x.unit and type(inner) not in (type(factor), Sway, Trail):
                 outer = replace(factor, x=inner)
                 own = {outer: at.settings[factor]} if factor.count else {}
                 found.append((outer, {**settings, **own}))
@@ -200,6 +273,8 @@ class Moves:
     def _offers(self, slot: Slot, factor: Signal) -> bool:
         while isinstance(factor, Shape):
             factor = factor.x
+        if isinstance(factor, Product):
+            return self._offers(slot, factor.a) and self._offers(slot, factor.b)
         return factor in (*slot.causes, *slot.states, *slot.plain)
 
     def _bank(self, entries: Any, slot: Slot, at: Evaluation) -> Bank:
@@ -207,25 +282,15 @@ class Moves:
         self._screen.budget.spend(_WORK_OF_AN_ENTRY * len(bank.entries))
         return bank
 
-    def _matrix(self, term: Term, at: Evaluation, weights: Array | None) -> Any:
-        with np.errstate(all="ignore"):
-            gains = np.nan_to_num(self._screen.gains(term, at), posinf=0, neginf=0)
-        gains = gains if weights is None else gains * weights[:, None]
-        matrix = self._screen.spread_over(gains)
-        return (matrix / (np.abs(matrix.data).max(initial=0) + 1e-300)).astype(np.float32)
-
-    def _columns(self, matrix: Any, bank: Bank) -> tuple[Array, Array]:
-        self._screen.budget.spend(
-            _WORK_OF_A_CALL + _WORK_OF_A_PRODUCT * matrix.nnz * len(bank.entries)
-        )
-        columns = matrix @ bank.values
+    def _columns(self, carrier: Carrier, bank: Bank) -> tuple[Array, Array]:
+        columns = self._screen.spread(carrier, bank.values)
         return columns, np.einsum("ij,ij->j", columns, columns).astype(float)
 
     def _times(
         self, family: Any, term: Term, bank: Bank, rest: _Rest, weights: Array | None
     ) -> Iterator[Proposal]:
         if bank.entries:
-            matrix = self._matrix(term, self._screen.at.under(rest.settings), weights)
+            matrix = self._screen.carrier(term, self._screen.at.under(rest.settings), weights)
             columns, squares = self._columns(matrix, bank)
             yield from self._best(
                 family, term, bank, rest, rest.probes.astype(np.float32) @ columns, squares
@@ -239,9 +304,7 @@ class Moves:
         taken = {part for other in (*rest.terms, term) for part in other.tunable}
         chosen: list[Signal] = []
         # A knob still to be tuned may yet do better, but it has to pay for itself.
-        for i in np.argsort(
-            misfits + [2.0 * len(s) for _, s in bank.entries], kind="stable"
-        ).tolist():
+        for i in np.argsort(misfits + 2.0 * bank.prices, kind="stable")[:60].tolist():
             factor, settings = bank.entries[i]
             clash = any(p in taken and rest.settings[p] != value for p, value in settings.items())
             new = term.with_factors([*term.factors, factor])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from unmodeled._discovery.grammar import effects
 from unmodeled._discovery.grammar.directions import Away
-from unmodeled._discovery.grammar.memory import Delayed, Lag
-from unmodeled._discovery.grammar.shapes import DeadZone, Offset, Sign
+from unmodeled._discovery.grammar.memory import Backlash, Delayed, Lag, Slew, Sway
+from unmodeled._discovery.grammar.shapes import DeadZone, Deficit, Offset, Sign
 from unmodeled._discovery.grammar.signals import Difference, Input, State
 from unmodeled._discovery.grammar.subjects import Bodies, Readings
 from unmodeled._discovery.grammar.term import Term
@@ -39,17 +39,32 @@ def mechanism_name(terms: Sequence[Signed]) -> str:
     term, forward = max(terms, key=lambda signed: len(signed[0].parts))
     effect = term.effect
     if isinstance(effect, effects.Command):
-        kinds = ((Delayed, "delay"), (Lag, "lag"), (DeadZone, "dead zone"))
+        kinds = (
+            (Delayed, "delay"),
+            (Lag, "lag"),
+            (DeadZone, "dead zone"),
+            (Backlash, "backlash"),
+            (Slew, "slew limit"),
+            (Offset, "bias"),
+        )
         fault = next((word for kind, word in kinds if isinstance(term.factors[0], kind)), "limit")
         return class_name(effect.input.name, fault)
-    if isinstance(effect, effects.Stick):
-        return "Adhesion"
+    if isinstance(effect, effects.Whole):
+        return class_name(effect.title)
+    if isinstance(effect, effects.Leak):
+        return class_name(effect.channel, "pickup" if _inputs(term) else "drift")
+    if isinstance(effect, effects.Boost):
+        return class_name(effect.input.name, "boost" if forward else "derating")
+    if isinstance(effect, effects.Alter):
+        return class_name(_subject_name(term), effect.attribute)
     if isinstance(effect, effects.Rate):
         return class_name(_subject_name(term), "motion" if isinstance(effect, effects.Move) else "")
+    if any(isinstance(factor, Sway) for factor in term.factors):
+        return class_name(_subject_name(term), "resonance")
     causes = list(dict.fromkeys(part.name for each, _ in terms for part in _inputs(each)))
     cause = causes[0] if len(causes) == 1 else _subject_name(term)
     if term.direction:
-        title = term.direction.title(forward)
+        title = "quadratic " * _is_quadratic(term) + term.direction.title(forward)
         if isinstance(effect, effects.Turn):
             title = f"spin {title}" if term.direction.follows_motion else "torque"
         return class_name(cause, title)
@@ -83,8 +98,8 @@ def coefficient_name(term: Term, forward: bool, unit: str, *, alone: bool) -> st
 def summary(terms: Sequence[Signed]) -> str:
     """One sentence that says what a mechanism does."""
     effect = terms[0][0].effect
-    if isinstance(effect, effects.Stick):
-        return f"Welds {effect.on.noun} to {effect.to.noun} from their first touch."
+    if isinstance(effect, effects.Whole):
+        return effect.sentence
     if isinstance(effect, effects.Command):
         return f"Gives {effect.noun} not its command but {terms[0][0].factors[0].noun}."
     if isinstance(effect, effects.Rate) and not isinstance(effect, effects.Move):
@@ -109,9 +124,22 @@ def _conditions(term: Term) -> str:
 
 
 def _of_a_force(term: Term, forward: bool) -> str:
-    way = term.direction.words(forward) if term.direction else "forward" if forward else "back"
+    ways = (
+        ("down", "up")
+        if isinstance(term.effect, effects.Alter | effects.Leak | effects.Boost)
+        else ("back", "forward")
+    )
+    way = term.direction.words(forward) if term.direction else ways[forward]
+    if _is_quadratic(term):
+        way = way.replace("in proportion to it", "with the square of its speed")
+        term = term.with_factors(f for f in term.factors if getattr(f, "attribute", "") != "speed")
     each = "with a strength for each" if term.separate else ""
     return ", ".join(filter(None, (way, _conditions(term), each)))
+
+
+def _is_quadratic(term: Term) -> bool:
+    own = getattr(term.direction, "attribute", "") == "vel"
+    return own and any(getattr(factor, "attribute", "") == "speed" for factor in term.factors)
 
 
 def _of_a_reading(term: Term, forward: bool) -> str:
@@ -120,7 +148,7 @@ def _of_a_reading(term: Term, forward: bool) -> str:
         return f"has {part}" if forward else f"lacks {part}"
     if len(term.factors) == 1 and _feedback(term):
         (factor,) = term.factors
-        if isinstance(factor, Offset) and not forward:
+        if isinstance(factor, Offset) and forward == isinstance(factor, Deficit):
             return "relaxes toward a constant"
         if isinstance(factor, Difference) and getattr(factor.b, "attribute", "") == "start":
             return "relaxes toward its first value" if not forward else "runs from its first value"

@@ -1,37 +1,53 @@
 """Objections to a sketch that a regression on the moving samples cannot raise by itself."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.effects import Command, Rate
-from unmodeled._discovery.grammar.memory import Lag
-from unmodeled._discovery.grammar.shapes import Bell, Below, Shape
-from unmodeled._discovery.grammar.signals import Difference, Input, State
+from unmodeled._discovery.grammar.directions import Direction
+from unmodeled._discovery.grammar.effects import Alter, Command, Drive, Effect, Level, Push, Rate
+from unmodeled._discovery.grammar.memory import Lag, Sway, Trail
+from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Shape
+from unmodeled._discovery.grammar.signals import Difference, Input, Signal, State
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._types import Array
 
 if TYPE_CHECKING:
     from unmodeled._discovery.regression import Regression
 
-_MOST_CANCELLATION = 5.0
+_MOST_CANCELLATION, _ALIKE = 5.0, 0.995
+_NEVER = 1e5
 _SLACK, _NATS_FOR_A_SAMPLE = 0.15, 4.0
 
 
-def objections(screen: "Regression", sketch: Sketch, sizes: Array) -> float:
-    """In nats. `sizes` is the length of what each column contributes."""
+def objections(screen: "Regression", sketch: Sketch, parts: Array) -> float:
+    """In nats. `parts` (rows, coefficients) has what each column contributes."""
     # Large terms that all but cancel are a way to differentiate, and so to read off the answer.
+    sizes = np.linalg.norm(parts, axis=0)
     cancellation = sizes.max(initial=0) / (_MOST_CANCELLATION * np.linalg.norm(screen.y) + 1e-300)
-    nats = screen.size * float(np.log(max(cancellation, 1))) + _would_move(screen, sketch)
+    nats = 4 * screen.size * float(np.log(max(cancellation, 1))) + _would_move(screen, sketch)
+    # So is a law that only repeats one of the engine's parameters.
+    corrects = np.repeat([bool(t.corrects) for t in sketch.terms], sketch.widths).astype(bool)
+    units = parts / (sizes + 1e-300)
+    nats += screen.size * (np.abs(units[:, corrects].T @ units[:, ~corrects]) > _ALIKE).sum()
     # A lag that outlasts the logs is a running total that has not paid for being one.
     lags = [values[0] for part, values in sketch.settings.items() if isinstance(part, Lag)]
     nats += screen.size * float(
         np.log(max(*lags, 0, screen.at.trace.seconds) / screen.at.trace.seconds)
     )
+    # One that is far shorter than a sample is a way to differentiate.
+    nats += _NEVER * (min(lags, default=np.inf) < screen.at.trace.dt / 4)
     for term in sketch.laws:
-        if isinstance(term.effect, Command):
+        if term.effect.needs_a_factor and not term.factors:
+            nats += screen.size
+        elif isinstance(term.effect, Alter):
+            nats += screen.size * _shortfall(screen, sketch, term.effect)
+        elif isinstance(term.effect, Command):
             nats += min(30 * (sketch.coefficients[term][0] - 1) ** 2, 1e6)
+        elif _has_negative_mass(sketch, term):
+            nats += _NEVER
         elif _propels(screen, sketch, term):
             nats += screen.size
         elif _feeds_itself(sketch, term):
@@ -39,20 +55,55 @@ def objections(screen: "Regression", sketch: Sketch, sizes: Array) -> float:
     return nats
 
 
-def _propels(screen: "Regression", sketch: Sketch, term: Term) -> bool:
-    """Whether a term speeds a body on along its own velocity.
+def may_only_resist(direction: Direction | None, factors: Sequence[Signal]) -> bool:
+    """A force along a body's own velocity mimics any push, yet could never have set it moving.
 
-    That mimics any push while the body moves, and yet could never have set it moving. A patch of
-    ground that resists less than the rest is the exception.
+    A patch of ground that resists less than the rest is the exception.
     """
-    if not (term.direction and term.direction.follows_motion):
+    if not (direction and direction.follows_motion):
         return False
-    driven = any(isinstance(part, Input) for part in term.parts)
-    if not driven and term.factors and all(isinstance(f, Below | Bell) for f in term.factors):
+    patches = (isinstance(f, Below | Bell | Bump) and not isinstance(f.x, Input) for f in factors)
+    return not (factors and all(patches))
+
+
+def _propels(screen: "Regression", sketch: Sketch, term: Term) -> bool:
+    if not may_only_resist(term.direction, term.factors):
         return False
     size = reduce(np.multiply, map(screen.at.under(sketch.settings), term.factors), np.ones(1))
     signed = sketch.coefficients[term].mean() * size
     return bool(signed.max() > -0.2 * signed.min())
+
+
+def _shortfall(screen: "Regression", sketch: Sketch, effect: Alter) -> float:
+    """How far below zero a parameter is taken, as a share of its usual value, up to 1."""
+    at, usual = screen.at.under(sketch.settings), screen.value_of(effect.probed)
+    usual = sketch.corrections.get(effect.probed, usual)
+    change = sum(
+        sketch.coefficients[term][:, None] * reduce(np.multiply, map(at, term.factors), np.ones(1))
+        for term in sketch.laws
+        if term.effect == effect
+    )
+    return float(np.clip(-np.quantile(change, 0.02) / (usual + 1e-12) - 1.1, 0, 1))
+
+
+def is_state_of(signal: Signal, effect: Effect) -> bool:
+    """Whether a signal is a coordinate, or the value, of the very thing that an effect acts on."""
+    acts = isinstance(effect, Push | Drive | Rate) and not isinstance(effect, Level)
+    own = acts and isinstance(signal, State) and signal.of == getattr(effect, "on", None)
+    return own and getattr(signal, "attribute", "") in ("x", "y", "z", "pos", "vel", "value")
+
+
+def needs_to_pull(effect: Effect, factors: Sequence[Signal]) -> bool:
+    """A hidden mass or store draws its carrier after it. The opposite would mimic any change."""
+    return any(isinstance(f, Sway | Trail) and is_state_of(f.x, effect) for f in factors)
+
+
+def _has_negative_mass(sketch: Sketch, term: Term) -> bool:
+    return needs_to_pull(term.effect, term.factors) and (
+        len(term.factors) > 1
+        or sketch.coefficients[term].mean() < 0
+        or not (term.direction is None or term.direction.has_unit_length)
+    )
 
 
 def _feeds_itself(sketch: Sketch, term: Term) -> bool:
@@ -75,7 +126,7 @@ def _would_move(screen: "Regression", sketch: Sketch) -> float:
     """Nats for each sample in which a body lay still, under more force than could have held it."""
     tracked, at = screen.tracked, screen.at.under(sketch.settings)
     resting = tracked.resting[screen.channels]
-    laws = [term for term in sketch.laws if term.effect.scaled]
+    laws = [term for term in sketch.laws if isinstance(term.effect, Push)]
     if not laws or not resting.any():
         return 0.0
     pushed = sum((screen.gains(t, at) * sketch.coefficients[t][:, None]).sum(axis=1) for t in laws)

@@ -6,14 +6,13 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from unmodeled._discovery.grammar.effects import Command, Correction, Effect
+from unmodeled._discovery.grammar.effects import Command, Correction, Effect, Leak
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.plausible import objections
 from unmodeled._discovery.track import Tracked
-from unmodeled._discovery.windows import project
+from unmodeled._discovery.windows import Carrier, Operator, project
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.noise import loss
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -21,7 +20,12 @@ from unmodeled._physics.parameter import Parameter
 from unmodeled._types import Array
 
 _MOST_REMEMBERED = 3000
-_WORK_OF_A_SOLVE, _WORK_OF_AN_ENTRY = 1.6e-4, 3e-9
+_ERROR_OF_TRACKING = 0.02
+_WILD = 5.0
+"""No correction goes beyond this many of its prior's scales."""
+_RECIPROCAL = (".mass", ".inertia")
+"""Acceleration is linear in one over these."""
+_WORK_OF_A_SOLVE, _WORK_OF_AN_ENTRY = 1.4e-4, 1.2e-9
 
 
 class Regression:
@@ -45,8 +49,9 @@ class Regression:
         self.at = Evaluation(tracked.trace, {})
         self._responses: dict[Effect, Array] = {}
         self._columns: dict[Any, Array] = {}
-        self.operator, self.y = project(tracked, self.channels, direct)
-        self.size = len(self.y)
+        self._rows = project(tracked, self.channels, direct)
+        self.size = len(self._rows.y)
+        self._weigh(np.ones(self.size))
         engine = engine_parameters(tracked.trace.scene)
         offered = (
             Term(Correction(name, name not in engine or engine[name].doubted))
@@ -61,6 +66,23 @@ class Regression:
             for term in self.corrections
             if term.price < 0.5 and not term.corrects.endswith(".mass")
         ]
+
+    def _weigh(self, weights: Array) -> None:
+        self._weights, self.y = weights, weights * self._rows.y
+        self.discount = float(np.exp(-np.log(weights).sum() / max(len(weights), 1)))
+        self._operators = [o.weighted(weights) for o in (self._rows.forced, self._rows.reported)]
+        self._columns.clear()
+
+    def trust(self, sketch: Sketch, least: float = 0) -> bool:
+        """Weigh the rows by what a sketch leaves, if that changes some by a factor of `least`."""
+        weights = self._rows.weights(self._solve(sketch.terms, sketch.settings)[1] / self._weights)
+        weights = np.minimum(weights, self._rows.weights(_ERROR_OF_TRACKING * self._rows.y))
+        if changed := bool(np.abs(np.log(weights / self._weights)).max() > np.log(max(least, 1))):
+            self._weigh(weights)
+        return changed
+
+    def _operator(self, term: Term) -> Operator:
+        return self._operators[isinstance(term.effect, Leak)]
 
     def _is_felt(self, term: Term) -> bool:
         prior = self.priors[term.corrects]
@@ -94,26 +116,29 @@ class Regression:
             with np.errstate(all="ignore"):
                 gains = self.gains(term, at)
                 gains = gains.transpose(0, 2, 1) if term.separate else gains.sum(axis=1)[..., None]
-                found = self.operator @ gains.reshape(-1, gains.shape[-1])
+                matrix = self._operator(term).matrix
+                found = matrix @ gains.reshape(-1, gains.shape[-1])
             self._columns[key] = (
                 found if np.abs(found).max(initial=0) < 1e100 else np.zeros_like(found)
             )
-            self.budget.spend(_WORK_OF_AN_ENTRY * self.operator.nnz)
+            self.budget.spend(_WORK_OF_A_SOLVE / 2 + _WORK_OF_AN_ENTRY * matrix.nnz)
         return self._columns[key]
 
-    def spread_over(self, gains: Array) -> sparse.csr_array:
-        """The matrix that turns a further factor, flattened (objects, samples), into a column."""
-        channels, objects, samples = gains.shape
-        sample = np.tile(np.arange(samples), channels)[:, None] + samples * np.arange(objects)
-        spreading = sparse.csr_array(
-            (
-                gains.transpose(0, 2, 1).ravel(),
-                sample.ravel(),
-                np.arange(0, gains.size + 1, objects),
-            ),
-            shape=(channels * samples, objects * samples),
+    def carrier(self, term: Term, at: Evaluation, weights: Array | None = None) -> Carrier:
+        """`weights` has one for each object."""
+        with np.errstate(all="ignore"):
+            gains = np.nan_to_num(self.gains(term, at), posinf=0, neginf=0)
+        carrier = Carrier(
+            self._operator(term), gains if weights is None else gains * weights[:, None]
         )
-        return self.operator @ spreading
+        self.budget.spend(2 * _WORK_OF_A_SOLVE + 3 * _WORK_OF_AN_ENTRY * carrier.entries)
+        return carrier
+
+    def spread(self, carrier: Carrier, factors: Array) -> Array:
+        """The column for each of some factors, which are (objects * samples, factors)."""
+        numbers = (carrier.entries / 25 + self.size) * factors.shape[1]
+        self.budget.spend(_WORK_OF_A_SOLVE + _WORK_OF_AN_ENTRY * numbers)
+        return carrier.columns(factors)
 
     def design(self, terms: Sequence[Term], settings: Settings) -> Array:
         at = self.at.under(settings)
@@ -146,21 +171,26 @@ class Regression:
                 coefficients[term], doubt = self._corrected(term.corrects, coefficients[term])
                 misfit += doubt
         sketch = Sketch(tuple(terms), settings, coefficients)
-        sizes = np.abs(solved) * np.linalg.norm(self.design(terms, settings), axis=0)
-        return replace(sketch, misfit=float(misfit + objections(self, sketch, sizes)))
+        misfit += objections(self, sketch, solved * self.design(terms, settings))
+        return replace(sketch, misfit=float(misfit))
+
+    def limits(self, name: str) -> tuple[float, float]:
+        """The range of a correction's coefficient in which the parameter stays believable."""
+        prior, old = self.priors[name], self.value_of(name)
+        if prior.on_bound:
+            return prior.low - old, prior.high - old
+        ends = prior.from_axis(prior.centre + _WILD * prior.spread * np.array([-1, 1]))
+        low, high = np.sort(old * (1 - old / ends) if name.endswith(_RECIPROCAL) else ends - old)
+        return float(low), float(high)
 
     def _corrected(self, name: str, change: Array) -> tuple[Array, float]:
         """A parameter's new value, and how much its prior objects."""
-        prior, old = self.priors[name], self.value_of(name)
-        new = old + change
-        if name.endswith((".mass", ".inertia")):  # acceleration is linear in their reciprocals
-            new = old / np.maximum(1 - change / old, 1e-3)
-        wild = name.endswith(".mass") and not 0.1 < new[0] / prior.value < 10
-        if wild or not prior.low < new[0] < prior.high:
+        prior, old, (low, high) = self.priors[name], self.value_of(name), self.limits(name)
+        if not low < change[0] < high:
             return np.array([old]), float(self.size)
-        return new, 0 if prior.on_bound else float(
-            loss((prior.to_axis(new) - prior.centre) / prior.spread)[0]
-        )
+        new = old / (1 - change / old) if name.endswith(_RECIPROCAL) else old + change
+        doubt = loss((prior.to_axis(new) - prior.centre) / prior.spread)
+        return new, 0 if prior.on_bound else float(doubt[0])
 
     def _tune(self, terms: Sequence[Term], settings: Settings, iterations: int) -> Settings:
         at = self.at.under(settings)
@@ -180,6 +210,14 @@ class Regression:
 
         point, step = np.zeros(len(first)), 0.04
         now = residual(point)
+        # A gate on a signal that moves in steps has no slope, so it is moved by trial.
+        abrupt = [getattr(part, "abrupt", False) for part in settings for _ in range(part.count)]
+        for unit in np.eye(len(point))[np.array(abrupt, bool)]:
+            for size in (0.25, 0.08, 0.025):
+                for trial_point in (point + size * unit, point - size * unit):
+                    if ((trial := residual(trial_point)) ** 2).sum() < now @ now:
+                        point, now = trial_point, trial
+                        break
         for _ in range(iterations):
             slopes = np.array([residual(point + step * e) - now for e in np.eye(len(point))]) / step
             square, before = slopes @ slopes.T, now @ now

@@ -4,12 +4,13 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from unmodeled import vectors
 from unmodeled._discovery.grammar.part import Evaluation, Part
 from unmodeled._discovery.grammar.subjects import Bodies
 from unmodeled._discovery.words import literal, prose
 
 WIDTH = 100
-_RESERVED = ("self", "sim", "np", "step", "cross", "distance", "dot", "unit", "vector")
+_RESERVED = ("self", "sim", "np", "step", "combinations", *vectors.__all__)
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -19,7 +20,7 @@ def number(value: float, digits: int = 4) -> str:
 @dataclass
 class _Scope:
     heading: str = ""
-    variable: str = ""
+    variables: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
 
 
@@ -70,13 +71,22 @@ class Scribe:
 
     def loop(self, bodies: Bodies) -> str:
         scope = self._scopes[bodies]
-        scope.variable = self.fresh(bodies.variable)
-        scope.heading = f"for {scope.variable} in {bodies.source}:"
-        return scope.variable
+        scope.variables = [self.fresh(name) for name in bodies.variables]
+        scope.heading = f"for {', '.join(scope.variables)} in {bodies.source}:"
+        return scope.variables[0]
+
+    def partner(self, pairs: Bodies) -> str:
+        self(pairs)
+        return self._scopes[pairs].variables[1]
 
     def owner(self, part: Part) -> str:
         """The variable for the body that a part's value belongs to, if it belongs to one."""
-        return next((self(inner) for inner in part.parts if isinstance(inner, Bodies)), "")
+        bodies = next((inner for inner in part.parts if isinstance(inner, Bodies)), None)
+        if bodies is None:
+            return ""
+        self(bodies)
+        variables = self._scopes[bodies].variables
+        return f"({', '.join(variables)})" if len(variables) > 1 else variables[0]
 
     def declare(self, name: str, declaration: str) -> str:
         name = self.fresh(name, "attribute")
@@ -110,6 +120,10 @@ class Scribe:
             ", per_object=True" if owner else ""
         )
         return self.declare(name, f"Hidden(0.0{options})") + (f"[{owner}]" if owner else "")
+
+    def delay(self, name: str, seconds: float) -> str:
+        """Declare a memory with room for a delay of about this long."""
+        return self.declare(name, f"Delay(longest={number(4 * seconds, 1)})")
 
     def text(self, name: str, summary: str, evidence: str) -> str:
         paragraphs = [textwrap.fill(prose(text), WIDTH - 7) for text in (summary, evidence) if text]

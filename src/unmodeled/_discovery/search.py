@@ -1,50 +1,80 @@
 """The search for what is missing: screen thousands of sketches, and let the engine judge a few."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discovery import sensors
 from unmodeled._discovery.beam import Beam
 from unmodeled._discovery.direct import search_directly
-from unmodeled._discovery.grammar.term import Sketch, Term
+from unmodeled._discovery.grammar.custom import custom_shapes
+from unmodeled._discovery.grammar.term import Sketch
 from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.regression import Regression
+from unmodeled._discovery.sticking import try_welds
 from unmodeled._discovery.track import Tracked, track
 from unmodeled._discovery.vocabulary import Topic, Vocabulary
-from unmodeled._discovery.writer import write
-from unmodeled._inference.calibrate import Setup, without_idle_corrections
+from unmodeled._discovery.write_up import Verdict, written_up
+from unmodeled._inference.calibrate import Setup, with_motion_known
 from unmodeled._inference.problem import Fit
 from unmodeled._physics.parameter import Parameter
-from unmodeled._physics.program import Program
 
-_ROUNDS, _EDITS = 2, 6
-_WORK_OF_A_SCREEN = 6.0
+_ROUNDS, _EDITS = 3, 6
+_SHARE_THAT_SUGGESTS_A_FAULT = (0.65, 0.2)
+"""Before any force has been looked for, and after."""
+_WORK_OF_A_SCREEN = 9.0
+_ALL_BUT_NOISE = 1.05
 _FEWEST_ROWS = 6
 _MOSTLY_HIDDEN = 0.4
 
 
-def search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Fit:
+def search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
     """The best fit of the calibrated program with whatever mechanisms earn their place."""
+    moving = np.array([channel.role != "reading" for channel in setup.data.measured])
+    white, whole = calibrated.misfit.white, calibrated.problem.replay.windows_per_log == 1
+    if moving.any() and white[moving].all() and not white.all() and whole:
+        verdict = _search(*with_motion_known(setup, calibrated), rng)
+        replay, values = verdict.fit.problem.replay, verdict.fit.values
+        finer = replace(setup, period=replay.period)
+        return replace(
+            verdict, fit=finer.start(replay.program, setup.corrected(calibrated), values)
+        )
+    return _search(setup, calibrated, rng)
+
+
+def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
     judge = Judge(setup, calibrated.problem.replay.program, calibrated)
     judge.standing = _trusted(setup, calibrated)
-    for turn in range(_ROUNDS):
-        if judge.best.white or setup.budget.exhausted:
+    if sensors.suspect_sensors(judge, _SHARE_THAT_SUGGESTS_A_FAULT[0]):
+        judge.standing = _standing(judge)
+    timed, idle = setup.budget.seconds is not None, 0
+    for turn in itertools.count() if timed else range(_ROUNDS):
+        if judge.best.white or setup.budget.exhausted or idle == _ROUNDS:
             break
         before = judge.best
-        _round(judge, calibrated, rng)
-        # Tracking again is worth it only around other values of the engine's parameters.
-        values = {
-            n: v
-            for n, v in judge.best.fit.values.items()
-            if n in setup.engine or n in judge.standing
-        }
-        if turn == 0 and judge.best is before:
+        _round(judge, calibrated, 1 + turn * timed, rng)
+        if judge.best is not before:
+            sensors.without_faults(judge)
+        misread = sensors.suspect_sensors(judge, _SHARE_THAT_SUGGESTS_A_FAULT[1])
+        idle, values = idle + 1 if judge.best is before else 0, _standing(judge)
+        if turn == 0 and idle:
             values = {} if judge.standing else calibrated.values
-        if values.keys() == judge.standing.keys():
+        # Tracking again is worth it only if the scene or the logs now look different.
+        if not (timed or misread or (_differ(values, judge.standing) and setup.budget.left > 8)):
             break
         judge.standing = values
-    return _written_up(judge)
+    return written_up(judge)
+
+
+def _standing(judge: Judge) -> dict[str, float]:
+    known = {*judge.setup.engine, *judge.base.parameters} - judge.setup.fixed.keys()
+    return {name: value for name, value in judge.best.fit.values.items() if name in known}
+
+
+def _differ(a: Mapping[str, float], b: Mapping[str, float]) -> bool:
+    return a.keys() != b.keys() or any(abs(a[n] - b[n]) > 0.15 * abs(a[n]) for n in a)
 
 
 def _trusted(setup: Setup, calibrated: Fit) -> dict[str, float]:
@@ -56,7 +86,7 @@ def _trusted(setup: Setup, calibrated: Fit) -> dict[str, float]:
     return calibrated.values if explained else {}
 
 
-def _round(judge: Judge, calibrated: Fit, rng: np.random.Generator) -> None:
+def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator) -> None:
     setup, budget = judge.setup, judge.setup.budget
     white = dict(
         zip((c.key for c in setup.data.measured), judge.best.fit.misfit.white, strict=True)
@@ -68,9 +98,11 @@ def _round(judge: Judge, calibrated: Fit, rng: np.random.Generator) -> None:
     priors |= {n: p for n, p in judge.base.parameters.items() if n not in setup.fixed}
     budget.say("looking for what is missing")
     values = {**judge.standing, **setup.fixed}
-    if (tracked := track(calibrated, values, list(priors.values()))) is None:
+    data = sensors.undone(setup.data, judge.best.sketches.get(sensors.TOPIC, Sketch()))
+    tracked = track(calibrated.problem.replay, data, values, list(priors.values()))
+    if tracked is None:
         return
-    judge.trace, vocabulary = tracked.trace, Vocabulary(tracked)
+    judge.trace, vocabulary = tracked.trace, Vocabulary(tracked, custom_shapes(judge.base))
     topics = [
         topic
         for topic in vocabulary.topics()
@@ -82,10 +114,10 @@ def _round(judge: Judge, calibrated: Fit, rng: np.random.Generator) -> None:
     ]
     if moves and _by_simulation(judge, tracked, vocabulary, topics[0] if topics else None, rng):
         topics = [topic for topic in topics if not topic.moves]
-    beams = _screen(setup, tracked, topics, priors, values)
+    beams = _screen(judge, tracked, topics, priors, values, effort)
     budget.say("testing candidates in the engine")
     leaders = {
-        name: min(group, key=lambda b: b.excess).shortlist()[0] for name, group in beams.items()
+        name: min(group, key=lambda b: b.error).shortlist()[0] for name, group in beams.items()
     }
     # Topics feed each other, so each one's candidates are judged beside the others' best.
     if len(beams) > 1:
@@ -93,7 +125,8 @@ def _round(judge: Judge, calibrated: Fit, rng: np.random.Generator) -> None:
         judge.hear_all([{**judge.best.sketches, **each} for each in (plain, leaders)], most=2)
     for name, group in beams.items():
         others = {**leaders, **judge.best.sketches}
-        judge.hear_all([{**others, name: s} for beam in group for s in beam.shortlist()], most=6)
+        options = [{**others, name: s} for beam in group for s in beam.shortlist()]
+        judge.hear_all(options, most=4 * effort)
     for _ in range(_EDITS):
         if not judge.best.white and judge.best.draft.program.mechanisms:
             judge.sharpen()
@@ -110,19 +143,16 @@ def _by_simulation(
 ) -> bool:
     """Try what only the engine can judge, and say whether that has all but explained the motion."""
     before, data = judge.best, judge.setup.data
-    sticks = [Sketch((Term(weld),), {}, {Term(weld): np.ones(1)}) for weld in vocabulary.welds()]
-    if judge.hear_all([{**judge.best.sketches, "welds": stick} for stick in sticks], most=3):
-        judge.sharpen()
+    try_welds(judge, vocabulary)
+    welded = judge.best
     if topic and topic.moves and tracked.hidden > _MOSTLY_HIDDEN and not judge.best.white:
         search_directly(judge, topic.slots, rng)
     if judge.best is before:
         return False
     # The screen would track without what was just found, and so could only imitate it.
-    judge.standing = {
-        n: v
-        for n, v in judge.best.fit.values.items()
-        if n in judge.setup.engine or n in judge.base.parameters
-    }
+    judge.standing = _standing(judge)
+    if judge.best is welded:
+        return bool(judge.best.fit.misfit.near.all())
     moving = [channel.role != "reading" for channel in data.measured]
     left, all_of_it = (
         c.fit.misfit.squares.sum(axis=0)[moving] / data.noise[moving] ** 2
@@ -132,25 +162,32 @@ def _by_simulation(
 
 
 def _screen(
-    setup: Setup,
+    judge: Judge,
     tracked: Tracked,
     topics: Sequence[Topic],
     priors: Mapping[str, Parameter],
     values: Mapping[str, float],
+    effort: int,
 ) -> dict[str, list[Beam]]:
+    setup = judge.setup
     beams: dict[str, list[Beam]] = {}
-    share = _WORK_OF_A_SCREEN / np.sqrt(max(len({topic.name for topic in topics}), 1))
+    count = max(len({topic.name for topic in topics}), 1)
+    share = min(effort * _WORK_OF_A_SCREEN / np.sqrt(count), 0.45 * setup.budget.left / count)
     for topic in topics:
         own = {n: p for n, p in priors.items() if topic.moves or n not in setup.engine}
         screen = Regression(tracked, topic.channels, own, values, setup.budget, direct=topic.direct)
         if screen.size < _FEWEST_ROWS or setup.budget.exhausted:
             continue
-        beam, rivals = Beam(screen, topic), beams.setdefault(topic.name, [])
-        beam.search(0)
+        beam, rivals = (
+            Beam(screen, topic, judge.best.sketches.get(topic.name)),
+            beams.setdefault(topic.name, []),
+        )
         # A reading's value is a second way to explain it, and is pursued only if it shows promise.
-        if not rivals or beam.excess < 3 * rivals[0].excess:
-            beam.search(share)
-        if not rivals or beam.excess < 1.5 * rivals[0].excess:
+        if rivals and rivals[0].error > _ALL_BUT_NOISE:
+            beam.search(share / 8)
+        if not rivals or beam.error < 2 * rivals[0].error:
+            beam.search(share, depth=1 + effort)
+        if not rivals or beam.error < 1.5 * rivals[0].error:
             rivals.append(beam)
     return beams
 
@@ -166,29 +203,3 @@ def _edit(judge: Judge, name: str, beams: Sequence[Beam]) -> bool:
             near = [s for s in beam.edits(current) if judge.could_win(room + s.complexity)]
             return judge.hear_all([{**sketches, name: sketch} for sketch in near], most=4)
     return False
-
-
-def _written_up(judge: Judge) -> Fit:
-    """The best program as a person will read it: rounded fitted values, and the evidence."""
-    setup, best = judge.setup, judge.best
-    sketches = list(best.sketches.values())
-    found = best.draft.program.mechanisms[len(judge.base.mechanisms) :]
-    evidence = {kind.__name__: _evidence(setup, best.fit, kind) for kind in found}
-    program = write(judge.base, sketches, judge.trace, evidence, digits=4).program
-    fit = setup.start(program, setup.corrected(best.fit), best.fit.values, best.fit.starts)
-    return without_idle_corrections(setup, fit)
-
-
-def _evidence(setup: Setup, fit: Fit, mechanism: type) -> str:
-    program = fit.problem.replay.program
-    rest: Program = replace(
-        program, mechanisms=tuple(m for m in program.mechanisms if m is not mechanism)
-    )
-    without = setup.start(rest, setup.corrected(fit), fit.values, fit.starts).misfit
-    if without.failed:
-        return "Without it, the simulation of the training logs fails."
-    before, after = without.root_mean_squares, fit.misfit.root_mean_squares
-    worst = int(np.argmax(before / np.maximum(after, 1e-300)))
-    channel = setup.data.measured[worst]
-    sizes = [f"{size[worst]:.2g} {channel.unit}".strip() for size in (before, after)]
-    return f"Without it, {channel.name} misses the training logs by {sizes[0]}. With it, by {sizes[1]}."

@@ -1,121 +1,166 @@
-"""Sketches to start the search from: many simple terms at once, then fewer and fewer.
+"""Sketches to start the search from: the best few of thousands of simple terms."""
 
-Adding one term at a time dead-ends where no term helps much without the others.
-"""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from unmodeled._discovery.bank import settings_for
+from unmodeled._discovery.bank import Bank, settings_for
+from unmodeled._discovery.grammar.effects import Effect
 from unmodeled._discovery.grammar.memory import Lag, Latch
-from unmodeled._discovery.grammar.part import Settings
-from unmodeled._discovery.grammar.shapes import Bell
-from unmodeled._discovery.grammar.signals import Distance, Input, Signal, Time
+from unmodeled._discovery.grammar.part import Part, Settings
+from unmodeled._discovery.grammar.shapes import Shape
+from unmodeled._discovery.grammar.signals import Input, Signal, Time
 from unmodeled._discovery.grammar.term import Sketch, Term, complexity
+from unmodeled._discovery.plausible import may_only_resist, needs_to_pull
 from unmodeled._discovery.regression import Regression
+from unmodeled._discovery.subsets import Subsets
 from unmodeled._discovery.vocabulary import Slot
 from unmodeled._types import Array
 
-_SPARE_TERMS = 9
+_LINEAR, _PRODUCTS = range(2)
+_LARGEST = {_LINEAR: 10, _PRODUCTS: 14}
 _MOST_CANDIDATES = 2500
-_PRICE = 2.0
+_PRICE = 3.0
+_WORK_OF_AN_OPERATION = 5e-10
 
-Candidate = tuple[Term, Settings]
+
+@dataclass(frozen=True)
+class _Choice:
+    """Some factors. `values` is their product, flattened (objects, samples)."""
+
+    factors: tuple[Signal, ...]
+    settings: Settings
+    values: Array
+    price: float
+    level: int
+
+    def times(self, other: "_Choice", level: int) -> "_Choice":
+        factors, settings = self.factors + other.factors, {**self.settings, **other.settings}
+        price = self.price + other.price + 0.3
+        return _Choice(factors, settings, self.values * other.values, price, level)
 
 
-def seeds(screen: Regression, slots: Sequence[Slot]) -> Iterator[Sketch]:
-    linear, products = (list(_simple_terms(screen, slots, most)) for most in (1, 2))
-    placed = list(_placed_terms(screen, slots))
-    for candidates in (linear, products, *([linear + placed] if placed else [])):
-        candidates.sort(key=lambda candidate: complexity([candidate[0]]))
-        terms, settings = _select(screen, candidates[:_MOST_CANDIDATES])
-        while terms:
-            sketch = screen.fit(terms, settings, iterations=3)
-            yield sketch
-            fewer = [[t for t in terms if t != dropped] for dropped in terms]
-            settings = sketch.settings
-            terms = min(
-                fewer, key=lambda t: screen.fit(t, settings, 0).misfit + _PRICE * complexity(t)
+class _Menu:
+    """Candidate terms as columns, with what is always fitted already taken out of them."""
+
+    def __init__(self, screen: Regression) -> None:
+        self._screen = screen
+        self._basis = np.linalg.qr(screen.design(screen.ambient, {}))[0]
+        self.y = self._outside(screen.y)
+        self.items: list[tuple[Term, _Choice]] = []
+        self._columns: list[Array] = [np.zeros((screen.size, 0), np.float32)]
+        self._facts: list[tuple[float, float, float, int]] = []
+
+    def _outside(self, columns: Array) -> Array:
+        return columns - self._basis @ (self._basis.T @ columns)
+
+    def add(self, bare: Term, choices: Sequence[_Choice], columns: Array) -> None:
+        price = complexity([bare])
+        outside = self._outside(columns)
+        felt = np.linalg.norm(outside, axis=0) > 0.1 * np.linalg.norm(columns, axis=0)
+        self._columns.append(outside[:, felt].astype(np.float32))
+        for choice in (choice for choice, kept in zip(choices, felt, strict=True) if kept):
+            low, high = self._screen.limits(bare.corrects) if bare.corrects else (-np.inf, np.inf)
+            if may_only_resist(bare.direction, choice.factors):
+                low = -np.inf if choice.values.min() > -0.2 * choice.values.max() else 0
+                high = np.inf if choice.values.max() < -0.2 * choice.values.min() else 0
+            if needs_to_pull(bare.effect, choice.factors):
+                low = 0
+            self.items.append((bare, choice))
+            self._facts.append((_PRICE * (price + choice.price), low, high, choice.level))
+
+    def subsets(self) -> Iterator[list[tuple[Term, _Choice]]]:
+        """The best of each size that improves on the smaller ones, among ever richer terms."""
+        if not self.items:
+            return
+        screen, facts, columns = self._screen, np.array(self._facts).T, np.hstack(self._columns)
+        found: list[list[int]] = []
+        for level, largest in _LARGEST.items():
+            if level > facts[3].max():
+                return
+            offered = self._shortlist(columns, facts, level, found)
+            chooser = Subsets(
+                columns[:, offered].astype(float),
+                *(self.y, screen.nats, facts[0, offered], facts[1:3, offered]),
+                _Clashes([self.items[i][1].settings for i in offered.tolist()]),
             )
+            least = float(screen.nats(self.y @ self.y))
+            for subset in chooser.search(min(largest + len(screen.channels), screen.size // 4)):
+                if chooser.best[len(subset)][0] < least:
+                    least, chosen = chooser.best[len(subset)][0], offered[list(subset)].tolist()
+                    if chosen not in found:
+                        found.append(chosen)
+                        yield [self.items[i] for i in chosen]
+            screen.budget.spend(_WORK_OF_AN_OPERATION * chooser.operations)
+
+    def _shortlist(self, columns: Array, facts: Array, level: int, found: list[list[int]]) -> Array:
+        """Simpler terms first, then those that best fit what earlier subsets leave."""
+        offered = np.flatnonzero(facts[3] <= level)
+        if len(offered) <= _MOST_CANDIDATES:
+            return offered
+        columns = columns / np.linalg.norm(columns, axis=0)
+        ranks = []
+        for chosen in [[], *(chosen for chosen in found if len(chosen) <= 4)]:
+            basis = np.linalg.qr(columns[:, chosen])[0]
+            left = (self.y - basis @ (basis.T @ self.y)).astype(np.float32)
+            outside = 1 - ((basis.T @ columns) ** 2).sum(axis=0)
+            gains = (left @ columns) ** 2 / np.maximum(outside, 1e-3)
+            ranks.append(np.argsort(np.argsort(-gains, kind="stable"), kind="stable"))
+        rank = np.where(facts[3] == _LINEAR, -1, np.min(ranks, axis=0))[offered]
+        return np.sort(offered[np.argsort(rank, kind="stable")[:_MOST_CANDIDATES]])
 
 
-def _simple_terms(
-    screen: Regression, slots: Sequence[Slot], most_factors: int
-) -> Iterator[Candidate]:
-    yield from ((term, {}) for term in screen.corrections)
+class _Clashes:
+    """A part has one setting, so a candidate that sets it otherwise cannot join."""
+
+    def __init__(self, settings: Sequence[Settings]) -> None:
+        self._settings = settings
+        self._users: dict[Part, dict[tuple[float, ...], list[int]]] = {}
+        for i, own in enumerate(settings):
+            for part, value in own.items():
+                self._users.setdefault(part, {}).setdefault(value, []).append(i)
+
+    def __call__(self, index: int) -> Array:
+        barred = np.zeros(len(self._settings), bool)
+        for part, own in self._settings[index].items():
+            for value, users in self._users[part].items():
+                barred[users] |= value != own
+        return barred
+
+
+def seeds(
+    screen: Regression, slots: Sequence[Slot], banks: Mapping[Effect, Bank]
+) -> Iterator[Sketch]:
+    menu, plain = _Menu(screen), [_Choice((), {}, np.ones(1), 0, _LINEAR)]
+    for term in (term for term in screen.corrections if term not in screen.ambient):
+        menu.add(term, plain, screen.columns(term, screen.at))
     for slot in (slot for slot in slots if slot.effect.scaled):
-        causes: list[tuple[Signal, Settings]] = [(cause, {}) for cause in slot.causes]
-        for cause in (cause for cause in slot.causes if isinstance(cause, Input)):
-            causes += [(Latch(cause), s) for s in settings_for(Latch(cause), screen.at)]
-            if slot.remembers:
-                causes += [(Lag(cause), s) for s in settings_for(Lag(cause), screen.at)[1::2]]
-        states = [
-            s for s in (*slot.states, *slot.plain) if not s.tunable and not isinstance(s, Time)
-        ]
-        products = [((), {}), *(((f,), s) for f, s in causes), *(((f,), {}) for f in states)]
-        if most_factors > 1:
-            products += [((f, state), s) for f, s in causes for state in states]
-        for direction in slot.directions:
-            bare = Term(slot.effect, direction)
-            if not bare.tunable and screen.columns(bare, screen.at).any():
-                yield from ((bare.with_factors(factors), s) for factors, s in products)
-                if slot.objects > 1:
-                    yield replace(bare, separate=slot.objects), {}
+        choices = list(_choices(screen, slot, banks[slot.effect]))[slot.effect.needs_a_factor :]
+        if not choices:
+            continue
+        values = np.stack([choice.values for choice in choices], axis=1)
+        for bare in (Term(slot.effect, direction) for direction in slot.directions):
+            if not bare.tunable and screen.gains(bare, screen.at).any():
+                menu.add(bare, choices, screen.spread(screen.carrier(bare, screen.at), values))
+    for subset in menu.subsets():
+        terms = [bare.with_factors(choice.factors) for bare, choice in subset]
+        settings = {part: value for _, c in subset for part, value in c.settings.items()}
+        yield screen.fit(terms, settings, iterations=3)
 
 
-def _placed_terms(screen: Regression, slots: Sequence[Slot]) -> Iterator[Candidate]:
-    """Effects about a place that nothing marks. With the wrong reach, the right place shows little."""
-    for slot in (slot for slot in slots if slot.effect.scaled):
-        drives = [(), *((cause,) for cause in slot.causes if isinstance(cause, Input))][:4]
-        for distance in (s for s in slot.states if isinstance(s, Distance) and s.tunable):
-            ways = [
-                way for way in slot.directions if way is None or way.tunable == distance.tunable
-            ]
-            for settings in settings_for(Bell(distance), screen.at):
-                for way, drive in product(ways, drives):
-                    yield Term(slot.effect, way).with_factors([*drive, Bell(distance)]), settings
-
-
-def _select(screen: Regression, candidates: Sequence[Candidate]) -> tuple[list[Term], Settings]:
-    """Orthogonal least squares, run well past the point where it stops paying."""
-    if not candidates:
-        return [], {}
-    blocks = [screen.columns(term, screen.at.under(settings)) for term, settings in candidates]
-    owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-    columns = np.hstack(blocks)
-    columns /= np.linalg.norm(columns, axis=0) + 1e-300
-    prices = _PRICE * np.array([complexity([term]) for term, _ in candidates])
-    residual = screen.y.copy()
-    terms: list[Term] = []
-    settings: Settings = {}
-    for i, (term, _) in enumerate(candidates):
-        if term in screen.ambient:
-            _remove(columns[:, int(np.argmax(owner == i))], residual, columns)
-    for _ in range(min(_SPARE_TERMS + len(screen.channels), screen.size // 4)):
-        squares = (columns**2).sum(axis=0)
-        gains = np.where(squares > 1e-6, (residual @ columns) ** 2 / np.maximum(squares, 1e-6), 0)
-        gains = np.bincount(owner, gains)
-        scores = screen.nats(residual @ residual - np.minimum(gains, 0.99 * residual @ residual))
-        best = int(np.argmin(np.where(gains > 0, scores + prices, np.inf)))
-        if not gains[best]:
-            break
-        term, own = candidates[best]
-        terms.append(term)
-        settings = {**own, **settings}
-        for index in np.flatnonzero((owner == best) & (squares > 1e-6)):
-            _remove(columns[:, index], residual, columns)
-        # A part has one setting, so the same term, or the same place elsewhere, cannot join.
-        clash = [
-            t == term or any(settings.get(p, v) != v for p, v in s.items()) for t, s in candidates
-        ]
-        columns[:, np.array(clash)[owner]] = 0
-    return terms, settings
-
-
-def _remove(direction: Array, residual: Array, columns: Array) -> None:
-    axis = direction / (np.linalg.norm(direction) + 1e-300)
-    residual -= axis * (axis @ residual)
-    columns -= np.outer(axis, axis @ columns)
+def _choices(screen: Regression, slot: Slot, bank: Bank) -> Iterator[_Choice]:
+    """Nothing, each signal, each input's latch and some of its lags, and causes times states."""
+    yield _Choice((), {}, np.ones(len(bank.values), np.float32), 0, _LINEAR)
+    causes, states = [], []
+    lags = [s for cause in slot.causes for s in settings_for(Lag(cause), screen.at)[1::2]]
+    for i, (factor, settings) in enumerate(bank.entries):
+        inner = factor.x if isinstance(factor, Shape) else factor
+        remembered = isinstance(inner, Input) and (isinstance(factor, Latch) or settings in lags)
+        if remembered or (inner is factor and not isinstance(factor, Time)):
+            choice = _Choice((factor,), settings, bank.values[:, i], 0.15 + bank.prices[i], _LINEAR)
+            causes += [choice] * (inner in slot.causes)
+            states += [choice] * (not isinstance(inner, Input))
+            yield choice
+    yield from (a.times(b, _PRODUCTS) for a, b in product(causes, states) if a is not b)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import CubicSpline
 from scipy.linalg import solveh_banded
-from scipy.ndimage import maximum_filter1d, median_filter
 
+from unmodeled._inference.spikes import spikes
 from unmodeled._types import Array
 
 _FEWEST_ROWS = 6
@@ -49,14 +49,7 @@ def smooth(time: Array, values: Array, noise: float) -> Curve | None:
     time, values = time[seen], values[seen]
     if len(time) < _FEWEST_ROWS:
         return None
-    middle = median_filter(values, 5, mode="nearest")
-    stride = maximum_filter1d(np.abs(np.gradient(middle)), 5)
-    kept = np.abs(values - middle) <= 4.5 * noise + 2 * stride
-    for end, near, far in ((0, 1, 2), (-1, -2, -3)):
-        reach = (
-            abs(values[near] - values[far]) * (time[end] - time[near]) / (time[near] - time[far])
-        )
-        kept[end] = abs(values[end] - values[near]) <= 7 * noise + 3 * max(reach, stride[far] / 2)
+    kept = ~spikes(time, values, noise)
     if kept.sum() >= _FEWEST_ROWS:
         time, values = time[kept], values[kept]
 
@@ -71,6 +64,6 @@ def smooth(time: Array, values: Array, noise: float) -> Curve | None:
         matrix = bands * 10 ** ((low + high) / 2)
         matrix[-1] += 1
         fitted = level + solveh_banded(matrix, values - level)
-        within = np.mean((fitted - values) ** 2) < _MISFIT * noise**2
+        within = np.mean(np.minimum((fitted - values) ** 2, (5 * noise) ** 2)) < _MISFIT * noise**2
         low, high = ((low + high) / 2, high) if within else (low, (low + high) / 2)
     return Curve(CubicSpline(time, fitted), time, values)

@@ -1,6 +1,7 @@
 """Where contact hides a missing force, so that the screen must look away."""
 
 import copy
+from collections.abc import Mapping
 
 import mujoco
 import numpy as np
@@ -100,21 +101,31 @@ class Support:
         return usable, ~stirring & self.free & self._lines
 
 
-def restoring(scene: Scene, slopes: Array, mobility: Array) -> tuple[Array, Array]:
-    """For channels that each measure one joint: how to part them, and what holds each in place.
-
-    `slopes` is (channels, nv), and `mobility` (samples, channels, nv). The first result is a matrix
-    for each sample that turns accelerations into each joint's own force over its own inertia.
-    The second is (channels, 2): stiffness and damping, each over that inertia.
-    """
-    model, count = scene.model, len(slopes)
-    gains = np.zeros((model.nv, 2))
-    gains[:, 0], gains[:, 1] = model.jnt_stiffness[model.dof_jntid], model.dof_damping
+def springs_and_dampers(scene: Scene, values: Mapping[str, float]) -> Array:
+    """(nv, 2): the stiffness and damping on each coordinate, from its joint and its servos."""
+    model, table = copy.copy(scene.model), engine_parameters(scene)
+    for name, value in values.items():
+        for write in (
+            table[name].writes if name.startswith(("joint.", "actuator.")) and name in table else ()
+        ):
+            getattr(model, write.field)[write.index] = write.factor * value
+    gains = np.column_stack([model.jnt_stiffness[model.dof_jntid], model.dof_damping])
     for i in np.flatnonzero(model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)).tolist():
         if servo_kind(model, i) in ("pos", "vel"):
             dof, gear = model.jnt_dofadr[model.actuator_trnid[i, 0]], model.actuator(i).gear.flat[0]
             gains[dof] -= gear**2 * model.actuator_biasprm[i, 1:3]
-    dofs = np.abs(slopes).argmax(axis=1) if model.nv else np.zeros(count, int)
+    return np.maximum(gains, 0)
+
+
+def restoring(gains: Array, slopes: Array, mobility: Array) -> tuple[Array, Array]:
+    """For channels that each measure one joint: how to part them, and what holds each in place.
+
+    `slopes` is (channels, nv), and `mobility` (samples, channels, nv). The first result is a matrix
+    for each sample that turns accelerations into each joint's own force over its own inertia.
+    The second is (channels, 2): the stiffness and damping in `gains`, each over that inertia.
+    """
+    count = len(slopes)
+    dofs = np.abs(slopes).argmax(axis=1) if len(gains) else np.zeros(count, int)
     single = np.flatnonzero(
         ((slopes != 0).sum(axis=1) == 1) & (np.abs(np.abs(slopes).sum(axis=1) - 1) < 1e-3)
     )
@@ -123,8 +134,8 @@ def restoring(scene: Scene, slopes: Array, mobility: Array) -> tuple[Array, Arra
     )
     parting, holding = np.tile(np.eye(count), (len(mobility), 1, 1)), np.zeros((count, 2))
     if len(single):
-        inertia = np.linalg.pinv(mobility[:, single] @ slopes[single].T, hermitian=True)
+        inertia = np.linalg.pinv(mobility[:, single] @ slopes[single].T)
         own = np.maximum(np.median(np.einsum("tii->ti", inertia), axis=0), 1e-12)
         parting[:, single[:, None], single] = inertia / own[:, None]
-        holding[single] = np.maximum(gains[dofs[single]], 0) / own[:, None]
+        holding[single] = gains[dofs[single]] / own[:, None]
     return parting, holding

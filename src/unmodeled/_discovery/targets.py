@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import mujoco
 import numpy as np
 
 from unmodeled._discovery.smooth import Curve, smooth
@@ -50,6 +51,9 @@ def targets(data: Data, noise: Array, episodes: Sequence[Episode], time: Array) 
     ]
     channels = tuple(c for c, _ in useful)
     orders = np.array([order(scene, channel) or 1 for channel in channels], int)
+    # The engine's velocity is that of its last step, and so half a step old.
+    staggered = scene.model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4
+    lags = (orders == 2) * staggered * scene.model.opt.timestep / 2
     shape = len(time), len(episodes), len(channels)
     value, rate, known = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
     curves: list[list[Curve | None]] = []
@@ -62,7 +66,10 @@ def targets(data: Data, noise: Array, episodes: Sequence[Episode], time: Array) 
         )
         for i, curve in enumerate(curves[-1]):
             if curve:
-                value[:, e, i], rate[:, e, i] = curve.at(time), curve.at(time, orders[i] - 1)
+                value[:, e, i], rate[:, e, i] = (
+                    curve.at(time),
+                    curve.at(time - lags[i], orders[i] - 1),
+                )
                 known[:, e, i] = curve.spans(time)
     return Targets(channels, orders, np.array([s for _, s in useful]), curves, value, rate, known)
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._discovery.support import Support, restoring
+from unmodeled._discovery.support import Support, restoring, springs_and_dampers
 from unmodeled._discovery.targets import Targets, targets
 from unmodeled._discovery.trace import Trace
 from unmodeled._inference.budget import rollout_work
-from unmodeled._inference.problem import Fit
+from unmodeled._inference.data import Data
+from unmodeled._inference.replay import Replay
 from unmodeled._physics.kinematics import Kinematics, displace
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.rollout import held_inputs
@@ -46,11 +47,12 @@ class Tracked:
     hidden: float
 
 
-def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) -> Tracked | None:
-    """Track the episodes in the first scene under the fit's program, with these values."""
-    replay, data = fit.problem.replay, fit.misfit.data
+def track(
+    replay: Replay, data: Data, values: Mapping[str, float], probed: Sequence[Parameter]
+) -> Tracked | None:
+    """Track the episodes in the first scene under the replay's program, with these values."""
     system = replay.systems[data.scenes[0]]
-    chosen, stride = _choose(fit, system)
+    chosen, stride = _choose(data, system)
     if not chosen:
         return None
     episodes, dt = [data.episodes[i] for i in chosen], system.dt
@@ -67,13 +69,12 @@ def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) ->
     if probed:
         driven = [(i, c) for i, c in enumerate(system.inputs) if c.source and np.ptp(held[:, i])]
         # Toward the middle of its range, an input cannot be nudged into the actuator's limit.
-        shoves = {c.key: (i, 0.02 * (held[:, i].mean() - held[:, i])) for i, c in driven}
+        shoves = {c.key: (i, _inward(held[:, i], stride)) for i, c in driven}
     else:
         shoves = {}
     copies = 1 + len(nudges) + len(shoves)
     inputs = np.repeat(held, copies, axis=-1)
     for k, (i, shove) in enumerate(shoves.values(), 1 + len(nudges)):
-        shove[:] = np.where(shove < 0, -1, 1) * 0.01 * np.ptp(held[:, i])
         inputs[:, i, k::copies] += shove
     arrays = {p.name: p.value for p in probed} | dict(values)
     varied = {name: np.full(len(episodes) * copies, value) for name, value in arrays.items()}
@@ -82,14 +83,15 @@ def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) ->
 
     sim = Simulator(system, len(episodes) * copies, varied)
     firsts = [replay.windows[i][0] for i in chosen]
-    follower = _Follower(sim, aims, copies)
+    holds = springs_and_dampers(system.scene, values)
+    follower = _Follower(sim, aims, copies, holds)
     sim.place(
         Start(*(np.repeat([getattr(w, f) for w in firsts], copies, 0) for f in ("qpos", "qvel")))
     )
     record = follower.run(inputs, stride)
     steps = sim.size * ticks * system.substeps
     replay.budget.spend(
-        rollout_work(ticks, steps, system.scene.model.nv, 1) + ticks * _WORK_OF_A_TICK
+        rollout_work(ticks, steps, system.scene.model.nv, 3) + ticks * _WORK_OF_A_TICK
     )
 
     def joined(table: Array) -> Array:
@@ -122,7 +124,7 @@ def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) ->
         resting[:count, e] &= still
     stirring = joined(np.abs(rates) > 1.5 * aims.noise / (stride * dt)) & ~aims.readings
     mobility = joined(record["mobility"])
-    parting, holding = restoring(system.scene, follower.steady_slopes, mobility)
+    parting, holding = restoring(holds, follower.steady_slopes, mobility)
 
     def parted(table: Array) -> Array:
         return np.einsum("tij,jt->it", parting, np.nan_to_num(table))
@@ -162,9 +164,8 @@ def track(fit: Fit, values: Mapping[str, float], probed: Sequence[Parameter]) ->
     )
 
 
-def _choose(fit: Fit, system: System) -> tuple[list[int], int]:
+def _choose(data: Data, system: System) -> tuple[list[int], int]:
     """As many episodes as the screen has room for, and the ticks in one of its samples."""
-    data = fit.misfit.data
     own = [i for i, e in enumerate(data.episodes) if e.scene is system.scene and len(e.since) > 5]
     if not own:
         return [], 1
@@ -176,6 +177,12 @@ def _choose(fit: Fit, system: System) -> tuple[list[int], int]:
     count = max(1, int(len(own) * min(1, 1.2 * room * stride / ticks.sum())))
     picks = np.unique(np.linspace(0, len(own) - 1, count).round().astype(int))
     return [own[i] for i in picks if ticks[i] >= 4 * stride], stride
+
+
+def _inward(values: Array, stride: int) -> Array:
+    """A small step toward the mean of (ticks, episodes), the same throughout each sample."""
+    by_sample = values.reshape(-1, stride, values.shape[1]).mean(axis=1)
+    return np.where(by_sample > values.mean(), -0.01, 0.01).repeat(stride, 0) * np.ptp(values)
 
 
 def _nudge(parameter: Parameter, value: float) -> float:
@@ -191,7 +198,7 @@ def _nudge(parameter: Parameter, value: float) -> float:
 class _Follower:
     """Steps `copies` simulations of each episode, and puts them back on the targets at each tick."""
 
-    def __init__(self, sim: Simulator, aims: Targets, copies: int) -> None:
+    def __init__(self, sim: Simulator, aims: Targets, copies: int, holds: Array) -> None:
         self._sim, self._aims, self._copies = sim, aims, copies
         scene, self._episodes = sim.system.scene, aims.value.shape[1]
         self._moves = np.flatnonzero(~aims.readings)
@@ -201,6 +208,7 @@ class _Follower:
         )
         self.support = Support(scene, aims)
         model = scene.model
+        self._holds = holds
         self._slopes = np.zeros((0, len(self._moves), model.nv))
         self._mass_at = np.repeat(np.arange(model.nv), model.M_rownnz), model.M_colind
 
@@ -260,7 +268,8 @@ class _Follower:
         mass = np.zeros((self._episodes, model.nv, model.nv))
         lower = np.nan_to_num(self._kinematics.mass_entries())
         mass[:, *self._mass_at] = mass[:, *self._mass_at[::-1]] = lower
-        yields = np.linalg.solve(mass + 1e-12 * np.eye(model.nv), slopes.transpose(0, 2, 1))
+        mass += 1e-12 * np.eye(model.nv)
+        yields = np.linalg.solve(mass, slopes.transpose(0, 2, 1))
 
         value, rate = aims.value[tick][:, moves].T, aims.rate[tick][:, moves].T.copy()
         for group in comparison.quaternions:
@@ -278,7 +287,20 @@ class _Follower:
         kick = (rate.T[:, None] - qvel @ slopes.transpose(0, 2, 1)) @ share
         qpos = displace(model, state["qpos"], (gap @ share).reshape(sim.size, -1))
         sim.place(Start(qpos, (qvel + kick).reshape(sim.size, -1)), np.ones(sim.size, bool))
-        return kick @ slopes.transpose(0, 2, 1), yields.transpose(0, 2, 1), touching
+        return kick @ slopes.transpose(0, 2, 1), self._mobility(mass, slopes, yields), touching
+
+    def _mobility(self, mass: Array, slopes: Array, yields: Array) -> Array:
+        """Springs and dampers answer a force within the tick, so a light joint gains less from it."""
+        stiffness, damping = self._holds.T
+        if not self._holds.any():
+            return yields.transpose(0, 2, 1)
+        step, count = self._sim.system.scene.model.opt.timestep, self._sim.system.substeps
+        solver = step * np.linalg.inv(mass + step * np.diag(damping))
+        moved, speed, force = np.zeros_like(mass), np.zeros_like(mass), np.eye(len(damping))
+        for _ in range(count):
+            speed += solver @ (force - damping[:, None] * speed - stiffness[:, None] * moved)
+            moved += step * speed
+        return slopes @ speed / (count * step)
 
 
 def _distribute(slopes: Array, yields: Array, tracked: Array) -> Array:

@@ -5,26 +5,46 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import mujoco
 import numpy as np
 
 from unmodeled._discovery.grammar import directions as d
 from unmodeled._discovery.grammar import effects as e
 from unmodeled._discovery.grammar.part import Evaluation
+from unmodeled._discovery.grammar.shapes import Above, Below, Shape
 from unmodeled._discovery.grammar.signals import (
+    Ahead,
+    Aside,
+    Bearing,
     Difference,
     Distance,
     Facing,
     Input,
+    Load,
+    Receding,
     Signal,
+    Spin,
     State,
     Time,
+    Touching,
 )
-from unmodeled._discovery.grammar.subjects import Bodies, One, Point, Readings, Somewhere, Subject
+from unmodeled._discovery.grammar.subjects import (
+    Bodies,
+    One,
+    Pairs,
+    Partner,
+    Point,
+    Readings,
+    Somewhere,
+    Subject,
+)
+from unmodeled._discovery.grammar.welds import Stick
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.words import identifier
-from unmodeled._logs.log import EULER, Channel
+from unmodeled._logs.log import EULER, QUATERNION, Channel
 from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import joint_units, servo_kind
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.kinematics import body_of
 
 _T = TypeVar("_T")
@@ -37,6 +57,7 @@ class Slot:
 
     `causes` are signals that the effect does not itself move, and so may be remembered: a memory
     of the effect's own result would hand the screen its answer. `plain` ones take no shape.
+    `custom` has the user's own shapes.
     """
 
     effect: e.Effect
@@ -45,6 +66,7 @@ class Slot:
     states: tuple[Signal, ...] = ()
     plain: tuple[Signal, ...] = ()
     objects: int = 1
+    custom: tuple[type[Shape], ...] = ()
 
     @property
     def remembers(self) -> bool:
@@ -64,7 +86,8 @@ class Topic:
 
 
 class Vocabulary:
-    def __init__(self, tracked: Tracked) -> None:
+    def __init__(self, tracked: Tracked, custom: tuple[type[Shape], ...] = ()) -> None:
+        self._custom = custom
         self._tracked, self._scene = tracked, tracked.trace.scene
         self._at = Evaluation(tracked.trace, {})
         self._channels = tracked.targets.channels
@@ -85,17 +108,47 @@ class Vocabulary:
         found = list(self._reading_topics())
         if moves := tuple(i for i, c in enumerate(self._channels) if c.role != "reading"):
             slots = (*self._body_slots(), *self._joint_slots(), *self._command_slots())
-            found.insert(0, Topic("", moves, slots, moves=True))
-        return found
+            found.insert(
+                0,
+                Topic(
+                    "",
+                    moves,
+                    (*slots, *self._parameter_slots(slots), *self._leak_slots(moves)),
+                    moves=True,
+                ),
+            )
+        return [
+            replace(topic, slots=tuple(replace(s, custom=self._custom) for s in topic.slots))
+            for topic in found
+        ]
 
-    def welds(self) -> list[e.Stick]:
+    def welds(self) -> list[Stick]:
         kinds = dict.fromkeys(tuple(map(self._kind, pair)) for pair in self._tracked.meetings)
-        return [e.Stick(a, b) for a, b in kinds]
+        return [Stick(a, b) for a, b in kinds]
+
+    def gates(self, weld: Stick) -> list[Signal]:
+        """What may keep a weld from holding."""
+        model, sim = self._scene.model, self._tracked.trace.sim
+        bodies = [body._body for side in (weld.on, weld.to) for body in side.handles(self._at)]
+        joints = [n for n in sim._names("joint") if model.joint(n).bodyid[0] in bodies][:2]
+        signals: list[Signal] = [*self._free_inputs, *self._readings.values()]
+        signals += [
+            State(One("joint", n), "vel", joint_units(model, model.joint(n).id)["vel"])
+            for n in joints
+        ]
+        gates: list[Signal] = [kind(signal) for signal in signals for kind in (Below, Above)]
+        return [*gates, Above(State(weld.on, "speed", "m/s"))]
+
+    def _leak_slots(self, channels: Sequence[int]) -> Iterator[Slot]:
+        for channel in (self._channels[c] for c in channels[:_MOST_NEIGHBOURS]):
+            if channel.part not in QUATERNION:
+                effect = e.Leak(channel.name, channel.key, channel.unit)
+                yield Slot(effect, (None,), tuple(self._inputs.values()), plain=(Time(),))
 
     def _input(self, channel: Channel) -> Input:
         model = self._scene.model
         servo = channel.source and servo_kind(model, model.actuator(channel.target).id) == "pos"
-        return Input(channel.target or channel.name, channel.unit, rests=not servo)
+        return Input(channel.target or channel.name, channel.unit, not servo, not channel.source)
 
     def _kind(self, body: int) -> Bodies:
         """All of a body's kind, unless they are links of a chain, each with a role of its own."""
@@ -154,11 +207,13 @@ class Vocabulary:
     def _whereabouts(self, subject: Subject) -> tuple[Signal, ...]:
         if not (axes := self._axes(subject)):
             return ()
-        return (
-            *(State(subject, "xyz"[axis], "m") for axis in axes),
-            State(subject, "speed", "m/s"),
-            *(Distance(subject, place) for place in self._places(subject)),
-        )
+        places = self._places(subject)
+        found: list[Signal] = [State(subject, "xyz"[axis], "m") for axis in axes]
+        found += [State(subject, "speed", "m/s"), *(Distance(subject, place) for place in places)]
+        for site in [p for p in places if isinstance(p, One) and p.what == "site"][:2]:
+            if self._at(Ahead(subject, site)).std() > self._blur and len(axes) > 1:
+                found += [kind(subject, site) for kind in (Ahead, Aside, Bearing)]
+        return tuple(found)
 
     def _body_slots(self) -> Iterator[Slot]:
         scene, bodies = self._scene, self._moving()
@@ -168,7 +223,9 @@ class Vocabulary:
         )
         subjects += [Bodies(tuple(free))] if len(free) > 1 else []
         causes = (*self._free_inputs, *self._readings.values())
-        oriented = [b for b in bodies if scene.free_joint(b) is None]
+        oriented = [
+            b for b in bodies if scene.free_joint(b) is None and scene.model.body_dofnum[b] > 1
+        ]
         oriented += [
             body_of(scene, c)
             for c in self._channels
@@ -186,6 +243,15 @@ class Vocabulary:
             ways: list[d.Direction] = [velocity, d.Heading(velocity), d.Around(velocity)]
             ways += [d.SpinAcross(subject)] if turns else []
             ways += self._input_vectors(self._free_inputs)
+            if len(moving := self._axes(subject)) == 3:
+                ways += [d.Across(velocity, d.Axis(i)) for i in range(2)]
+            if level := tuple(axis for axis in moving if axis < 2):
+                for drive in (None, *self._free_inputs[:2]):
+                    flow = d.Flow(subject, level, drive)
+                    ways += [d.Quadratic(flow), d.Heading(flow)]
+            receding: list[Signal] = []
+            if count > 1:
+                yield self._between(Pairs(subject.kinds), Partner(Pairs(subject.kinds)), causes)
             for place in self._places(subject):
                 away = d.Away(subject, place)
                 if isinstance(place, One) and place.what == "site":
@@ -196,20 +262,66 @@ class Vocabulary:
                     axes.append(d.Arrow(place, "axis"))
                 elif isinstance(place, One) and scene.moving[place.handles(self._at)[0]._body]:
                     if count == 1 and subject.kinds[0] < place.name:
-                        between = (Distance(subject, place),)
-                        yield Slot(e.Push(subject, place), (away, d.Heading(away)), causes, between)
+                        yield self._between(subject, place, causes)
                     continue
                 ways += [away, d.Heading(away), d.Around(away)]
+                receding.append(Receding(subject, place))
             if turns and (normal := self._broad_face(subject)):
                 states += tuple(Facing(subject, normal, axis) for axis in axes if axis not in own)
             one_of_many = len(free) > 1 and len(subject.kinds) == 1 and subject.kinds[0] in free
             yield Slot(
-                e.Push(subject, None, one_of_many), (*axes, *ways), causes, states, objects=count
+                e.Push(subject, None, one_of_many),
+                *((*axes, *ways), causes, states, (*self._contact(subject), *receding), count),
             )
             if turns:
+                twists = [spin, d.Heading(spin), d.Quadratic(spin), *axes]
+                fields = [*map(d.Axis, range(3)), velocity]
+                twists += [d.Across(axis, field) for axis in own for field in fields]
                 yield Slot(
-                    e.Turn(subject), (spin, d.Heading(spin), *axes), causes, states, objects=count
+                    e.Turn(subject), tuple(twists), causes, (*states, Spin(subject)), objects=count
                 )
+
+    def _between(self, subject: Subject, other: Subject, causes: tuple[Signal, ...]) -> Slot:
+        away, count = d.Away(subject, other), len(subject.handles(self._at))
+        ways = away, d.Heading(away), d.Slip(subject, other)
+        return Slot(
+            e.Push(subject, other), ways, causes, (Distance(subject, other),), objects=count
+        )
+
+    def _contact(self, subject: Subject) -> tuple[Signal, ...]:
+        """Contact is a signal if it comes and goes."""
+        solid = self._scene.model.geom_contype.any()
+        return (
+            (Touching(subject),) if solid and 0.1 < self._at(Touching(subject)).mean() < 0.8 else ()
+        )
+
+    def _parameter_slots(self, forces: Sequence[Slot]) -> Iterator[Slot]:
+        """Dry friction and mass may vary. Any other parameter's change is as well said by a force."""
+        table = engine_parameters(self._scene)
+        for name in (name for name in self._tracked.by_value if name in table):
+            known, (element, owner, attribute) = table[name], _split(name)
+            if attribute not in ("friction", "frictionloss", "mass") or not known.doubted:
+                continue
+            subject = One("joint", owner) if element == "joint" else self._kind(known.body)
+            like = next(
+                (
+                    s
+                    for s in forces
+                    if getattr(s.effect, "on", None) == subject
+                    and not getattr(s.effect, "against", None)
+                ),
+                None,
+            )
+            if like is None:
+                continue
+            pattern = f"{element}.{{}}.{attribute}"
+            each = {pattern.format(handle.name) for handle in subject.handles(self._at)}
+            follows = element != "joint" and each == set(known.members or [name])
+            if not follows and (like.objects > 1 or "{}" in name):
+                continue
+            effect = e.Alter(subject, pattern if follows else name, name, known.prior.unit)
+            states = (Time(),) if attribute == "mass" else like.states
+            yield Slot(effect, (None,), like.causes, states, objects=like.objects)
 
     def _broad_face(self, subject: Bodies) -> str:
         """The body's axis along which it is thinnest, if it is a slab. It has most inertia there."""
@@ -237,7 +349,8 @@ class Vocabulary:
                 for channel, signal in self._inputs.items()
                 if channel.source and model.actuator(channel.target).trnid[0] == joint
             ]
-            others = sorted(names[:i] + names[i + 1 :], key=lambda n: abs(names.index(n) - i))[:2]
+            others = sorted(names[:i] + names[i + 1 :], key=lambda n: abs(names.index(n) - i))
+            others = [n for n in others if self._may_be_coupled(joint, model.joint(n).id)][:2]
             alike = [n for n in others if units[n] == units[name]]
             gaps = [
                 Difference(a, b)
@@ -248,14 +361,24 @@ class Vocabulary:
                 e.Drive(One("joint", name), units[name]["effort"]),
                 (None,),
                 (*self._free_inputs, *drives, *self._readings.values()),
-                (*states[name], Time()),
-                (*gaps, *(state for other in others for state in states[other])),
+                (*states[name], *gaps[::2], Time()),
+                (*gaps[1::2], *(state for other in others for state in states[other])),
             )
+
+    def _may_be_coupled(self, a: int, b: int) -> bool:
+        """Slides that carry bodies about a plane are not: forces on the bodies say that better."""
+        model, axes = self._scene.model, self._scene.start.xaxis
+        slides = model.jnt_type == int(mujoco.mjtJoint.mjJNT_SLIDE)
+        trees = model.body_rootid[model.jnt_bodyid]
+        planar = any((slides & (trees == trees[joint])).sum() > 1 for joint in (a, b))
+        return not (slides[a] and slides[b] and (planar or abs(axes[a] @ axes[b]) < 0.1))
 
     def _command_slots(self) -> Iterator[Slot]:
         for channel, signal in self._inputs.items():
             if channel.key in self._tracked.by_value:
                 yield Slot(e.Command(signal, channel.key), (None,), (signal,))
+                causes = (*self._free_inputs, signal, *self._readings.values())
+                yield Slot(e.Boost(signal, channel.key), (None,), causes, (Time(),))
 
     def _input_vectors(self, inputs: Sequence[Input]) -> list[d.Direction]:
         groups = _by_axis({signal.name: signal for signal in inputs})
@@ -282,7 +405,7 @@ class Vocabulary:
             done |= set(keys)
             channels = tuple(index[key] for key in keys if key in index)
             slot = self._reading_slot(channel, subject, owner, keys)
-            yield Topic(channel.name, channels, (slot,))
+            yield Topic(channel.name, channels, (slot, *self._leak_slots(channels)))
             own = State(subject, "value", channel.unit)
             states, plain = (
                 [s for s in part if own not in s.parts] for part in (slot.states, slot.plain)
@@ -317,7 +440,9 @@ class Vocabulary:
             Difference(own, State(subject, "start", channel.unit)),
             *(Difference(p, own) for p in alike),
         ]
-        followed = [Difference(s, own) for s in self._inputs.values() if s.unit == channel.unit]
+        followed = [
+            Difference(s, own) for s in self._inputs.values() if s.unit == channel.unit != ""
+        ]
         bodies = (
             [owner]
             if owner
@@ -333,7 +458,9 @@ class Vocabulary:
             for a in ("pos", "vel")
         ]
         places = [signal for body in bodies for signal in self._whereabouts(body)]
-        states = (own, *gaps, *places, *motion)
+        touches = [signal for body in bodies for signal in self._contact(body)]
+        loads = [Load(touch.of) for touch in touches if isinstance(touch, Touching)]
+        states = (own, *gaps, *places, *motion, *touches, *loads)
         effect = e.Rate(subject, channel.unit)
         return Slot(effect, (None,), tuple(causes), states, tuple(followed), len(keys))
 
@@ -353,6 +480,11 @@ class Vocabulary:
         )
         effect = e.Move(point, self._channels[channel].unit)
         return Slot(effect, tuple(ways), tuple(self._inputs.values()), states)
+
+
+def _split(name: str) -> tuple[str, str, str]:
+    element, _, rest = name.partition(".")
+    return element, *rest.rpartition(".")[::2]
 
 
 def _by_axis(named: dict[str, _T]) -> dict[str, tuple[_T, ...]]:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from unmodeled._discovery import naming
-from unmodeled._discovery.grammar.effects import Rate
+from unmodeled._discovery.grammar.effects import Boost, Command, Leak, Rate
+from unmodeled._discovery.grammar.faults import Fault, Late
 from unmodeled._discovery.grammar.memory import Memory
 from unmodeled._discovery.grammar.part import Evaluation, Part
 from unmodeled._discovery.grammar.subjects import Point
@@ -25,7 +27,7 @@ parameters that were corrected. After editing this file, fit it again with `--st
 '''
 _IMPORTS = (
     ("unmodeled", ("Delay", "Hidden", "Mechanism", "Param")),
-    ("unmodeled.vectors", ("cross", "distance", "dot", "unit", "vector")),
+    ("unmodeled.vectors", ("cross", "distance", "dot", "norm", "unit", "vector")),
 )
 
 
@@ -58,20 +60,22 @@ class Draft:
 def write(
     base: Program,
     sketches: Sequence[Sketch],
-    trace: Trace | None,
+    trace: Any,
     evidence: Mapping[str, str] = {},
     digits: int = 8,
 ) -> Draft:
-    """The user's own text as it stands, then a class for each group of related terms."""
+    """The user's own text as it stands, then a class for each group of related terms.
+
+    `trace` may be None where there are only faults of sensors, which need none.
+    """
     taken = set(re.findall(r"\w+", base.source)) | set(_IMPORTS[0][1])
     names: list[dict[Part, list[str]]] = [{} for _ in sketches]
     classes = []
     groups = [(i, group) for i, sketch in enumerate(sketches) for group in _groups(sketch.laws)]
-    for i, group in sorted(groups, key=lambda pair: _turn(pair[1])):
-        assert trace is not None
+    for i, group in sorted(groups, key=lambda pair: max(_turn([term]) for term in pair[1])):
         sketch = sketches[i]
         signed = [(term, bool(sketch.coefficients[term].mean() >= 0)) for term in group]
-        signed.sort(key=lambda pair: not pair[1])
+        signed.sort(key=lambda pair: (_turn([pair[0]]), not pair[1]))
         name = stem = naming.mechanism_name(signed)
         while name in taken:
             name = f"{stem}{'_' * stem[-1].isdigit()}{sum(n.startswith(stem) for n in taken) + 1}"
@@ -93,7 +97,7 @@ def _groups(terms: Sequence[Term]) -> list[list[Term]]:
         shared = {part for part in term.parts if part.count or isinstance(part, Memory)}
         whole = (
             term.effect
-            if term.effect.gathers
+            if term.effect.gathers or not term.effect.scaled
             else (term.effect, term.factors or type(term.direction))
         )
         return {*shared, whole}
@@ -106,15 +110,17 @@ def _groups(terms: Sequence[Term]) -> list[list[Term]]:
 
 
 def _turn(group: Sequence[Term]) -> int:
-    """Mechanisms run in order: changed inputs first, and what follows a moved point after it."""
+    """What follows a moved point runs after that, changes to inputs later, and sensors last."""
     points = [
         p
         for term in group
         for p in term.parts
         if isinstance(p, Point) and p != getattr(term.effect, "on", None)
     ]
-    if not group[0].effect.scaled:
-        return -2
+    if isinstance(group[0].effect, Leak | Fault):
+        return 5 if isinstance(group[0].effect, Late) else 4
+    if isinstance(group[0].effect, Boost | Command):
+        return 3 if isinstance(group[0].effect, Boost) else 2
     return 0 if not points else 1 if any(point.moved for point in points) else -1
 
 
@@ -169,7 +175,8 @@ def _assemble(own: str, classes: Sequence[str]) -> str:
     if own.strip() and not classes:
         return own
     code = "\n\n\n".join(classes)
-    imports = ["import numpy as np\n"] if "np." in code else []
+    imports = ["from itertools import combinations\n"] if " in combinations(" in code else []
+    imports += ["import numpy as np\n"] if "np." in code else []
     for module, names in _IMPORTS:
         if used := [name for name in names if re.search(rf"(?<![\w.]){name}[()]", code)]:
             imports.append(f"from {module} import {', '.join(used)}")

@@ -9,12 +9,12 @@ Listener = Callable[[str, float], None]
 _PER_ENGINE_STEP = 1.5e-6
 _PER_ENGINE_STEP_AND_DOF = 0.2e-6
 _PER_TICK = 70e-6
-_PER_TICK_AND_MECHANISM = 70e-6
+_PER_TICK_AND_LINE = 22e-6
 
 
-def rollout_work(ticks: int, engine_steps: int, dofs: int, mechanisms: int) -> float:
+def rollout_work(ticks: int, engine_steps: int, dofs: int, lines: float) -> float:
     engine = engine_steps * (_PER_ENGINE_STEP + dofs * _PER_ENGINE_STEP_AND_DOF) if dofs else 0
-    return engine + ticks * (_PER_TICK + mechanisms * _PER_TICK_AND_MECHANISM)
+    return engine + ticks * (_PER_TICK + lines * _PER_TICK_AND_LINE)
 
 
 class Budget:
@@ -53,6 +53,12 @@ class Budget:
             return (self.spent - self._spent_before) / self._allowance
         elapsed = (time.monotonic() - self._began) / self.seconds
         return (elapsed - self._share) / max(self._span, 1e-9)
+
+    @property
+    def left(self) -> float:
+        """The work that this stage may still spend."""
+        whole = self._allowance if self.seconds is None else self._span * self.seconds
+        return max(1 - self._used, 0) * whole
 
     @property
     def exhausted(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
-from unmodeled._inference.optimise import costs_at, descend, roam
+from unmodeled._inference.optimise import costs_at, descend, roam, step_thresholds
 from unmodeled._inference.problem import Fit, Problem
 from unmodeled._inference.replay import Replay, Windows, cut
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
@@ -190,6 +190,19 @@ def choose_windows(
     return cut(data, rows) if any(len(firsts) > 1 for firsts in rows) else whole
 
 
+def with_motion_known(setup: Setup, fit: Fit) -> tuple[Setup, Fit]:
+    """Hold the engine's parameters and starts, so that all trials of a log share one motion."""
+    replay, episodes = fit.problem.replay, setup.data.episodes
+    hidden = len(replay.program.unknown_starts)
+    windows = tuple(
+        (first.pinned(episode.scene, offsets[hidden:]),)
+        for (first,), episode, offsets in zip(replay.windows, episodes, fit.starts, strict=True)
+    )
+    held = {name: fit.values[name] for name in setup.corrected(fit)}
+    known = replace(setup, windows=windows, fixed={**setup.fixed, **held})
+    return known, known.start(replay.program, (), fit.values)
+
+
 def sharpened(setup: Setup, fit: Fit, tolerance: float) -> tuple[Setup, Fit]:
     """Step mechanisms more often, until going on would move the paths by `tolerance` residuals."""
     scene, program = setup.data.scenes[0], fit.problem.replay.program
@@ -213,7 +226,7 @@ def settle(setup: Setup, fit: Fit) -> Fit:
     """The final fit: mechanisms stepped finely enough, and every doubted parameter free."""
     setup, fit = sharpened(replace(setup, period=fit.problem.replay.period), fit, 0.4)
     doubted = setup.doubted(setup.corrected(fit))
-    return setup.including(descend(fit, iterations=8), _in_play(setup, doubted))
+    return setup.including(descend(step_thresholds(fit), iterations=8), _in_play(setup, doubted))
 
 
 def _in_play(setup: Setup, names: Sequence[str]) -> list[str]:

@@ -15,8 +15,7 @@ from unmodeled._types import Array
 # No channel is taken to be truer than this share of its range, so that a log with no noise does
 # not turn rounding and the integrator's own error into physics.
 _FINEST = 3e-4
-_LONGEST_PERIOD = 0.02
-_MOST_TICKS = 20_000
+_USUAL_PERIOD, _USUAL_TICKS, _MOST_TICKS = 0.02, 300, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,12 +142,18 @@ class Data:
         longest = max(episode.log.seconds for episode in self.episodes)
         interval = max(interval if np.isfinite(interval) else 1.0, longest / _MOST_TICKS)
         if not self.scenes[0].present:
-            return float(f"{interval:.3g}")
+            # Ticks must stay on evenly spaced rows, or a law from row to row would be blurred.
+            steps = sum(len(episode.since) - 1 for episode in self.episodes)
+            mean = sum(episode.since[-1] for episode in self.episodes) / max(steps, 1)
+            even = all(np.allclose(np.diff(e.since), mean, rtol=0.02) for e in self.episodes)
+            return float(f"{mean:.9g}" if even and mean > 0.98 * interval else f"{interval:.3g}")
         timestep = float(self.scenes[0].model.opt.timestep)
-        most = max(1, int(min(interval, _LONGEST_PERIOD) / timestep + 1e-3))
+        most = max(
+            1, int(min(interval, max(_USUAL_PERIOD, longest / _USUAL_TICKS)) / timestep + 1e-3)
+        )
         # Prefer steps that land on the rows.
-        even = [n for n in range(most, most // 2, -1) if _is_whole(interval / (n * timestep))]
-        return (even[0] if even else most) * timestep
+        landing = [n for n in range(most, most // 2, -1) if _is_whole(interval / (n * timestep))]
+        return (landing[0] if landing else most) * timestep
 
 
 def _is_whole(number: float) -> bool:

@@ -30,6 +30,14 @@ class Unexplained:
     sigmas: float
 
 
+@dataclass(frozen=True)
+class Rival:
+    """Other physics that the logs do not rule out, and its `odds` against what was chosen."""
+
+    summary: str
+    odds: float
+
+
 def estimates(fit: Fit, posterior: Posterior) -> dict[str, Estimate]:
     problem, points = fit.problem, posterior.points
     known: dict[str, Parameter] = dict(problem.replay.program.parameters)
@@ -60,10 +68,22 @@ def _why_not_identified(fit: Fit, points: Array, index: int) -> str:
     centred = points - points.mean(axis=0)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     together = np.abs(unit.T @ unit[:, index])
-    partners = [p.name for i, p in enumerate(fit.problem.free) if i != index and together[i] > 0.85]
+    free = fit.problem.free
+    partners = [i for i in np.argsort(-together).tolist() if i != index and together[i] > 0.85]
+    # A mass is the natural unit, so it is tried first.
+    for i in sorted(partners, key=lambda i: not free[i].name.endswith(".mass")):
+        top, bottom = (i, index) if free[index].name.endswith(".mass") else (index, i)
+        for sign, symbol in ((-1, "/"), (1, "*")):
+            joined = points[:, top] + sign * points[:, bottom]
+            positive = all(free[k].low == 0 and free[k].high == np.inf for k in (i, index))
+            if positive and joined.std() < 0.3 * points[:, index].std():
+                lo, hi = np.exp(np.quantile(joined, [0.05, 0.95]))
+                return f"only the {'ratio' if sign < 0 else 'product'} {free[top].name} {symbol} {free[bottom].name} is known, {lo:.4g} to {hi:.4g}"
     if partners:
         more = f" and {len(partners) - 2} more" if len(partners) > 2 else ""
-        return f"known only in combination with {', '.join(partners[:2])}{more}"
+        return (
+            f"known only in combination with {', '.join(free[i].name for i in partners[:2])}{more}"
+        )
     if points[:, index].std() > 0.7 * fit.problem.spread[index]:
         return "the logs say little or nothing about it"
     return "only loosely known"

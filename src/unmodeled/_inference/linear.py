@@ -7,6 +7,7 @@ import numpy as np
 
 from unmodeled._inference import noise
 from unmodeled._inference.problem import Fit
+from unmodeled._inference.starts import LOOSER_IF_MISREAD
 from unmodeled._types import Array
 
 
@@ -52,18 +53,20 @@ class _Block:
 class Linearised:
     """Derivatives of the residuals, from one batch with every episode and every column in it."""
 
-    def __init__(self, fit: Fit, steps: Steps, *, frozen: bool = False) -> None:
-        """With `frozen`, only the starts are differentiated."""
+    def __init__(
+        self, fit: Fit, steps: Steps, *, frozen: bool = False, like: "Linearised | None" = None
+    ) -> None:
+        """With `frozen`, only the starts are differentiated. Their slopes may be taken as `like`."""
         self.fit, problem, misfit = fit, fit.problem, fit.misfit
         replay, count = problem.replay, 0 if frozen else len(fit.point)
         trials = []
         for index, offsets in enumerate(fit.starts):
             parts = [unknowns for _, unknowns in replay.blocks(index)]
-            widest = max(part.stop - part.start for part in parts)
+            widest = 0 if like else max(part.stop - part.start for part in parts)
             points = np.tile(fit.point, (count + widest, 1))
             points[range(count), range(count)] += steps.point[:count]
             starts = np.tile(offsets, (count + widest, 1))
-            for part in parts:
+            for part in () if like else parts:
                 columns = np.arange(part.start, part.stop)
                 starts[count + columns - part.start, columns] += steps.starts[index][part]
             trials.append((problem.values(points), starts))
@@ -79,8 +82,14 @@ class Linearised:
                 columns = change[:, rows].reshape(weights[:, rows].size, change.shape[-1])
                 by_point = np.zeros((len(columns), len(fit.point)))
                 by_point[:, :count] = columns[:, :count] / steps.point[:count]
-                size = part.stop - part.start
-                by_start = columns[:, count : count + size] / steps.starts[index][part]
+                if like:
+                    old = like.blocks[len(self.blocks)]
+                    by_start = old.by_start * (weights[:, rows] / (old.weights + 1e-300)).reshape(
+                        -1, 1
+                    )
+                else:
+                    size = part.stop - part.start
+                    by_start = columns[:, count : count + size] / steps.starts[index][part]
                 offsets, spread = fit.starts[index][part], replay.spreads[index][part]
                 precision = noise.weight(offsets / spread) / spread**2
                 residual = (np.nan_to_num(base[:, rows, 0]) * weights[:, rows]).ravel()
@@ -145,6 +154,28 @@ class Linearised:
             gradient += (left - removable).T @ b.by_point
         failed = np.any([np.isinf(table).any(axis=(0, 1)) for table in errors], axis=0)
         return np.where(failed, np.inf, size), gradient
+
+    def gains(self, slopes: Sequence[Array]) -> tuple[Array, Array]:
+        """For k more parameters, each alone: its best size, and the share of the misfit it removes.
+
+        `slopes` has each episode's (channels, rows, k). All else is refitted as if it were linear.
+        """
+        size = len(self.fit.point)
+        square = np.zeros((size + slopes[0].shape[-1] + 1,) * 2)
+        for b in self.blocks:
+            new = (slopes[b.episode][:, b.rows] * b.weights[..., None]).reshape(len(b.residual), -1)
+            columns = np.column_stack([b.by_point, new, b.residual])
+            cross = b.by_start.T @ columns
+            loose = b.by_start.T @ b.by_start + np.diag(b.precision / LOOSER_IF_MISREAD**2)
+            square = square + columns.T @ columns - cross.T @ np.linalg.solve(loose, cross)
+        known = square[:size, :size] + np.diag(self.precision)
+        left = square[size:, size:] - square[size:, :size] @ np.linalg.solve(
+            known, square[:size, size:]
+        )
+        sizes = -left[:-1, -1] / np.maximum(
+            np.diag(left)[:-1], 1e-6 * np.diag(square)[size:-1] + 1e-300
+        )
+        return sizes, -sizes * left[:-1, -1] / (left[-1, -1] + 1e-300)
 
     def step(self, damping: float, reach: float) -> tuple[Array, list[Array]]:
         """A Levenberg-Marquardt step, of at most `reach` prior scales in any parameter."""

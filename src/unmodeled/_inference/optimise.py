@@ -10,6 +10,7 @@ from unmodeled._types import Array
 
 Move = tuple[Array, Sequence[Sequence[Array]]]
 """A step of the parameters, and some choices of each episode's shift of its starts."""
+_STEPS = np.concatenate([-np.geomspace(0.1, 4e-4, 7), [0], np.geomspace(4e-4, 0.1, 7)])
 
 
 def descend(
@@ -26,10 +27,13 @@ def descend(
     """
     steps, damping, stalls = Steps.first(fit), 1e-3, 0
     still = [np.zeros_like(offsets) for offsets in fit.starts]
+    linear = None
     for iteration in range(iterations):
         if fit.misfit.failed or (iteration and fit.problem.replay.budget.exhausted):
             break
-        linear = Linearised(fit, steps, frozen=frozen)
+        # The starts' slopes change slowly, and in three dimensions they are most of the work.
+        stale = frozen or stalls or iteration % 4 == 0 or not len(fit.point)
+        linear = Linearised(fit, steps, frozen=frozen, like=None if stale else linear)
         steps, before = linear.next_steps(steps), fit
         times = before.misfit.correlation_times
         for tries in ([(0.1, 1.0), (10, 0.5)], [(300, 0.25), (1e4, 0.1)]):
@@ -92,6 +96,26 @@ def costs_at(fit: Fit, points: Array) -> Array:
     errors = problem.errors(points, starts)
     costs = [problem.episode_cost(e, errors[e], starts[e], fit.misfit) for e in range(len(starts))]
     return np.sum(costs, axis=0) + problem.prior_cost(points)
+
+
+def step_thresholds(fit: Fit) -> Fit:
+    """Move each threshold to the middle of its best stretch. It may have no slope to follow."""
+    problem = fit.problem
+    for i, parameter in enumerate(problem.free):
+        if parameter.name not in problem.replay.program.thresholds or fit.misfit.failed:
+            continue
+        points = np.tile(fit.point, (len(_STEPS), 1))
+        points[:, i] += _STEPS * parameter.spread
+        costs = costs_at(fit, points)
+        best = first = last = int(costs.argmin())
+        while first > 0 and costs[first - 1] < costs[best] + 0.3:
+            first -= 1
+        while last < len(costs) - 1 and costs[last + 1] < costs[best] + 0.3:
+            last += 1
+        moved = Fit.at(problem, (points[first] + points[last]) / 2, fit.starts)
+        times = fit.misfit.correlation_times
+        fit = moved if moved.cost(times) < fit.cost(times) + 0.3 else fit
+    return fit
 
 
 def roam(fit: Fit, rng: np.random.Generator, *, rounds: int = 6, reach: float = 1.0) -> Fit:

@@ -46,7 +46,11 @@ def sample(fit: Fit, rng: np.random.Generator, count: int = DRAWS) -> Posterior:
     steps = normals(count, len(sd), rng) @ (vectors * np.sqrt(np.maximum(values, 0))).T * sd
     points = fit.point + steps if bends.max() < 1 else _follow_the_loss(linear, cov, steps)
     width = points.std(axis=0)
-    return Posterior(points, (width < 0.5 * spread) & ((from_the_prior < 0.3) | (width < 0.1 * sd)))
+    return Posterior(
+        points,
+        (width < 0.5 * spread)
+        & ((from_the_prior < 0.3) | (width < 0.1 * np.maximum(sd, 0.1 * spread))),
+    )
 
 
 def _change_of_scale(fit: Fit) -> Array:

@@ -98,6 +98,12 @@ class Misfit:
         total = self.squares.sum(axis=0) / np.maximum(self.counts, 1)
         return self.white | (total < 1.7 * self.white_noise**2)
 
+    @cached_property
+    def beyond_noise(self) -> float:
+        """The sum over the channels of the mean square that is not noise, in units of the noise."""
+        means = self.squares.sum(axis=0) / np.maximum(self.counts, 1) / self.data.noise**2
+        return float(np.maximum(means - 0.9, 0).sum())
+
     def scale_of(self, index: int) -> Array:
         """(channels, 1, 1) for one episode."""
         return self.scales[self.data.rows_of[index], None, None]

@@ -51,7 +51,20 @@ class Replay:
     def spreads(self) -> list[Array]:
         """The prior scales of each episode's unknown starts."""
         hidden = [state.spread for state in self.program.unknown_starts.values()]
-        return [np.concatenate([hidden, *(w.spread for w in windows)]) for windows in self.windows]
+        misread = "sim.report(" in self.program.source
+        return [
+            np.concatenate([hidden, *(window.spreads(misread=misread) for window in windows)])
+            for windows in self.windows
+        ]
+
+    @cached_property
+    def _lines(self) -> float:
+        """About how many lines of the program run in a tick. Those in loops run for each object."""
+        objects = max(
+            1, max(int((s.model.body_parentid[s.moving] == 0).sum()) for s in self.systems)
+        )
+        indents = [len(line) - len(line.lstrip()) for line in self.program.source.splitlines()]
+        return sum(objects if indent > 8 else 1 for indent in indents if indent >= 8)
 
     @property
     def windows_per_log(self) -> float:
@@ -123,9 +136,9 @@ class Replay:
         clocks = np.concatenate([self._clock(episode)[0] for episode in episodes])
         return np.unique([np.floor(clocks), np.ceil(clocks)]).astype(int)
 
-    def _work(self, scene: Scene, last: Array) -> float:
-        steps = int(last.sum()) * self.systems[scene].substeps
-        return rollout_work(int(last.max()), steps, scene.model.nv, len(self.program.mechanisms))
+    def _work(self, scene: Scene, last: Array, steps: int | None = None) -> float:
+        steps = int(last.sum()) * self.systems[scene].substeps if steps is None else steps
+        return rollout_work(int(last.max()), steps, scene.model.nv, self._lines)
 
     def _run(
         self,
@@ -158,7 +171,7 @@ class Replay:
         seen = rollout(
             sim, np.stack(held, axis=-1), schedule, channels, ticks, last=last, events=events
         )
-        self.budget.spend(self._work(scene, last))
+        self.budget.spend(self._work(scene, last, sim.engine.steps))
 
         keys, results = [channel.key for channel in channels], {}
         for place, (i, episode) in enumerate(zip(picks, episodes, strict=True)):

@@ -1,7 +1,7 @@
 """The state at the start of a log, or of a window in it: which parts are unknown, and a prior."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
@@ -17,6 +17,8 @@ _LOOSEN = 5.0
 # A speed that the first rows cannot tell from zero usually is zero.
 _AT_REST = 0.2
 _UNMEASURED_POSITION, _UNMEASURED_VELOCITY = 0.01, 0.03
+LOOSER_IF_MISREAD = 8.0
+"""Where a program changes what sensors report, the first rows say this much less of the start."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,18 @@ class Window:
             for i, (key, value) in enumerate(self.readings.items())
         }
         return displace(scene.model, np.tile(self.qpos, (size, 1)), step), qvel, readings
+
+    def spreads(self, *, misread: bool) -> Array:
+        moving = np.arange(len(self.spread)) // max(len(self.dofs), 1) == 1
+        return self.spread * np.where(
+            misread & ~(moving & bool(len(self.dofs))), LOOSER_IF_MISREAD, 1
+        )
+
+    def pinned(self, scene: Scene, offsets: Array) -> "Window":
+        """With its motion known, at these offsets. Only the readings are left unknown."""
+        qpos, qvel, _ = self.state(scene, offsets[None])
+        rest = self.spread[2 * len(self.dofs) :]
+        return replace(self, qpos=qpos[0], qvel=qvel[0], dofs=self.dofs[:0], spread=rest)
 
     def covers(self, scene: Scene) -> tuple[Array, Array]:
         """Masks of the `qpos` and `qvel` that it speaks of. Mid-log, the rest carry on."""

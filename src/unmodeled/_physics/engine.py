@@ -11,15 +11,15 @@ from mujoco.batch import Batch, SimulationError
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.quiet import quiet
 from unmodeled._physics.scene import Pair, Scene
+from unmodeled._physics.twins import Twins
 from unmodeled._types import Array
 
 NONE, VELOCITY, ACCELERATION = (
     int(getattr(mujoco.mjtStage, f"mjSTAGE_{stage}")) for stage in ("NONE", "VEL", "ACC")
 )
-_STATE = (
-    *("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "ctrl", "qfrc_applied"),
-    *("xfrc_applied", "mocap_pos", "mocap_quat", "userdata", "plugin_state", "plastic"),
-)
+_STEPPED = ("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "plugin_state", "plastic")
+_APPLIED = ("ctrl", "qfrc_applied", "xfrc_applied")
+_STATE = (*_STEPPED, *_APPLIED, "mocap_pos", "mocap_quat", "userdata")
 _NEED_CONSTANTS = {"body_mass", "body_inertia", "body_ipos", "dof_armature"}
 _BLENDS: dict[str, Callable[..., Any]] = {"min": np.min, "max": np.max, "mean": np.mean}
 _HARMLESS_WARNING = int(mujoco.mjtWarning.mjWARN_INERTIA)
@@ -37,6 +37,7 @@ class Engine:
 
     Everything derived is computed from the present state when it is first asked for, so the state
     alone restores a simulation. Welds and contact sensors join the model when they are first used.
+    `steps` counts the engine's steps so far.
     """
 
     def __init__(self, scene: Scene, size: int, values: Mapping[str, Array]) -> None:
@@ -48,6 +49,8 @@ class Engine:
         self._touches: tuple[Pair, ...] = ()
         self._failed = np.zeros(size, bool)
         self._wanted_stage = NONE
+        self._twins: Twins | None = None
+        self.steps = 0
         self._build()
         for field in _STATE:
             self.state[field][...] = getattr(scene.start, field)
@@ -64,6 +67,7 @@ class Engine:
         self._write_parameters()
 
     def _rebuild(self) -> None:
+        self._separate()
         state, self._failed = self.state, self.failed
         held = self.batch.bind("eq_active").copy()
         poses = self.batch.expand("eq_data").copy()
@@ -127,6 +131,11 @@ class Engine:
         at = self.scene.model.nsensordata + 4 * self._touches.index(pair)
         return self.derived("sensordata", ACCELERATION)[:, at : at + 4]
 
+    def held_by_constraints(self, body: int) -> Array:
+        """(n, 3): the net force on a body from contacts and welds. Ask for a `contact` first."""
+        total = self.derived("cfrc_ext", ACCELERATION)[:, body, 3:]
+        return total - self.state["xfrc_applied"][:, body, :3]
+
     def derived(self, field: str, stage: int = VELOCITY) -> Array:
         """A field of MjData, computed at the present state."""
         if field not in self._bound:
@@ -136,16 +145,41 @@ class Engine:
             # Plain kinematics are wanted at every step or never. Forces may be wanted rarely.
             self._wanted_stage = VELOCITY
             self._call(self.batch.forward, stage=stage)
-            self._stage = stage
-        return self._bound[field]
+            self._stage, self.steps = stage, self.steps + self.size
+        if not self._twins:
+            return self._bound[field]
+        self._twins.copy([values := self._bound[field].copy()])
+        return values
 
     def moved(self) -> None:
         """Say that `state` was written to."""
+        self._separate()
         self._stage = NONE
 
+    def share(self) -> None:
+        """Step identical simulations as one, until they are pushed differently or moved."""
+        self._separate()
+        self._twins = Twins(self.size, [*self.state.values(), *self.values.values()])
+
     def advance(self, substeps: int, active: Array | None = None) -> None:
+        if self._changes or self._welds:
+            self._separate()
+        if twins := self._twins:
+            active = np.ones(self.size, bool) if active is None else active.copy()
+            if (parting := twins.parting([active, *(self.state[f] for f in _APPLIED)])).any():
+                self._failed = self.failed
+                twins.part(parting)
+            active[twins.followers] = False
+        self.steps += substeps * (self.size if active is None else int(active.sum()))
         self._call(self.batch.step, active, substeps, self._wanted_stage)
+        if twins:
+            twins.copy(self.state[field] for field in _STEPPED)
         self._stage = self._wanted_stage
+
+    def _separate(self) -> None:
+        if self._twins:
+            self._failed, self._stage = self.failed, NONE
+        self._twins = None
 
     def _call(self, method: Callable[..., None], *args: Any, **options: Any) -> None:
         try:
@@ -158,7 +192,10 @@ class Engine:
     def failed(self) -> Array:
         """MuJoCo resets a simulation that blows up, and only its warning counters tell."""
         counts = np.delete(self.batch.warning[:, :, 1], _HARMLESS_WARNING, axis=1)
-        return self._failed | counts.any(axis=1)
+        failed = self._failed | counts.any(axis=1)
+        if self._twins:
+            self._twins.copy([failed])
+        return failed
 
     def save(self) -> dict[str, Array]:
         """Copies of the state, with the simulation on the last axis."""
@@ -167,6 +204,7 @@ class Engine:
         return {**saved, **changes, "failed": self.failed}
 
     def restore(self, saved: Mapping[str, Array]) -> None:
+        self._twins = None
         for field, value in self.state.items():
             value[...] = np.moveaxis(saved[field], -1, 0)
         self.batch.warning[...] = 0

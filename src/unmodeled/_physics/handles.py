@@ -216,6 +216,10 @@ class Reading:
     def value(self) -> Array:
         return self._sim._readings[self._key].copy()
 
+    @value.setter
+    def value(self, _: Any) -> None:
+        raise AttributeError("a reading is not assigned to. Use .set(value) or .change(rate)")
+
     @property
     def start(self) -> Array:
         """Its value when the log began."""

@@ -1,5 +1,6 @@
 """A model file: loading it, and reporting its mistakes by line."""
 
+import ast
 import inspect
 import re
 import traceback
@@ -23,11 +24,15 @@ class ModelFileError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """The text of a model file and its mechanisms, which run in the order of the text."""
+    """The text of a model file and its mechanisms, which run in the order of the text.
+
+    `classes` has everything that it defines.
+    """
 
     source: str
     filename: str
     mechanisms: tuple[type[Mechanism], ...]
+    classes: tuple[type, ...] = ()
 
     @classmethod
     def load(cls, path: str | Path) -> "Program":
@@ -59,7 +64,8 @@ class Program:
         ]
         bases = {base for kind in classes for base in kind.__mro__[1:]}
         leaves = [kind for kind in dict.fromkeys(classes) if kind not in bases]
-        program = cls(source, filename, tuple(k for k in leaves if issubclass(k, Mechanism)))
+        mechanisms = tuple(kind for kind in leaves if issubclass(kind, Mechanism))
+        program = cls(source, filename, mechanisms, tuple(leaves))
         for kind in leaves:
             if not issubclass(kind, Mechanism) and hasattr(kind, "step"):
                 raise program.fault(kind, f"write `class {kind.__name__}(Mechanism):`")
@@ -87,6 +93,20 @@ class Program:
             for hidden in _declared(mechanism, Hidden)
             if hidden.spread
         }
+
+    @cached_property
+    def thresholds(self) -> list[str]:
+        """The parameters that something is compared with. The loss may be flat in them."""
+        found = []
+        for kind in (
+            node for node in ast.parse(self.source).body if isinstance(node, ast.ClassDef)
+        ):
+            tests = (node for node in ast.walk(kind) if isinstance(node, ast.Compare))
+            used = (node for test in tests for node in ast.walk(test))
+            found += [
+                f"{kind.name}.{node.attr}" for node in used if isinstance(node, ast.Attribute)
+            ]
+        return [name for name in self.parameters if name.partition("[")[0] in found]
 
     @property
     def summaries(self) -> dict[str, str]:

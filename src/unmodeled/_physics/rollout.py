@@ -39,6 +39,8 @@ def rollout(
         if last is not None and tick in stops:
             failed |= sim.failed & (last == tick)
             active = last > tick
+        if tick == 0:
+            sim.engine.share()
         if tick < end:
             sim.advance(active)
     failed |= sim.failed if last is None else sim.failed & (last > end)

@@ -153,6 +153,9 @@ class Scene:
                 )
                 if b != ANYTHING:
                     sensor.reftype, sensor.refname = body, self.model.body(b).name
+            if welds and touches:  # The engine sums the forces on bodies only for such a sensor.
+                kind, name = mujoco.mjtSensor.mjSENS_FRAMELINACC, self.model.body(welds[0][1]).name
+                spec.add_sensor(type=kind, objtype=body, objname=name)
             self._variants[welds, touches] = spec.compile()
         return self._variants[welds, touches]
 

@@ -98,7 +98,6 @@ class Simulator:
         self._idle = {
             key: np.full(size, system.scene.start.ctrl[at]) for key, at in self._controls.items()
         }
-        self._seen: dict[str, Array] = {}
         self._failed = np.zeros(size, bool)
         self._substeps = system.substeps if model.nv else 0
 
@@ -123,7 +122,7 @@ class Simulator:
         view = self.view
         view._inputs = {**self._idle, **dict(zip(self._input_keys, inputs, strict=True))}
         view._reports, view._changes = {}, {}
-        self._seen = dict(view._readings)
+        view._seen = dict(view._readings)
         if not self._mechanisms:
             return
         view._wrenches[...] = 0
@@ -138,7 +137,7 @@ class Simulator:
     def observe(self, channels: Sequence[Channel]) -> Array:
         """What `channels` report at the present instant, (channels, n). Call `act` first."""
         view = self.view
-        known = {**self._seen, **view._reports}
+        known = {**view._seen, **view._reports}
         seen = np.empty((len(channels), self.size))
         for i, channel in enumerate(channels):
             key = channel.key

@@ -14,7 +14,7 @@ from unmodeled._physics.handles import Body, Joint, Reading, Site
 from unmodeled._physics.measure import gauge
 from unmodeled._physics.scene import Pair, stem
 from unmodeled._types import Array
-from unmodeled.vectors import vector
+from unmodeled.vectors import dot, unit, vector
 
 _T = TypeVar("_T")
 
@@ -42,6 +42,7 @@ class Sim:
         self._welds: dict[Pair, Array] = {}
         self._readings = {c.key: np.zeros(self._size) for c in channels if c.role == "reading"}
         self._first_readings = dict(self._readings)
+        self._seen: dict[str, Array] = {}
         self._inputs: dict[str, Array] = {}
         self._reports: dict[str, Array] = {}
         self._changes: dict[str, Array] = {}
@@ -117,7 +118,8 @@ class Sim:
     def measure(self, channel: str) -> Array:
         """What a channel such as "cart.x" or "imu.z" would report now, before noise."""
         found = self._channel(channel)
-        return self._reports[found.key].copy() if found.key in self._reports else self._true(found)
+        known = self._reports.get(found.key, self._seen.get(found.key))
+        return self._true(found) if known is None else known.copy()
 
     def report(self, channel: str, value: Any) -> None:
         """Change what a channel reports, and nothing else."""
@@ -125,8 +127,9 @@ class Sim:
 
     def parameter(self, name: str) -> Array:
         """One of the engine's parameters, such as "joint.elbow.damping"."""
-        default = self._engine_parameter(name)
-        value = self._changes.get(name, self._engine.values.get(name, default))
+        default, engine = self._engine_parameter(name), self._engine
+        of_its_kind = (v for kind, v in engine.values.items() if name in engine.table[kind].members)
+        value = self._changes.get(name, engine.values.get(name, next(of_its_kind, default)))
         return self._number(value, name)
 
     def set_parameter(self, name: str, value: Any) -> None:
@@ -154,6 +157,12 @@ class Sim:
 
     def welded(self, a: Body, b: Body) -> Array:
         return self._weld(a, b)[1][0] > 0
+
+    def tension(self, a: Body, b: Body) -> Array:
+        """How hard `a` pulls `b` toward itself, if they are welded and `b` has no other weld."""
+        welded, others = self.welded(a, b), b.contact_force() - b.contact_force(a)
+        force = self._engine.held_by_constraints(b._body).T - others
+        return np.where(welded, dot(force, unit(a.pos - b.pos)), 0.0)
 
     def _weld(self, a: Body, b: Body) -> tuple[tuple[Body, Body], Array]:
         if not isinstance(a, Body) or not isinstance(b, Body) or a._body == b._body:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmodeled._inference.belief import Estimate
-from unmodeled._inference.diagnose import Unexplained
+from unmodeled._inference.diagnose import Rival, Unexplained
 from unmodeled._inference.forecast import Forecast
 from unmodeled._logs.log import Channel
 from unmodeled._types import Array
@@ -33,6 +33,7 @@ class Findings:
     unexplained: tuple[Unexplained, ...]
     explained: bool
     warnings: tuple[str, ...]
+    rivals: tuple[Rival, ...] = ()
 
 
 def forecast_errors(forecasts: Sequence[Forecast]) -> dict[str, ForecastError]:

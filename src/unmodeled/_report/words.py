@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from unmodeled._inference.belief import Estimate
-from unmodeled._inference.diagnose import Unexplained
+from unmodeled._inference.diagnose import Rival, Unexplained
 from unmodeled._report.findings import Findings, ForecastError
 
 
@@ -102,3 +102,8 @@ def stretch(found: Unexplained) -> str:
     start, end = (f"{time:.3f}".rstrip("0").rstrip(".") for time in (found.start, found.end))
     size = f"{figure(found.sigmas, 2)} times the noise"
     return f"{found.channel} in {found.log}, from {start} to {end} s: {size}"
+
+
+def rival(other: Rival) -> str:
+    odds = "About as likely" if other.odds > 0.6 else f"{1 / other.odds:.0f} times less likely"
+    return f"{odds}: {other.summary}"

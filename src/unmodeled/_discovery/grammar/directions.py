@@ -1,14 +1,16 @@
 """Vectors along which an effect acts."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.part import Evaluation, Part
+from unmodeled._discovery.grammar.part import Evaluation, Knob, Part
 from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.subjects import Point, Subject
+from unmodeled._discovery.words import product_of_units
 from unmodeled._types import Array
-from unmodeled.vectors import cross, unit
+from unmodeled.vectors import cross, norm, unit
 
 if TYPE_CHECKING:
     from unmodeled._discovery.scribe import Scribe
@@ -182,6 +184,134 @@ class Around(Direction):
     @property
     def unit(self) -> str:
         return self.way.unit
+
+
+class Across(Direction):
+    """The vector product of two directions: a field that deflects a motion, or rights a body."""
+
+    cost = 0.5
+    way: Direction
+    field: Direction
+
+    def value(self, at: Evaluation) -> Array:
+        return cross(at(self.way), at(self.field))
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"cross({scribe(self.way)}, {scribe(self.field)})"
+
+    def words(self, forward: bool) -> str:
+        if self.way.has_unit_length:
+            return f"so that {self.way.noun} points {self.field.words(forward)}"
+        return f"across {self.way.noun}, as would a field that points {self.field.words(forward)}"
+
+    def title(self, forward: bool) -> str:
+        return "righting" if self.way.has_unit_length else "deflection"
+
+    @property
+    def unit(self) -> str:
+        return self.way.unit
+
+
+class Slip(Direction):
+    """The velocity of a subject relative to another."""
+
+    cost = 0.4
+    of: Subject
+    other: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return self.of.read(at, "vel") - self.other.read(at, "vel")
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"({scribe(self.of)}.vel - {scribe(self.other)}.vel)"
+
+    @property
+    def noun(self) -> str:
+        return f"its velocity relative to {self.other.noun}"
+
+    def title(self, forward: bool) -> str:
+        return "damper"
+
+    @property
+    def follows_motion(self) -> bool:
+        return True
+
+    @property
+    def unit(self) -> str:
+        return "m/s"
+
+
+class Flow(Direction):
+    """The velocity of an unseen stream, relative to the subject. An input may `drive` it."""
+
+    cost = 0.8
+    of: Subject
+    axes: tuple[int, ...]
+    drive: Input | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.axes)
+
+    def _usual(self, at: Evaluation) -> float:
+        drive = np.abs(at(self.drive)).max() if self.drive else 1
+        return float(np.quantile(self.of.read(at, "speed"), 0.95) / drive) + 1e-9
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        unit = product_of_units(["m/s"], [self.drive.unit] if self.drive else [])
+        return [Knob(f"flow_{'xyz'[axis]}", unit, self._usual(at)) for axis in self.axes]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        flows = [size * way for size in (0.4, -0.4, 1.2, -1.2) for way in np.eye(self.count)]
+        return [tuple((self._usual(at) * flow).tolist()) for flow in flows]
+
+    def value(self, at: Evaluation) -> Array:
+        flow = np.zeros((3, 1, 1))
+        flow[list(self.axes), 0, 0] = at.settings[self]
+        return flow * (at(self.drive) if self.drive else 1) - self.of.read(at, "vel")
+
+    def code(self, scribe: "Scribe") -> str:
+        parts = dict(zip(self.axes, scribe.knobs(self), strict=True))
+        flow = f"vector({', '.join(parts.get(axis, '0') for axis in range(3))})"
+        flow += f" * {scribe(self.drive)}" if self.drive else ""
+        return scribe.let("flow", f"{flow} - {scribe(self.of)}.vel")
+
+    @property
+    def noun(self) -> str:
+        return "an unseen stream" + (f" that {self.drive.noun} drives" if self.drive else "")
+
+    def words(self, forward: bool) -> str:
+        return f"{'toward' if forward else 'away from'} the velocity of {self.noun}"
+
+    def title(self, forward: bool) -> str:
+        return "stream"
+
+    @property
+    def unit(self) -> str:
+        return "m/s"
+
+
+class Quadratic(Direction):
+    """Another direction, as long as the square of its length."""
+
+    cost = 0.4
+    way: Direction
+
+    def value(self, at: Evaluation) -> Array:
+        return at(self.way) * norm(at(self.way))
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"norm({scribe(self.way)}) * {scribe(self.way)}"
+
+    def words(self, forward: bool) -> str:
+        return f"{self.way.words(forward)}, with the square of the difference"
+
+    def title(self, forward: bool) -> str:
+        return self.way.title(forward)
+
+    @property
+    def unit(self) -> str:
+        return product_of_units([self.way.unit] * 2, [])
 
 
 class SpinAcross(Direction):

@@ -7,9 +7,10 @@ import numpy as np
 
 from unmodeled._discovery.grammar.part import Evaluation, Part
 from unmodeled._discovery.grammar.signals import Input
-from unmodeled._discovery.grammar.subjects import Bodies, One, Point, Subject
+from unmodeled._discovery.grammar.subjects import Point, Subject
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.words import literal, product_of_units
+from unmodeled._physics.kinematics import body_of
 from unmodeled._types import Array
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class Effect(Part):
     cost = 0.0
     scaled: ClassVar[bool] = True
     gathers: ClassVar[bool] = False
+    needs_a_factor: ClassVar[bool] = False
     verb: ClassVar[str] = ""
 
     def response(self, tracked: Tracked, at: Evaluation) -> Array:
@@ -30,6 +32,20 @@ class Effect(Part):
 
     def write(self, scribe: "Scribe", amount: str, along: str) -> None:
         """Write the lines that apply `amount`, which has a direction of its own or is `along` one."""
+        raise NotImplementedError
+
+
+class Whole(Effect):
+    """An effect that is a whole mechanism, and that only the engine can judge."""
+
+    scaled = False
+
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def sentence(self) -> str:
         raise NotImplementedError
 
 
@@ -58,7 +74,7 @@ class Push(Acting):
     """
 
     verb = "pushes"
-    against: One | None = None
+    against: Subject | None = None
     selective: bool = False
 
     @property
@@ -69,7 +85,7 @@ class Push(Acting):
         own = _yield(tracked, at, [body._body for body in self.on.handles(at)], False)
         if self.against is None:
             return own
-        return own - _yield(tracked, at, [self.against.handles(at)[0]._body], False)
+        return own - _yield(tracked, at, [body._body for body in self.against.handles(at)], False)
 
     def write(self, scribe: "Scribe", amount: str, along: str) -> None:
         along = f", along={along}" if along else ""
@@ -183,6 +199,25 @@ class Command(Effect):
         return f"the actuator {self.input.name}"
 
 
+class Boost(Effect):
+    """An actuator receives more or less than its input, by some share of it."""
+
+    cost, verb, needs_a_factor = 0.4, "scales", True
+    input: Input
+    channel_key: str
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        return (tracked.by_value[self.channel_key] * at(self.input))[:, None, None]
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        share = scribe.let("share", f"1 {_added(amount)}")
+        scribe.line(f"sim.set_input({literal(self.input.name)}, {share} * {scribe(self.input)})")
+
+    @property
+    def noun(self) -> str:
+        return f"the command of the actuator {self.input.name}"
+
+
 class Correction(Effect):
     """Another value for a parameter that the engine, or the user's own model, already has."""
 
@@ -194,16 +229,68 @@ class Correction(Effect):
         return tracked.by_value[self.name][:, None, None]
 
 
-class Stick(Acting):
-    """Bodies are welded from their first touch. Only the engine can judge this."""
+class Alter(Acting):
+    """One of the engine's parameters, such as a friction, is more or less than its usual value.
 
-    cost, scaled = 1.0, False
-    to: Bodies
+    `name` has {} for the name of each body, where it follows that. `probed` stands for them all.
+    """
+
+    cost, verb, needs_a_factor = 0.6, "changes", True
+    name: str
+    probed: str
+    value_unit: str
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        response = tracked.by_value[self.probed][:, None, None]
+        if len(self.on.handles(at)) == 1:
+            return response
+        owners = np.array([body_of(at.trace.scene, c) for c in tracked.targets.channels])
+        bodies = np.array([body._body for body in self.on.handles(at)])
+        return response * (owners[:, None] == bodies)[:, None, :, None]
 
     def write(self, scribe: "Scribe", amount: str, along: str) -> None:
-        a, b = scribe(self.on), scribe.fresh("other" if self.to == self.on else self.to.variable)
-        scribe.line(f"for {b} in {self.to.source}:")
-        weld = f"sim.weld({a}, {b}, where={a}.touching({b}))"
-        scribe.line(
-            f"    if {a}.name < {b}.name:\n        {weld}" if self.to == self.on else f"    {weld}"
-        )
+        name, body = literal(self.name), scribe(self.on)
+        if "{}" in self.name:
+            name = scribe.let("name", "f" + name.replace("{}", f"{{{body}.name}}"))
+        value = scribe.let(self.attribute, f"sim.parameter({name}) {_added(amount)}")
+        scribe.line(f"sim.set_parameter({name}, np.maximum({value}, 1e-6))")
+
+    @property
+    def attribute(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def noun(self) -> str:
+        return f"the {self.attribute} of {self.on.noun}"
+
+    @property
+    def unit(self) -> str:
+        return self.value_unit
+
+
+class Leak(Effect):
+    """Something is added to what a channel reports, and to nothing else."""
+
+    cost, verb, needs_a_factor = 1.0, "shifts", True
+    channel: str
+    channel_key: str
+    channel_unit: str
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        return _picks(tracked, [self.channel_key])[:, None]
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        name = literal(self.channel)
+        scribe.line(f"sim.report({name}, sim.measure({name}) {_added(amount)})")
+
+    @property
+    def noun(self) -> str:
+        return f"what is reported as {self.channel}"
+
+    @property
+    def unit(self) -> str:
+        return self.channel_unit
+
+
+def _added(amount: str) -> str:
+    return f"- {amount[1:]}" if amount.startswith("-") else f"+ {amount}"

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.signal import lfilter
 
 from unmodeled._discovery.grammar.part import Evaluation, Knob
-from unmodeled._discovery.grammar.shapes import Shape
-from unmodeled._discovery.grammar.signals import Input, Signal
+from unmodeled._discovery.grammar.shapes import Below, Shape, compiled, graded, levels, sizes
+from unmodeled._discovery.grammar.signals import Input, Product, Touching
 from unmodeled._discovery.words import product_of_units
 from unmodeled._types import Array
 
@@ -22,21 +23,9 @@ class Memory(Shape):
     @property
     def settled(self) -> bool:
         """Whether the signal had its first value before the log began, and was not zero."""
-        leaves = [
-            part
-            for part in self.x.parts
-            if isinstance(part, Signal) and not isinstance(part, Shape)
-        ]
-        return not any(isinstance(leaf, Input) and leaf.rests for leaf in leaves)
-
-
-def _decaying_sum(x: Array, keep: float) -> Array:
-    """y[k] = keep * y[k - 1] + x[k] along the last axis, by doubling."""
-    total, reach = x.copy(), 1
-    while reach < x.shape[-1] and keep > 1e-9:
-        total[..., reach:] += keep * total[..., :-reach]
-        keep, reach = keep * keep, 2 * reach
-    return total
+        if any(isinstance(part, Below | Product | Touching) for part in self.x.parts):
+            return False
+        return not any(isinstance(part, Input) and part.rests for part in self.x.parts)
 
 
 class Lag(Memory):
@@ -54,7 +43,7 @@ class Lag(Memory):
 
         def follow(x: Array) -> Array:
             first = x[..., :1] * self.settled
-            ends = _decaying_sum(share * (x - first), 1 - share)
+            ends = lfilter([share], [1, share - 1], x - first, axis=-1)
             starts = np.concatenate([0 * first, ends[..., :-1]], axis=-1)
             return x + (starts + first - x) * share / steps
 
@@ -66,6 +55,21 @@ class Lag(Memory):
         settled = ", settled=True" if self.settled else ""
         scribe.line(f"{level} = sim.lag({level}, {x}, {seconds}{settled})")
         return level
+
+
+class Trail(Lag):
+    """How far a hidden store that follows a signal is from it."""
+
+    cost, words = 1.0, "how far a hidden store that follows {} is from it"
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        return super().guesses(at)[1:]
+
+    def value(self, at: Evaluation) -> Array:
+        return super().value(at) - at(self.x)
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"({super().code(scribe)} - {scribe(self.x)})"
 
 
 class Delayed(Lag):
@@ -85,8 +89,7 @@ class Delayed(Lag):
 
     def code(self, scribe: "Scribe") -> str:
         x, (seconds,) = scribe(self.x), scribe.knobs(self)
-        longest = 4 * scribe.settings[self][0]
-        past = scribe.declare(self.named("past"), f"Delay(longest={float(f'{longest:.1g}')!r})")
+        past = scribe.delay(self.named("past"), scribe.settings[self][0])
         whose = f", of={owner}" if (owner := scribe.owner(self)) else ""
         return scribe.let(self.named("late"), f"{past}({x}, {seconds}{whose})")
 
@@ -136,3 +139,135 @@ class Total(Memory):
     @property
     def unit(self) -> str:
         return product_of_units([self.x.unit, "s"], [])
+
+
+class Stepwise(Memory):
+    """Its `formula` gives the next value from the {last} one, {dt}, and its knobs {k} and {j}."""
+
+    cost, variable = 1.2, "state"
+
+    def value(self, at: Evaluation) -> Array:
+        step, knobs = compiled(self.formula), at.settings.get(self, ())
+
+        def follow(x: Array) -> Array:
+            last, found = x[..., 0] * (self.settled and self.keeps_unit), np.empty_like(x)
+            for i in range(x.shape[-1]):
+                found[..., i] = last = step(x[..., i], *knobs, last=last, dt=at.trace.dt)
+            return found
+
+        return at.trace.along_logs(at(self.x), follow)
+
+    def code(self, scribe: "Scribe") -> str:
+        x, knobs = scribe(self.x), dict(zip("kj", scribe.knobs(self), strict=False))
+        last = state = scribe.hidden(self, self.named(self.variable), self.unit)
+        if self.formula.count("{x}") > 1 and not x.isidentifier():
+            x = scribe.let(self.label or "signal", x)
+        if self.settled and self.keeps_unit:
+            last = scribe.let("last", f"np.where(sim.time > 0, {state}, {x})")
+        scribe.line(f"{state} = {self.formula.format(x=x, last=last, dt='sim.dt', **knobs)}")
+        return state
+
+
+class Backlash(Stepwise):
+    formula, knob, variable = "np.clip({last}, {x} - {k}, {x} + {k})", "play", "engaged"
+    words = "{}, through some backlash"
+
+    def tries(self, x: Array) -> Sequence[float]:
+        return (np.array([0.03, 0.1, 0.2]) * np.ptp(x)).tolist() if graded(x) else []
+
+
+class Slew(Stepwise):
+    formula = "{last} + np.clip({x} - {last}, -{k} * {dt}, {k} * {dt})"
+    knob, variable, words = "slew_rate", "level", "{}, changing no faster than a limit"
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob(self.named(self.knob), product_of_units([self.x.unit], ["s"]))]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        span = float(np.ptp(at(self.x)))
+        return [(span / at.trace.seconds * n,) for n in (2, 6, 18) if span]
+
+
+class Reservoir(Stepwise):
+    cost, keeps_unit = 2.0, False
+    formula, knob, variable = "np.clip({last} + {dt} * {x} / {k}, 0, 1)", "capacity", "fill"
+    words = "how full a store of {} is"
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob(self.named(self.knob), product_of_units([self.x.unit, "s"], []))]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        usual = float(np.abs(at(self.x)).mean()) * at.trace.seconds
+        return [(share * usual,) for share in (0.2, 0.6) if usual]
+
+
+class Peak(Stepwise):
+    cost = 1.6
+    formula, variable, words = "np.maximum({last}, {x})", "peak", "the most that {} has been"
+
+    def tries(self, x: Array) -> Sequence[float]:
+        return [0.0] if graded(x) else []
+
+
+class Relay(Stepwise):
+    """A switch with hysteresis, such as a thermostat."""
+
+    keeps_unit, variable, abrupt = False, "tripped", True
+    formula = "np.where(np.abs({x} - {k}) > {j}, {x} > {k}, {last})"
+    words = "a switch that {} trips and, lower down, resets"
+
+    @property
+    def count(self) -> int:
+        return 2
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        middle = Knob(self.named("middle"), self.x.unit, max(float(at(self.x).std()), 1e-9))
+        return [middle, Knob(self.named("half_band"), self.x.unit)]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        x = at(self.x)
+        bands = sizes(x - x.mean(), 0.1, 0.3) if graded(x) else []
+        return [(middle, band) for middle in levels(x, 5).tolist() for band in bands]
+
+
+class Sway(Memory):
+    """How far a hidden mass on a spring trails a signal, or leads it."""
+
+    cost, words = 1.5, "the sway of a hidden mass that is sprung to {}"
+
+    @property
+    def count(self) -> int:
+        return 2
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob(self.named("period"), "s"), Knob(self.named("damping_ratio"))]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        periods = np.geomspace(7 * at.trace.dt, at.trace.seconds / 1.5, 12)
+        return [(period, 0.12) for period in periods.tolist()]
+
+    def value(self, at: Evaluation) -> Array:
+        period, ratio = at.settings[self]
+        rate = 2 * np.pi / period * at.trace.dt
+        pole = np.exp(rate * np.roots([1, 2 * ratio, 1]).astype(complex))
+        below = np.poly(pole).real
+
+        def sway(x: Array) -> Array:
+            x = x - x[..., :1] * self.settled
+            return lfilter([0, below.sum()], below, x, axis=-1) - x
+
+        return at.trace.along_logs(at(self.x), sway)
+
+    def code(self, scribe: "Scribe") -> str:
+        x, (period, ratio) = scribe(self.x), scribe.knobs(self)
+        place = scribe.hidden(self, self.named("mass_at"), self.unit)
+        speed = scribe.hidden(self, self.named("mass_speed"), product_of_units([self.unit], ["s"]))
+        if self.settled:
+            scribe.line(f"{place} = np.where(sim.time > 0, {place}, {x})")
+        sway, rate = (
+            scribe.let("sway", f"{place} - {x}"),
+            scribe.let("rate", f"2 * np.pi / {period}"),
+        )
+        scribe.line(f"{speed} -= sim.dt * {rate} * ({rate} * {sway} + 2 * {ratio} * {speed})")
+        scribe.line(f"{place} += sim.dt * {speed}")
+        return sway

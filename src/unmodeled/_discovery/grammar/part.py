@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 from unmodeled._discovery.trace import Trace
 from unmodeled._types import Array
@@ -73,7 +73,7 @@ class Part:
 
     @cached_property
     def key(self) -> str:
-        return repr(self)
+        return f"{type(self).__name__}{_key(tuple(getattr(self, f) for f in _fields(type(self))))}"
 
     @cached_property
     def parts(self) -> tuple["Part", ...]:
@@ -84,18 +84,41 @@ class Part:
     def tunable(self) -> tuple["Part", ...]:
         return tuple(part for part in self.parts if part.count)
 
-    def _children(self) -> Iterator["Part"]:
-        for field in fields(self):  # type: ignore[arg-type]
-            held = getattr(self, field.name)
-            yield from (
-                p for p in (held if isinstance(held, tuple) else [held]) if isinstance(p, Part)
+    def swapping(self, old: "Part", new: "Part") -> Self:
+        """With `new` wherever it has `old`."""
+
+        def swapped(held: Any) -> Any:
+            if isinstance(held, tuple):
+                return tuple(map(swapped, held))
+            return (
+                new if held == old else held.swapping(old, new) if isinstance(held, Part) else held
             )
+
+        return type(self)(*(swapped(getattr(self, name)) for name in _fields(type(self))))
+
+    def _children(self) -> Iterator["Part"]:
+        for name in _fields(type(self)):
+            held = getattr(self, name)
+            for part in held if isinstance(held, tuple) else [held]:
+                if isinstance(part, Part):
+                    yield part
 
     def __hash__(self) -> int:
         return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Part) and self.key == other.key
+
+
+@cache
+def _fields(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
+
+
+def _key(held: Any) -> str:
+    if isinstance(held, tuple):
+        return f"({','.join(map(_key, held))})"
+    return held.key if isinstance(held, Part) else repr(held)
 
 
 class Evaluation:
@@ -111,7 +134,13 @@ class Evaluation:
         return Evaluation(self.trace, settings, self._memory)
 
     def signature(self, part: Part) -> tuple[Any, ...]:
-        return (part.key, *(self.settings[inner] for inner in part.tunable))
+        return (part.key, *[self.settings[inner] for inner in part.tunable])
+
+    def guesses(self, part: Part) -> Sequence[tuple[float, ...]]:
+        key = ("guesses", part.key, *[self.settings[p] for p in part.tunable if p is not part])
+        if key not in self._memory:
+            self._memory[key] = part.guesses(self)
+        return self._memory[key]  # type: ignore[no-any-return]
 
     def __call__(self, part: Part) -> Array:
         key = self.signature(part)

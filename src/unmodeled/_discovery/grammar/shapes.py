@@ -1,6 +1,7 @@
 """Functions of one signal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -14,8 +15,15 @@ if TYPE_CHECKING:
     from unmodeled._discovery.scribe import Scribe
 
 
+@cache
+def compiled(formula: str) -> Callable[..., Array]:
+    """A part's own formula as a function, so that the screen and the model file cannot differ."""
+    text = formula.format(x="x", k="k", j="j", last="last", dt="dt")
+    return eval(f"lambda x, k=0, j=0, *, last=0, dt=0: {text}", {"np": np})  # type: ignore[no-any-return]
+
+
 class Shape(Signal):
-    """`formula` is its code, with the signal as {x} and its knob as {k}. `apply` computes it.
+    """`formula` is its code, with the signal as {x} and its knobs as {k} and {j}.
 
     A `knob` is a positive size of the signal, unless `locates` makes it a point on the signal's
     axis. A shape that `keeps_unit` has its signal's unit, and any other has none.
@@ -27,11 +35,9 @@ class Shape(Signal):
     knob: ClassVar[str] = ""
     locates: ClassVar[bool] = False
     keeps_unit: ClassVar[bool] = False
+    abrupt: ClassVar[bool] = False
     variable: ClassVar[str] = ""
     x: Signal
-
-    def apply(self, x: Array, k: float) -> Array:
-        raise NotImplementedError
 
     def tries(self, x: Array) -> Sequence[float]:
         """Values of the knob to try on this signal."""
@@ -50,10 +56,12 @@ class Shape(Signal):
         return [(k,)[: self.count] for k in tries if self.locates or not self.knob or k > 0]
 
     def value(self, at: Evaluation) -> Array:
-        return self.apply(at(self.x), at.settings[self][0] if self.count else 0.0)
+        with np.errstate(all="ignore"):
+            return compiled(self.formula)(at(self.x), *at.settings.get(self, ()))
 
     def code(self, scribe: "Scribe") -> str:
-        text = self.formula.format(x=scribe(self.x), k=next(iter(scribe.knobs(self)), ""))
+        x, knobs = scribe(self.x), dict(zip("kj", scribe.knobs(self), strict=False))
+        text = self.formula.format(x=x, **knobs)
         return scribe.let(self.named(self.variable), text) if self.variable else text
 
     def named(self, name: str) -> str:
@@ -92,16 +100,17 @@ def levels(x: Array, count: int = 7) -> Array:
     return points if len(np.unique(x)) > 4 else np.array([(low + high) / 2])
 
 
-def _sizes(x: Array, *shares: float) -> list[float]:
+def sizes(x: Array, *shares: float) -> list[float]:
     return [share * float(np.quantile(np.abs(x), 0.98)) for share in shares]
 
 
-def _graded(x: Array) -> bool:
+def graded(x: Array) -> bool:
     """Whether a signal takes enough values to show a curve."""
-    return len(np.unique(x.round(9))) > 3
+    some = x.ravel()[:: max(1, x.size // 50)]
+    return len(set(some.round(9).tolist())) > 3 or len(np.unique(x.round(9))) > 3
 
 
-def _signed(x: Array) -> bool:
+def signed(x: Array) -> bool:
     return bool(x.min() < -0.1 * x.max() and x.max() > -0.1 * x.min())
 
 
@@ -109,11 +118,8 @@ class Fade(Modifier):
     formula, knob, variable = "np.exp(-{x} / {k})", "reach", "fade"
     words = "fading exponentially with {}"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.exp(np.minimum(-x / k, 30))
-
     def tries(self, x: Array) -> Sequence[float]:
-        return _sizes(x, 0.1, 0.3, 1) if _graded(x) and not _signed(x) and x.max() > 0 else []
+        return sizes(x, 0.1, 0.3, 1) if graded(x) and not signed(x) and x.max() > 0 else []
 
 
 class Bell(Modifier):
@@ -121,11 +127,8 @@ class Bell(Modifier):
     formula, knob, variable = "np.exp(-(({x} / {k}) ** 2))", "width", "fade"
     words = "fading as a bell curve of {}"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.exp(-((x / k) ** 2))
-
     def tries(self, x: Array) -> Sequence[float]:
-        return _sizes(x, 0.15, 0.35, 0.8) if _graded(x) else []
+        return sizes(x, 0.15, 0.35, 0.8) if graded(x) else []
 
 
 class Taper(Modifier):
@@ -133,33 +136,59 @@ class Taper(Modifier):
     formula, knob, variable = "np.maximum(0, 1 - {x} / {k})", "limit", "taper"
     words = "falling linearly to nothing with {}"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.maximum(0, 1 - x / k)
-
     def tries(self, x: Array) -> Sequence[float]:
-        return _sizes(x, 0.25, 0.5, 0.8, 1.2, 2.5) if _graded(x) and x.max() > 0 else []
+        return sizes(x, 0.25, 0.5, 0.8, 1.2, 2.5) if graded(x) and x.max() > 0 else []
 
 
 class InverseSquare(Modifier):
     formula, words = "({x} ** -2)", "falling with the square of {}"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.maximum(x, 1e-9) ** -2.0
-
     def tries(self, x: Array) -> Sequence[float]:
-        return [0.0] if _graded(x) and x.min() > 0.01 * x.max() > 0 else []
+        return [0.0] if graded(x) and x.min() > 0.01 * x.max() > 0 else []
 
     @property
     def unit(self) -> str:
         return product_of_units([], [self.x.unit] * 2)
 
 
+class InversePower(InverseSquare):
+    cost = 1.3
+    formula, knob, words = "({x} ** -{k})", "exponent", "falling with a power of {}"
+
+    def tries(self, x: Array) -> Sequence[float]:
+        return [1.0, 3.5] if super().tries(x) else []
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob(self.named(self.knob))]
+
+    @property
+    def unit(self) -> str:
+        return f"1/({self.x.unit})^n" if self.x.unit else ""
+
+
+class Softened(Bell):
+    cost = 1.4
+    formula, words = "1 / (1 + ({x} / {k}) ** 2)", "fading as a softened inverse square of {}"
+
+
+class Hyperbola(Fade):
+    cost = 1.4
+    formula, knob, words = "1 / (1 + {x} / {k})", "halfway", "fading hyperbolically with {}"
+
+
+class Growth(Modifier):
+    cost = 1.3
+    formula, knob, variable = "np.exp({x} / {k})", "e_fold", "growth"
+    words = "growing exponentially with {}"
+
+    def tries(self, x: Array) -> Sequence[float]:
+        spans = np.array([0.25, 0.7]) * np.ptp(x)
+        return spans[np.abs(x).max() < 20 * spans].tolist() if graded(x) else []
+
+
 class Below(Modifier):
     formula, knob, variable, locates = "1.0 * ({x} < {k})", "threshold", "within", True
-    words = "while {} is below a threshold"
-
-    def apply(self, x: Array, k: float) -> Array:
-        return 1.0 * (x < k)
+    words, abrupt = "while {} is below a threshold", True
 
     def tries(self, x: Array) -> Sequence[float]:
         return levels(x, 9).tolist()
@@ -168,8 +197,30 @@ class Below(Modifier):
 class Above(Below):
     formula, variable, words = "1.0 * ({x} > {k})", "beyond", "while {} is above a threshold"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return 1.0 * (x > k)
+
+class Bump(Modifier):
+    cost = 1.0
+    formula, variable = "np.exp(-((({x} - {k}) / {j}) ** 2))", "near"
+    words = "only near one value of {}"
+
+    @property
+    def count(self) -> int:
+        return 2
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        middle = Knob(self.named("middle"), self.x.unit, max(float(at(self.x).std()), 1e-9))
+        return [middle, Knob(self.named("half_width"), self.x.unit)]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        if not (self.x.periodic and graded(x := at(self.x))):
+            return []
+        widths = sizes(x - x.mean(), 0.12, 0.3)
+        return [(middle, width) for middle in levels(x).tolist() for width in widths]
+
+
+class Between(Bump):
+    formula, variable = "1.0 * (np.abs({x} - {k}) < {j})", "within"
+    words, abrupt = "while {} is within a band", True
 
 
 class Offset(Shape):
@@ -177,23 +228,21 @@ class Offset(Shape):
     formula, knob, locates, keeps_unit = "({x} - {k})", "balance", True, True
     words = "how far {} exceeds a constant"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return x - k
-
     def tries(self, x: Array) -> Sequence[float]:
         spans = np.array([-1.5, -0.4, 0, 0.25, 0.5, 0.75, 1, 1.4, 2.5])
-        return (x.min() + spans * np.ptp(x)).tolist() if _graded(x) else []
+        return (x.min() + spans * np.ptp(x)).tolist() if graded(x) else []
+
+
+class Deficit(Offset):
+    formula, words = "({k} - {x})", "how far {} is short of a constant"
 
 
 class Excess(Shape):
     formula, knob, variable = "np.maximum(0, {x} - {k})", "threshold", "excess"
     locates, keeps_unit, words = True, True, "the excess of {} over a threshold"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.maximum(0, x - k)
-
     def tries(self, x: Array) -> Sequence[float]:
-        return levels(x, 5).tolist() if _graded(x) else []
+        return levels(x, 5).tolist() if graded(x) else []
 
 
 class Shortfall(Excess):
@@ -201,30 +250,21 @@ class Shortfall(Excess):
     formula, variable = "np.maximum(0, {k} - {x})", "shortfall"
     words = "how far {} is short of a threshold"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.maximum(0, k - x)
-
 
 class Clip(Shape):
     formula, knob, keeps_unit = "np.clip({x}, -{k}, {k})", "ceiling", True
     words = "{}, up to a ceiling"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.clip(x, -k, k)
-
     def tries(self, x: Array) -> Sequence[float]:
-        return _sizes(x, 0.3, 0.55, 0.8) if _graded(x) else []
+        return sizes(x, 0.3, 0.55, 0.8) if graded(x) else []
 
 
 class Saturate(Clip):
     cost = 1.2
     formula, knob, words = "{k} * np.tanh({x} / {k})", "saturation", "{}, saturating smoothly"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return k * np.tanh(x / k)
-
     def tries(self, x: Array) -> Sequence[float]:
-        return _sizes(x, 0.08, 0.25, 0.7) if _graded(x) else []
+        return sizes(x, 0.08, 0.25, 0.7) if graded(x) else []
 
 
 class DeadZone(Shape):
@@ -232,53 +272,75 @@ class DeadZone(Shape):
     formula, knob, keeps_unit = "({x} - np.clip({x}, -{k}, {k}))", "dead_zone", True
     words = "{}, beyond a dead zone"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return x - np.clip(x, -k, k)
-
     def tries(self, x: Array) -> Sequence[float]:
-        return _sizes(x, 0.1, 0.25, 0.5) if _graded(x) else []
+        return sizes(x, 0.1, 0.25, 0.5) if graded(x) else []
 
 
 class Sign(Shape):
     formula, words = "np.sign({x})", "the sign of {}"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.sign(x)
-
     def tries(self, x: Array) -> Sequence[float]:
-        return [0.0] if _signed(x) else []
+        return [0.0] if signed(x) and graded(x) else []
 
 
 class Size(Sign):
     formula, words, keeps_unit = "np.abs({x})", "the size of {}", True
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.abs(x)
+
+class Forward(Sign):
+    cost = 1.1
+    formula, words, keeps_unit = "np.maximum(0, {x})", "{} while that is positive", True
 
 
-class Square(Shape):
-    formula, words = "({x} ** 2)", "the square of {}"
+class Backward(Forward):
+    formula, words = "np.minimum(0, {x})", "{} while that is negative"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return x**2
 
-    def tries(self, x: Array) -> Sequence[float]:
-        return [0.0] if _graded(x) else []
+class SignedSquare(Sign):
+    formula, words = "{x} * np.abs({x})", "the signed square of {}"
 
     @property
     def unit(self) -> str:
         return product_of_units([self.x.unit] * 2, [])
 
 
+class Root(Shape):
+    formula, words = "np.sign({x}) * np.sqrt(np.abs({x}))", "the square root of {}"
+
+    def tries(self, x: Array) -> Sequence[float]:
+        return [0.0] if graded(x) else []
+
+    @property
+    def unit(self) -> str:
+        return f"sqrt({self.x.unit})" if self.x.unit else ""
+
+
+class Square(Shape):
+    formula, words = "({x} ** 2)", "the square of {}"
+
+    def tries(self, x: Array) -> Sequence[float]:
+        return [0.0] if graded(x) else []
+
+    @property
+    def unit(self) -> str:
+        return product_of_units([self.x.unit] * 2, [])
+
+
+class Cube(Square):
+    cost = 1.2
+    formula, words = "({x} ** 3)", "the cube of {}"
+
+    @property
+    def unit(self) -> str:
+        return product_of_units([self.x.unit] * 3, [])
+
+
 class Power(Shape):
     cost = 1.3
     formula, knob, words = "np.sign({x}) * np.abs({x}) ** {k}", "exponent", "a power of {}"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.sign(x) * np.abs(x) ** min(k, 8)
-
     def tries(self, x: Array) -> Sequence[float]:
-        return [0.5, 2, 3] if _graded(x) else []
+        return [0.7, 1.5, 4] if graded(x) else []
 
     def knobs(self, at: Evaluation) -> Sequence[Knob]:
         return [Knob(self.named(self.knob))]
@@ -291,18 +353,12 @@ class Power(Shape):
 class Sine(Shape):
     formula, words = "np.sin({x})", "the sine of {}"
 
-    def apply(self, x: Array, k: float) -> Array:
-        return np.sin(x)
-
     def tries(self, x: Array) -> Sequence[float]:
         return [0.0] if self.x.unit == "rad" else []
 
 
 class Cosine(Sine):
     formula, words = "np.cos({x})", "the cosine of {}"
-
-    def apply(self, x: Array, k: float) -> Array:
-        return np.cos(x)
 
 
 class Wave(Modifier):
@@ -332,6 +388,7 @@ class Wave(Modifier):
 
 
 SHAPES: tuple[type[Shape], ...] = (
-    *(Fade, Bell, Taper, InverseSquare, Below, Above, Offset, Excess, Shortfall),
-    *(Clip, Saturate, DeadZone, Sign, Size, Square, Power, Sine, Cosine, Wave),
+    *(Fade, Bell, Taper, InverseSquare, InversePower, Softened, Hyperbola, Growth),
+    *(Below, Above, Bump, Between, Offset, Excess, Shortfall, Clip, Saturate, DeadZone),
+    *(Sign, Size, Forward, Backward, SignedSquare, Cube, Root, Square, Power, Sine, Cosine, Wave),
 )

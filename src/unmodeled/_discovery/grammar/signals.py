@@ -6,8 +6,9 @@ import numpy as np
 
 from unmodeled._discovery.grammar.part import Evaluation, Part
 from unmodeled._discovery.grammar.subjects import Point, Subject
-from unmodeled._discovery.words import identifier, literal
+from unmodeled._discovery.words import identifier, literal, product_of_units
 from unmodeled._types import Array
+from unmodeled.vectors import cross, dot, norm, unit
 
 if TYPE_CHECKING:
     from unmodeled._discovery.scribe import Scribe
@@ -29,11 +30,15 @@ class Signal(Part):
 
 
 class Input(Signal):
-    """One that `rests` is zero before a log begins. Any other has its first value."""
+    """One that `rests` is zero before a log begins. Any other has its first value.
+
+    A `free` one drives no actuator.
+    """
 
     name: str
     in_unit: str = ""
     rests: bool = True
+    free: bool = True
 
     def value(self, at: Evaluation) -> Array:
         return at.trace.sim.input(self.name)[None]
@@ -69,7 +74,7 @@ class State(Signal):
 
     @property
     def periodic(self) -> bool:
-        return self.attribute in ("pos", "x", "y")
+        return self.attribute in ("pos", "x", "y", "z")
 
     @property
     def noun(self) -> str:
@@ -164,3 +169,163 @@ class Facing(Signal):
     @property
     def noun(self) -> str:
         return "how squarely its broad face meets that direction"
+
+
+class Product(Signal):
+    """Two factors as one, so that a shape or a memory can hold both."""
+
+    cost = 0.4
+    a: Signal
+    b: Signal
+
+    def value(self, at: Evaluation) -> Array:
+        return at(self.a) * at(self.b)
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"({scribe(self.a)} * {scribe(self.b)})"
+
+    @property
+    def label(self) -> str:
+        return self.a.label or self.b.label
+
+    @property
+    def noun(self) -> str:
+        return f"{self.a.noun} times {self.b.noun}"
+
+    @property
+    def unit(self) -> str:
+        return product_of_units([self.a.unit, self.b.unit], [])
+
+
+class Touching(Signal):
+    cost = 0.7
+    of: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return np.array([body.touching() for body in self.of.handles(at)], float)
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"{scribe(self.of)}.touching()"
+
+    @property
+    def noun(self) -> str:
+        return f"whether {self.of.noun} touches anything"
+
+    @property
+    def clause(self) -> str:
+        return f"while {self.of.noun} touches anything"
+
+
+class Load(Signal):
+    cost = 0.9
+    of: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return np.array([norm(body.contact_force()) for body in self.of.handles(at)])
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"norm({scribe(self.of)}.contact_force())"
+
+    @property
+    def noun(self) -> str:
+        return f"the force of contact on {self.of.noun}"
+
+    @property
+    def unit(self) -> str:
+        return "N"
+
+
+class Ahead(Signal):
+    """How far a subject is along a site's axis."""
+
+    cost = 0.4
+    of: Subject
+    site: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return dot(at(self.of) - at(self.site), self.site.read(at, "axis"))
+
+    def code(self, scribe: "Scribe") -> str:
+        body, site = scribe(self.of), scribe(self.site)
+        return scribe.let("ahead", f"dot({body}.pos - {site}.pos, {site}.axis)")
+
+    @property
+    def noun(self) -> str:
+        return f"how far it is ahead of {self.site.noun}"
+
+    @property
+    def unit(self) -> str:
+        return "m"
+
+
+class Aside(Ahead):
+    def value(self, at: Evaluation) -> Array:
+        return norm(cross(at(self.of) - at(self.site), self.site.read(at, "axis")))
+
+    def code(self, scribe: "Scribe") -> str:
+        body, site = scribe(self.of), scribe(self.site)
+        return scribe.let("aside", f"norm(cross({body}.pos - {site}.pos, {site}.axis))")
+
+    @property
+    def noun(self) -> str:
+        return f"its distance from the axis of {self.site.noun}"
+
+
+class Bearing(Ahead):
+    cost = 0.5
+
+    def value(self, at: Evaluation) -> Array:
+        return np.arctan2(at(Aside(self.of, self.site)), at(Ahead(self.of, self.site)))
+
+    def code(self, scribe: "Scribe") -> str:
+        aside, ahead = (scribe(kind(self.of, self.site)) for kind in (Aside, Ahead))
+        return scribe.let("bearing", f"np.arctan2({aside}, {ahead})")
+
+    @property
+    def noun(self) -> str:
+        return f"its angle off the axis of {self.site.noun}"
+
+    @property
+    def unit(self) -> str:
+        return "rad"
+
+
+class Receding(Signal):
+    """How fast a subject draws away from a fixed place."""
+
+    cost = 0.5
+    of: Subject
+    place: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return dot(self.of.read(at, "vel"), unit(at(self.of) - at(self.place)))
+
+    def code(self, scribe: "Scribe") -> str:
+        away = f"{self.of.position(scribe)} - {self.place.position(scribe)}"
+        return scribe.let("receding", f"dot({scribe(self.of)}.vel, unit({away}))")
+
+    @property
+    def noun(self) -> str:
+        return f"its speed away from {self.place.noun}"
+
+    @property
+    def unit(self) -> str:
+        return "m/s"
+
+
+class Spin(Signal):
+    of: Subject
+
+    def value(self, at: Evaluation) -> Array:
+        return norm(self.of.read(at, "spin"))
+
+    def code(self, scribe: "Scribe") -> str:
+        return f"norm({scribe(self.of)}.spin)"
+
+    @property
+    def noun(self) -> str:
+        return "how fast it spins"
+
+    @property
+    def unit(self) -> str:
+        return "rad/s"

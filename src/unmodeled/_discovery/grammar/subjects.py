@@ -1,7 +1,7 @@
 """The things that a law speaks of: bodies of some kinds, a joint, a reading, or a place."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,8 +41,8 @@ class Bodies(Subject):
         return at.trace.sim.bodies(*self.kinds)
 
     @property
-    def variable(self) -> str:
-        return identifier(self.kinds[0]) if len(self.kinds) == 1 else "body"
+    def variables(self) -> tuple[str, ...]:
+        return (identifier(self.kinds[0]) if len(self.kinds) == 1 else "body",)
 
     @property
     def source(self) -> str:
@@ -54,6 +54,40 @@ class Bodies(Subject):
     @property
     def noun(self) -> str:
         return f"each {self.kinds[0]}" if len(self.kinds) == 1 else f"each of {listed(self.kinds)}"
+
+
+class Pairs(Bodies):
+    """The first of every two bodies of some kinds."""
+
+    def pairs(self, at: Evaluation) -> list[tuple[Any, Any]]:
+        return list(combinations(super().handles(at), 2))
+
+    def handles(self, at: Evaluation) -> list[Any]:
+        return [first for first, _ in self.pairs(at)]
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return (*super().variables, "other")
+
+    @property
+    def source(self) -> str:
+        return f"combinations({super().source}, 2)"
+
+
+class Partner(Subject):
+    """The second of each pair."""
+
+    of: Pairs
+
+    def handles(self, at: Evaluation) -> list[Any]:
+        return [second for _, second in self.of.pairs(at)]
+
+    def code(self, scribe: "Scribe") -> str:
+        return scribe.partner(self.of)
+
+    @property
+    def noun(self) -> str:
+        return "each other one"
 
 
 class One(Subject):
@@ -114,7 +148,7 @@ class Point(Subject):
 
     @property
     def noun(self) -> str:
-        return f"{self.name}, once that has moved" if self.moved else self.name
+        return f"the new place of {self.name}" if self.moved else self.name
 
 
 class Somewhere(Subject):

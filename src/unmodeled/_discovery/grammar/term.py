@@ -83,6 +83,11 @@ class Sketch:
         return round(odd + sum(max(len(term.factors) - 1, 0) for term in self.terms), 6)
 
     @property
+    def widths(self) -> list[int]:
+        """How many coefficients each term has."""
+        return [term.separate or 1 for term in self.terms]
+
+    @property
     def laws(self) -> tuple[Term, ...]:
         return tuple(term for term in self.terms if not term.corrects)
 

@@ -1,0 +1,64 @@
+"""Finding welds. Contact hides them from the screen, so each is tried in the engine."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discovery.bank import settings_for
+from unmodeled._discovery.grammar.part import Evaluation, Settings
+from unmodeled._discovery.grammar.signals import Input
+from unmodeled._discovery.grammar.term import Sketch, Term
+from unmodeled._discovery.grammar.welds import Brittle, Stick
+from unmodeled._discovery.judge import Candidate, Judge
+from unmodeled._discovery.vocabulary import Vocabulary
+from unmodeled._inference.optimise import costs_at
+from unmodeled._inference.problem import Fit
+
+TOPIC = "(welds)"
+_MOST_PAIRS = 3
+
+
+def try_welds(judge: Judge, vocabulary: Vocabulary) -> None:
+    """Plain welds first. Then, for those that might matter, each condition on them."""
+    assert judge.trace is not None
+    at, welds = Evaluation(judge.trace, {}), vocabulary.welds()[:_MOST_PAIRS]
+    judge.hear_all([{**judge.best.sketches, TOPIC: _sketch(weld, {})} for weld in welds], most=3)
+    chosen = judge.best.sketches.get(TOPIC)
+    for weld in [w for w in welds if chosen is None or Term(w) in chosen.terms][:1]:
+        if chosen:
+            judge.sharpen()
+        if judge.best.white:
+            return
+        scanned = []
+        for variant in _variants(weld, vocabulary):
+            if not judge.setup.budget.exhausted and (tries := settings_for(variant, at)):
+                scanned += _scan(judge, variant, tries)
+        scanned.sort(key=lambda candidate: -candidate.lead_over(judge.best))
+        for candidate in scanned[:2]:
+            if candidate.lead_over(judge.best) > -10:
+                judge.hear(candidate)
+
+
+def _sketch(weld: Stick, settings: Settings) -> Sketch:
+    return Sketch((Term(weld),), settings, {Term(weld): np.ones(1)})
+
+
+def _variants(weld: Stick, vocabulary: Vocabulary) -> Iterator[Stick]:
+    yield Brittle(weld.on, weld.to, None, True)
+    for gate in vocabulary.gates(weld):
+        commanded = any(isinstance(part, Input) for part in gate.parts)
+        yield replace(weld, unless=gate, for_good=not commanded)
+
+
+def _scan(judge: Judge, weld: Stick, tries: list[Settings]) -> list[Candidate]:
+    """The weld at the best of these settings of its one knob."""
+    sketches = {**judge.best.sketches, TOPIC: _sketch(weld, tries[len(tries) // 2])}
+    candidate = judge.sketch_out(sketches, judge.corrections)
+    if candidate is None or candidate.fit.misfit.failed:
+        return []
+    fit, (part,) = candidate.fit, weld.tunable
+    (name,) = candidate.draft.names[candidate.topics.index(TOPIC)][part]
+    points = np.array([fit.problem.axis({**fit.values, name: s[part][0]}) for s in tries])
+    best = points[np.argmin(costs_at(fit, points))]
+    return [replace(candidate, fit=Fit.at(fit.problem, best, fit.starts))]

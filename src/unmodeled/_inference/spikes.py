@@ -1,0 +1,48 @@
+"""Lone wild rows in a series that is otherwise smooth."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter
+
+from unmodeled._types import Array
+
+_SPAN, _TERMS = 9, 4
+_SIGMAS = 4.5
+
+
+def spikes(time: Array, values: Array, noise: float) -> Array:
+    """A mask of the rows that lie far off a curve which their neighbours follow."""
+    middle = median_filter(values, 5, mode="nearest")
+    stride = maximum_filter1d(np.abs(np.gradient(middle)), 5)
+    wild = np.abs(values - middle) > _SIGMAS * noise + 2 * stride
+    for end, near, far in ((0, 1, 2), (-1, -2, -3)):
+        rate = abs(values[near] - values[far]) / abs(time[near] - time[far])
+        reach = max(rate * abs(time[end] - time[near]), stride[far] / 2)
+        wild[end] = abs(values[end] - values[near]) > 7 * noise + 3 * reach
+    if (~wild).sum() > _SPAN:
+        wild[~wild] = _off_the_curve(time[~wild], values[~wild], noise)
+    return wild
+
+
+def _off_the_curve(time: Array, values: Array, noise: float) -> Array:
+    """Each row against a cubic through its neighbours, less the one of those that fits worst."""
+    rows = np.arange(len(time))
+    near = np.clip(rows - _SPAN // 2, 0, len(time) - _SPAN)[:, None] + np.arange(_SPAN)
+    near = near[near != rows[:, None]].reshape(len(time), -1)
+    offsets = time[near] - time[:, None]
+    design = (offsets / np.ptp(offsets, axis=1, keepdims=True))[..., None] ** np.arange(_TERMS)
+    y, kept = values[near] - values[:, None], np.ones(near.shape)
+    for again in (True, False):
+        weighted = (design * kept[..., None]).transpose(0, 2, 1)
+        solver = np.linalg.solve(weighted @ design + 1e-12 * np.eye(_TERMS), weighted)
+        left = kept * (y - (design @ (solver @ y[..., None]))[..., 0])
+        if again:
+            leverage = np.einsum("nij,nji->ni", design, solver)
+            kept[rows, (left**2 / np.maximum(1 - leverage, 1e-9)).argmax(axis=1)] = 0
+    miss = np.abs((solver[:, 0] * y).sum(axis=1)) / np.sqrt(1 + (solver[:, 0] ** 2).sum(axis=1))
+    roughness = np.sqrt((left**2).sum(axis=1) / (_SPAN - 2 - _TERMS))
+    wild = (miss > _SIGMAS * noise) & (roughness < np.maximum(2 * noise, miss / 15))
+    # Beside a step, a row is off the curve of one side only.
+    slope = (solver[:, 1] * y).sum(axis=1) / np.ptp(offsets, axis=1)
+    nearest = np.argsort(np.abs(offsets), axis=1)[:, :2]
+    beside = np.take_along_axis(np.abs(y - slope[:, None] * offsets), nearest, axis=1)
+    return wild & (beside.min(axis=1) > miss / 3)

@@ -1,0 +1,39 @@
+"""Simulations that have had the same past need be stepped only once."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from unmodeled._types import Array
+
+
+class Twins:
+    """Each of `followers` has so far been just like the simulation at its place in `leaders`."""
+
+    def __init__(self, size: int, fields: Iterable[Array]) -> None:
+        """Simulations are alike if all their `fields` are. Those have one row for each."""
+        rows = np.hstack([np.zeros((size, 1)), *(f.reshape(size, -1) for f in fields if f.size)])
+        firsts: dict[bytes, int] = {}
+        leaders = np.array([firsts.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
+        self.followers = np.flatnonzero(leaders != np.arange(size))
+        self.leaders = leaders[self.followers]
+
+    def __bool__(self) -> bool:
+        return bool(len(self.followers))
+
+    def parting(self, fields: Iterable[Array]) -> Array:
+        """A mask of the followers that differ from their leaders in some field."""
+        differ = np.zeros(len(self.followers), bool)
+        for field in fields:
+            if field.size:
+                unequal = field[self.followers] != field[self.leaders]
+                differ |= unequal.reshape(len(differ), -1).any(axis=1)
+        return differ
+
+    def part(self, parting: Array) -> None:
+        self.followers, self.leaders = self.followers[~parting], self.leaders[~parting]
+
+    def copy(self, fields: Iterable[Array]) -> None:
+        for field in fields:
+            if field.size:
+                field[self.followers] = field[self.leaders]
