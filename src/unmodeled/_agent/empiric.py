@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from unmodeled._agent.results import Acted, Rehearsed, Suggestion
+from unmodeled._agent.monitor import Surprise
+from unmodeled._agent.results import Acted, Gaps, Rehearsed, Suggestion
 from unmodeled._agent.revision import revise
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.drafts import WAIT
@@ -17,7 +18,8 @@ _MOST_TRIES_AT_A_GAP, _MOST_EXPERIMENTS_IN_A_ROW = 3, 2
 _WORTHWHILE_NATS = 1.0
 _SEARCHES_BEFORE_A_GAMBLE, _MOST_GAMBLES = 3, 2
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
-_MOST_STEPS_IN_A_PURSUIT = 40
+_MOST_STEPS_IN_A_PURSUIT, _ROWS_FOR_ANOTHER_TRY = 40, 7
+_MOST_HOLES = 2
 
 
 def empiric(tools: Toolbox) -> None:
@@ -37,7 +39,11 @@ class _Level:
         kept = _SHARE_KEPT_FOR_THE_TEST * any(level.test for level in to_come)
         share = 1 if self._level.test else (1 - kept) / training
         self._last_step = progress.steps + share * progress.left
-        self._trials, self._surprised, self._used, self._unproven = 0, False, False, False
+        self._trials = self._holes = 0
+        self._used = self._unproven = self._baffled = False
+        self._surprise: Surprise | None = None
+        self._foreseen: set[str] = set()
+        """The objects whose motion some forecast has got right."""
 
     @property
     def _solved(self) -> bool:
@@ -71,8 +77,10 @@ class _Level:
         experiments = 0
         while self._may_go_on and not self._solved:
             self._prepare()
-            plan = self._tools.plan()
-            if plan.chance >= _LIKELY or experiments == _MOST_EXPERIMENTS_IN_A_ROW:
+            overdue = experiments == _MOST_EXPERIMENTS_IN_A_ROW
+            # A model that does not explain the past cannot vouch for its own chances.
+            plan = None if self._baffled and not overdue else self._tools.plan()
+            if plan and (plan.chance >= _LIKELY or overdue):
                 self._pursue(plan)
                 experiments = 0
             else:
@@ -100,51 +108,85 @@ class _Level:
                 plans.append(self._tools.plan())
             best = max(plans, key=lambda plan: plan.chance)
             self._pursue(best)
-            gambles += best.chance == 0 and not self._surprised
+            gambles += best.chance == 0 and not self._surprise
 
     def _prepare(self) -> None:
-        """What the arm did may be beyond undoing. Raw actions go on from where they are."""
-        if self._used and (self._level.cell or self._solved or not self._surprised):
+        """What the arm did may be beyond undoing. Raw actions go on while there is more to see."""
+        if self._used and (self._level.cell or self._solved or not self._surprise):
             self._tools.reset()
         self._used = False
         self._look()
 
-    def _look(self) -> bool:
-        """Wait until things rest and have been seen for a few rows. Says if that surprised."""
-        tools, surprised = self._tools, False
+    def _look(self) -> Surprise | None:
+        """Wait until timers have run out, and things have been seen to rest for a few rows."""
+        tools, surprise = self._tools, None
         for offer in (offer for offer in self._level.offers if offer.skill == WAIT):
             wait = Call(WAIT, (), (min(_LOOK_SECONDS, offer.arguments[0].high),))
             for _ in range(_MOST_LOOKS):
                 if not tools.progress().left or (tools.observe().row and not tools.busy()):
                     break
-                surprised |= bool(tools.act([wait], "to see where things rest").surprise)
-        return surprised
+                acted = self._act([wait], "to see where things rest")
+                surprise = surprise or acted.surprise
+        return surprise
 
     def _experiment(self, suggestion: Suggestion) -> None:
         if self._tools.progress().left:
-            self._conclude(self._tools.act(suggestion.calls, suggestion.reason))
+            gaps = self._tools.gaps()
+            self._conclude(self._act(suggestion.calls, suggestion.reason).surprise, gaps)
 
     def _pursue(self, plan: Rehearsed) -> None:
         """Skills run open loop under the monitor. Raw actions are planned again at every step."""
-        tools, calls = self._tools, plan.calls
+        tools, calls, gaps = self._tools, plan.calls, self._tools.gaps()
         if not tools.progress().left:
             return
         acted = self._act_for_the_goal(calls if self._level.cell else calls[:1])
-        for _ in range(0 if self._level.cell else _MOST_STEPS_IN_A_PURSUIT):
-            if acted.solved or acted.surprise or not self._may_go_on:
+        surprise = acted.surprise
+        # What just could not be explained needs more than one further row.
+        patience = _ROWS_FOR_ANOTHER_TRY if self._baffled else 0
+        for step in range(0 if self._level.cell else _MOST_STEPS_IN_A_PURSUIT):
+            if acted.solved or (surprise and step >= patience) or not self._may_go_on:
                 break
             calls = tools.plan(calls[1:]).calls
             acted = self._act_for_the_goal(calls[:1])
-        self._conclude(acted)
+            surprise = surprise or acted.surprise
+        self._conclude(surprise, gaps)
 
     def _act_for_the_goal(self, calls: Sequence[Call]) -> Acted:
-        return self._tools.act(calls, "to reach the goal", for_the_goal=True)
+        return self._act(calls, "to reach the goal", for_the_goal=True)
 
-    def _conclude(self, acted: Acted) -> None:
-        self._trials, self._used, self._surprised = self._trials + 1, True, bool(acted.surprise)
-        if not (self._level.test and acted.solved):
-            self._surprised |= self._look()
-        if not (self._level.test and self._solved):
-            before = self._tools.model()
-            revise(self._tools, contradicted=self._surprised)
-            self._unproven = self._tools.model().mechanisms != before.mechanisms
+    def _act(self, calls: Sequence[Call], reason: str, *, for_the_goal: bool = False) -> Acted:
+        acted = self._tools.act(calls, reason, for_the_goal=for_the_goal)
+        changed = {_owner(change.channel) for change in acted.changes}
+        self._foreseen |= changed - {_owner(acted.surprise.channel) if acted.surprise else ""}
+        return acted
+
+    def _conclude(self, surprise: Surprise | None, gaps_before: Gaps) -> None:
+        tools, before = self._tools, self._tools.model()
+        self._trials, self._used = self._trials + 1, True
+        if self._level.test and self._solved:
+            return
+        later = self._look()
+        self._surprise = surprise or later
+        self._baffled = not revise(tools, self._surprise)
+        served = bool(before.mechanisms and before.residuals) and before.explained
+        if self._baffled and served and tools.gaps() == gaps_before:
+            self._fall_back(before.number)
+        self._unproven = self._baffled or tools.model().mechanisms != before.mechanisms
+
+    def _fall_back(self, version: int) -> None:
+        """A law with a hole in it is worth more than one that is bent to cover the hole."""
+        tools = self._tools
+        if self._level.test:
+            tools.adopt(version)
+        elif (surprise := self._surprise) and self._may_overlook(surprise):
+            tools.say("Nothing explains that, so I keep the model that explains all the rest.")
+            tools.set_aside(tools.isolate(surprise.step))
+            tools.adopt(version)
+            self._holes, self._baffled, self._surprise = self._holes + 1, False, None
+
+    def _may_overlook(self, surprise: Surprise) -> bool:
+        return self._holes < _MOST_HOLES and _owner(surprise.channel) in self._foreseen
+
+
+def _owner(channel: str) -> str:
+    return channel.partition(".")[0]

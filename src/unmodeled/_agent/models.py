@@ -1,12 +1,13 @@
 """The versions of a run's model: writing them, fitting them, and choosing the one in use."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from unmodeled._agent.notebook import Stretch
 from unmodeled._agent.results import Residual, Version
-from unmodeled._discovery.cloud import carried_over
+from unmodeled._discovery.cloud import carried_over, vetted
 from unmodeled._discovery.learn import Learned, Method, learn
 from unmodeled._errors import InputError
 from unmodeled._inference.belief import Belief, Hypothesis
@@ -17,7 +18,7 @@ from unmodeled._physics.program import Program
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
-_PRIOR_DRAWS = 128
+_DRAWS = 64
 _SHARE_OF_THE_WORK_IN_A_REFIT = 0.15
 
 
@@ -59,11 +60,11 @@ class Models:
         check_program(system)
         priors = program.parameters
         draws = {
-            name: prior.from_axis(self._rng.normal(prior.centre, prior.spread, _PRIOR_DRAWS))
+            name: prior.from_axis(self._rng.normal(prior.centre, prior.spread, _DRAWS))
             for name, prior in priors.items()
         }
         guesses = {name: prior.value for name, prior in priors.items()}
-        hypothesis = Hypothesis(program, 1.0, system.period, guesses, draws, _PRIOR_DRAWS)
+        hypothesis = Hypothesis(program, 1.0, system.period, guesses, draws, _DRAWS)
         self._written = program
         version = Version(len(self.versions), program.source, program.summaries, {}, ())
         return self._add(version, Belief((hypothesis,), level.bare_channels, {}))
@@ -83,7 +84,7 @@ class Models:
         version = Version(
             len(self.versions), found.source, found.summaries, learned.estimates, residuals
         )
-        return self._add(version, learned.belief)
+        return self._add(version, _vetted(learned))
 
     def _add(self, version: Version, belief: Belief) -> Version:
         self.versions.append(version)
@@ -96,6 +97,14 @@ def _data(stretches: Sequence[Stretch], program: Program) -> Data:
     noise = {c.key: Features(s.level).noise(c.name) for s in stretches for c in s.log.measured}
     episodes = (Episode(s.level.system(program).scene, s.log) for s in stretches)
     return Data(tuple(episodes), tuple(channels.values()), noise)
+
+
+def _vetted(learned: Learned) -> Belief:
+    """As many draws of the likeliest program as plans use, each checked against the logs."""
+    first, *others = learned.belief.hypotheses
+    count = min(first.count, _DRAWS)
+    draws = vetted(learned.fit, first.take(np.arange(count)))
+    return replace(learned.belief, hypotheses=(replace(first, draws=draws, count=count), *others))
 
 
 def _residuals(learned: Learned, stretches: Sequence[Stretch]) -> tuple[Residual, ...]:

@@ -1,7 +1,9 @@
 """A run's experience: the logs that it gives to learn from, and what it has not yet covered."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,17 +12,23 @@ from unmodeled._logs.log import Log
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
+from unmodeled._types import Array
 
 _LEAD_IN, _LEAD_OUT = 8, 10
+# An engine fills in between rows. With no scene, each row of change is all that there is to go on.
+_ROWS_TO_SHOW_A_LAW = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
-    """Part of an episode in which the arm touched no thing, and the objects that `moved` in it."""
+    """Part of an episode in which the arm touched no thing.
+
+    `moved` has the objects that changed in it, and in about how many rows each did.
+    """
 
     level: Level
     log: Log
-    moved: tuple[str, ...]
+    moved: Mapping[str, int]
 
     @property
     def driven(self) -> set[str]:
@@ -35,20 +43,34 @@ class Notebook:
         self.episodes: dict[str, Episode] = {}
         self.aside: set[str] = set()
         self._stretches: dict[str, list[Stretch]] = {}
+        self._cuts: dict[str, set[int]] = {}
 
     def keep(self, episode: Episode) -> None:
         """Add an episode, or a later view of one."""
         self.episodes[episode.log.name] = episode
         self._stretches.pop(episode.log.name, None)
 
+    def isolate(self, episode: Episode, row: int) -> tuple[str, ...]:
+        """The logs that reach `row` or beyond. With no arm to part them, they are cut to fit."""
+        name = episode.log.name
+        if not episode.level.cell:
+            self._cuts.setdefault(name, set()).update((row - 1, episode.last.row))
+        self.keep(episode)
+        logs = (stretch.log for stretch in self._stretches_of(name))
+        return tuple(log.name for log in logs if log.time[-1] >= episode.log.time[row])
+
+    def _stretches_of(self, name: str) -> list[Stretch]:
+        if name not in self._stretches:
+            episode = self.episodes[name]
+            logs = _pieces(episode.log, self._cuts[name]) if name in self._cuts else None
+            found = (_eventful(episode.level, log) for log in logs or episode.without_arm())
+            self._stretches[name] = [stretch for stretch in found if stretch]
+        return self._stretches[name]
+
     @property
     def stretches(self) -> dict[str, Stretch]:
         """Every log in which something happened, by name, oldest first."""
-        for name in self.episodes.keys() - self._stretches.keys():
-            episode = self.episodes[name]
-            cut = (_eventful(episode.level, log) for log in episode.without_arm())
-            self._stretches[name] = [stretch for stretch in cut if stretch]
-        return {s.log.name: s for name in self.episodes for s in self._stretches[name]}
+        return {s.log.name: s for name in self.episodes for s in self._stretches_of(name)}
 
     @property
     def trusted(self) -> dict[str, Stretch]:
@@ -77,9 +99,10 @@ class Notebook:
         return [episode for episode in self.episodes.values() if episode.level.name == level]
 
     def unmoved(self, level: Level) -> tuple[str, ...]:
-        """The objects that have never been seen to change without the arm's help."""
-        moved = {name for stretch in self.trusted.values() for name in stretch.moved}
-        return tuple(name for name in Features(level).objects if name not in moved)
+        """The objects that have hardly been seen to change without the arm's help."""
+        rows = sum((Counter(stretch.moved) for stretch in self.trusted.values()), Counter[str]())
+        enough = 1 if level.cell else _ROWS_TO_SHOW_A_LAW
+        return tuple(name for name in Features(level).objects if rows[name] < enough)
 
     def unfelt(self, level: Level) -> tuple[str, ...]:
         """The inputs that have never been seen to do anything."""
@@ -88,11 +111,29 @@ class Notebook:
         return tuple(name for name in inputs if name not in felt)
 
 
+def _changes(features: Array) -> int:
+    """How many times (features, rows), in units of noise, moves to a new level."""
+    count = 0
+    while (earlier := features.shape[1] - steady_rows(features)) > 0:
+        features, count = features[:, :earlier], count + 1
+    return count
+
+
+def _pieces(log: Log, cuts: set[int]) -> list[Log]:
+    """The row at a cut ends one piece and begins the next."""
+    spans = (slice(a, b + 1) for a, b in pairwise(sorted({0, *cuts, len(log.time) - 1})))
+    return [
+        Log(f"{log.name}-{rows.start}", log.time[rows], log.channels, log.values[rows])
+        for rows in spans
+    ]
+
+
 def _eventful(level: Level, log: Log) -> Stretch | None:
     """`log` without its idle start and end, since a fit's cost grows with the time logged."""
     features, rows = Features(level), len(log.time)
     table = features.of(log.channels, log.values.T)
-    moved = tuple(n for n in features.objects if steady_rows(table[features.owners == n]) < rows)
+    owned = {name: table[features.owners == name] for name in features.objects}
+    moved = {name: count for name, own in owned.items() if (count := _changes(own))}
     active = np.flatnonzero(log.columns(log.inputs).any(axis=1)).tolist()
     if moved:
         active += [steady_rows(table[:, ::-1]), rows - steady_rows(table)]

@@ -1,5 +1,6 @@
 """Bringing the model into line with the logs, by the smallest change that does."""
 
+from unmodeled._agent.monitor import Surprise
 from unmodeled._agent.results import Version
 from unmodeled._agent.toolbox import Toolbox
 
@@ -7,31 +8,38 @@ from unmodeled._agent.toolbox import Toolbox
 _CLEARLY_BETTER = 0.9
 
 
-def revise(tools: Toolbox, *, contradicted: bool) -> None:
-    """Refit, and rewrite if that is not enough. If no one model fits all, trust the newest logs."""
+def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
+    """Refit, and rewrite if that is not enough. If no one model fits all, trust the newest logs.
+
+    Says whether the model now accounts for what happened.
+    """
     logs, before = tools.logs(), tools.model()
     if not logs:
-        return
+        return True
+    # A log that the draws foresaw is no evidence against the law, even if no one fit follows it.
+    if not surprise and before.mechanisms and before.residuals and before.explained:
+        if not tools.fit().explained:
+            tools.say("No one fit follows all of that, though the last model foresaw it.")
+        return True
     newest = [name for name, level in logs.items() if level == tools.describe().name]
     older = [name for name in logs if name not in newest]
-    version = _refit_or_rewrite(tools, list(logs), contradicted)
-    if version.explained or not (contradicted and older and newest):
-        return
+    version = _refit_or_rewrite(tools, list(logs))
+    if version.explained or not (surprise and older and newest):
+        return version.explained
     tools.say("No one model explains these logs and those of earlier levels. Have things changed?")
     tools.adopt(before.number)
-    if _refit_or_rewrite(tools, newest, contradicted).explained:
+    if _refit_or_rewrite(tools, newest).explained:
         tools.set_aside(older)
-    else:
-        tools.adopt(version.number)
+        return True
+    tools.adopt(version.number)
+    return False
 
 
-def _refit_or_rewrite(tools: Toolbox, logs: list[str], contradicted: bool) -> Version:
+def _refit_or_rewrite(tools: Toolbox, logs: list[str]) -> Version:
     if not tools.model().mechanisms:
         return tools.fit(search=True, logs=logs)
-    # What an earlier search could not explain is no reason for another.
-    tolerated = 0.0 if contradicted else tools.model().worst
     refitted = tools.fit(logs=logs)
-    if refitted.explained or refitted.worst * _CLEARLY_BETTER < tolerated:
+    if refitted.explained:
         return refitted
     tools.say("New values are not enough, so the model itself must change.")
     rewritten = tools.fit(search=True, logs=logs)

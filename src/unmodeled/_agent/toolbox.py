@@ -134,10 +134,20 @@ class Toolbox:
             self.journal.tell("model", f"Back to model {version}.")
         return self.model()
 
+    def isolate(self, step: int) -> tuple[str, ...]:
+        """The logs of this episode from a step of the run on. Raw actions are cut there."""
+        episode = self._world.episode()
+        row = episode.last.row - (episode.last.step - step)
+        if not 0 < row <= episode.last.row:
+            first = episode.last.step - episode.last.row + 1
+            raise InputError(f"Step {step} is not in this episode, which began with step {first}.")
+        return self.notebook.isolate(episode, row)
+
     def set_aside(self, logs: Sequence[str]) -> None:
         """Learn from these logs no longer."""
-        self.notebook.aside |= set(self._known(logs))
-        self.journal.tell("model", f"Set aside {words.logs(logs)}: {', '.join(logs)}.")
+        if names := self._known(logs):
+            self.notebook.aside |= set(names)
+            self.journal.tell("model", f"Set aside {words.logs(names)}: {', '.join(names)}.")
 
     def rehearse(self, calls: Sequence[Call]) -> Rehearsed:
         """What calls would do from here, with the real arm, in draws that no search has used."""
@@ -166,9 +176,9 @@ class Toolbox:
 
     def suggest(self) -> Suggestion:
         """The trial that should teach most for its steps, from here."""
-        return next_trial(
-            self.notebook, self._outlook(_DRAWS_TO_JUDGE // 2, scatter=False), self._rng
-        )
+        draws = self._outlook(_DRAWS_TO_JUDGE // 2, scatter=False)
+        puzzles = {r.channel.partition(".")[0] for r in self.residuals() if not r.explained}
+        return next_trial(self.notebook, draws, sorted(puzzles), self._rng)
 
     def _outlook(self, count: int, **options: Any) -> Outlook:
         return outlook(self._world.episode(), self.models.belief, count, self._rng, **options)

@@ -1,5 +1,7 @@
 """Choosing the next trial: first what has never been tried, then what is most in doubt."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from unmodeled._agent.notebook import Notebook
@@ -18,19 +20,22 @@ def gaps_in(notebook: Notebook, level: Level) -> Gaps:
     return Gaps(notebook.unfelt(level), unused, notebook.unmoved(level))
 
 
-def next_trial(notebook: Notebook, outlook: Outlook, rng: np.random.Generator) -> Suggestion:
-    calls, reason = _choose(notebook, outlook, rng)
+def next_trial(
+    notebook: Notebook, outlook: Outlook, puzzles: Sequence[str], rng: np.random.Generator
+) -> Suggestion:
+    """`puzzles` are the objects whose logs the model does not explain."""
+    calls, reason = _choose(notebook, outlook, puzzles, rng)
     nats = information(outlook.features, outlook.in_every_draw(calls), outlook.count)
     return Suggestion(calls, reason, float(nats[0]))
 
 
 def _choose(
-    notebook: Notebook, outlook: Outlook, rng: np.random.Generator
+    notebook: Notebook, outlook: Outlook, puzzles: Sequence[str], rng: np.random.Generator
 ) -> tuple[tuple[Call, ...], str]:
     past = outlook.past
     gaps = gaps_in(notebook, past.level)
     if gaps.inputs and not past.level.cell:
-        return probes.play(past, rng), f"to see what {' and '.join(gaps.inputs)} do"
+        return probes.fidget(past, rng), f"to see what {' and '.join(gaps.inputs)} do"
     for switch in sorted(gaps.inputs, key=lambda name: notebook.uses("press", name)):
         if calls := probes.lined_up(past, switch, notebook.uses("press", switch), rng):
             return calls, f"to see what {switch} does to things in its way"
@@ -39,7 +44,11 @@ def _choose(
             failures = outlook.rehearse(tries, np.zeros(len(tries), int)).failures
             if "" in failures:
                 return tries[failures.index("")], f"to try {offer.skill} for the first time"
-    calls = find_experiment(outlook, rng, gaps.objects)
+    calls = find_experiment(outlook, rng, gaps.objects or puzzles)
+    if (gaps.objects or puzzles) and not past.level.cell:
+        calls += probes.play(past, rng)
     if gaps.objects:
-        return calls, f"to stir {' and '.join(gaps.objects)}, never yet seen to move unaided"
+        return calls, f"to stir {' and '.join(gaps.objects)}, not yet seen to move much unaided"
+    if puzzles:
+        return calls, f"to see more of {' and '.join(puzzles)}, which the model does not explain"
     return calls, "to settle what the model's draws disagree on most"

@@ -90,6 +90,14 @@ def subjects_of(condition: Condition) -> set[str]:
     return {name.partition(".")[0] for name in names if name}
 
 
+def aims_of(condition: Condition) -> dict[str, float]:
+    """The value that a condition wants for each channel, if it names any."""
+    if isinstance(condition, Within | Near):
+        middle = condition.centre if isinstance(condition, Within) else condition.target
+        return dict(zip(condition.channels, middle, strict=True))
+    return {}
+
+
 def jointly(margins: list[Array]) -> Array:
     """The least margin where all hold. Elsewhere shortfalls add, so progress on any one shows."""
     stacked = np.array(np.broadcast_arrays(*margins))

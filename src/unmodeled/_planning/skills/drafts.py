@@ -84,6 +84,8 @@ class Drafter:
     def varied(self, draft: Draft, scale: float, restructure: float) -> Draft:
         """With some arguments moved by about `scale`, or with that chance an errand changed."""
         rng = self._rng
+        if self.raw and len(draft.offers) < self.longest and rng.random() < restructure:
+            return self._extended(draft)
         if rng.random() < restructure:
             return self._restructured(draft)
         shape = draft.shares.shape
@@ -111,6 +113,13 @@ class Drafter:
     def _values(self, draft: Draft) -> Array:
         low, high = self._low[list(draft.offers)], self._high[list(draft.offers)]
         return (low + draft.shares * (high - low)).clip(low, high)
+
+    def _extended(self, draft: Draft) -> Draft:
+        """With a raw action more at the end, of any size, held for a few steps."""
+        rng, end = self._rng, len(draft.offers)
+        steps = min(int(rng.integers(1, 4)), self.longest - end)
+        shares = 0.5 + rng.uniform(-0.5, 0.5, self._width) * rng.random() ** 0.5
+        return draft.spliced(end, end, Draft((0,) * steps, np.tile(shares, (steps, 1))))
 
     def _restructured(self, draft: Draft) -> Draft:
         """Insert, drop or replace one errand."""

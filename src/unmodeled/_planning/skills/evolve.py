@@ -15,6 +15,7 @@ Objective = Callable[[Rehearsal, int], Array]
 """One score a draft, from a rehearsal in which each has this many draws, side by side."""
 
 _COST_OF_A_CALL, _NO_WORSE = 0.015, 0.03
+_CELLS, _SURVIVORS_IN_A_PLACE = 8, 3
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class Round:
 
     Survivors are varied by about `scale` of each range. The shares `fresh` and `restructure` of
     the batch are new drafts and changed sequences. Rehearsal disturbs arguments by `jitter`, so
-    that the middle of what works scores better than its edge.
+    that the middle of what works scores better than its edge. With `twins`, the second half
+    of the draws repeats the first under the opposite disturbances. With `spread_out`, survivors
+    must end in different places, so that a detour can outlast a near miss.
     """
 
     size: int
@@ -33,6 +36,8 @@ class Round:
     fresh: float = 0.0
     restructure: float = 0.0
     jitter: float = 0.0
+    twins: bool = False
+    spread_out: bool = False
 
 
 class Search:
@@ -53,14 +58,17 @@ class Search:
         """Survivors are scored again in new draws, so that luck does not last."""
         batch = self.drafts[: round_.size]
         batch += [self._offspring(round_) for _ in range(round_.size - len(batch))]
-        scores = self._objective(self._rehearse(batch, round_, sketch), round_.draws)
+        rehearsal = self._rehearse(batch, round_, sketch)
+        scores = self._objective(rehearsal, round_.draws)
         ranking = scores - _COST_OF_A_CALL * np.array([len(draft.offers) for draft in batch])
         # No one sequence of skills may crowd out the rest before their arguments are tuned.
-        rivals = Counter[tuple[int, ...]]()
-        crowded = np.zeros(len(batch), bool)
+        kinds, room = [draft.offers for draft in batch], round_.keep / 3 + 1
+        if round_.spread_out and self._outlook.features.points:
+            kinds, room = self._endings(rehearsal)[:: round_.draws], _SURVIVORS_IN_A_PLACE
+        rivals, crowded = Counter[tuple[int, ...]](), np.zeros(len(batch), bool)
         for i in (order := np.argsort(-ranking, kind="stable")):
-            rivals[batch[i].offers] += 1
-            crowded[i] = bool(round_.restructure) and rivals[batch[i].offers] > round_.keep / 3 + 1
+            rivals[kinds[i]] += 1
+            crowded[i] = bool(round_.restructure) and rivals[kinds[i]] > room
         kept = order[np.argsort(crowded[order], kind="stable")][: round_.keep]
         self.drafts, self.scores = [batch[i] for i in kept], scores[kept]
 
@@ -75,6 +83,13 @@ class Search:
                 return
             self.drafts[0] = min(fine, key=lambda draft: len(draft.offers))
 
+    def _endings(self, rehearsal: Rehearsal) -> list[tuple[int, ...]]:
+        """The cell of a coarse grid in which each simulation leaves every point."""
+        names = [name for point in self._outlook.features.points.values() for name in point]
+        ends = np.nan_to_num([rehearsal.final(name) - rehearsal[name][0] for name in names])
+        cell = np.abs(ends).max() / _CELLS or 1
+        return list(map(tuple, np.rint(ends / cell).astype(int).T.tolist()))
+
     def _offspring(self, round_: Round) -> Draft:
         if not self.drafts or self._rng.random() < round_.fresh:
             return self._drafter.random()
@@ -83,7 +98,8 @@ class Search:
 
     def _rehearse(self, batch: Sequence[Draft], round_: Round, sketch: bool) -> Rehearsal:
         drafter, count = self._drafter, self._outlook.count
-        draws = np.resize(self._rng.permutation(count), round_.draws)
+        different = round_.draws // 2 if round_.twins else round_.draws
+        draws = np.resize(self._rng.permutation(count)[:different], round_.draws)
         if not round_.jitter:
             plans = [plan for draft in batch for plan in [drafter.plan(draft)] * round_.draws]
         else:

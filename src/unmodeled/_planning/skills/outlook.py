@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from unmodeled._logs.log import POSITION
 from unmodeled._physics.program import Program
 from unmodeled._physics.simulator import Snapshot
+from unmodeled._task.conditions import aims_of
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._task.rehearsal import Plan, Rehearsal, rehearse
@@ -62,6 +64,28 @@ class Outlook:
                 )
             )
         return parts[0] if len(parts) == 1 else _joined(parts, np.concatenate(places).argsort())
+
+    def strayed(self, rehearsal: Rehearsal) -> Array:
+        """How far each simulation takes a point beyond all places that were seen or are aimed at.
+
+        Nothing has tested the model there. This is a share of the known ground's width, and is 0
+        with an arm, whose regions bound what it does.
+        """
+        level, log = self.past.level, self.past.log
+        beyond = np.zeros(len(rehearsal.steps))
+        if level.cell:
+            return beyond
+        seen = dict(zip((channel.name for channel in log.channels), log.values.T, strict=True))
+        aims = {name: aim for each in level.goal.reach for name, aim in aims_of(each).items()}
+        names, width = [name for point in self.features.points.values() for name in point], 0.0
+        for axis in POSITION:
+            along = [name for name in names if name.endswith(f".{axis}")]
+            known = [value for n in along for value in (*seen[n], aims.get(n, seen[n][0]))]
+            for name in along:
+                outside = np.fmax(min(known) - rehearsal[name], rehearsal[name] - max(known))
+                beyond = np.fmax(beyond, np.fmax.reduce(outside))
+                width = max(width, max(known) - min(known))
+        return beyond / (width or 1)
 
     def in_every_draw(self, plan: Plan, *, sketch: bool = True) -> Rehearsal:
         return self.rehearse([plan] * self.count, np.arange(self.count), sketch=sketch)

@@ -15,7 +15,8 @@ from unmodeled._task.rehearsal import Rehearsal
 from unmodeled._types import Array
 
 _SUCCESS, _NEARNESS, _WORST = 1.0, 0.7, -8.0
-_GOOD_ENOUGH = 0.9
+_COST_OF_STRAYING = 1.0
+_GOOD_ENOUGH, _SUCCESSES_TO_REFINE = 0.9, 15
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ _WITH_SKILLS = Effort(
     confirm=Round(3, 6, 1),
 )
 _RAW = Effort(
-    longest=14,
-    roam=Round(300, 1, 30, scale=0.1, fresh=0.1, restructure=0.3),
-    most_rounds=20,
-    refine=(Round(80, 12, 8, scale=0.02, restructure=0.1),) * 4,
+    longest=16,
+    roam=Round(500, 1, 90, scale=0.1, fresh=0.05, restructure=0.3, spread_out=True),
+    most_rounds=25,
+    refine=(Round(90, 12, 8, scale=0.03, restructure=0.1),) * 5,
     confirm=None,
 )
 
@@ -66,7 +67,7 @@ def find_plan(
     )
     search.run(replace(effort.roam, size=2 * effort.roam.size, fresh=0.7))
     for _ in range(effort.most_rounds):
-        if (search.scores > _SUCCESS).sum() >= effort.roam.keep / 2:
+        if (search.scores > _SUCCESS / 2).sum() >= _SUCCESSES_TO_REFINE:
             break
         search.run(effort.roam)
     for round_ in effort.refine:
@@ -94,6 +95,7 @@ def _progress(outlook: Outlook) -> Objective:
         nearness = Motion(outlook.features, rehearsal).nearness(targets).max(axis=0)
         short = np.maximum(rehearsal.margin, _WORST) + _NEARNESS * (nearness - 1)
         scores = np.where(rehearsal.success, _SUCCESS + rehearsal.margin, short)
+        scores -= _COST_OF_STRAYING * outlook.strayed(rehearsal)
         return scores.reshape(-1, draws).mean(axis=1)
 
     return score

@@ -10,7 +10,7 @@ from unmodeled._task.level import RAW, compiled
 from unmodeled._types import Array
 
 _WATCH_SECONDS = 3.0
-_PLAY_STEPS = 20
+_PLAY_STEPS, _FIDGET, _PLAY = 26, 0.07, 0.33
 _GAP = 0.06
 
 
@@ -51,11 +51,26 @@ def with_offer(past: Episode, offer: Offer, rng: np.random.Generator) -> list[tu
     return [drafter.calls(draft) for draft in sorted(drafts, key=lambda d: len(d.offers))[:24]]
 
 
+def fidget(past: Episode, rng: np.random.Generator) -> tuple[Call, ...]:
+    """Small raw actions that add up to nothing, for when nothing is known of what they do."""
+    (offer,) = (offer for offer in past.level.offers if offer.skill == RAW)
+    return _swaying(offer, _FIDGET, rng)
+
+
 def play(past: Episode, rng: np.random.Generator) -> tuple[Call, ...]:
     """Random raw actions that add up to nothing, so that they do not stray far."""
     (offer,) = (offer for offer in past.level.offers if offer.skill == RAW)
-    steps = rng.uniform(-0.35, 0.35, (_PLAY_STEPS, len(offer.arguments)))
-    return tuple(offer.call(0.5 + step) for step in steps - steps.mean(axis=0))
+    return _swaying(offer, _PLAY, rng)
+
+
+def _swaying(offer: Offer, share: float, rng: np.random.Generator) -> tuple[Call, ...]:
+    """Each input as two waves of whole periods, which differ from every other input's."""
+    count = len(offer.arguments)
+    steps = _PLAY_STEPS * -(-count // 2)
+    periods = 1 + rng.permuted(np.arange(2 * count).reshape(2, count), axis=1)
+    angles = periods * np.arange(steps)[:, None, None] / steps + rng.random((2, count))
+    waves = np.sin(2 * np.pi * angles) * periods / periods.sum(axis=0)
+    return tuple(offer.call(0.5 + share * step) for step in waves.sum(axis=1))
 
 
 def watching(past: Episode, seconds: float = _WATCH_SECONDS) -> tuple[Call, ...]:

@@ -1,0 +1,76 @@
+import json
+from dataclasses import asdict
+
+import pytest
+
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._errors import InputError
+from unmodeled._robot.calls import Call
+from unmodeled._worlds.pusher import PHYSICS
+from unmodeled._worlds.registry import blueprint
+
+STEP = Call("apply", (), (0.1, 0.0))
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        (lambda tools: tools.act([]), "no calls"),
+        (lambda tools: tools.act([STEP, Call("apply", (), (9.0, 0.0))]), "within -0.3 to 0.3"),
+        (lambda tools: tools.rehearse([Call("jump")]), "no skill 'jump'"),
+        (lambda tools: tools.write_model("class Broken(:"), "line 1"),
+        (lambda tools: tools.fit(), "Act first"),
+        (lambda tools: tools.adopt(3), "no version 3"),
+        (lambda tools: tools.set_aside(["other"]), "no log 'other'"),
+    ],
+)
+def test_a_bad_request_costs_nothing_and_changes_nothing(tools, request_, message):
+    with pytest.raises(InputError, match=message):
+        request_(tools)
+    assert (tools.progress().steps, tools.model().number) == (0, 0)
+
+
+def test_a_written_model_is_fitted_and_then_forecasts(tools):
+    task = blueprint("pusher").tasks(0)[0]
+    assert tools.gaps().inputs == ("move.x", "move.y")
+    acted = tools.act(task.solution)
+    assert acted.surprise
+    assert tools.gaps().inputs == tools.gaps().objects == ()
+    tools.reset()
+    assert tools.rehearse(task.solution).chance == 0
+    tools.write_model(PHYSICS.source)
+    version = tools.fit()
+    assert version.explained
+    gain = version.parameters["Contact.gain"]
+    assert gain.median == pytest.approx(task.values["Contact.gain"], abs=0.005)
+    rehearsed = tools.rehearse(task.solution)
+    assert rehearsed.chance > 0.5
+    assert tools.progress().steps == len(task.solution) + 1
+    for result in (acted, version, rehearsed, tools.suggest(), tools.gaps(), *tools.residuals()):
+        assert json.loads(json.dumps(asdict(result))).keys() == vars(result).keys()
+    assert tools.adopt(0).mechanisms == {}
+
+
+def test_the_first_trial_tries_the_switch_on_things_and_the_log_leaves_out_the_arm(windy, world_of):
+    tools = Toolbox(world_of(*windy))
+    assert tools.gaps().skills == ("pick", "place", "press")
+    trial = tools.suggest()
+    assert "fan" in trial.reason
+    tools.act(trial.calls)
+    assert (tools.gaps().inputs, tools.gaps().skills) == ((), ())
+    assert tools.gaps().objects == ("domino2",)
+    (stretch,) = tools.notebook.stretches.values()
+    assert stretch.log.channels == windy[0].level.bare_channels
+    assert stretch.log.seconds < 5
+    assert tools.busy() == ()
+    tools.act([Call("press", ("fan",))])
+    assert "fan" in tools.busy()
+
+
+def test_a_search_finds_the_push_that_felled_a_body(windy, world_of):
+    tools = Toolbox(world_of(*windy))
+    tools.act(tools.suggest().calls)
+    version = tools.fit(search=True)
+    assert version.worst < 2
+    for part in ("sim.lag(", "np.exp(-distance(", "along=fan.axis"):
+        assert part in version.source
