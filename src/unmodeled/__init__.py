@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from unmodeled._api.planning import Plan
     from unmodeled._api.prediction import Prediction
     from unmodeled._api.run import Run, run
+    from unmodeled._api.suggestion import Suggestion
     from unmodeled._discovery.grammar.custom import Part
     from unmodeled._errors import InputError
     from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
@@ -26,6 +27,7 @@ __all__ = [
     "Plan",
     "Prediction",
     "Run",
+    "Suggestion",
     "inspect",
     "learn",
     "load",
@@ -40,6 +42,7 @@ _HOMES = {
     "_api.planning": ("Plan",),
     "_api.prediction": ("Prediction",),
     "_api.run": ("Run", "run"),
+    "_api.suggestion": ("Suggestion",),
     "_discovery.grammar.custom": ("Part",),
     "_errors": ("InputError",),
     "_physics.mechanism": ("Delay", "Hidden", "Mechanism", "Param"),

@@ -142,3 +142,29 @@ def test_a_goal_out_of_reach_is_reported_and_is_no_error(shell):
     assert "Chance of success: 0%" in out
     assert "cut to the actuator's range" in err
     assert shell.table("p.csv")["motor"].max() == 3
+
+
+def test_a_suggestion_is_a_plan_file_that_respects_keep_and_limit(shell):
+    line = "suggest model new.csv --horizon 2 --limit motor=-1:2 --keep cart.x<1.2 --out s.csv"
+    found = shell.json(line)
+    log, made = shell.table("new.csv"), shell.table("s.csv")
+    assert found["information"] > 0.05
+    assert "Drag.rate" in found["teaches"]
+    assert made["time"][[0, -1]] == pytest.approx([103, 105])
+    assert -1 <= made["motor"].min() < made["motor"].max() <= 2
+    time = np.linspace(100, 105, 1001)
+    edges, force = (np.append(log[name][:-1], made[name]) for name in ("time", "motor"))
+    assert shell.exact(time, force[np.searchsorted(edges, time + 1e-9) - 1]).max() < 1.205
+    assert "--force" in shell.refuses(line)
+    brief = "suggest model new.csv --horizon 1 --limit motor=-2.5:-2.5 --out held.csv"
+    assert "It teaches most about" in shell.run(brief)[0]
+
+
+def test_a_forecast_and_a_plan_say_when_the_state_leaves_the_training_range(shell):
+    (shell.folder / "far.csv").write_text("time,motor\n0,2\n9,2\n")
+    (warning,) = shell.json("predict model far.csv --out f")["warnings"]
+    assert "'cart.x' runs from" in warning
+    found = shell.json(
+        "plan model new.csv --horizon 3 --limit motor=2:2 --out p.csv --goal cart.x>3"
+    )
+    assert "extrapolates" in found["warnings"][-1]

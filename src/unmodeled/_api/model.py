@@ -9,18 +9,19 @@ from typing import Any
 from unmodeled._api import folder
 from unmodeled._api.edits import current_estimates, edit_warnings
 from unmodeled._api.plan_file import plan_text
-from unmodeled._api.planning import Plan, Request, plan
+from unmodeled._api.planning import Plan, plan
 from unmodeled._api.prediction import Prediction, forecast_files, predict, write_forecasts
 from unmodeled._api.reading import reading_options
 from unmodeled._api.record import Record
 from unmodeled._api.situation import situate
-from unmodeled._api.work import PathLike, Paths, check_seconds, paths, reproducibly
+from unmodeled._api.steering import Request
+from unmodeled._api.suggestion import Suggestion, suggest
+from unmodeled._api.work import PathLike, Paths, paths, reproducibly
 from unmodeled._errors import InputError
 from unmodeled._files import check_file, write_files
 from unmodeled._inference.belief import Estimate
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.diagnose import Rival, Unexplained
-from unmodeled._planning.goal import parse_condition
 from unmodeled._report.findings import ForecastError
 
 
@@ -142,23 +143,56 @@ class Model:
 
         `goal` must hold at the end, and `keep` throughout.
         """
-        check_seconds("--horizon", horizon)
-        request = Request(
-            parse_condition(goal),
-            None if keep is None else parse_condition(keep, "--keep"),
-            float(horizon),
-            limits or {},
-        )
-        if out is not None:
-            sources = [*paths(log), *paths(scene or ()), *self._files]
-            check_file(Path(out), force=force, inputs=sources)
+        request = Request.parse(goal, keep, horizon, limits)
         options = reading_options(inputs, ignore, columns, units, noise)
+        self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
             situation = situate(self._record, [Path(log)], scene, keyframe, options)
             made = plan(situation, request, self._record.switches, rng, Budget(None, progress))
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
         return made
+
+    def suggest(
+        self,
+        log: PathLike,
+        *,
+        horizon: float,
+        goal: str | None = None,
+        keep: str | None = None,
+        limits: Mapping[str, tuple[float, float]] | None = None,
+        scene: PathLike | None = None,
+        keyframe: str | None = None,
+        inputs: Iterable[str] = (),
+        ignore: Iterable[str] = (),
+        columns: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        noise: Mapping[str, float] | None = None,
+        seed: int = 0,
+        out: PathLike | None = None,
+        force: bool = False,
+        progress: Callable[[str, float], None] | None = None,
+    ) -> Suggestion:
+        """Choose the most informative inputs for the `horizon` seconds after the log's last row.
+
+        With a `goal`, only what bears on reaching it counts. `keep` must hold throughout.
+        """
+        request = Request.parse(goal, keep, horizon, limits)
+        options = reading_options(inputs, ignore, columns, units, noise)
+        self._check_output(out, force, log, scene)
+        with reproducibly(seed) as rng:
+            situation = situate(self._record, [Path(log)], scene, keyframe, options)
+            made = suggest(situation, request, self._record.switches, rng, Budget(None, progress))
+        if out is not None:
+            write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
+        return made
+
+    def _check_output(
+        self, out: PathLike | None, force: bool, log: PathLike, scene: PathLike | None
+    ) -> None:
+        if out is not None:
+            sources = [*paths(log), *paths(scene or ()), *self._files]
+            check_file(Path(out), force=force, inputs=sources)
 
 
 def load(model: PathLike) -> Model:

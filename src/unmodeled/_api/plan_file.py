@@ -2,6 +2,7 @@
 
 from unmodeled._api.planning import Plan
 from unmodeled._api.situation import Situation
+from unmodeled._api.suggestion import Suggestion
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.roles import as_input
 from unmodeled._logs.units import Conversion, conversion
@@ -11,7 +12,7 @@ from unmodeled._logs.write import csv_text
 _SI = ("1", "m", "rad", "m/s", "rad/s", "N", "N m", "V", "A", "W", "Pa", "K", "kg", "s", "Hz")
 
 
-def plan_text(plan: Plan, situation: Situation) -> str:
+def plan_text(plan: Plan | Suggestion, situation: Situation) -> str:
     """A header has a unit only where a stored `--unit` would otherwise rescale its column."""
     names = situation.scene.names
     known = situation.belief.channels_with(situation.logs[0].channels)

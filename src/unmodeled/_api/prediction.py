@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unmodeled._api.extrapolation import beyond_training
 from unmodeled._api.situation import Situation
 from unmodeled._files import check_file, write_files
 from unmodeled._inference.budget import Budget
@@ -16,9 +17,6 @@ from unmodeled._logs.log import Log
 from unmodeled._logs.write import csv_text
 from unmodeled._report.findings import ForecastError, forecast_errors
 from unmodeled._types import Array
-
-# An input may pass its range in training by this share of that range before it is worth a warning.
-_SLACK = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +108,8 @@ def _doubts(situation: Situation, made: Forecast) -> list[str]:
         doubts.append(f"{made.failed:.0%} of the simulations blew up. The band leaves them out.")
     if made.seen == len(log.time):
         doubts.append("every row was used to fix the start, so none is a forecast.")
-    for channel, values in zip(log.inputs, log.columns(log.inputs).T, strict=True):
-        if facts := situation.belief.facts.get(channel.key):
-            slack = _SLACK * (facts.high - facts.low) + 1e-9
-            if values.min() < facts.low - slack or values.max() > facts.high + slack:
-                doubts.append(
-                    f"the input {channel.name!r} runs from {values.min():g} to {values.max():g}, "
-                    f"outside the range of {facts.low:g} to {facts.high:g} seen in training. "
-                    "The forecast extrapolates, and its band may be too narrow."
-                )
+    inputs = beyond_training(situation.belief, log.inputs, log.columns(log.inputs).T)
+    states = beyond_training(situation.belief, made.episode.channels, made.median)
+    if beyond := "; ".join([*inputs, *states]):
+        doubts.append(f"{beyond}. The forecast extrapolates, and its band may be too narrow.")
     return [f"{log.name}: {doubt}" for doubt in doubts]

@@ -9,6 +9,7 @@ from unmodeled._cli.commands.learn import learn
 from unmodeled._cli.commands.plan import plan
 from unmodeled._cli.commands.predict import predict
 from unmodeled._cli.commands.run import run
+from unmodeled._cli.commands.suggest import suggest
 
 app = typer.Typer(
     add_completion=False,
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (inspect, learn, predict, plan, run):
+for command in (inspect, learn, predict, plan, suggest, run):
     app.command()(command)
 
 

@@ -30,6 +30,11 @@ Units = Annotated[
 Noise = Annotated[
     Texts, Option("--noise", metavar="CHANNEL=SIGMA", help="A channel's noise, if it is known.")
 ]
+Keep = Annotated[Texts, Option("--keep", metavar="EXPR", help="Must hold throughout.")]
+Limit = Annotated[
+    Texts,
+    Option("--limit", metavar="INPUT=LO:HI", help="A range in place of that seen in training."),
+]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
 Force = Annotated[bool, Option("--force", help="Replace existing output.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
@@ -64,6 +69,12 @@ def limits(texts: Sequence[str]) -> dict[str, tuple[float, float]]:
         low, high = (number(part, place) for part in text.split(":"))
         found[name] = low, high
     return found
+
+
+def all_of(conditions: list[str]) -> str | None:
+    if len(conditions) > 1:
+        return " and ".join(f"({condition})" for condition in conditions)
+    return conditions[0] if conditions else None
 
 
 def number(text: str, place: str) -> float:

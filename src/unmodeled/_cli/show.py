@@ -7,6 +7,7 @@ from pathlib import Path
 from unmodeled._api.model import Model
 from unmodeled._api.planning import Plan
 from unmodeled._api.prediction import Prediction
+from unmodeled._api.suggestion import Suggestion
 from unmodeled._cli.screen import Screen
 from unmodeled._report import words
 from unmodeled._report.findings import ForecastError
@@ -14,6 +15,7 @@ from unmodeled._report.findings import ForecastError
 _MOST_LINES_OF_CODE = 45
 _MOST_LISTED = 5
 _MOST_ROWS = 14
+_WORTH_TELLING = 0.05
 
 
 def show_model(model: Model, out: Path) -> None:
@@ -70,14 +72,7 @@ def show_plan(plan: Plan, out: Path) -> None:
     screen = Screen()
     style = "bold green" if plan.success >= 0.8 else "bold yellow"
     screen.say(f"Chance of success: {plan.success:.0%}, on draws the search did not use.", style)
-    screen.heading("Inputs")
-    rows = [
-        (f"{time - plan.time[0]:.5g}", *(f"{values[row]:.4g}" for values in plan.inputs.values()))
-        for row, time in enumerate(plan.time)
-    ]
-    if len(rows) > _MOST_ROWS:
-        rows[_MOST_ROWS - 4 : -3] = [("...",) * len(rows[0])]
-    screen.table(("seconds from now", *plan.inputs), rows, numbers=range(len(rows[0])))
+    _inputs(screen, plan)
     if plan.final:
         screen.heading("Expected at the end")
         ends = [
@@ -87,6 +82,31 @@ def show_plan(plan: Plan, out: Path) -> None:
         screen.table(("channel", "value", "90% interval", "unit"), ends, numbers=(1,))
     screen.say()
     screen.say(f"Wrote {out}.")
+
+
+def show_suggestion(made: Suggestion, out: Path) -> None:
+    screen = Screen()
+    screen.say(f"Expected information: {made.information:.2f} nats.", "bold")
+    if made.teaches:
+        screen.say(f"It teaches most about {', '.join(made.teaches)}.")
+    if made.about_rivals > _WORTH_TELLING:
+        screen.say(f"It helps to tell rival mechanisms apart, by {made.about_rivals:.2f} nats.")
+    if made.tries:
+        screen.say(f"It tries {', '.join(made.tries)}, whose effect no log has shown.")
+    _inputs(screen, made)
+    screen.say()
+    screen.say(f"Wrote {out}. Run it, and learn again with its log among the others.")
+
+
+def _inputs(screen: Screen, plan: Plan | Suggestion) -> None:
+    screen.heading("Inputs")
+    rows = [
+        (f"{time - plan.time[0]:.5g}", *(f"{values[row]:.4g}" for values in plan.inputs.values()))
+        for row, time in enumerate(plan.time)
+    ]
+    if len(rows) > _MOST_ROWS:
+        rows[_MOST_ROWS - 4 : -3] = [("...",) * len(rows[0])]
+    screen.table(("seconds from now", *plan.inputs), rows, numbers=range(len(rows[0])))
 
 
 def _classes(source: str) -> str:

@@ -48,8 +48,8 @@ class ChannelFacts:
     """What training showed of one channel.
 
     For a measurement: its `noise`, and `drift`, the variance a second by which forecasts stray
-    beyond what the draws explain. For an input: its `fastest` change a second, and the `interval`
-    between the rows on which it was set.
+    beyond what the draws explain. For an input: its `fastest` change a second. `interval` is the
+    usual time between the rows that have a value.
     """
 
     low: float
@@ -104,15 +104,17 @@ def channel_facts(data: Data, noise: Array) -> dict[str, ChannelFacts]:
         ]
         values = np.concatenate([v for _, v in columns] or [np.zeros(1)])
         low, high = float(values.min()), float(values.max())
+        gaps = np.concatenate([np.zeros(0), *(np.diff(t) for t, _ in columns)])
+        interval = float(np.median(gaps)) if len(gaps) else data.period
         if channel.role == "input":
             rates = np.concatenate([[0.0], *(np.abs(np.diff(v) / np.diff(t)) for t, v in columns)])
-            gaps = np.concatenate([np.zeros(0), *(np.diff(t) for t, _ in columns)])
-            interval = float(np.median(gaps)) if len(gaps) else data.period
             facts[channel.key] = ChannelFacts(
                 low, high, fastest=float(rates.max()), interval=interval
             )
         else:
             firsts, sigma = [v[0] for _, v in columns] or [0.0], float(sigmas[channel.key])
             spread = float(np.hypot(np.std(firsts), sigma))
-            facts[channel.key] = ChannelFacts(low, high, float(np.mean(firsts)), spread, sigma)
+            facts[channel.key] = ChannelFacts(
+                low, high, float(np.mean(firsts)), spread, sigma, interval=interval
+            )
     return facts

@@ -27,7 +27,7 @@ class Aim:
     Methods take futures as (channels, instants, ...), and give one value for each future.
     """
 
-    goal: Condition
+    goal: Condition | None
     keep: Condition | None
     channels: Mapping[str, Channel]
     drift: Array
@@ -44,7 +44,8 @@ class Aim:
         return replace(self, scales=scales)
 
     def reached(self, seen: Array) -> Array:
-        return self.goal.holds(self._named(seen[:, -1])) & ~np.isnan(seen[:, -1]).any(axis=0)
+        held = self.goal.holds(self._named(seen[:, -1])) if self.goal else True
+        return held & ~np.isnan(seen[:, -1]).any(axis=0)
 
     def kept(self, seen: Array) -> Array:
         """Whether `keep` holds at each instant."""
@@ -56,6 +57,7 @@ class Aim:
 
     def score(self, seen: Array) -> Array:
         """From 0 to 1 by the room to spare where all is met, and otherwise below -1."""
+        assert self.goal, "only a goal can be scored"
         last, shape = self._named(seen[:, -1]), seen.shape[1:]
         short = self.goal.shortfall(last, self.scales)
         room = _room(self.goal._claim, last, self.scales)
@@ -67,12 +69,30 @@ class Aim:
             room = (room + spare.min(axis=0)) / 2
         return np.where(self.met(seen), room, -1 - np.log1p(np.fmin(short, _WORST)))
 
+    def danger(self, seen: Array, deviations: float) -> Array:
+        """How far `keep` is from holding with `deviations` of the draws, the last axis, to spare.
+
+        A start that is nearer than that to the edge is asked only not to get much nearer.
+        """
+        if not self.keep:
+            return np.zeros(seen.shape[2:-1])
+        margin = np.broadcast_to(self.keep.margin(self._named(seen), self.scales), seen.shape[1:])
+        margin = np.nan_to_num(margin, nan=-_WORST).clip(-_WORST, _WORST)
+        mean, sd = margin.mean(axis=-1), margin.std(axis=-1)
+        wanted = np.clip(0.8 * mean[0] / (sd[0] + 1e-12), 0, deviations)
+        short = np.maximum(wanted * sd - mean, 0)
+        return short.max(axis=0) + short.mean(axis=0) + 1e-9 * (mean <= 0).any(axis=0)
+
     def _named(self, seen: Array) -> dict[str, Array]:
         return dict(zip(self.channels, seen, strict=True))
 
 
 def aim_at(
-    goal: Condition, keep: Condition | None, belief: Belief, scene: Scene, known: Sequence[Channel]
+    goal: Condition | None,
+    keep: Condition | None,
+    belief: Belief,
+    scene: Scene,
+    known: Sequence[Channel],
 ) -> Aim:
     """`known` has the channels that the model predicts or takes as inputs in this scene."""
     channels = {

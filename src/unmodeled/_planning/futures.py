@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief
+from unmodeled._inference.belief import Belief, Hypothesis
 from unmodeled._inference.budget import Budget, rollout_work
-from unmodeled._inference.data import Episode
+from unmodeled._inference.data import Data, Episode
 from unmodeled._inference.locate import known_data, locate
 from unmodeled._logs.log import Channel
 from unmodeled._physics.rollout import held_inputs, rollout
@@ -86,18 +86,30 @@ def draw_futures(
         draws = np.concatenate(
             [np.arange(few) % max(own, 1), own + np.arange(share - few) % (hypothesis.count - own)]
         )
-        located = locate(hypothesis, data, [len(episode.since)], draws, rng, Budget())
-        trial, system = located.trials[0], located.replay.systems[episode.scene]
-        futures = Futures(
-            replace(system, channels=(*inputs, *data.measured)),
-            trial[0],
-            located.replay.final_state(0, trial),
-            rng.integers(2**32, size=share),
-        )
+        futures = futures_of(hypothesis, data, inputs, draws, rng)
         searching.append(futures.take(np.arange(few)))
         if share > few:
             judging.append(futures.take(np.arange(few, share)))
     return searching, judging
+
+
+def futures_of(
+    hypothesis: Hypothesis,
+    data: Data,
+    inputs: Sequence[Channel],
+    draws: Array,
+    rng: np.random.Generator,
+) -> Futures:
+    """These draws of a hypothesis, at the last row of the one episode in `data`."""
+    (episode,) = data.episodes
+    located = locate(hypothesis, data, [len(episode.since)], draws, rng, Budget())
+    trial, system = located.trials[0], located.replay.systems[episode.scene]
+    return Futures(
+        replace(system, channels=(*inputs, *data.measured)),
+        trial[0],
+        located.replay.final_state(0, trial),
+        rng.integers(2**32, size=len(draws)),
+    )
 
 
 def first(futures: Sequence[Futures], count: int) -> list[Futures]:

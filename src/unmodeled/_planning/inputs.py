@@ -94,13 +94,13 @@ def choose_inputs(
             rounds=rounds,
             patience=4,
         )
-    plain = _simplified(genes[0], space, partial(scores, draws=2))
+    plain = simplified(genes[0], space, partial(scores, draws=2))
     finalists = np.vstack([plain, genes[:_FINALISTS]])
     final = scores(finalists, SEARCH_DRAWS)
     return space.schedule(plain if final[0] > final.max() - _AS_GOOD else finalists[final.argmax()])
 
 
-def _simplified(genes: Array, space: Schedules, score: Callable[[Array], Array]) -> Array:
+def simplified(genes: Array, space: Schedules, score: Callable[[Array], Array]) -> Array:
     """The plan, less the wiggles that a random search leaves and that do next to nothing."""
     enough = score(genes[None])[0] - _AS_GOOD / 2
     for _ in range(space.segments):

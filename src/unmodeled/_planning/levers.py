@@ -19,6 +19,7 @@ class Lever:
     """An input that stands at `now`. It may change by `rate` a second, once every `interval`.
 
     With a rate of 0 it is set once and held. A `switch` is only ever at `low` or `high`.
+    An `untried` one stood at a single level in all of training.
     """
 
     channel: Channel
@@ -28,6 +29,7 @@ class Lever:
     rate: float = math.inf
     interval: float = 0.0
     switch: bool = False
+    untried: bool = False
 
 
 def lever(
@@ -62,13 +64,28 @@ def lever(
             rate = math.inf
     elif not rate:
         warn(
-            f"The input {name!r} never changed within a training log, so the plan holds it at one "
-            f"level. To let it vary, add --limit '{name}=LO:HI'."
+            f"The input {name!r} never changed within a training log, so it is held at one level. "
+            f"To let it vary, add --limit '{name}=LO:HI'."
         )
     low, high = map(float, np.clip(limit or trained, least, most))
     if not low <= now <= high and not math.isclose(now, np.clip(now, low, high), abs_tol=1e-9):
         warn(f"The input {name!r} stands at {now:g}, and must jump to within {low:g}:{high:g}.")
-    return Lever(channel, now, low, high, rate, interval, switch and limit is None)
+    untried = trained[0] == trained[1]
+    return Lever(channel, now, low, high, rate, interval, switch and limit is None, untried)
+
+
+def trial_range(
+    channel: Channel, scene: Scene, facts: ChannelFacts | None, warn: Callable[[str], None]
+) -> Range | None:
+    """The range in which to try an actuator that training never moved, if the scene gives one."""
+    low, high = _control_range(channel, scene)
+    if (facts and facts.high > facts.low) or math.isinf(high - low):
+        return None
+    warn(
+        f"The actuator {channel.name!r} never moved in training, so the experiment may use its "
+        f"whole range, {low:g}:{high:g}. To narrow that, add --limit '{channel.name}=LO:HI'."
+    )
+    return low, high
 
 
 def _control_range(channel: Channel, scene: Scene) -> Range:

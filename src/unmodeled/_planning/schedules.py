@@ -71,6 +71,15 @@ class Schedules:
         moves = np.abs(np.diff(schedule.values, axis=0, prepend=self._now[None])).sum(axis=0)
         return float((moves[self.movable] / (self._high - self._low)[self.movable]).sum())
 
+    def levels(self, schedule: Schedule) -> Array:
+        """(rows, levers), from 0 at a lever's low end to 1 at its high one."""
+        return (schedule.values - self._low) / np.where(self.movable, self._high - self._low, 1)
+
+    def swings(self, count: int, rng: np.random.Generator) -> Array:
+        """Schedules that are only ever at the levers' ends."""
+        ends = np.sort(rng.random((count, self.segments - 1)), axis=1)
+        return np.hstack([ends, rng.integers(2, size=(count, self.size - ends.shape[1]))])
+
     def seeds(self, count: int, rng: np.random.Generator) -> Array:
         """Staying put, resting, and then holds, pulses, steps and wholly random schedules."""
         span = np.where(self.movable, self._high - self._low, 1)

@@ -17,13 +17,8 @@ def plan(
     ],
     horizon: Annotated[float, Option("--horizon", metavar="SECONDS", help="How long to plan for.")],
     out: Annotated[Path, Option("--out", metavar="FILE", help="The log of inputs to write.")],
-    keep: Annotated[
-        options.Texts, Option("--keep", metavar="EXPR", help="Must hold throughout.")
-    ] = None,
-    limit: Annotated[
-        options.Texts,
-        Option("--limit", metavar="INPUT=LO:HI", help="A range in place of that seen in training."),
-    ] = None,
+    keep: options.Keep = None,
+    limit: options.Limit = None,
     scene: options.OtherScene = None,
     keyframe: options.Keyframe = None,
     inputs: options.Inputs = None,
@@ -45,7 +40,7 @@ def plan(
             made = load(folder).plan(
                 log,
                 goal=goal,
-                keep=_all_of(keep or []),
+                keep=options.all_of(keep or []),
                 horizon=horizon,
                 limits=options.limits(limit or ()),
                 scene=scene,
@@ -61,9 +56,3 @@ def plan(
         print_json(made.to_json())
     else:
         show_plan(made, out)
-
-
-def _all_of(conditions: list[str]) -> str | None:
-    if len(conditions) > 1:
-        return " and ".join(f"({condition})" for condition in conditions)
-    return conditions[0] if conditions else None

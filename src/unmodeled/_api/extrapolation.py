@@ -1,0 +1,46 @@
+"""Warnings for inputs and states beyond those that the model was learned from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unmodeled._inference.belief import Belief
+from unmodeled._inference.data import Episode
+from unmodeled._logs.log import EULER, QUATERNION, Channel
+from unmodeled._planning.futures import Futures
+from unmodeled._planning.schedules import Schedule
+from unmodeled._types import Array
+
+# A channel may pass its range in training by this share of it before that is worth a warning.
+_INPUT_SLACK, _STATE_SLACK = 0.05, 0.25
+_SIGMAS, _MOST_NAMED, _DRAWS = 5, 3, 9
+
+
+def beyond_training(belief: Belief, channels: Sequence[Channel], values: Array) -> list[str]:
+    """A clause for each channel of (channels, rows) that leaves its range."""
+    clauses = []
+    for channel, own in zip(channels, values, strict=True):
+        facts, own = belief.facts.get(channel.key), own[np.isfinite(own)]
+        # An orientation has no range to leave.
+        if not facts or not len(own) or channel.part in (*QUATERNION, *EULER):
+            continue
+        is_input = channel.role == "input"
+        share = _INPUT_SLACK if is_input else _STATE_SLACK
+        slack = share * (facts.high - facts.low) + _SIGMAS * facts.noise + 1e-9
+        if own.min() < facts.low - slack or own.max() > facts.high + slack:
+            clauses.append(
+                f"{'the input ' * is_input}{channel.name!r} runs from {own.min():.4g} to "
+                f"{own.max():.4g}, outside the range of {facts.low:.4g} to {facts.high:.4g} seen "
+                "in training"
+            )
+    if (more := len(clauses) - _MOST_NAMED) > 0:
+        clauses[_MOST_NAMED:] = [f"so {'does' if more == 1 else 'do'} {more} more"]
+    return clauses
+
+
+def strays(belief: Belief, episode: Episode, futures: Futures, schedule: Schedule) -> str:
+    """Where a schedule and its median path leave the range of training, or nothing."""
+    channels = [*futures.system.inputs, *episode.channels]
+    some = futures.take(np.arange(min(_DRAWS, len(futures))))
+    seen = next(some.run([schedule], channels, np.zeros(len(channels))))[:, :, 0]
+    return "; ".join(beyond_training(belief, channels, np.median(seen, axis=-1)))

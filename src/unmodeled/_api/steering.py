@@ -1,0 +1,106 @@
+"""What `plan` and `suggest` share: the request, and the inputs that they may move."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmodeled._api.situation import Situation
+from unmodeled._api.transfer import in_scene
+from unmodeled._api.work import check_seconds
+from unmodeled._errors import InputError, choices
+from unmodeled._inference.belief import Belief, ChannelFacts
+from unmodeled._logs.log import Channel
+from unmodeled._logs.roles import as_input
+from unmodeled._physics.scene import stem
+from unmodeled._planning.aim import Aim, aim_at
+from unmodeled._planning.goal import Condition, parse_condition
+from unmodeled._planning.levers import Lever, Range, lever, trial_range
+
+_MOST_TICKS = 100_000
+
+
+@dataclass(frozen=True)
+class Request:
+    goal: Condition | None
+    keep: Condition | None
+    horizon: float
+    limits: Mapping[str, Range]
+
+    @classmethod
+    def parse(
+        cls, goal: str | None, keep: str | None, horizon: float, limits: Mapping[str, Range] | None
+    ) -> "Request":
+        check_seconds("--horizon", horizon)
+        return cls(
+            None if goal is None else parse_condition(goal),
+            None if keep is None else parse_condition(keep, "--keep"),
+            float(horizon),
+            limits or {},
+        )
+
+
+def prepare(
+    situation: Situation, request: Request, switches: Collection[str], *, exploring: bool = False
+) -> tuple[list[Lever], Aim, list[str]]:
+    """The levers, the aim and any warnings. When `exploring`, an untried actuator may move."""
+    belief, scene, (episode,) = situation.belief, situation.scene, situation.episodes
+    longest = _MOST_TICKS * min(hypothesis.period for hypothesis in belief.hypotheses)
+    if request.horizon > longest:
+        raise InputError(
+            f"--horizon {request.horizon:g} is too long for this model, which can plan up to "
+            f"{longest:g} seconds ahead. Plan in shorter stretches."
+        )
+    warnings = list(situation.warnings)
+    levers = _levers(situation, request.limits, switches, warnings.append, exploring)
+    known = [*(each.channel for each in levers), *episode.channels]
+    aim = aim_at(request.goal, request.keep, belief, scene, known)
+    if not np.isfinite(episode.measured).any():
+        warnings.append(f"{episode.log.name} has no measurements, so the start is a guess.")
+    return levers, aim, warnings
+
+
+def _levers(
+    situation: Situation,
+    limits: Mapping[str, Range],
+    switches: Collection[str],
+    warn: Callable[[str], None],
+    exploring: bool,
+) -> list[Lever]:
+    belief, scene, (episode,) = situation.belief, situation.scene, situation.episodes
+    every = belief.channels_with(episode.log.channels)
+    inputs = {c.key: c for c in every if c.role == "input" and in_scene(c, scene)}
+    limited: dict[str, Range] = {}
+    for name, (low, high) in limits.items():
+        named = [c for c in inputs.values() if c.name.casefold() == name.casefold()]
+        channel = named[0] if named else as_input(name, scene.names)
+        if not named and not channel.source:
+            hint = choices(name, (c.name for c in inputs.values()), "inputs")
+            raise InputError(f"--limit {name}: the model has no such input. {hint}")
+        if not named:
+            channel = as_input(f"{channel.target}.ctrl", scene.names)
+        inputs.setdefault(channel.key, channel)
+        limited[channel.key] = float(low), float(high)
+    if not inputs:
+        raise InputError(
+            "This model has no inputs, so there is nothing to plan. Learn it from logs that have "
+            "an actuator's column or one named with --input, or free an actuator with --limit."
+        )
+    levers, now = [], episode.inputs(list(inputs.values()))[-1].tolist()
+    for channel, value in zip(inputs.values(), now, strict=True):
+        key, facts = _trained_as(channel, belief)
+        limit = limited.get(channel.key)
+        if exploring and limit is None:
+            limit = trial_range(channel, scene, facts, warn)
+        levers.append(lever(channel, scene, value, facts, limit, switch=key in switches, warn=warn))
+    return levers
+
+
+def _trained_as(channel: Channel, belief: Belief) -> tuple[str, ChannelFacts | None]:
+    """The key and facts of this input in training, or else of an actuator of its kind."""
+    if channel.key in belief.facts:
+        return channel.key, belief.facts[channel.key]
+    for known in belief.channels:
+        if known.role == "input" and known.source and stem(known.target) == stem(channel.target):
+            return known.key, belief.facts[known.key]
+    return "", None

@@ -1,0 +1,58 @@
+"""`unmodeled suggest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unmodeled._cli import options
+from unmodeled._cli.running import print_json, warn, working
+
+
+def suggest(
+    folder: options.ModelFolder,
+    log: Annotated[Path, Argument(metavar="LOG", help="It starts from its last row.")],
+    horizon: Annotated[float, Option("--horizon", metavar="SECONDS", help="How long it lasts.")],
+    out: Annotated[Path, Option("--out", metavar="FILE", help="The log of inputs to write.")],
+    goal: Annotated[
+        str | None, Option("--goal", metavar="EXPR", help="Learn only what bears on this goal.")
+    ] = None,
+    keep: options.Keep = None,
+    limit: options.Limit = None,
+    scene: options.OtherScene = None,
+    keyframe: options.Keyframe = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    columns: options.Columns = None,
+    units: options.Units = None,
+    noise: options.Noise = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Choose the experiment that would teach most."""
+    with working():
+        from unmodeled._api.model import load
+        from unmodeled._cli.progress import progress
+        from unmodeled._cli.show import show_suggestion
+
+        with progress() as listener:
+            made = load(folder).suggest(
+                log,
+                goal=goal,
+                keep=options.all_of(keep or []),
+                horizon=horizon,
+                limits=options.limits(limit or ()),
+                scene=scene,
+                keyframe=keyframe,
+                **options.reading(inputs, ignore, columns, units, noise),
+                seed=seed,
+                out=out,
+                force=force,
+                progress=listener,
+            )
+    warn(made.warnings)
+    if json:
+        print_json(made.to_json())
+    else:
+        show_suggestion(made, out)
