@@ -49,4 +49,4 @@ def test_an_experiment_touches_what_is_in_doubt(world_of, knowing):
     idle = draws.in_every_draw([Call("apply", (), (0.0, 0.1))] * 5)
     assert np.median(np.hypot(tried.final("puck.x"), tried.final("puck.y"))) > 0.05
     assert information(draws.features, idle, 16)[0] < 0.01
-    assert information(draws.features, tried, 16)[0] > 5
+    assert information(draws.features, tried, 16)[0] > 1

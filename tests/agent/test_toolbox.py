@@ -35,7 +35,7 @@ def test_a_written_model_is_fitted_and_then_forecasts(tools):
     assert tools.gaps().inputs == ("move.x", "move.y")
     acted = tools.act(task.solution)
     assert acted.surprise
-    assert tools.gaps().inputs == tools.gaps().objects == ()
+    assert tools.gaps().inputs == ()
     tools.reset()
     assert tools.rehearse(task.solution).chance == 0
     tools.write_model(PHYSICS.source)

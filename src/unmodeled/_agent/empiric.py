@@ -169,7 +169,8 @@ class _Level:
         self._surprise = surprise or later
         self._baffled = not revise(tools, self._surprise)
         served = bool(before.mechanisms and before.residuals) and before.explained
-        if self._baffled and served and tools.gaps() == gaps_before:
+        glaring = any(residual.glaring for residual in tools.residuals())
+        if self._baffled and glaring and served and tools.gaps() == gaps_before:
             self._fall_back(before.number)
         self._unproven = self._baffled or tools.model().mechanisms != before.mechanisms
 

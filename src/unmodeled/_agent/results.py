@@ -10,6 +10,8 @@ from unmodeled._robot.calls import Call
 # A log is explained if no channel's residuals are more than this many times its noise.
 # Impacts leave about twice the noise even under the true law.
 _EXPLAINED = 3.0
+# Up to here, a glancing blow that no fit quite follows may be all that is wrong.
+_GLARING = 10.0
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,10 @@ class Residual:
     @property
     def explained(self) -> bool:
         return self.sigmas < _EXPLAINED
+
+    @property
+    def glaring(self) -> bool:
+        return self.sigmas > _GLARING
 
 
 @dataclass(frozen=True)

@@ -23,23 +23,30 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
         return True
     newest = [name for name, level in logs.items() if level == tools.describe().name]
     older = [name for name in logs if name not in newest]
-    version = _refit_or_rewrite(tools, list(logs))
-    if version.explained or not (surprise and older and newest):
-        return version.explained
+    # An arm's logs do not grow, so one that a search left a little rough is no reason for another.
+    rough = (r for r in before.residuals if not r.explained and not r.glaring)
+    tried = {residual.log for residual in rough} if tools.describe().cell else set()
+    version = _refit_or_rewrite(tools, list(logs), tried)
+    if _explains(version, tried) or not (surprise and older and newest):
+        return _explains(version, tried)
     tools.say("No one model explains these logs and those of earlier levels. Have things changed?")
     tools.adopt(before.number)
-    if _refit_or_rewrite(tools, newest).explained:
+    if _refit_or_rewrite(tools, newest, set()).explained:
         tools.set_aside(older)
         return True
     tools.adopt(version.number)
     return False
 
 
-def _refit_or_rewrite(tools: Toolbox, logs: list[str]) -> Version:
+def _explains(version: Version, besides: set[str]) -> bool:
+    return all(r.explained or (r.log in besides and not r.glaring) for r in version.residuals)
+
+
+def _refit_or_rewrite(tools: Toolbox, logs: list[str], tried: set[str]) -> Version:
     if not tools.model().mechanisms:
         return tools.fit(search=True, logs=logs)
     refitted = tools.fit(logs=logs)
-    if refitted.explained:
+    if _explains(refitted, tried):
         return refitted
     tools.say("New values are not enough, so the model itself must change.")
     rewritten = tools.fit(search=True, logs=logs)

@@ -20,7 +20,7 @@ from unmodeled._discovery.grammar.signals import Distance, Facing, Input, Signal
 from unmodeled._discovery.grammar.subjects import One
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Candidate, Judge
-from unmodeled._discovery.vocabulary import Slot
+from unmodeled._discovery.vocabulary.slot import Slot
 from unmodeled._discovery.writer import write
 from unmodeled._inference.problem import Fit
 
