@@ -65,6 +65,7 @@ def learn(
         search,
         dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix)),
         names(free),
+        wary=True,
     )
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, allowance)
@@ -75,10 +76,15 @@ def learn(
         has_scene=world.present,
         parameters=dict(learned.estimates),
         noise={channel.name: belief.facts[channel.key].noise for channel in data.measured},
-        errors=forecast_errors(forecasts),
+        errors=forecast_errors([f for i, f in enumerate(forecasts) if i != learned.disturbed]),
         unexplained=tuple(learned.unexplained),
         explained=learned.explained,
-        warnings=(*study.warnings, *left_out, *_blown_up(forecasts)),
+        warnings=(
+            *study.warnings,
+            *left_out,
+            *_odd_logs(data, learned),
+            *_blown_up(forecasts),
+        ),
         rivals=learned.rivals,
     )
     guesses = {name: parameter.value for name, parameter in program.parameters.items()}
@@ -111,6 +117,21 @@ def _forecast_training(
     # A budget that has run out would cut short the search for each start.
     unlimited = Budget(listener=lambda *_: budget.spend(0.05))
     return forecast(belief, data.episodes, seen, rng, unlimited, _CHECKING_DRAWS)
+
+
+def _odd_logs(data: Data, learned: discovery.Learned) -> list[str]:
+    if learned.sole_witness is not None:
+        return [
+            f"Only {data.episodes[learned.sole_witness].log.name} needs what the search found, "
+            "so a disturbance in it could be the cause. Record it again to be sure."
+        ]
+    if (index := learned.disturbed) is None:
+        return []
+    return [
+        f"{data.episodes[index].log.name} disagrees with the other logs, and is left out of the "
+        "fit. Either it was disturbed, or it shows physics that they do not. To tell which, "
+        "record it again and learn from both."
+    ]
 
 
 def _blown_up(forecasts: Iterable[Forecast]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, Hypothesis
+from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, GivenMass, Hypothesis
 from unmodeled._inference.diagnose import Rival, Unexplained
 from unmodeled._logs.log import Channel
 from unmodeled._logs.options import ReadingOptions
@@ -98,7 +98,7 @@ def _findings(stored: Mapping[str, Any]) -> Findings:
     return Findings(
         tuple(stored["logs"]),
         bool(stored["has_scene"]),
-        {name: Estimate(**estimate) for name, estimate in stored["parameters"].items()},
+        {name: _estimate(estimate) for name, estimate in stored["parameters"].items()},
         _numbers(stored["noise"]),
         {name: ForecastError(**error) for name, error in stored["errors"].items()},
         tuple(Unexplained(**stretch) for stretch in stored["unexplained"]),
@@ -106,6 +106,11 @@ def _findings(stored: Mapping[str, Any]) -> Findings:
         tuple(stored["warnings"]),
         tuple(Rival(**rival) for rival in stored["rivals"]),
     )
+
+
+def _estimate(stored: Mapping[str, Any]) -> Estimate:
+    given = stored.get("given_mass")
+    return Estimate(**{**stored, "given_mass": given and GivenMass(**given)})
 
 
 def _numbers(stored: Mapping[str, Any]) -> dict[str, float]:

@@ -39,6 +39,8 @@ def show_model(model: Model, out: Path) -> None:
             [(row.name, row.value, row.interval, row.unit, row.scene) for row in rows],
             numbers=(1, 4),
         )
+        if footnote := words.starred(model.parameters.values()):
+            screen.say(f"  {footnote}")
         notes = [f"  {row.name} is {row.note}." for row in rows if row.note]
         if len(notes) > _MOST_LISTED:
             more = len(notes) - _MOST_LISTED + 1

@@ -1,18 +1,21 @@
 """From episodes to a belief: calibrate the engine, search for what is missing, and draw."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from unmodeled._discovery.search import search
+from unmodeled._discovery.write_up import Verdict
 from unmodeled._errors import InputError, choices
 from unmodeled._inference.belief import Belief, Estimate, Hypothesis, channel_facts
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.calibrate import Setup, calibrate, choose_windows, settle
 from unmodeled._inference.data import Data
-from unmodeled._inference.diagnose import Rival, Unexplained, drifts, estimates, unexplained
-from unmodeled._inference.posterior import sample
+from unmodeled._inference.diagnose import Rival, Unexplained, drifts, unexplained
+from unmodeled._inference.disturbance import odd_one_out
+from unmodeled._inference.identify import estimates
+from unmodeled._inference.posterior import Posterior, sample
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
 from unmodeled._physics.check import check_program
@@ -22,12 +25,14 @@ from unmodeled._physics.simulator import System
 
 # Each stage ends at this share of the job. It may spend this much work, or on large data this many
 # simulations of every log.
-_CALIBRATING, _SEARCHING, _SETTLING, _DRAWING = (
+_CALIBRATING, _SEARCHING, _COMPARING, _SETTLING, _DRAWING = (
     (0.15, 16, 150),
     (0.72, 36, 500),
+    (0.75, 3, 60),
     (0.8, 5, 80),
     (0.9, 6, 200),
 )
+_DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Method:
     """`fix` holds parameters at a value, or with None at the one that they have.
 
     `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
+    With `wary`, one log that disagrees with all the others is left out.
     """
 
     start_from: Program = field(default_factory=Program.from_source)
@@ -42,11 +48,16 @@ class Method:
     fix: Mapping[str, float | None] = field(default_factory=dict)
     free: tuple[str, ...] = ()
     guess: Mapping[str, float] = field(default_factory=dict)
+    wary: bool = False
 
 
 @dataclass(frozen=True)
 class Learned:
-    """`explained` says that nothing but noise is left in the residuals."""
+    """`explained` says that nothing but noise is left in the residuals.
+
+    `disturbed` is the place of an episode that `fit` leaves out, and `sole_witness` that of the
+    only one which needs what the search found.
+    """
 
     belief: Belief
     fit: Fit
@@ -54,6 +65,8 @@ class Learned:
     unexplained: list[Unexplained]
     explained: bool
     rivals: tuple[Rival, ...] = ()
+    disturbed: int | None = None
+    sole_witness: int | None = None
 
 
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
@@ -71,35 +84,52 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
         budget.begin(stage, until, max(work, simulations * each))
 
     begin("fitting the scene's own parameters", *_CALIBRATING)
-    fit, rivals = calibrate(setup, program, rng, method.guess), tuple[Rival, ...]()
+    plain = calibrate(setup, program, rng, method.guess)
+    verdict = Verdict(plain)
     if method.search:
         begin("looking for what is missing", *_SEARCHING)
-        verdict = search(setup, fit, rng)
-        fit, rivals = verdict.fit, verdict.rivals
-    if fit.misfit.failed:
+        verdict = search(setup, plain, rng)
+    if verdict.fit.misfit.failed:
         culprit = f"{program.filename} and its first guesses" if program.mechanisms else "the scene"
         raise InputError(
             f"The simulation blows up on these logs. Check {culprit}, and the logs' units. "
             "A very stiff force may need a smaller timestep."
         )
+    begin("comparing the logs", *_COMPARING)
+    odd = odd_one_out(setup, verdict.fit, plain) if method.wary else None
+    if odd and not odd.lawful:
+        setup, verdict = odd.setup, Verdict(odd.fit)
     begin("refining the fit", *_SETTLING)
-    fit = settle(setup, fit)
+    fit = settle(setup, verdict.fit)
     begin("drawing from the posterior", *_DRAWING)
-    return replace(conclude(fit, rng), rivals=rivals)
+    learned = replace(conclude(fit, rng, verdict.others), rivals=verdict.rivals)
+    if odd and not odd.lawful:
+        missed = [*odd.unexplained, *learned.unexplained]
+        return replace(learned, unexplained=missed, disturbed=odd.index)
+    return replace(learned, sole_witness=odd.index) if odd else learned
 
 
-def conclude(fit: Fit, rng: np.random.Generator) -> Learned:
-    """The belief that a finished fit amounts to."""
-    posterior, data, replay = sample(fit, rng), fit.misfit.data, fit.problem.replay
-    draws, drift = fit.problem.values(posterior.points), drifts(fit)
-    hypothesis = Hypothesis(
-        replay.program, 1.0, replay.period, fit.values, draws, len(posterior.points)
-    )
+def conclude(
+    fit: Fit, rng: np.random.Generator, others: Sequence[tuple[Fit, float]] = ()
+) -> Learned:
+    """The belief that a finished fit amounts to, beside `others` at their odds against it."""
+    posterior, data = sample(fit, rng), fit.misfit.data
+    drift, total = drifts(fit, posterior.resolved), 1 + sum(odds for _, odds in others)
+    hypotheses = [_hypothesis(fit, posterior, 1 / total)]
+    for other, odds in others:
+        drawn = sample(other, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
+        hypotheses.append(_hypothesis(other, drawn, odds / total))
     facts = channel_facts(data, fit.misfit.white_noise)
     facts = {key: replace(fact, drift=drift.get(key, 0.0)) for key, fact in facts.items()}
-    belief = Belief((hypothesis,), data.channels, facts)
+    belief = Belief(tuple(hypotheses), data.channels, facts)
     explained = bool(fit.misfit.white.all())
     return Learned(belief, fit, estimates(fit, posterior), unexplained(fit), explained)
+
+
+def _hypothesis(fit: Fit, posterior: Posterior, weight: float) -> Hypothesis:
+    replay, points = fit.problem.replay, posterior.points
+    draws = fit.problem.values(points)
+    return Hypothesis(replay.program, weight, replay.period, fit.values, draws, len(points))
 
 
 def _fixed(data: Data, method: Method) -> dict[str, float]:

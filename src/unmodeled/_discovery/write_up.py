@@ -16,12 +16,16 @@ from unmodeled._inference.problem import Fit
 
 _RULED_OUT = np.log(50)
 _MOST_RIVALS = 3
+_MOST_KEPT, _WORTH_KEEPING = 2, 0.15
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """`others` has the fits of the likeliest rivals, each with its odds."""
+
     fit: Fit
     rivals: tuple[Rival, ...] = ()
+    others: tuple[tuple[Fit, float], ...] = ()
 
 
 def written_up(judge: Judge) -> Verdict:
@@ -39,7 +43,9 @@ def written_up(judge: Judge) -> Verdict:
     fit = fitted({})
     found = fit.problem.replay.program.mechanisms[len(judge.base.mechanisms) :]
     fit = fitted({kind.__name__: _evidence(setup, fit, kind) for kind in found})
-    return Verdict(without_idle_corrections(setup, fit), tuple(_rivals(judge)))
+    rivals = dict(_rivals(judge))
+    others = [(own, rival.odds) for rival, own in rivals.items() if rival.odds > _WORTH_KEEPING]
+    return Verdict(without_idle_corrections(setup, fit), tuple(rivals), tuple(others[:_MOST_KEPT]))
 
 
 def _plain(judge: Judge, candidate: Candidate) -> list[Sketch]:
@@ -92,7 +98,7 @@ def _evidence(setup: Setup, fit: Fit, mechanism: type) -> str:
     return f"Without it, {channel.name} misses the training logs by {before}. With it, by {after}."
 
 
-def _rivals(judge: Judge) -> Iterator[Rival]:
+def _rivals(judge: Judge) -> Iterator[tuple[Rival, Fit]]:
     """Other laws that fit about as well. The best one with something added is no rival."""
     best = judge.best
     leads = [(candidate.lead_over(best), candidate) for candidate in judge.heard]
@@ -108,4 +114,4 @@ def _rivals(judge: Judge) -> Iterator[Rival]:
                 differences = " ".join(summary for summary in said if summary not in own)
                 missing = [summary for summary in own if summary not in said]
                 fewer = f"The same without this: {' '.join(missing)}"
-                yield Rival(differences or fewer, float(np.exp(min(lead, 0))))
+                yield Rival(differences or fewer, float(np.exp(min(lead, 0)))), candidate.fit

@@ -12,11 +12,23 @@ from unmodeled._types import Array
 
 
 @dataclass(frozen=True)
+class GivenMass:
+    """What a parameter is if the parameter `mass` is `kg`, as the scene says."""
+
+    mass: str
+    kg: float
+    median: float
+    lo: float
+    hi: float
+
+
+@dataclass(frozen=True)
 class Estimate:
     """A parameter's median and central 90% interval.
 
     `identified` says that the logs pinned it down. `scene` is an engine parameter's value in the
-    scene, and `note` says in words why a value is not identified.
+    scene, and `note` says in words why a value is not identified. `given_mass` is there
+    where only its ratio to a mass is known.
     """
 
     median: float
@@ -26,6 +38,7 @@ class Estimate:
     identified: bool
     scene: float | None = None
     note: str = ""
+    given_mass: GivenMass | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,18 @@
-"""What a fit says of itself: each parameter's estimate, what it leaves unexplained, how it drifts."""
+"""What a fit says of itself: what it leaves unexplained, and how it drifts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._inference.belief import Estimate
-from unmodeled._inference.posterior import Posterior
 from unmodeled._inference.problem import Fit
-from unmodeled._physics.engine_parameters import engine_parameters
-from unmodeled._physics.parameter import Parameter
-from unmodeled._types import Array
 
 _RUN = 5
 _SIGMAS = 4.0
-# A fit absorbs the slowest parts of a random walk. With two absorbed, its variance over a whole log
-# is about this many times the variance that is left in the residuals.
-_ABSORBED = 15.0
+# A fit absorbs the slowest parts of a random walk: two with a log's start, and one more for each
+# parameter that the log has to itself. The walk's variance over the whole log is then about this
+# many times the variance that is left in the residuals, for each part absorbed.
+_FOR_EACH_PART, _PARTS_IN_A_START = 7.5, 2
 
 
 @dataclass(frozen=True)
@@ -36,57 +32,6 @@ class Rival:
 
     summary: str
     odds: float
-
-
-def estimates(fit: Fit, posterior: Posterior) -> dict[str, Estimate]:
-    problem, points = fit.problem, posterior.points
-    known: dict[str, Parameter] = dict(problem.replay.program.parameters)
-    in_scene = {
-        name: parameter.prior
-        for scene in problem.replay.data.scenes
-        for name, parameter in engine_parameters(scene).items()
-    }
-    known |= in_scene
-    found = {}
-    for i, parameter in enumerate(problem.free):
-        lo, median, hi = map(
-            float, parameter.from_axis(np.quantile(points[:, i], [0.05, 0.5, 0.95]))
-        )
-        identified, name = bool(posterior.identified[i]), parameter.name
-        note = "" if identified else _why_not_identified(fit, points, i)
-        scene = in_scene[name].value if name in in_scene else None
-        found[name] = Estimate(
-            median, min(lo, hi), max(lo, hi), parameter.unit, identified, scene, note
-        )
-    for name, value in problem.fixed.items():
-        scene = in_scene[name].value if name in in_scene else None
-        found[name] = Estimate(value, value, value, known[name].unit, False, scene, "held fixed")
-    return {name: found[name] for name in known if name in found}
-
-
-def _why_not_identified(fit: Fit, points: Array, index: int) -> str:
-    centred = points - points.mean(axis=0)
-    unit = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
-    together = np.abs(unit.T @ unit[:, index])
-    free = fit.problem.free
-    partners = [i for i in np.argsort(-together).tolist() if i != index and together[i] > 0.85]
-    # A mass is the natural unit, so it is tried first.
-    for i in sorted(partners, key=lambda i: not free[i].name.endswith(".mass")):
-        top, bottom = (i, index) if free[index].name.endswith(".mass") else (index, i)
-        for sign, symbol in ((-1, "/"), (1, "*")):
-            joined = points[:, top] + sign * points[:, bottom]
-            positive = all(free[k].low == 0 and free[k].high == np.inf for k in (i, index))
-            if positive and joined.std() < 0.3 * points[:, index].std():
-                lo, hi = np.exp(np.quantile(joined, [0.05, 0.95]))
-                return f"only the {'ratio' if sign < 0 else 'product'} {free[top].name} {symbol} {free[bottom].name} is known, {lo:.4g} to {hi:.4g}"
-    if partners:
-        more = f" and {len(partners) - 2} more" if len(partners) > 2 else ""
-        return (
-            f"known only in combination with {', '.join(free[i].name for i in partners[:2])}{more}"
-        )
-    if points[:, index].std() > 0.7 * fit.problem.spread[index]:
-        return "the logs say little or nothing about it"
-    return "only loosely known"
 
 
 def unexplained(fit: Fit) -> list[Unexplained]:
@@ -109,11 +54,17 @@ def unexplained(fit: Fit) -> list[Unexplained]:
     return sorted(found, key=lambda stretch: -stretch.sigmas)
 
 
-def drifts(fit: Fit) -> Mapping[str, float]:
-    """By channel key, the variance a second of a random walk that would leave these residuals."""
+def drifts(fit: Fit, resolved: float) -> Mapping[str, float]:
+    """By channel key, the variance a second of a random walk that would leave these residuals.
+
+    `resolved` is how many parameters the logs decide. The fewer logs share them, the more of each
+    log's own quirks they have hidden, and the next log will have other quirks.
+    """
     misfit, data = fit.misfit, fit.misfit.data
     windows = sum(map(len, fit.problem.replay.windows))
     span = sum(episode.log.seconds for episode in data.episodes) / windows
     beyond_noise = np.maximum(misfit.deviations**2 - misfit.white_noise**2, 0)
-    rates = np.where(misfit.white, 0, _ABSORBED * beyond_noise / max(span, 1e-9))
+    series = np.count_nonzero(misfit.squares) * fit.problem.replay.windows_per_log
+    absorbed = _FOR_EACH_PART * (_PARTS_IN_A_START + resolved / max(series, 1))
+    rates = np.where(misfit.white, 0, absorbed * beyond_noise / max(span, 1e-9))
     return {channel.key: float(rate) for channel, rate in zip(data.measured, rates, strict=True)}

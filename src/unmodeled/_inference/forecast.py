@@ -10,6 +10,7 @@ from unmodeled._inference.belief import Belief, Hypothesis
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data, Episode
 from unmodeled._inference.locate import known_data, locate
+from unmodeled._inference.replay import Trial
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
 from unmodeled._types import Array
@@ -90,7 +91,9 @@ def bare_paths(data: Data, seen: Sequence[int], period: float, budget: Budget) -
     scene_alone = Hypothesis(Program.from_source(), 1, period, {}, {}, 1)
     # A mirrored pair of draws has the best start as its mean.
     located = locate(scene_alone, data, seen, np.arange(2), np.random.default_rng(0), budget)
-    trials = [({}, offsets.mean(axis=0, keepdims=True)) for _, offsets in located.trials]
+    trials: list[Trial] = [
+        ({}, offsets.mean(axis=0, keepdims=True)) for _, offsets in located.trials
+    ]
     return [table[..., 0] for table in located.replay.run(trials)]
 
 
@@ -124,7 +127,7 @@ def banded(
 
 
 def _gathered(episode: Episode, drawn: Array) -> Array:
-    """Draws with their angles and quaternions written alike, and as the log's first row has them."""
+    """Draws with their angles and quaternions written alike, as the first row has them."""
     first = np.where(np.isnan(episode.measured[:, :1]), drawn[:, :1, 0], episode.measured[:, :1])
     guide = drawn[..., 0].copy()
     shifted = episode.comparison.aligned(guide[:, :1], first)

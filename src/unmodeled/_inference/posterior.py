@@ -1,10 +1,13 @@
 """Draws from the joint posterior of a fit's parameters, with every start integrated out."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from unmodeled._inference import noise
+from unmodeled._inference.intervals import Stretch, draw_within, holding, level_stretches
 from unmodeled._inference.linear import Linearised, Steps, normals
 from unmodeled._inference.problem import Fit
 from unmodeled._types import Array
@@ -12,6 +15,11 @@ from unmodeled._types import Array
 DRAWS = 128
 _SPAN, _WIDE = 1.5, 0.02
 _CORRECTIONS, _RETREATS = 2, 3
+# Checking draws against the logs may take this much work. Where they are dear, fewer are drawn.
+_WORK, _FEWEST_DRAWS = 2.5, 32
+
+WIDENING = float(np.sqrt((noise.TAILS + 3) / (noise.TAILS + 1)))
+"""The weights of a heavy-tailed fit overstate its information by the square of this."""
 
 
 @dataclass(frozen=True)
@@ -19,13 +27,32 @@ class Posterior:
     """`points` (draws, free) lie along the priors' axes.
 
     A parameter is `identified` if the data narrowed it, and its width owes little to any prior.
+    `resolved` is about how many combinations of parameters the data decide. `stretches` has the
+    thresholds that the data only bracket, by place.
     """
 
     points: Array
     identified: Array
+    resolved: float = 0.0
+    stretches: Mapping[int, Stretch] = field(default_factory=dict)
 
 
-def sample(fit: Fit, rng: np.random.Generator, count: int = DRAWS) -> Posterior:
+def sample(
+    fit: Fit, rng: np.random.Generator, count: int = DRAWS, work: float = _WORK
+) -> Posterior:
+    """Up to `count` draws. Thresholds on level ground are drawn apart from the rest."""
+    stretches, free = level_stretches(fit), fit.problem.free
+    rest = _laplace(holding(fit, stretches), rng, count, work)
+    points, identified = np.empty((len(rest.points), len(free))), np.empty(len(free), bool)
+    sloped = [i for i in range(len(free)) if i not in stretches]
+    points[:, sloped], identified[sloped] = rest.points, rest.identified
+    for i, (low, high) in stretches.items():
+        points[:, i] = draw_within(free[i], (low, high), len(points), rng)
+        identified[i] = high - low < free[i].spread
+    return Posterior(points, identified, rest.resolved, stretches)
+
+
+def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Posterior:
     """Laplace's approximation, measured across its own width and bent to follow the real loss."""
     if not len(fit.point):
         return Posterior(np.zeros((count, 0)), np.zeros(0, bool))
@@ -43,13 +70,19 @@ def sample(fit: Fit, rng: np.random.Generator, count: int = DRAWS) -> Posterior:
     sd = np.sqrt(np.diag(cov))
     from_the_prior = cov**2 @ linear.precision / sd**2
     values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
-    steps = normals(count, len(sd), rng) @ (vectors * np.sqrt(np.maximum(values, 0))).T * sd
-    points = fit.point + steps if bends.max() < 1 else _follow_the_loss(linear, cov, steps)
-    width = points.std(axis=0)
+    replay, straight = fit.problem.replay, bends.max() < 1
+    affordable = min(work, replay.budget.left) / max(replay.work(2) - replay.work(1), 1e-9)
+    if not straight:
+        count = min(count, max(2 * int(affordable / 4), _FEWEST_DRAWS))
+    root = vectors * np.sqrt(np.maximum(values, 0))
+    steps = WIDENING * normals(count, len(sd), rng) @ root.T * sd
+    points = fit.point + steps if straight else _follow_the_loss(linear, cov, steps, affordable)
+    width = points.std(axis=0) / WIDENING
     return Posterior(
         points,
         (width < 0.5 * spread)
         & ((from_the_prior < 0.3) | (width < 0.1 * np.maximum(sd, 0.1 * spread))),
+        max(len(sd) - float(sd**2 @ linear.precision), 0.0),
     )
 
 
@@ -64,10 +97,11 @@ def _change_of_scale(fit: Fit) -> Array:
     return np.outer(line, line) / max(float((line**2 / fit.problem.spread**2).sum()), 1e-9)
 
 
-def _follow_the_loss(linear: Linearised, cov: Array, steps: Array) -> Array:
+def _follow_the_loss(linear: Linearised, cov: Array, steps: Array, affordable: float) -> Array:
     """Move each draw until it leaves the residuals that it would if the problem were linear.
 
     A draw on a curved ridge returns to the ridge. One beyond a cliff retreats toward the fit.
+    Once `affordable` simulations are spent, the last move is taken on trust.
     """
     fit = linear.fit
     steps, moved, doubtful = steps.copy(), steps.copy(), np.arange(len(steps))
@@ -79,6 +113,7 @@ def _follow_the_loss(linear: Linearised, cov: Array, steps: Array) -> Array:
         if attempt == 0:
             # Contact leaves some roughness in every draw, which no correction removes.
             tolerated = 6 + len(cov) + 3 * np.quantile(np.minimum(size, 1e12), 0.2)
+        affordable -= len(doubtful)
         bad = size > tolerated
         doubtful = doubtful[bad]
         if not len(doubtful):
@@ -87,5 +122,7 @@ def _follow_the_loss(linear: Linearised, cov: Array, steps: Array) -> Array:
             moved[doubtful] -= gradient[bad] @ cov
         else:
             moved[doubtful] = steps[doubtful] = steps[doubtful] / 2
+        if affordable < len(doubtful):
+            return fit.point + moved
     moved[doubtful] = 0
     return fit.point + moved

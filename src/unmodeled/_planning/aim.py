@@ -45,7 +45,7 @@ class Aim:
 
     def reached(self, seen: Array) -> Array:
         held = self.goal.holds(self._named(seen[:, -1])) if self.goal else True
-        return held & ~np.isnan(seen[:, -1]).any(axis=0)
+        return np.asarray(held & ~np.isnan(seen[:, -1]).any(axis=0))
 
     def kept(self, seen: Array) -> Array:
         """Whether `keep` holds at each instant."""

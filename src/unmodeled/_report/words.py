@@ -1,6 +1,7 @@
 """Findings in plain words and round numbers, for the terminal and the page alike."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from unmodeled._inference.belief import Estimate
@@ -29,17 +30,36 @@ def figure(value: float | None, digits: int = 3) -> str:
 
 
 def parameter_row(name: str, estimate: Estimate) -> ParameterRow:
-    """A value that the logs did not pin down is left out, lest its prior be read as a finding."""
+    """A value that the logs did not pin down is left out, lest its prior be read as a finding.
+
+    One that is known as a ratio to a mass is given for the scene's mass, and starred.
+    """
     scene = "" if estimate.scene is None else figure(estimate.scene, 4)
-    width, size = estimate.hi - estimate.lo, abs(estimate.median)
+    shown = estimate.given_mass or estimate
+    width, size = shown.hi - shown.lo, abs(shown.median)
     if not width:
-        value = figure(estimate.median, 6)
+        value = figure(shown.median, 6)
         return ParameterRow(name, value, "", estimate.unit, scene, estimate.note)
     digits = min(max(3, 1 + math.ceil(math.log10(max(size / width, 1)))), 9)
-    interval = f"{figure(estimate.lo, digits)} to {figure(estimate.hi, digits)}"
-    value = figure(estimate.median, digits) if estimate.identified else "?"
-    note = "" if estimate.identified else f"not identified: {estimate.note}"
+    interval = f"{figure(shown.lo, digits)} to {figure(shown.hi, digits)}"
+    value, note = figure(shown.median, digits), estimate.note
+    if estimate.given_mass:
+        return ParameterRow(name, f"{value}*", f"{interval}*", estimate.unit, scene, "")
+    if not estimate.identified:
+        value, note = "?", f"not identified: {note}"
     return ParameterRow(name, value, interval, estimate.unit, scene, note)
+
+
+def starred(estimates: Iterable[Estimate]) -> str:
+    """The footnote for values that rest on the scene's masses, if any do."""
+    masses = {e.given_mass.mass: e.given_mass.kg for e in estimates if e.given_mass}
+    if not masses:
+        return ""
+    assumed = ", ".join(f"{name} is {figure(kg, 4)} kg" for name, kg in masses.items())
+    return (
+        f"* Only the ratio to a mass is known. The value is for the scene's own: {assumed}. If the "
+        "true mass differs, the value differs in proportion, and forecasts do not."
+    )
 
 
 def change(error: ForecastError) -> str:
