@@ -17,6 +17,7 @@ from unmodeled._discovery.grammar.memory import (
     Peak,
     Relay,
     Reservoir,
+    Ringing,
     Slew,
     Sway,
     Total,
@@ -46,8 +47,9 @@ from unmodeled._discovery.grammar.signals import (
     Time,
     Touching,
 )
+from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.plausible import is_state_of
-from unmodeled._discovery.vocabulary import Slot
+from unmodeled._discovery.vocabulary.slot import Slot
 from unmodeled._types import Array
 
 Entry = tuple[Signal, Settings]
@@ -72,6 +74,11 @@ class Bank:
         """1 or -1 for each factor that keeps to one side of zero, and otherwise 0."""
         low, high = self.values.min(axis=0), self.values.max(axis=0)
         return 1.0 * (low > -0.2 * high) - (high < -0.2 * low)
+
+    @cached_property
+    def placed(self) -> Array:
+        """A mask of the factors that speak of an unmarked place."""
+        return np.array([any(isinstance(p, Somewhere) for p in s) for _, s in self.entries], bool)
 
     @cached_property
     def sways(self) -> list[int]:
@@ -138,7 +145,7 @@ def wrapped(factor: Signal, slot: Slot, at: Evaluation, only: Any = Shape) -> It
         kinds += _memories(factor, slot, at)
     for kind in (kind for kind in kinds if issubclass(kind, only)):
         outer = kind(factor)
-        keeps = (outer.keeps_unit or kind in slot.custom) and kind not in (Total, Sway)
+        keeps = (outer.keeps_unit or kind in slot.custom) and kind is not Total
         if keeps or not isinstance(slot.effect, Command):
             yield from ((outer, settings) for settings in settings_for(outer, at))
 
@@ -159,9 +166,9 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
     if isinstance(factor, Input) or gate or effort:
         kinds += [Latch, Total, Reservoir]
     if isinstance(factor, Input):
-        kinds += [Backlash, Slew, Sway, Relay]
+        kinds += [Backlash, Slew, Ringing, Relay]
     elif isinstance(factor, State | Distance | Difference) and not effort:
-        kinds += [Relay, Peak] if isinstance(factor, Distance) or _is_reading(factor) else []
+        kinds += [Relay, Peak] if _is_reading(factor) else [Peak] * isinstance(factor, Distance)
         if is_state_of(factor, slot.effect):
             kinds += (
                 [Trail]

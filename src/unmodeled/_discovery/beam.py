@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from unmodeled._discovery.grammar.directions import Flow
+from unmodeled._discovery.grammar.shapes import Shape
+from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.subjects import Somewhere
-from unmodeled._discovery.grammar.term import Sketch, complexity
+from unmodeled._discovery.grammar.term import Sketch, Term, complexity
 from unmodeled._discovery.moves import Moves, Proposal
 from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.seeds import seeds
-from unmodeled._discovery.vocabulary import Topic
+from unmodeled._discovery.vocabulary.slot import Topic
 
 _WIDTH_OF_A_SIZE = 2.0
 _MOST_TERMS = 5
@@ -69,6 +71,11 @@ class Beam:
         """Of one parameter. Residuals beyond the noise are correlated, and so weaker evidence."""
         return math.log(max(self.screen.size, 20)) / 2 * min(max(self.excess, 1) ** 2, 4)
 
+    @property
+    def _exploring_price(self) -> float:
+        """Each of several missing laws masks the others, and gains little until all are found."""
+        return math.log(max(self.screen.size, 20)) / 2 * (1 if self.error < 1.3 else 0.5)
+
     def score(self, sketch: Sketch, markup: float) -> float:
         surcharge = min(max(self.error - 1.5, 0), 1) * sketch.oddity
         return sketch.misfit + markup * self._price * (sketch.complexity + surcharge)
@@ -79,7 +86,7 @@ class Beam:
 
     def _sizes(self) -> list[list[Sketch]]:
         """The sketches of each size, best first, for the sizes that do better than smaller ones."""
-        price, by_size = self._price, dict[int, list[tuple[float, Sketch]]]()
+        price, by_size = self._exploring_price, dict[int, list[tuple[float, Sketch]]]()
         for sketch in self.pool.values():
             size = int(sketch.complexity / _WIDTH_OF_A_SIZE)
             by_size.setdefault(size, []).append((sketch.misfit + price * sketch.complexity, sketch))
@@ -111,7 +118,7 @@ class Beam:
     def _next(self, reached: float, depth: int) -> Sketch | None:
         """The smallest leader beyond a size that is still to be expanded."""
         sizes = self._sizes()
-        if depth > 1:
+        if depth > 1 and self.error < 1.3:
             # Only the sizes near the favourite are worth a second start.
             aim = self.best(2.0).complexity
             sizes = [s for s in sizes if aim - 3 * _WIDTH_OF_A_SIZE < s[0].complexity < aim + 1]
@@ -130,7 +137,7 @@ class Beam:
             for proposal in self._moves.of(sketch)
             if len(set(proposal.terms)) == len(proposal.terms) <= self._most_terms
         ]
-        price = self._price
+        price = self._exploring_price
         proposals.sort(key=lambda pair: pair[0].misfit + price * pair[1])
         chosen: dict[Any, Proposal] = {}
         taken: Counter[Any] = Counter()
@@ -141,7 +148,8 @@ class Beam:
                 step = _FITTED_IF_NEW.get(type(part), step)
             room = taken[step] < step[1] and taken[step, proposal.family] < _FITTED_FROM_A_FAMILY
             # Other knobs must move before a removal shows its worth, so each is always fitted.
-            removal = proposal.family[0] in ("drop", "simplify", "unwrap", "join", "relocate")
+            removal = self._moves.thorough and proposal.family[0] == "swap"
+            removal |= proposal.family[0] in ("drop", "simplify", "unwrap", "join", "relocate")
             if key != sketch.key and key not in chosen and (removal or room):
                 chosen[key] = proposal
                 taken.update(
@@ -173,11 +181,28 @@ class Beam:
         effects = [slot.effect for slot in self.topic.slots]
         return all(t in self.screen.corrections or t.effect in effects for t in sketch.terms)
 
-    def edits(self, sketch: Sketch) -> list[Sketch]:
-        """A sketch's best neighbours, with some that are smaller and some that are no larger."""
+    def edits(self, sketch: Sketch, heard: Collection[Term]) -> list[Sketch]:
+        """A sketch's best neighbours, with some that are smaller and some that are no larger.
+
+        The engine tells apart shapes that the screen cannot, so each brings a form not yet `heard`.
+        """
+        self._moves.thorough = True
+        self._neighbours.pop(sketch.key, None)
         near = sorted(self.neighbours(sketch), key=lambda other: self.score(other, 1.0))
         own = self.pool.get(sketch.key, near[0] if near else sketch)
-        near = [other for other in near if other.misfit < own.misfit + 0.3 * self.screen.size]
+        known, forms = set(map(_form, heard)), dict[frozenset[Any], Sketch]()
+        for other in (s for s in near if s.misfit < own.misfit + 0.3 * self.screen.size):
+            form = frozenset(map(_form, other.laws))
+            if len(other.terms) < len(sketch.terms) or not form <= known:
+                forms.setdefault(form, other)
+        near = list(forms.values())
         smaller = [other for other in near if other.complexity < sketch.complexity - 0.01]
-        alike = [other for other in near if other.complexity < sketch.complexity + 1.3]
-        return list({s.key: s for s in (*near[:3], *smaller[:4], *alike[:3])}.values())
+        alike = [s for s in near if -0.01 <= s.complexity - sketch.complexity < 1.3]
+        return list({s.key: s for s in (*alike[:2], *near[:2], *alike[:5], *smaller[:4])}.values())
+
+
+def _form(term: Term) -> Any:
+    """What a term is like, whichever coordinate or distance it is about."""
+    shapes = [type(part).__name__ for part in term.parts if isinstance(part, Shape)]
+    inputs = [part.key for part in term.parts if isinstance(part, Input | Somewhere)]
+    return term.effect, term.direction, len(term.factors), term.separate, *sorted(shapes + inputs)

@@ -1,7 +1,7 @@
 """Some hundred thousand whole terms, each of which can be tried in a sketch at once."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term, complexity
 from unmodeled._discovery.plausible import is_state_of, may_only_resist, needs_to_pull
 from unmodeled._discovery.regression import Regression
-from unmodeled._discovery.vocabulary import Slot
+from unmodeled._discovery.vocabulary.slot import Slot
 from unmodeled._discovery.windows import Carrier
 from unmodeled._types import Array
 
@@ -50,8 +50,8 @@ class Catalogue:
         self._firsts = np.cumsum([0, *counts])
         facts = np.hstack([np.zeros((2, 0)), *map(_prices_and_signs, self._shelves)])
         self._prices, self._signs = facts.astype(np.float32)
-        self._placed = np.repeat([bool(shelf.settings) for shelf in self._shelves], counts).astype(
-            bool
+        self._placed = np.concatenate(
+            [np.zeros(0, bool), *(s.bank.placed | bool(s.settings) for s in self._shelves)]
         )
         self._carriers: list[Carrier] = []
         self._lengths = np.zeros(0, np.float32)
@@ -136,6 +136,15 @@ class Catalogue:
             shelf = self._shelves[at]
             factor, settings = shelf.bank.entries[i - self._firsts[at]]
             term = shelf.stem.with_factors([*shelf.stem.factors, factor])
+            settings = {**shelf.settings, **settings}
+            for place in [p for p in settings if isinstance(p, Somewhere) and p in taken]:
+                other = replace(place, second=True)
+                settings = {
+                    other if p == place else p.swapping(place, other): v
+                    for p, v in settings.items()
+                }
+                term = term.swapping(place, other)
+                term = term.with_factors(term.factors)
             crowded = sum((t.effect, t.direction) == (term.effect, term.direction) for t in chosen)
             twice = not term.effect.scaled and any(t.effect == term.effect for t in rest)
             twice |= factor in shelf.stem.factors
@@ -146,7 +155,7 @@ class Catalogue:
                 and term not in (*sketch.terms, *chosen)
             ):
                 chosen.append(term)
-                yield out, term, {**shelf.settings, **settings, **taken}, float(misfits[i])
+                yield out, term, {**settings, **taken}, float(misfits[i])
                 if len(chosen) == most:
                     return
 
@@ -188,9 +197,9 @@ def _prices_and_signs(shelf: _Shelf) -> Array:
     """The sign that each term's coefficient must have, or 0."""
     stem, bank = shelf.stem, shelf.bank
     signs = np.zeros(len(bank.entries))
-    if may_only_resist(stem.direction, stem.factors):
-        factors = ((*stem.factors, factor) for factor, _ in bank.entries)
-        signs = -bank.signs * [may_only_resist(stem.direction, each) for each in factors]
+    if may_only_resist(stem):
+        terms = (replace(stem, factors=(*stem.factors, factor)) for factor, _ in bank.entries)
+        signs = -bank.signs * [may_only_resist(term) for term in terms]
     elif not stem.direction or stem.direction.has_unit_length:
         signs[[i for i in bank.sways if needs_to_pull(stem.effect, [bank.entries[i][0]])]] = 1
     return np.array([complexity([stem]) + 0.15 + 0.3 * len(stem.factors) + bank.prices, signs])

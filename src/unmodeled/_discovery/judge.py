@@ -12,7 +12,7 @@ from unmodeled._discovery.writer import Draft, write
 from unmodeled._inference.calibrate import Setup, sharpened
 from unmodeled._inference.optimise import descend, step_thresholds
 from unmodeled._inference.problem import Fit, Misfit
-from unmodeled._physics.program import Program
+from unmodeled._physics.program import ModelFileError, Program
 from unmodeled._types import Array
 
 _DISCOUNT_ON_ONE_LOG = 0.8
@@ -77,7 +77,15 @@ class Candidate:
         times = np.where(
             near, times, np.clip(times, *(ours.counts / (n * windows) + 1 for n in _INDEPENDENT))
         )
-        gains = ((theirs.surprises - ours.surprises) / times)[:, near].sum(axis=1)
+        gains = (theirs.surprises - ours.surprises) / times
+        # Errors that are smooth say less than their rows suggest, even beside a fit that is white.
+        ratios = (theirs.squares.sum(axis=0) + 1e-300) / (ours.squares.sum(axis=0) + 1e-300)
+        most = np.where(
+            ours.near == theirs.near, np.inf, _INDEPENDENT[0] * windows * abs(np.log(ratios))
+        )
+        gains = (gains * np.minimum(1, most / (abs(gains.sum(axis=0)) + 1e-300)))[:, near].sum(
+            axis=1
+        )
         gains += _gains_in_error(ours, theirs, times, ~near)
         gains += other.fit.start_costs - self.fit.start_costs
         doubts = [float(c.fit.problem.prior_cost(c.fit.point)) for c in (self, other)]
@@ -139,9 +147,9 @@ class Judge:
             self.setup, self.best = setup, replace(self.best, fit=descend(fit, iterations=5))
 
     def sketch_out(
-        self, sketches: Mapping[str, Sketch], also: Mapping[str, float] = {}
+        self, sketches: Mapping[str, Sketch], also: Mapping[str, float] = {}, *, again: bool = False
     ) -> Candidate | None:
-        """A candidate at the sketches' values, or None if it has been tried.
+        """A candidate at the sketches' values, or None if it has been tried and is not wanted `again`.
 
         `also` has more of the engine's parameters to fit, and where to start them.
         """
@@ -149,12 +157,15 @@ class Judge:
         values = {**self.standing, **also, **corrections}
         extra = [name for name in values if name in self.setup.engine and name not in corrections]
         key = frozenset(k for sketch in sketches.values() for k in sketch.key), frozenset(extra)
-        if key in self._tried:
+        if key in self._tried and not again:
             return None
         self._tried.add(key)
-        draft = write(self.base, list(sketches.values()), self.trace)
         starts = self.best.fit.starts if self.best.fit.misfit.beyond_noise < 6 else None
-        fit = self.setup.start(draft.program, values, values, starts)
+        try:
+            draft = write(self.base, list(sketches.values()), self.trace)
+            fit = self.setup.start(draft.program, values, values, starts)
+        except ModelFileError:  # such as a user's part that cannot take this signal
+            return None
         complexity = sum(sketch.complexity for sketch in sketches.values())
         return Candidate(tuple(sketches), draft, fit, complexity + self._price_of(extra))
 
@@ -194,7 +205,12 @@ class Judge:
         ours, best = candidate.screened, self.best.screened
         saved = max(self.best.complexity - candidate.complexity, 0)
         alike = candidate.topics == self.best.topics
-        if self.best.white and alike and best and ours > best + _NATS_OF_SLACK * (1 + saved):
+        if (
+            self.best.fit.misfit.near.all()
+            and alike
+            and best
+            and ours > best + _NATS_OF_SLACK * (1 + saved)
+        ):
             return False
         # Sketches that the screen cannot tell apart at all are one law, written in two ways.
         repeats = any(

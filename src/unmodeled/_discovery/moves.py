@@ -1,27 +1,28 @@
 """The neighbours of a sketch, each with a quick estimate of how well it would fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from unmodeled._discovery.bank import Bank, Entry, settings_for, stock, wrapped
 from unmodeled._discovery.catalogue import Catalogue
-from unmodeled._discovery.grammar.directions import Arrow, Direction, Flow
+from unmodeled._discovery.grammar.directions import Arrow, Direction, Flow, Heading
 from unmodeled._discovery.grammar.effects import Effect
-from unmodeled._discovery.grammar.memory import Memory, Sway, Trail
-from unmodeled._discovery.grammar.part import Evaluation, Settings
+from unmodeled._discovery.grammar.memory import Lag, Memory, Sway, Trail
+from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.shapes import Offset, Shape, Size
-from unmodeled._discovery.grammar.signals import Ahead, Distance, Product, Signal
+from unmodeled._discovery.grammar.signals import Ahead, Distance, Input, Product, Signal
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.regression import Regression
-from unmodeled._discovery.vocabulary import Slot
+from unmodeled._discovery.vocabulary.slot import Slot
 from unmodeled._discovery.windows import Carrier
 from unmodeled._types import Array
 
+_P = TypeVar("_P", bound=Part)
 _MOST_FACTORS = 3
 _KEPT_FROM_A_BANK = 3
 _WORK_OF_A_PRODUCT, _WORK_OF_AN_ENTRY, _WORK_OF_A_CALL = 2.5e-10, 1.2e-4, 4e-4
@@ -68,10 +69,13 @@ class _Rest:
 
 
 class Moves:
-    """Add, drop or recast a term, change its factors or its direction, or make one of two."""
+    """Add, drop or recast a term, change its factors or its direction, or make one of two.
+
+    When `thorough`, each place in a term is tried with more kinds of shape.
+    """
 
     def __init__(self, screen: Regression, slots: Sequence[Slot]) -> None:
-        self._screen = screen
+        self._screen, self.thorough = screen, False
         self._slots = {slot.effect: slot for slot in slots}
         at = screen.at
         banks: dict[Any, Bank] = {}
@@ -90,7 +94,7 @@ class Moves:
                     felt = np.abs(screen.gains(term, at)).max(initial=0) > 1e-9
                     self._bare += [(term, {})] * bool(felt)
                     self._bare += [(replace(term, separate=slot.objects), {})] * bool(
-                        felt and slot.objects > 1
+                        felt and slot.separable
                     )
         self._catalogue = Catalogue(screen, slots, self.banks)
         self._bare_columns = np.zeros((screen.size, 0))
@@ -202,9 +206,22 @@ class Moves:
             if any(isinstance(f, Memory) for f in (a, b)):
                 held = self._bank(wrapped(both, slot, at, Memory), slot, at)
                 yield from self._times(("remember", term), bare, held, rest, weights)
-        yield from self._redirected(("redirect", term), term, rest, slot.directions)
+        ways = [way for way in slot.directions if way]
+        ways = [*ways, *_about_known_places(ways, sketch.settings)]
+        yield from self._redirected(("redirect", term), term, rest, list(dict.fromkeys(ways)))
+        # A length may belong in the direction or in a factor, and both must change at once.
+        for way in (
+            w for w in ways if w == Heading(term.direction) or Heading(w) == term.direction
+        ):
+            for factor in (
+                f for f in term.factors if not any(isinstance(p, Input) for p in f.parts)
+            ):
+                turned = replace(term.without(factor), direction=way)
+                yield from self._times(
+                    ("rescale", term), turned, related if way.tunable else bank, rest, weights
+                )
         yield from self._relocated(term, rest, slot)
-        if slot.objects > 1:
+        if slot.separable:
             toggled = replace(term, separate=0 if term.separate else slot.objects)
             yield rest.with_term(("separate", term), toggled, {})
 
@@ -252,29 +269,31 @@ class Moves:
         for factor in dict.fromkeys(f for term in sketch.terms for f in term.factors):
             if self._offers(slot, factor):
                 yield factor, {part: at.settings[part] for part in factor.tunable}
-        for signal in slot.states:
-            if signal.tunable and all(part in at.settings for part in signal.tunable):
-                yield from wrapped(signal, slot, at)
-        for signal in (*slot.states, *slot.plain):
-            if signal.tunable and all(part in at.settings for part in signal.tunable):
-                yield signal, {part: at.settings[part] for part in signal.tunable}
+        for signal in _about_known_places((*slot.states, *slot.plain), at.settings):
+            yield signal, {part: at.settings[part] for part in signal.tunable}
+            yield from wrapped(signal, slot, at) if isinstance(signal, Distance) else ()
 
-    def _wrapped_within(self, factor: Signal, slot: Slot, at: Evaluation) -> list[Entry]:
-        """A shape with its settings kept, around each wrapping of what it holds."""
-        assert isinstance(factor, Shape)
-        found: list[Entry] = []
-        for inner, settings in wrapped(factor.x, slot, at, Memory | Size):
-            if inner.unit == factor.x.unit and type(inner) not in (type(factor), Sway, Trail):
+    def _wrapped_within(self, factor: Shape, slot: Slot, at: Evaluation) -> Iterator[Entry]:
+        """A shape with its settings kept, around another wrapping of what it holds."""
+        if isinstance(factor, Sway | Trail):
+            return
+        remembers = isinstance(factor, Memory)
+        core = factor.x.x if isinstance(factor.x, Shape) else factor.x
+        if isinstance(core, Shape):
+            return
+        for inner, settings in wrapped(core, slot, at, Shape if remembers else Memory | Size):
+            fits = inner.unit == factor.x.unit or (isinstance(factor, Lag) and slot.effect.scaled)
+            if fits and not isinstance(inner, Trail | Sway) and inner != factor.x:
                 outer = replace(factor, x=inner)
-                own = {outer: at.settings[factor]} if factor.count else {}
-                found.append((outer, {**settings, **own}))
-        return found if sum(isinstance(part, Shape) for part in factor.parts) < 2 else []
+                yield outer, {**settings, **({outer: at.settings[factor]} if factor.count else {})}
 
     def _offers(self, slot: Slot, factor: Signal) -> bool:
         while isinstance(factor, Shape):
             factor = factor.x
         if isinstance(factor, Product):
             return self._offers(slot, factor.a) and self._offers(slot, factor.b)
+        for place in (part for part in factor.tunable if isinstance(part, Somewhere)):
+            factor = factor.swapping(place, replace(place, second=False))
         return factor in (*slot.causes, *slot.states, *slot.plain)
 
     def _bank(self, entries: Any, slot: Slot, at: Evaluation) -> Bank:
@@ -304,15 +323,16 @@ class Moves:
         taken = {part for other in (*rest.terms, term) for part in other.tunable}
         chosen: list[Signal] = []
         # A knob still to be tuned may yet do better, but it has to pay for itself.
-        for i in np.argsort(misfits + 2.0 * bank.prices, kind="stable")[:60].tolist():
+        for i in np.argsort(misfits + 2.0 * bank.prices, kind="stable")[:150].tolist():
             factor, settings = bank.entries[i]
             clash = any(p in taken and rest.settings[p] != value for p, value in settings.items())
             new = term.with_factors([*term.factors, factor])
-            if clash or factor in chosen or new in rest.terms or _repeats(factor, term):
+            again = any(type(factor) is type(other) for other in chosen) and self.thorough
+            if clash or again or factor in chosen or new in rest.terms or _repeats(factor, term):
                 continue
             yield Proposal(family, (*rest.terms, new), {**rest.settings, **settings}, misfits[i])
             chosen.append(factor)
-            if len(chosen) == _KEPT_FROM_A_BANK:
+            if len(chosen) == _KEPT_FROM_A_BANK * (1 + self.thorough):
                 return
 
 
@@ -320,3 +340,12 @@ def _repeats(factor: Signal, term: Term) -> bool:
     """A product of offsets is a polynomial, which fits anything and explains nothing."""
     offsets = isinstance(factor, Offset) and any(isinstance(f, Offset) for f in term.factors)
     return offsets or factor in term.factors
+
+
+def _about_known_places(parts: Iterable[_P], settings: Settings) -> Iterator[_P]:
+    """Those that speak of an unmarked place, once for each such place that has been found."""
+    for part in parts:
+        for place in (inner for inner in part.tunable if isinstance(inner, Somewhere)):
+            for known in (replace(place, second=second) for second in (False, True)):
+                if known in settings:
+                    yield part.swapping(place, known)

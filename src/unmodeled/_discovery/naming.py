@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from unmodeled._discovery.grammar import effects
 from unmodeled._discovery.grammar.directions import Away
-from unmodeled._discovery.grammar.memory import Backlash, Delayed, Lag, Slew, Sway
+from unmodeled._discovery.grammar.memory import Backlash, Delayed, Lag, Ringing, Slew
 from unmodeled._discovery.grammar.shapes import DeadZone, Deficit, Offset, Sign
 from unmodeled._discovery.grammar.signals import Difference, Input, State
 from unmodeled._discovery.grammar.subjects import Bodies, Readings
@@ -59,7 +59,7 @@ def mechanism_name(terms: Sequence[Signed]) -> str:
         return class_name(_subject_name(term), effect.attribute)
     if isinstance(effect, effects.Rate):
         return class_name(_subject_name(term), "motion" if isinstance(effect, effects.Move) else "")
-    if any(isinstance(factor, Sway) for factor in term.factors):
+    if any(isinstance(factor, Ringing) for factor in term.factors):
         return class_name(_subject_name(term), "resonance")
     causes = list(dict.fromkeys(part.name for each, _ in terms for part in _inputs(each)))
     cause = causes[0] if len(causes) == 1 else _subject_name(term)

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.directions import Direction
 from unmodeled._discovery.grammar.effects import Alter, Command, Drive, Effect, Level, Push, Rate
-from unmodeled._discovery.grammar.memory import Lag, Sway, Trail
+from unmodeled._discovery.grammar.memory import Lag, Ringing, Sway, Trail
 from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Shape
 from unmodeled._discovery.grammar.signals import Difference, Input, Signal, State
 from unmodeled._discovery.grammar.term import Sketch, Term
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_CANCELLATION, _ALIKE = 5.0, 0.995
 _NEVER = 1e5
+_INERTIAS = (".mass", ".inertia", ".armature", ".gainprm")
 _SLACK, _NATS_FOR_A_SAMPLE = 0.15, 4.0
 
 
@@ -38,39 +38,51 @@ def objections(screen: "Regression", sketch: Sketch, parts: Array) -> float:
         np.log(max(*lags, 0, screen.at.trace.seconds) / screen.at.trace.seconds)
     )
     # One that is far shorter than a sample is a way to differentiate.
-    nats += _NEVER * (min(lags, default=np.inf) < screen.at.trace.dt / 4)
+    periods = [v[0] / 10 for part, v in sketch.settings.items() if isinstance(part, Ringing)]
+    nats += _NEVER * (min(lags + periods, default=np.inf) < screen.at.trace.dt / 4)
     for term in sketch.laws:
         if term.effect.needs_a_factor and not term.factors:
             nats += screen.size
         elif isinstance(term.effect, Alter):
             nats += screen.size * _shortfall(screen, sketch, term.effect)
         elif isinstance(term.effect, Command):
-            nats += min(30 * (sketch.coefficients[term][0] - 1) ** 2, 1e6)
+            # Its coefficient should be 1, unless what it drives is also heavier or lighter.
+            off = abs(np.log(max(sketch.coefficients[term][0], 1e-9)))
+            rescaled = any(name.endswith(_INERTIAS) for name in sketch.corrections)
+            nats += screen.size * max(off - rescaled, 0) ** 2
         elif _has_negative_mass(sketch, term):
             nats += _NEVER
         elif _propels(screen, sketch, term):
-            nats += screen.size
+            nats += _NEVER if len(_beside_the_motion(term)) == 0 else screen.size
         elif _feeds_itself(sketch, term):
             nats += screen.size / 2
     return nats
 
 
-def may_only_resist(direction: Direction | None, factors: Sequence[Signal]) -> bool:
+def may_only_resist(term: Term) -> bool:
     """A force along a body's own velocity mimics any push, yet could never have set it moving.
 
     A patch of ground that resists less than the rest is the exception.
     """
-    if not (direction and direction.follows_motion):
+    factors = _beside_the_motion(term)
+    if len(factors) == len(term.factors) and not (term.direction and term.direction.follows_motion):
         return False
     patches = (isinstance(f, Below | Bell | Bump) and not isinstance(f.x, Input) for f in factors)
     return not (factors and all(patches))
 
 
+def _beside_the_motion(term: Term) -> list[Signal]:
+    def is_motion(factor: Signal) -> bool:
+        return is_state_of(factor, term.effect) and getattr(factor, "attribute", "") == "vel"
+
+    return [factor for factor in term.factors if not is_motion(factor)]
+
+
 def _propels(screen: "Regression", sketch: Sketch, term: Term) -> bool:
-    if not may_only_resist(term.direction, term.factors):
+    if not may_only_resist(term):
         return False
-    size = reduce(np.multiply, map(screen.at.under(sketch.settings), term.factors), np.ones(1))
-    signed = sketch.coefficients[term].mean() * size
+    factors = map(screen.at.under(sketch.settings), _beside_the_motion(term))
+    signed = sketch.coefficients[term].mean() * reduce(np.multiply, factors, np.ones(1))
     return bool(signed.max() > -0.2 * signed.min())
 
 

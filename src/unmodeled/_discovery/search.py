@@ -10,15 +10,21 @@ from unmodeled._discovery import sensors
 from unmodeled._discovery.beam import Beam
 from unmodeled._discovery.direct import search_directly
 from unmodeled._discovery.grammar.custom import custom_shapes
+from unmodeled._discovery.grammar.effects import Turn
+from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch
 from unmodeled._discovery.judge import Judge
+from unmodeled._discovery.pruning import blame_the_sensors, prune
 from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.sticking import try_welds
 from unmodeled._discovery.track import Tracked, track
-from unmodeled._discovery.vocabulary import Topic, Vocabulary
+from unmodeled._discovery.vocabulary.slot import Topic
+from unmodeled._discovery.vocabulary.survey import Survey
+from unmodeled._discovery.vocabulary.topics import find_topics
 from unmodeled._discovery.write_up import Verdict, written_up
 from unmodeled._inference.calibrate import Setup, with_motion_known
 from unmodeled._inference.problem import Fit
+from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.parameter import Parameter
 
 _ROUNDS, _EDITS = 3, 6
@@ -57,12 +63,14 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
         _round(judge, calibrated, 1 + turn * timed, rng)
         if judge.best is not before:
             sensors.without_faults(judge)
-        misread = sensors.suspect_sensors(judge, _SHARE_THAT_SUGGESTS_A_FAULT[1])
+        sensors.suspect_sensors(judge, _SHARE_THAT_SUGGESTS_A_FAULT[1])
+        misread = any(isinstance(term.effect, Fault) for term in judge.best.laws ^ before.laws)
         idle, values = idle + 1 if judge.best is before else 0, _standing(judge)
         if turn == 0 and idle:
             values = {} if judge.standing else calibrated.values
+        far = not judge.best.fit.misfit.near.all() and setup.budget.left > _WORK_OF_A_SCREEN
         # Tracking again is worth it only if the scene or the logs now look different.
-        if not (timed or misread or (_differ(values, judge.standing) and setup.budget.left > 8)):
+        if not (timed or misread or (far and _differ(values, judge.standing))):
             break
         judge.standing = values
     return written_up(judge)
@@ -83,7 +91,14 @@ def _trusted(setup: Setup, calibrated: Fit) -> dict[str, float]:
     if calibrated.misfit.failed:
         return {}
     explained = bare.failed or (calibrated.misfit.deviations < 0.4 * bare.deviations).any()
-    return calibrated.values if explained else {}
+    values = calibrated.values if explained else {}
+    # Giving each object its own value is the cheapest way to mimic a force that is missing.
+    for kind, parameter in setup.engine.items():
+        if parameter.members and all(
+            m in values and m not in setup.freed for m in parameter.members
+        ):
+            values[kind] = float(np.mean([values.pop(member) for member in parameter.members]))
+    return values
 
 
 def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator) -> None:
@@ -92,8 +107,12 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         zip((c.key for c in setup.data.measured), judge.best.fit.misfit.white, strict=True)
     )
     moves = any(not white[c.key] for c in setup.data.measured if c.role != "reading")
+    apart = {*judge.standing, *setup.fixed, *setup.freed}
     priors: dict[str, Parameter] = {
-        name: p.prior for name, p in setup.adjustable.items() if moves and ".solref." not in name
+        name: setup.engine[name].prior
+        for kind, p in setup.adjustable.items()
+        for name in (p.members if apart.intersection(p.members) else [kind])
+        if moves and ".solref." not in name and name not in setup.fixed
     }
     priors |= {n: p for n, p in judge.base.parameters.items() if n not in setup.fixed}
     budget.say("looking for what is missing")
@@ -102,17 +121,20 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     tracked = track(calibrated.problem.replay, data, values, list(priors.values()))
     if tracked is None:
         return
-    judge.trace, vocabulary = tracked.trace, Vocabulary(tracked, custom_shapes(judge.base))
+    judge.trace, survey = tracked.trace, Survey(tracked)
     topics = [
         topic
-        for topic in vocabulary.topics()
+        for topic in find_topics(survey, custom_shapes(judge.base))
         if (
             moves
             if topic.moves
             else not all(white[tracked.targets.channels[c].key] for c in topic.channels)
         )
     ]
-    if moves and _by_simulation(judge, tracked, vocabulary, topics[0] if topics else None, rng):
+    turned = [white[c.key] for c in setup.data.measured if c.part in (*EULER, *QUATERNION)]
+    if turned and all(turned) and not any(isinstance(t.effect, Turn) for t in judge.best.laws):
+        topics = [topic.without(Turn) for topic in topics]
+    if moves and _by_simulation(judge, tracked, survey, topics[0] if topics else None, rng):
         topics = [topic for topic in topics if not topic.moves]
     beams = _screen(judge, tracked, topics, priors, values, effort)
     budget.say("testing candidates in the engine")
@@ -130,22 +152,28 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     for _ in range(_EDITS):
         if not judge.best.white and judge.best.draft.program.mechanisms:
             judge.sharpen()
-        if not any([_edit(judge, name, group) for name, group in beams.items()]):
+        if blame_the_sensors(judge):
+            prune(judge)
+            return
+        if not any([_edit(judge, name, group) for name, group in beams.items()]) and not prune(
+            judge
+        ):
             break
 
 
 def _by_simulation(
     judge: Judge,
     tracked: Tracked,
-    vocabulary: Vocabulary,
+    survey: Survey,
     topic: Topic | None,
     rng: np.random.Generator,
 ) -> bool:
     """Try what only the engine can judge, and say whether that has all but explained the motion."""
     before, data = judge.best, judge.setup.data
-    try_welds(judge, vocabulary)
-    welded = judge.best
-    if topic and topic.moves and tracked.hidden > _MOSTLY_HIDDEN and not judge.best.white:
+    try_welds(judge, survey)
+    welded, scene = judge.best, tracked.trace.scene
+    loose = any(scene.free_joint(body) is not None for body in range(1, scene.model.nbody))
+    if topic and topic.moves and tracked.hidden > _MOSTLY_HIDDEN and loose and not judge.best.white:
         search_directly(judge, topic.slots, rng)
     if judge.best is before:
         return False
@@ -200,6 +228,7 @@ def _edit(judge: Judge, name: str, beams: Sequence[Beam]) -> bool:
     for beam in beams:
         if beam.speaks_of(current := sketches[name]):
             room = judge.best.complexity - current.complexity
-            near = [s for s in beam.edits(current) if judge.could_win(room + s.complexity)]
+            heard = {term for candidate in judge.heard for term in candidate.laws}
+            near = [s for s in beam.edits(current, heard) if judge.could_win(room + s.complexity)]
             return judge.hear_all([{**sketches, name: sketch} for sketch in near], most=4)
     return False

@@ -16,7 +16,7 @@ from unmodeled._discovery.grammar.term import Sketch, Term, complexity
 from unmodeled._discovery.plausible import may_only_resist, needs_to_pull
 from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.subsets import Subsets
-from unmodeled._discovery.vocabulary import Slot
+from unmodeled._discovery.vocabulary.slot import Slot
 from unmodeled._types import Array
 
 _LINEAR, _PRODUCTS = range(2)
@@ -63,9 +63,10 @@ class _Menu:
         self._columns.append(outside[:, felt].astype(np.float32))
         for choice in (choice for choice, kept in zip(choices, felt, strict=True) if kept):
             low, high = self._screen.limits(bare.corrects) if bare.corrects else (-np.inf, np.inf)
-            if may_only_resist(bare.direction, choice.factors):
-                low = -np.inf if choice.values.min() > -0.2 * choice.values.max() else 0
-                high = np.inf if choice.values.max() < -0.2 * choice.values.min() else 0
+            if may_only_resist(bare.with_factors(choice.factors)):
+                values = choice.values if bare.direction else np.ones(1)
+                low = -np.inf if values.min() > -0.2 * values.max() else 0
+                high = np.inf if values.max() < -0.2 * values.min() else 0
             if needs_to_pull(bare.effect, choice.factors):
                 low = 0
             self.items.append((bare, choice))

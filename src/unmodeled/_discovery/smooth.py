@@ -43,13 +43,16 @@ class Curve:
         return total / np.maximum(count, 1)
 
 
-def smooth(time: Array, values: Array, noise: float) -> Curve | None:
-    """The smoothest curve that stays within the noise, or None if there are too few rows."""
+def smooth(time: Array, values: Array, noise: float, *, jerky: bool = False) -> Curve | None:
+    """The smoothest curve that stays within the noise, or None if there are too few rows.
+
+    In a `jerky` series, a lone row that stands out is no outlier.
+    """
     seen = np.isfinite(values)
     time, values = time[seen], values[seen]
     if len(time) < _FEWEST_ROWS:
         return None
-    kept = ~spikes(time, values, noise)
+    kept = jerky | ~spikes(time, values, noise)
     if kept.sum() >= _FEWEST_ROWS:
         time, values = time[kept], values[kept]
 

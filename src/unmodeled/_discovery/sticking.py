@@ -11,7 +11,8 @@ from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.grammar.welds import Brittle, Stick
 from unmodeled._discovery.judge import Candidate, Judge
-from unmodeled._discovery.vocabulary import Vocabulary
+from unmodeled._discovery.vocabulary.bodies import gates, welds
+from unmodeled._discovery.vocabulary.survey import Survey
 from unmodeled._inference.optimise import costs_at
 from unmodeled._inference.problem import Fit
 
@@ -19,19 +20,19 @@ TOPIC = "(welds)"
 _MOST_PAIRS = 3
 
 
-def try_welds(judge: Judge, vocabulary: Vocabulary) -> None:
+def try_welds(judge: Judge, survey: Survey) -> None:
     """Plain welds first. Then, for those that might matter, each condition on them."""
     assert judge.trace is not None
-    at, welds = Evaluation(judge.trace, {}), vocabulary.welds()[:_MOST_PAIRS]
-    judge.hear_all([{**judge.best.sketches, TOPIC: _sketch(weld, {})} for weld in welds], most=3)
+    at, pairs = Evaluation(judge.trace, {}), welds(survey)[:_MOST_PAIRS]
+    judge.hear_all([{**judge.best.sketches, TOPIC: _sketch(weld, {})} for weld in pairs], most=3)
     chosen = judge.best.sketches.get(TOPIC)
-    for weld in [w for w in welds if chosen is None or Term(w) in chosen.terms][:1]:
+    for weld in [w for w in pairs if chosen is None or Term(w) in chosen.terms][:1]:
         if chosen:
             judge.sharpen()
         if judge.best.white:
             return
         scanned = []
-        for variant in _variants(weld, vocabulary):
+        for variant in _variants(weld, survey):
             if not judge.setup.budget.exhausted and (tries := settings_for(variant, at)):
                 scanned += _scan(judge, variant, tries)
         scanned.sort(key=lambda candidate: -candidate.lead_over(judge.best))
@@ -44,9 +45,9 @@ def _sketch(weld: Stick, settings: Settings) -> Sketch:
     return Sketch((Term(weld),), settings, {Term(weld): np.ones(1)})
 
 
-def _variants(weld: Stick, vocabulary: Vocabulary) -> Iterator[Stick]:
+def _variants(weld: Stick, survey: Survey) -> Iterator[Stick]:
     yield Brittle(weld.on, weld.to, None, True)
-    for gate in vocabulary.gates(weld):
+    for gate in gates(survey, weld):
         commanded = any(isinstance(part, Input) for part in gate.parts)
         yield replace(weld, unless=gate, for_good=not commanded)
 

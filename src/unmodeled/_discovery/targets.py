@@ -57,10 +57,13 @@ def targets(data: Data, noise: Array, episodes: Sequence[Episode], time: Array) 
     shape = len(time), len(episodes), len(channels)
     value, rate, known = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
     curves: list[list[Curve | None]] = []
+    jerky = any(episode.jerky for episode in episodes)
     for e, (episode, table) in enumerate(zip(episodes, columns, strict=True)):
         curves.append(
             [
-                smooth(episode.since, table[c.key][2], s) if c.key in table else None
+                smooth(episode.since, table[c.key][2], s, jerky=jerky and not c.source)
+                if c.key in table
+                else None
                 for c, s in useful
             ]
         )

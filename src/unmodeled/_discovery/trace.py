@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._inference.budget import Budget
 from unmodeled._physics.program import Program
 from unmodeled._physics.simulator import Simulator, Start, System
 from unmodeled._types import Array
@@ -25,12 +26,16 @@ class Trace:
         states: Start,
         inputs: Array,
         readings: Mapping[str, tuple[Sequence[Array], Sequence[Array]]],
+        budget: Budget,
     ) -> None:
         """`readings` has, for each log, smooth values at the samples' edges and what those lack."""
-        self.scene, self.channels = system.scene, system.channels
+        self.scene, self.channels, self.budget = system.scene, system.channels, budget
         self.dt, self.counts, self.size = dt, counts, sum(counts)
         self._log = np.repeat(np.arange(len(counts)), counts)
         self._step = np.concatenate([np.arange(count) for count in counts])
+        # (logs, longest): each log's samples, with a shorter log staying at its last.
+        ends = np.cumsum(counts)[:, None]
+        self._held = np.minimum(ends - np.array(counts)[:, None] + np.arange(max(counts)), ends - 1)
         self.time = (self._step + 0.5) * dt
         self.before, self.after, middle, first = {}, {}, {}, {}
         for key, (curves, leftovers) in readings.items():
@@ -52,6 +57,4 @@ class Trace:
 
     def along_logs(self, signal: Array, operation: Callable[[Array], Array]) -> Array:
         """Apply an operation on the last axis to each log's part of a signal (objects, samples)."""
-        padded = np.zeros((len(signal), len(self.counts), max(self.counts)))
-        padded[:, self._log, self._step] = signal
-        return operation(padded)[:, self._log, self._step]
+        return operation(signal[:, self._held])[:, self._log, self._step]

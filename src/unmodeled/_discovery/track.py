@@ -11,9 +11,11 @@ from unmodeled._discovery.trace import Trace
 from unmodeled._inference.budget import rollout_work
 from unmodeled._inference.data import Data
 from unmodeled._inference.replay import Replay
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.kinematics import Kinematics, displace
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.rollout import held_inputs
+from unmodeled._physics.scene import Scene
 from unmodeled._physics.simulator import Simulator, Start, System
 from unmodeled._types import Array
 
@@ -65,7 +67,10 @@ def track(
         [held_inputs(e.since, e.inputs(system.inputs), dt, ticks) for e in episodes], -1
     )
 
-    nudges = {p.name: _nudge(p, values.get(p.name, p.value)) for p in probed}
+    dampers = _dampers(system.scene, probed)
+    nudges = {
+        p.name: _nudge(p, values.get(p.name, p.value)) for p in probed if p.name not in dampers
+    }
     if probed:
         driven = [(i, c) for i, c in enumerate(system.inputs) if c.source and np.ptp(held[:, i])]
         # Toward the middle of its range, an input cannot be nudged into the actuator's limit.
@@ -126,6 +131,12 @@ def track(
     mobility = joined(record["mobility"])
     parting, holding = restoring(holds, follower.steady_slopes, mobility)
 
+    qvel = joined(midway(record["qvel"]))
+    by_value |= {
+        name: -np.einsum("tcv,tv->ct", mobility[:, :, dofs], qvel[:, dofs])
+        for name, dofs in dampers.items()
+    }
+
     def parted(table: Array) -> Array:
         return np.einsum("tij,jt->it", parting, np.nan_to_num(table))
 
@@ -139,13 +150,14 @@ def track(
         system,
         stride * dt,
         counts,
-        Start(joined(midway(record["qpos"])), joined(midway(record["qvel"]))),
+        Start(joined(midway(record["qpos"])), qvel),
         joined(averaged(held).transpose(0, 2, 1)).T,
         {
             channel.key: ([v[i] for v in at_edges], [left[i] for left in leftover])
             for i, channel in enumerate(aims.channels)
             if channel.role == "reading"
         },
+        replay.budget,
     )
     return Tracked(
         trace=trace,
@@ -177,6 +189,17 @@ def _choose(data: Data, system: System) -> tuple[list[int], int]:
     count = max(1, int(len(own) * min(1, 1.2 * room * stride / ticks.sum())))
     picks = np.unique(np.linspace(0, len(own) - 1, count).round().astype(int))
     return [own[i] for i in picks if ticks[i] >= 4 * stride], stride
+
+
+def _dampers(scene: Scene, probed: Sequence[Parameter]) -> dict[str, list[int]]:
+    """The coordinates of each damping. It is not probed, as it would feel the very error sought."""
+    table = engine_parameters(scene)
+    writes = {p.name: table[p.name].writes for p in probed if p.name in table}
+    return {
+        name: [write.index[0] for write in own]
+        for name, own in writes.items()
+        if own[0].field == "dof_damping"
+    }
 
 
 def _inward(values: Array, stride: int) -> Array:

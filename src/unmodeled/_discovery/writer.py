@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unmodeled._discovery import naming
-from unmodeled._discovery.grammar.effects import Boost, Command, Leak, Rate
+from unmodeled._discovery.grammar.effects import Boost, Command, Effect, Leak, Rate
 from unmodeled._discovery.grammar.faults import Fault, Late
 from unmodeled._discovery.grammar.memory import Memory
 from unmodeled._discovery.grammar.part import Evaluation, Part
@@ -128,7 +128,7 @@ def _write_terms(
     scribe: Scribe, sketch: Sketch, signed: Sequence[naming.Signed], trace: Trace
 ) -> dict[Part, list[str]]:
     names: dict[Part, list[str]] = {}
-    sums: list[str] = []
+    sums: dict[Effect, list[str]] = {}
     for term, forward in signed:
         effect, product = term.effect, []
         if effect.scaled:
@@ -154,13 +154,13 @@ def _write_terms(
         amount = ("" if forward or not effect.scaled else "-") + " * ".join(product)
         scribe.enter(effect)
         if isinstance(effect, Rate):
-            sums.append(amount)
+            sums.setdefault(effect, []).append(amount)
         else:
             effect.write(scribe, amount, _bare(along))
-    if sums:
-        rest = [f"- {text[1:]}" if text.startswith("-") else f"+ {text}" for text in sums[1:]]
-        total = "\n    ".join(["", sums[0], *rest]) + "\n" if rest else sums[0]
-        signed[0][0].effect.write(scribe, total, "")
+    for effect, (first, *others) in sums.items():
+        rest = [f"- {text[1:]}" if text.startswith("-") else f"+ {text}" for text in others]
+        scribe.enter(effect)
+        effect.write(scribe, "\n    ".join(["", first, *rest]) + "\n" if rest else first, "")
     return names
 
 

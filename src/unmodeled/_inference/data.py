@@ -56,6 +56,13 @@ class Episode:
         """The usual time between rows."""
         return float(np.median(np.diff(self.since))) if len(self.since) > 1 else np.inf
 
+    @cached_property
+    def jerky(self) -> bool:
+        """Whether an input takes an unrelated value in most rows, as a command for one step does."""
+        inputs = self.log.columns(self.log.inputs)
+        steps = np.abs(np.diff(inputs, axis=0))
+        return len(steps) > 0 and bool((np.median(steps, axis=0) > inputs.std(axis=0) / 3).any())
+
     def inputs(self, channels: Sequence[Channel]) -> Array:
         """(rows, channels). An actuator that the log lacks stays at its starting control."""
         table = self.log.columns(tuple(channels))

@@ -11,7 +11,7 @@ from unmodeled._physics.kinematics import Kinematics, body_of, displace, order, 
 from unmodeled._physics.scene import Scene
 from unmodeled._types import Array
 
-_MOST_ROWS = 16
+_MOST_ROWS, _ROWS_AT_REST = 16, 6
 # The first rows are in the likelihood too, so what they say is loosened before it is the prior.
 _LOOSEN = 5.0
 # A speed that the first rows cannot tell from zero usually is zero.
@@ -76,6 +76,8 @@ def estimate_window(
         ]
     ).reshape(-1, 4)
     for i, channel in enumerate(episode.channels):
+        if episode.jerky and channel.role == "reading" and np.isfinite(episode.measured[i, row]):
+            trends[i, :2] = episode.measured[i, row], noise[i]
         if row == 0 and np.isnan(trends[i, 0]) and channel.key in usual:
             trends[i, :2] = usual[channel.key][0], usual[channel.key][1] / _LOOSEN
     seen = np.isfinite(trends[:, 0])
@@ -111,6 +113,8 @@ def _trend(since: Array, values: Array, noise: float) -> tuple[float, float, flo
             misfit = ((design @ fitted - y[:count]) ** 2).sum() / noise**2
             if misfit <= free + 2.5 * np.sqrt(2 * free) + 1e-6:
                 sd, span = noise * np.linalg.norm(inverse, axis=1), time[count - 1]
+                if degree == 1 and count >= _ROWS_AT_REST and abs(fitted[1]) < 2 * sd[1]:
+                    return float(y[:count].mean()), sd[0], 0.0, sd[1] / span
                 return fitted[0], sd[0], fitted[1] / span, sd[1] / span
     raise AssertionError("two rows always lie on a line")
 

@@ -202,7 +202,7 @@ class Across(Direction):
     def words(self, forward: bool) -> str:
         if self.way.has_unit_length:
             return f"so that {self.way.noun} points {self.field.words(forward)}"
-        return f"across {self.way.noun}, as would a field that points {self.field.words(forward)}"
+        return f"across {self.way.noun}, as would a field or a rotor {self.field.words(forward)}"
 
     def title(self, forward: bool) -> str:
         return "righting" if self.way.has_unit_length else "deflection"

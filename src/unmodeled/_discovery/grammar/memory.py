@@ -1,19 +1,23 @@
 """Parts that remember a signal, and so give a mechanism its hidden state."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.signal import lfilter
 
 from unmodeled._discovery.grammar.part import Evaluation, Knob
-from unmodeled._discovery.grammar.shapes import Below, Shape, compiled, graded, levels, sizes
-from unmodeled._discovery.grammar.signals import Input, Product, Touching
+from unmodeled._discovery.grammar.shapes import Below, Shape, compiled, graded
+from unmodeled._discovery.grammar.signals import Input, Product, State, Touching
 from unmodeled._discovery.words import product_of_units
 from unmodeled._types import Array
 
 if TYPE_CHECKING:
     from unmodeled._discovery.scribe import Scribe
+
+
+_WORK_OF_A_STEP = 5e-6
 
 
 class Memory(Shape):
@@ -149,6 +153,8 @@ class Stepwise(Memory):
     def value(self, at: Evaluation) -> Array:
         step, knobs = compiled(self.formula), at.settings.get(self, ())
 
+        at.trace.budget.spend(_WORK_OF_A_STEP * max(at.trace.counts))
+
         def follow(x: Array) -> Array:
             last, found = x[..., 0] * (self.settled and self.keeps_unit), np.empty_like(x)
             for i in range(x.shape[-1]):
@@ -225,15 +231,18 @@ class Relay(Stepwise):
         return [middle, Knob(self.named("half_band"), self.x.unit)]
 
     def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
-        x = at(self.x)
-        bands = sizes(x - x.mean(), 0.1, 0.3) if graded(x) else []
-        return [(middle, band) for middle in levels(x, 5).tolist() for band in bands]
+        if not graded(x := at(self.x)):
+            return []
+        ends = x.min() + np.ptp(x) * np.array([0.05, 0.2, 0.35, 0.5, 0.7, 0.95])
+        return [
+            ((low + high) / 2, (high - low) / 2) for low, high in combinations(ends.tolist(), 2)
+        ]
 
 
-class Sway(Memory):
-    """How far a hidden mass on a spring trails a signal, or leads it."""
+class Ringing(Memory):
+    """Two hidden states that feed each other, as an oscillator that follows a signal."""
 
-    cost, words = 1.5, "the sway of a hidden mass that is sprung to {}"
+    cost, words = 1.3, "{} through a damped resonance"
 
     @property
     def count(self) -> int:
@@ -244,30 +253,57 @@ class Sway(Memory):
 
     def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
         periods = np.geomspace(7 * at.trace.dt, at.trace.seconds / 1.5, 12)
-        return [(period, 0.12) for period in periods.tolist()]
+        return [(period, 0.15) for period in periods.tolist()]
+
+    def _filtered(self, at: Evaluation, x: Array, numerator: Sequence[float]) -> Array:
+        """By the bilinear transform. The numerator has a weight for each of 1, s/rate, (s/rate)²."""
+        period, ratio = at.settings[self]
+        k = period / (np.pi * at.trace.dt)
+        powers = np.array([[1, 2, 1], [k, 0, -k], [k * k, -2 * k * k, k * k]])
+        change = x - x[..., :1] * self.settled
+        return lfilter(numerator @ powers, [1, 2 * ratio, 1] @ powers, change, axis=-1)  # type: ignore[no-any-return]
+
+    def value(self, at: Evaluation) -> Array:
+        def follow(x: Array) -> Array:
+            return self._filtered(at, x, [1, 0, 0]) + x[..., :1] * self.settled
+
+        return at.trace.along_logs(at(self.x), follow)
+
+    def _states(self, scribe: "Scribe", name: str) -> tuple[str, str, str, str]:
+        period, ratio = scribe.knobs(self)
+        level = scribe.hidden(self, self.named(name), self.unit)
+        speed = scribe.hidden(self, self.named("speed"), product_of_units([self.unit], ["s"]))
+        return level, speed, scribe.let("rate", f"2 * np.pi / {period}"), ratio
+
+    def code(self, scribe: "Scribe") -> str:
+        x, (level, speed, rate, ratio) = scribe(self.x), self._states(scribe, "level")
+        if self.settled:
+            scribe.line(f"{level} = np.where(sim.time > 0, {level}, {x})")
+        pull = scribe.let("pull", f"{rate} * ({x} - {level}) - 2 * {ratio} * {speed}")
+        scribe.line(f"{speed} += sim.dt * {rate} * {pull}\n{level} += sim.dt * {speed}")
+        return level
+
+
+class Sway(Ringing):
+    """The pull of a hidden mass that hangs on a coordinate by a spring and a damper."""
+
+    cost, words = 1.5, "the sway of a hidden mass that is sprung to {}"
+    x: State
 
     def value(self, at: Evaluation) -> Array:
         period, ratio = at.settings[self]
-        rate = 2 * np.pi / period * at.trace.dt
-        pole = np.exp(rate * np.roots([1, 2 * ratio, 1]).astype(complex))
-        below = np.poly(pole).real
 
-        def sway(x: Array) -> Array:
-            x = x - x[..., :1] * self.settled
-            return lfilter([0, below.sum()], below, x, axis=-1) - x
+        def pull(x: Array) -> Array:
+            stretch = self._filtered(at, x, [0, 0, -1])
+            return stretch + ratio * period / np.pi * np.gradient(stretch, at.trace.dt, axis=-1)
 
-        return at.trace.along_logs(at(self.x), sway)
+        return at.trace.along_logs(at(self.x), pull)
 
     def code(self, scribe: "Scribe") -> str:
-        x, (period, ratio) = scribe(self.x), scribe.knobs(self)
-        place = scribe.hidden(self, self.named("mass_at"), self.unit)
-        speed = scribe.hidden(self, self.named("mass_speed"), product_of_units([self.unit], ["s"]))
-        if self.settled:
-            scribe.line(f"{place} = np.where(sim.time > 0, {place}, {x})")
-        sway, rate = (
-            scribe.let("sway", f"{place} - {x}"),
-            scribe.let("rate", f"2 * np.pi / {period}"),
-        )
-        scribe.line(f"{speed} -= sim.dt * {rate} * ({rate} * {sway} + 2 * {ratio} * {speed})")
-        scribe.line(f"{place} += sim.dt * {speed}")
-        return sway
+        stretch, speed, rate, ratio = self._states(scribe, "stretch")
+        part = self.x.attribute
+        own = f"{scribe(self.x.of)}.vel" + ("" if part == "pos" else f"[{'xyz'.index(part)}]")
+        pull = scribe.let("pull", f"{stretch} + 2 * {ratio} / {rate} * ({speed} - {own})")
+        scribe.line(f"{speed} -= sim.dt * {rate}**2 * {pull}")
+        scribe.line(f"{stretch} += sim.dt * ({speed} - {own})")
+        return pull

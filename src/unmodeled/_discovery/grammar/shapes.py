@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -15,11 +16,15 @@ if TYPE_CHECKING:
     from unmodeled._discovery.scribe import Scribe
 
 
+# NumPy's own `clip` takes four times as long on short arrays, and memories call it at every step.
+_NUMPY = SimpleNamespace(**vars(np) | {"clip": lambda x, a, b: np.minimum(np.maximum(x, a), b)})
+
+
 @cache
 def compiled(formula: str) -> Callable[..., Array]:
     """A part's own formula as a function, so that the screen and the model file cannot differ."""
     text = formula.format(x="x", k="k", j="j", last="last", dt="dt")
-    return eval(f"lambda x, k=0, j=0, *, last=0, dt=0: {text}", {"np": np})  # type: ignore[no-any-return]
+    return eval(f"lambda x, k=0, j=0, *, last=0, dt=0: {text}", {"np": _NUMPY})  # type: ignore[no-any-return]
 
 
 class Shape(Signal):

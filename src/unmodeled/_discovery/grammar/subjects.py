@@ -157,6 +157,7 @@ class Somewhere(Subject):
     cost = 1.0
     near: Subject
     axes: tuple[int, ...]
+    second: bool = False
 
     @property
     def count(self) -> int:
@@ -193,4 +194,4 @@ class Somewhere(Subject):
 
     @property
     def noun(self) -> str:
-        return "an unmarked centre"
+        return f"{'another' if self.second else 'an'} unmarked centre"

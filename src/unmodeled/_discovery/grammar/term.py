@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from unmodeled._discovery.grammar.directions import Direction
+from unmodeled._discovery.grammar.directions import Direction, Flow
 from unmodeled._discovery.grammar.effects import Correction, Effect
 from unmodeled._discovery.grammar.memory import Lag
 from unmodeled._discovery.grammar.part import Part, Settings
@@ -40,7 +40,7 @@ class Term(Part):
         """Its own cost. A corrected parameter is cheaper than any new term."""
         if isinstance(self.effect, Correction):
             return 0.2 if self.effect.doubted else 1.2
-        coefficients = self.effect.scaled * (1 + 0.4 * max(self.separate - 1, 0))
+        coefficients = self.effect.scaled * (1 + 0.7 * max(self.separate - 1, 0))
         nested = sum(isinstance(p, Shape) and isinstance(p.x, Shape) for p in self.parts)
         return 0.2 + coefficients + 0.15 * len(self.factors) ** 2 + 0.5 * nested
 
@@ -75,11 +75,14 @@ class Sketch:
     @cached_property
     def oddity(self) -> float:
         """The part of its complexity that goes beyond a linear model with lags."""
-        shapes = {p for t in self.terms for p in t.parts if isinstance(p, Shape | Somewhere | Time)}
+        shapes = {
+            p for t in self.terms for p in t.parts if isinstance(p, Shape | Somewhere | Flow | Time)
+        }
         plain = {
             p for p in shapes if type(p) is Offset or (type(p) is Lag and isinstance(p.x, Input))
         }
-        odd = sum(part.cost + part.count for part in shapes - plain)
+        rare = {term.effect for term in self.terms if term.effect.needs_a_factor}
+        odd = sum(part.cost + part.count for part in (shapes - plain) | rare)
         return round(odd + sum(max(len(term.factors) - 1, 0) for term in self.terms), 6)
 
     @property

@@ -1,0 +1,91 @@
+"""Simpler forms of the engine's favourite, which need no word from the screen."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discovery import sensors
+from unmodeled._discovery.grammar.effects import Command
+from unmodeled._discovery.grammar.faults import Late
+from unmodeled._discovery.grammar.memory import Delayed
+from unmodeled._discovery.grammar.part import Part
+from unmodeled._discovery.grammar.term import Sketch, Term
+from unmodeled._discovery.judge import Judge
+from unmodeled._inference.linear import Linearised, Steps
+from unmodeled._inference.problem import Fit
+
+_LOOSE = 0.2
+"""A coefficient that is known no better than this share of itself may be dispensable."""
+
+
+def prune(judge: Judge) -> bool:
+    """Try the best candidate without each term that it barely needs."""
+    before = judge.best
+    if not before.laws or before.fit.misfit.failed or judge.setup.budget.exhausted:
+        return False
+    linear = Linearised(before.fit, Steps.first(before.fit))
+    curvature = linear.information()[0] + np.diag(linear.precision)
+    # Masses stay as they are, or every force would seem loose.
+    kept = [i for i, p in enumerate(before.fit.problem.free) if not p.name.endswith(".mass")]
+    sizes = np.sqrt(np.abs(np.diag(np.linalg.pinv(curvature[np.ix_(kept, kept)]))))
+    sd = {before.fit.problem.free[i].name: size for i, size in zip(kept, sizes, strict=True)}
+    # Far from the noise, any odd term may be there only to fit a quirk.
+    quirk = 0 if before.fit.misfit.near.all() or len(before.laws) < 2 else _LOOSE
+    doubts = [
+        (
+            min((sd.get(name, 0) for name in names.get(term, ())), default=0)
+            + quirk * (Sketch((term,)).oddity > 0),
+            topic,
+            term,
+        )
+        for topic, sketch, names in zip(
+            before.topics, before.draft.sketches, before.draft.names, strict=True
+        )
+        for term in sketch.laws
+    ]
+    for doubt, topic, term in sorted(doubts, key=lambda each: -each[0])[:3]:
+        sketches = judge.best.sketches
+        if doubt > _LOOSE and term in sketches.get(topic, Sketch()).terms:
+            fewer = {**sketches, topic: _changed(sketches[topic], {term: None})}
+            if candidate := judge.sketch_out(fewer, again=True):
+                fit = Fit.at(candidate.fit.problem, candidate.fit.point, judge.best.fit.starts)
+                judge.hear(replace(candidate, fit=fit))
+    return judge.best is not before
+
+
+def blame_the_sensors(judge: Judge) -> bool:
+    """Inputs that all act late are more simply one sensor that reports late."""
+    sketches, data = judge.best.sketches, judge.setup.data
+    delays = [
+        v[0] for s in sketches.values() for p, v in s.settings.items() if isinstance(p, Delayed)
+    ]
+    if len(delays) < 2 and (not delays or judge.best.white):
+        return False
+    prompt = {topic: _changed(s, dict(_without_delays(s))) for topic, s in sketches.items()}
+    seconds = round(max(episode.log.seconds for episode in data.episodes), 3)
+    fault = Late(tuple(channel.name for channel in data.measured), "", seconds)
+    known = prompt.get(sensors.TOPIC, Sketch())
+    prompt[sensors.TOPIC] = sensors.with_fault(known, fault, float(np.median(delays)))
+    return Term(fault) not in known.terms and judge.hear_all([prompt], most=1)
+
+
+def _without_delays(sketch: Sketch) -> Iterator[tuple[Part, Part | None]]:
+    for term in sketch.terms:
+        if isinstance(term.effect, Command) and isinstance(term.factors[0], Delayed):
+            yield term, None
+    yield from ((part, part.x) for part in sketch.settings if isinstance(part, Delayed))
+
+
+def _changed(sketch: Sketch, changes: Mapping[Part, Part | None]) -> Sketch:
+    """With some terms left out, and some parts swapped for others."""
+    coefficients = {t: c for t, c in sketch.coefficients.items() if changes.get(t, t) is not None}
+    settings = dict(sketch.settings)
+    for old, new in ((old, new) for old, new in changes.items() if new is not None):
+        coefficients = {term.swapping(old, new): c for term, c in coefficients.items()}
+        settings = {part.swapping(old, new): value for part, value in settings.items()}
+    used = {part for term in coefficients for part in term.tunable}
+    settings = {part: value for part, value in settings.items() if part in used}
+    return replace(
+        sketch, terms=tuple(coefficients), settings=settings, coefficients=coefficients, misfit=0.0
+    )
