@@ -43,12 +43,18 @@ def _explains(version: Version, besides: set[str]) -> bool:
 
 
 def _refit_or_rewrite(tools: Toolbox, logs: list[str], tried: set[str]) -> Version:
-    if not tools.model().mechanisms:
-        return tools.fit(search=True, logs=logs)
-    refitted = tools.fit(logs=logs)
-    if _explains(refitted, tried):
-        return refitted
-    tools.say("New values are not enough, so the model itself must change.")
-    rewritten = tools.fit(search=True, logs=logs)
+    if not (before := tools.model()).mechanisms:
+        # A search begins by refitting the engine's values, and stops there if that is enough.
+        rewritten = tools.fit(search=True, logs=logs)
+        if _explains(rewritten, tried) or not rewritten.mechanisms:
+            return rewritten
+        tools.adopt(before.number)
+        refitted = tools.fit(logs=logs)
+    else:
+        refitted = tools.fit(logs=logs)
+        if _explains(refitted, tried):
+            return refitted
+        tools.say("New values are not enough, so the model itself must change.")
+        rewritten = tools.fit(search=True, logs=logs)
     better = rewritten.explained or rewritten.worst < _CLEARLY_BETTER * refitted.worst
-    return rewritten if better else tools.adopt(refitted.number)
+    return tools.adopt((rewritten if better else refitted).number)
