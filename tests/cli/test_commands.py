@@ -168,3 +168,15 @@ def test_a_forecast_and_a_plan_say_when_the_state_leaves_the_training_range(shel
         "plan model new.csv --horizon 3 --limit motor=2:2 --out p.csv --goal cart.x>3"
     )
     assert "extrapolates" in found["warnings"][-1]
+
+
+def test_suggest_tries_an_actuator_that_training_never_moved(shell):
+    (shell.folder / "two.xml").write_text(shell.scene_of(cart="motor", sled="spare"))
+    header, *rows = (shell.folder / "a.csv").read_text().splitlines()
+    lines = [f"{header},spare", *(f"{row},0" for row in rows)]
+    (shell.folder / "idle.csv").write_text("\n".join(lines))
+    shell.run("learn idle.csv --scene two.xml --start-from drag.py --no-search --out idle")
+    found = shell.json("suggest idle idle.csv --horizon 0.5 --out s.csv")
+    assert found["tries"] == ["spare"]
+    assert "its whole range, -3:3" in found["warnings"][0]
+    assert 3 <= np.ptp(shell.table("s.csv")["spare"]) <= 6

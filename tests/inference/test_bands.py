@@ -24,7 +24,7 @@ def bands(bench, rng, spread):
 
 
 def test_with_the_right_model_the_band_is_the_noise_and_holds_nine_in_ten(bench, rng):
-    held, width = bands(bench, rng, 0)
+    held, width = np.mean([bands(bench, rng, 0) for _ in range(4)], axis=0)
     assert held == pytest.approx(0.9, abs=0.04)
     assert width == pytest.approx(1.645 * NOISE, rel=0.2)
 

@@ -5,6 +5,9 @@ import pytest
 from scipy.signal import lfilter
 
 from unmodeled._inference import noise
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.calibrate import Setup
+from unmodeled._inference.disturbance import odd_one_out
 from unmodeled._inference.spikes import spikes
 
 NOISE = 0.05
@@ -79,3 +82,17 @@ def test_the_only_log_that_tries_an_input_is_not_set_aside(bench, rng):
     learned = bench.learn(bench.program("change(self.a * u)", a="1"), *logs, wary=True)
     assert learned.disturbed is None
     assert learned.unexplained[0].log == "1.csv"
+
+
+def test_a_simple_law_that_only_one_log_shows_is_kept_and_noted(bench, rng):
+    logs = logs_of(bench, rng, 4)
+    for i, log in enumerate(logs):
+        # Every log moves `v`, but only one does so while `u` is up.
+        log[1] = 1.0 * (log[0] > 0 if i == 2 else log[0] < 0)
+        log[2] += bench.integral(log[1] * (log[0] > 0))
+    plain = bench.learn(bench.program("change(self.a * u)", a="1"), *logs).fit
+    law = bench.program("change(self.a * u + self.b * v * (u > 0))", a="1", b="0.5")
+    replay = plain.problem.replay
+    setup = Setup(replay.data, replay.windows, replay.period, Budget(), {}, ())
+    odd = odd_one_out(setup, bench.learn(law, *logs).fit, plain)
+    assert (odd.index, odd.lawful) == (2, True)

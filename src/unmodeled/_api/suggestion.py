@@ -91,7 +91,7 @@ def suggest(
         episode.log.time[-1] + schedule.time,
         {channel.name: values for channel, values in zip(inputs, schedule.values.T, strict=True)},
         lesson.information,
-        lesson.teaches,
+        lesson.teaches if lesson.information >= _LITTLE else [],
         lesson.about_rivals,
         tries,
         kept,

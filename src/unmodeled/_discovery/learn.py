@@ -12,7 +12,7 @@ from unmodeled._inference.belief import Belief, Estimate, Hypothesis, channel_fa
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.calibrate import Setup, calibrate, choose_windows, settle
 from unmodeled._inference.data import Data
-from unmodeled._inference.diagnose import Rival, Unexplained, drifts, unexplained
+from unmodeled._inference.diagnose import Rival, Unexplained, drifts, noises, unexplained
 from unmodeled._inference.disturbance import odd_one_out
 from unmodeled._inference.identify import estimates
 from unmodeled._inference.posterior import Posterior, sample
@@ -119,7 +119,7 @@ def conclude(
     for other, odds in others:
         drawn = sample(other, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
         hypotheses.append(_hypothesis(other, drawn, odds / total))
-    facts = channel_facts(data, fit.misfit.white_noise)
+    facts = channel_facts(data, noises(fit))
     facts = {key: replace(fact, drift=drift.get(key, 0.0)) for key, fact in facts.items()}
     belief = Belief(tuple(hypotheses), data.channels, facts)
     explained = bool(fit.misfit.white.all())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmodeled._inference.problem import Fit
+from unmodeled._types import Array
 
 _RUN = 5
 _SIGMAS = 4.0
@@ -52,6 +53,14 @@ def unexplained(fit: Fit) -> list[Unexplained]:
                 span = float(time[begin]), float(time[end - 1])
                 found.append(Unexplained(episode.log.name, channel.name, *span, sigmas))
     return sorted(found, key=lambda stretch: -stretch.sigmas)
+
+
+def noises(fit: Fit) -> Array:
+    """Each channel's noise. Where only noise is left, the residuals' own size says it best."""
+    misfit, data = fit.misfit, fit.misfit.data
+    estimated = np.array([channel.key not in data.given_noise for channel in data.measured], bool)
+    whole = np.maximum(misfit.deviations, data.floor)
+    return np.where(misfit.white & estimated, whole, misfit.white_noise)
 
 
 def drifts(fit: Fit, resolved: float) -> Mapping[str, float]:

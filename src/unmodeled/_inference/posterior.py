@@ -13,7 +13,7 @@ from unmodeled._inference.problem import Fit
 from unmodeled._types import Array
 
 DRAWS = 128
-_SPAN, _WIDE = 1.5, 0.02
+_SPAN, _WIDE, _FARTHEST_MODE = 1.5, 0.02, 3.0
 _CORRECTIONS, _RETREATS = 2, 3
 # Checking draws against the logs may take this much work. Where they are dear, fewer are drawn.
 _WORK, _FEWEST_DRAWS = 2.5, 32
@@ -63,7 +63,9 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         lengths = np.sqrt(np.maximum(values, 1e-16))
         # Across a narrow posterior, a secant would feel only the jags of contact.
         spans = np.clip(_WIDE, _SPAN * lengths, 8 * lengths)
-        bends = linear.widen((vectors * spans).T * spread) * (_SPAN * lengths / spans) ** 4
+        bends = linear.widen((vectors * spans).T * spread)
+        # A curve bends less over a shorter span. Jags do not, and they matter in a close fit.
+        bends *= 1 if fit.misfit.near.all() else (_SPAN * lengths / spans) ** 4
         cov, before = linear.covariance(), cov
         if np.abs(np.log(np.abs(np.linalg.eigvals(np.linalg.solve(before, cov))))).max() < 1.5:
             break
@@ -75,7 +77,7 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
     if not straight:
         count = min(count, max(2 * int(affordable / 4), _FEWEST_DRAWS))
     root = vectors * np.sqrt(np.maximum(values, 0))
-    steps = WIDENING * normals(count, len(sd), rng) @ root.T * sd
+    steps = WIDENING * normals(count, len(sd), rng) @ root.T * sd + _to_the_mode(linear, cov)
     points = fit.point + steps if straight else _follow_the_loss(linear, cov, steps, affordable)
     width = points.std(axis=0) / WIDENING
     return Posterior(
@@ -84,6 +86,13 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         & ((from_the_prior < 0.3) | (width < 0.1 * np.maximum(sd, 0.1 * spread))),
         max(len(sd) - float(sd**2 @ linear.precision), 0.0),
     )
+
+
+def _to_the_mode(linear: Linearised, cov: Array) -> Array:
+    """A search can stop on a jag beside the mode, which the wide slopes still point to."""
+    gradient = linear.information()[1] + linear.pull
+    step = -cov @ gradient * linear.fit.misfit.near.all()
+    return step * min(1, _FARTHEST_MODE / np.sqrt(abs(gradient @ step) + 1e-12))
 
 
 def _change_of_scale(fit: Fit) -> Array:
@@ -115,6 +124,9 @@ def _follow_the_loss(linear: Linearised, cov: Array, steps: Array, affordable: f
             tolerated = 6 + len(cov) + 3 * np.quantile(np.minimum(size, 1e12), 0.2)
         affordable -= len(doubtful)
         bad = size > tolerated
+        if attempt == 0 and fit.misfit.near.all():
+            # The truth lies on a jag of its own, so the jags add to the doubt.
+            moved[~bad] -= gradient[~bad] @ cov
         doubtful = doubtful[bad]
         if not len(doubtful):
             break
