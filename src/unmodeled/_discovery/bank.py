@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._discovery.grammar.effects import Command
+from unmodeled._discovery.grammar.effects import Command, Level
 from unmodeled._discovery.grammar.memory import (
     Backlash,
     Delayed,
@@ -158,10 +158,12 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
         return []
     kinds: list[type[Shape]] = []
     if held:
-        return [Lag, Delayed] if slot.remembers and not isinstance(factor, Delayed) else [Lag]
+        # A reading with dynamics is a rate. As a stack of lags it would fit, and say nothing.
+        stacks = not (isinstance(slot.effect, Level) and isinstance(factor, Lag))
+        return [Lag] * stacks + [Delayed] * (not isinstance(factor, Delayed))
     gate = isinstance(factor, Below | Touching | Product)
     effort = isinstance(factor, Size | Square) or getattr(factor, "attribute", "") == "speed"
-    if slot.remembers and (caused or gate or effort):
+    if caused or gate or effort:
         kinds += [Lag, Delayed] if caused else [Lag]
     if isinstance(factor, Input) or gate or effort:
         kinds += [Latch, Total, Reservoir]

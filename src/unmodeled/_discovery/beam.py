@@ -61,6 +61,12 @@ class Beam:
         """As `excess`, in a form that can be compared between differently weighted screens."""
         return self.excess * self.screen.discount
 
+    @property
+    def promise(self) -> float:
+        """How many times smaller the best laws leave the residuals than corrected values alone."""
+        lawless = min(sketch.misfit for sketch in self.pool.values() if not sketch.laws)
+        return math.exp((lawless - self.best(1.5).misfit) / self.screen.size)
+
     def _keep(self, sketch: Sketch) -> None:
         if sketch.key not in self.pool or sketch.misfit < self.pool[sketch.key].misfit:
             self.pool[sketch.key] = sketch
@@ -136,6 +142,7 @@ class Beam:
             (proposal, complexity(proposal.terms) - sketch.complexity)
             for proposal in self._moves.of(sketch)
             if len(set(proposal.terms)) == len(proposal.terms) <= self._most_terms
+            and all(len(set(term.factors)) == len(term.factors) for term in proposal.terms)
         ]
         price = self._exploring_price
         proposals.sort(key=lambda pair: pair[0].misfit + price * pair[1])
@@ -172,7 +179,17 @@ class Beam:
         found = [self.best(markup) for markup in (1.5, 3, 0.8, 6, 12, 30)]
         found += [self.plainest(markup) for markup in (4, 2, 1, 0.4)]
         found += sorted(self.pool.values(), key=lambda sketch: self.score(sketch, 1.5))[:5]
+        found += [size[0] for size in self._sizes()][-8:]
         return list({sketch.key: sketch for sketch in found}.values())
+
+    def contenders(self, most: int) -> list[Sketch]:
+        """Sketches of different forms that the screen cannot rule out, if it is down to the noise."""
+        ranked = sorted(self.pool.values(), key=lambda sketch: self.score(sketch, 1.5))
+        limit, forms = self.score(ranked[0], 1.5) + 10 * self._price, dict[Any, Sketch]()
+        for sketch in ranked if self.error < 1.3 else ():
+            if len(forms) < most and self.score(sketch, 1.5) < limit:
+                forms.setdefault(frozenset(map(_form, sketch.laws)), sketch)
+        return list(forms.values())
 
     def plainest(self, markup: float = 2.0) -> Sketch:
         return self.best(markup, (sketch for sketch in self.pool.values() if not sketch.oddity))
@@ -181,7 +198,7 @@ class Beam:
         effects = [slot.effect for slot in self.topic.slots]
         return all(t in self.screen.corrections or t.effect in effects for t in sketch.terms)
 
-    def edits(self, sketch: Sketch, heard: Collection[Term]) -> list[Sketch]:
+    def edits(self, sketch: Sketch, heard: Collection[Collection[Term]]) -> list[Sketch]:
         """A sketch's best neighbours, with some that are smaller and some that are no larger.
 
         The engine tells apart shapes that the screen cannot, so each brings a form not yet `heard`.
@@ -190,10 +207,13 @@ class Beam:
         self._neighbours.pop(sketch.key, None)
         near = sorted(self.neighbours(sketch), key=lambda other: self.score(other, 1.0))
         own = self.pool.get(sketch.key, near[0] if near else sketch)
-        known, forms = set(map(_form, heard)), dict[frozenset[Any], Sketch]()
+        known, forms = (
+            {frozenset(map(_form, laws)) for laws in heard},
+            dict[frozenset[Any], Sketch](),
+        )
         for other in (s for s in near if s.misfit < own.misfit + 0.3 * self.screen.size):
             form = frozenset(map(_form, other.laws))
-            if len(other.terms) < len(sketch.terms) or not form <= known:
+            if len(other.terms) < len(sketch.terms) or form not in known:
                 forms.setdefault(form, other)
         near = list(forms.values())
         smaller = [other for other in near if other.complexity < sketch.complexity - 0.01]

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unmodeled._discovery.grammar.effects import Correction
+from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.trace import Trace
 from unmodeled._discovery.writer import Draft, write
 from unmodeled._inference.calibrate import Setup, sharpened
-from unmodeled._inference.optimise import descend, step_thresholds
+from unmodeled._inference.optimise import approach, descend, step_thresholds, with_best_starts
 from unmodeled._inference.problem import Fit, Misfit
 from unmodeled._physics.program import ModelFileError, Program
 from unmodeled._types import Array
@@ -87,7 +88,9 @@ class Candidate:
             axis=1
         )
         gains += _gains_in_error(ours, theirs, times, ~near)
-        gains += other.fit.start_costs - self.fit.start_costs
+        # What the first rows say of the start means little if a sensor may be at fault.
+        if not any(isinstance(term.effect, Fault) for term in self.laws ^ other.laws):
+            gains += other.fit.start_costs - self.fit.start_costs
         doubts = [float(c.fit.problem.prior_cost(c.fit.point)) for c in (self, other)]
         price = max(float(np.log((ours.counts / times).sum())) / 2, _LEAST_PRICE)
         lead = gains.sum() - doubts[0] + doubts[1] - price * extra
@@ -149,7 +152,7 @@ class Judge:
     def sketch_out(
         self, sketches: Mapping[str, Sketch], also: Mapping[str, float] = {}, *, again: bool = False
     ) -> Candidate | None:
-        """A candidate at the sketches' values, or None if it has been tried and is not wanted `again`.
+        """A candidate at the sketches' values, or None if it is not to be tried `again`.
 
         `also` has more of the engine's parameters to fit, and where to start them.
         """
@@ -160,10 +163,10 @@ class Judge:
         if key in self._tried and not again:
             return None
         self._tried.add(key)
-        starts = self.best.fit.starts if self.best.fit.misfit.beyond_noise < 6 else None
         try:
             draft = write(self.base, list(sketches.values()), self.trace)
-            fit = self.setup.start(draft.program, values, values, starts)
+            problem = self.setup.problem(draft.program, values, values)
+            fit = with_best_starts(problem, problem.axis(values), self.best.fit)
         except ModelFileError:  # such as a user's part that cannot take this signal
             return None
         complexity = sum(sketch.complexity for sketch in sketches.values())
@@ -171,15 +174,15 @@ class Judge:
 
     def hear(self, candidate: Candidate) -> bool:
         """Fit a candidate for as long as it might win, and say whether it has."""
-        leads = [candidate.lead_over(self.best)]
+        fit = approach(candidate.fit if self.best.white else step_thresholds(candidate.fit))
+        leads = [replace(candidate, fit=fit).lead_over(self.best)]
 
         def hopeless(fit: Fit, gain: float) -> bool:
             leads.append(replace(candidate, fit=fit).lead_over(self.best))
             pace = max(np.diff(leads)[-2:]) if np.isfinite(leads).all() else np.inf
-            return len(leads) > 2 and leads[-1] + 4 * pace < -3
+            return leads[-1] + 4 * pace < (-3 if len(leads) > 2 else -30)
 
-        fit = candidate.fit if self.best.white else step_thresholds(candidate.fit)
-        candidate = replace(candidate, fit=descend(fit, iterations=14, hopeless=hopeless))
+        candidate = replace(candidate, fit=descend(fit, iterations=12, hopeless=hopeless))
         self.heard.append(candidate)
         won = candidate.lead_over(self.best) > 0
         if won:
@@ -192,8 +195,11 @@ class Judge:
         drafted = (self.sketch_out(option) for option in options if not budget.exhausted)
         waiting = [c for c in drafted if c is not None and not c.fit.misfit.failed]
         by_rollout = sorted(waiting, key=lambda candidate: -candidate.lead_over(self.best))
-        # A rollout at rough values can mislead, so the screen's own favourite is always heard.
-        queue = list({id(c): c for c in (*by_rollout[:1], *waiting[:1], *by_rollout)}.values())
+        # A rollout at rough values can mislead, so the screen's favourites are always heard.
+        close = (c for c in waiting if c.screened < waiting[0].screened + _NATS_OF_SLACK / 2)
+        simplest = sorted(close, key=lambda candidate: candidate.complexity)[:1]
+        turns = (*by_rollout[:1], *waiting[:1], *simplest, *by_rollout)
+        queue = list({id(candidate): candidate for candidate in turns}.values())
         won = False
         for candidate in queue:
             if most > 0 and not budget.exhausted and self._is_worth_hearing(candidate):

@@ -185,7 +185,7 @@ class Moves:
                 )
                 if isinstance(factor.x, Shape):
                     outer = replace(factor, x=factor.x.x)
-                    own = {outer: at.settings[factor]} if factor.count else {}
+                    own: Settings = {outer: at.settings[factor]} if factor.count else {}
                     yield rest.with_term(
                         ("unwrap", term), bare.with_factors([*bare.factors, outer]), own
                     )
@@ -210,9 +210,7 @@ class Moves:
         ways = [*ways, *_about_known_places(ways, sketch.settings)]
         yield from self._redirected(("redirect", term), term, rest, list(dict.fromkeys(ways)))
         # A length may belong in the direction or in a factor, and both must change at once.
-        for way in (
-            w for w in ways if w == Heading(term.direction) or Heading(w) == term.direction
-        ):
+        for way in (w for w in ways if _differ_in_length(w, term.direction)):
             for factor in (
                 f for f in term.factors if not any(isinstance(p, Input) for p in f.parts)
             ):
@@ -334,6 +332,10 @@ class Moves:
             chosen.append(factor)
             if len(chosen) == _KEPT_FROM_A_BANK * (1 + self.thorough):
                 return
+
+
+def _differ_in_length(a: Direction, b: Direction | None) -> bool:
+    return b is not None and (a == Heading(b) or b == Heading(a))
 
 
 def _repeats(factor: Signal, term: Term) -> bool:

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unmodeled._discovery.grammar.directions import Flow
 from unmodeled._discovery.grammar.effects import Alter, Command, Drive, Effect, Level, Push, Rate
 from unmodeled._discovery.grammar.memory import Lag, Ringing, Sway, Trail
 from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Shape
-from unmodeled._discovery.grammar.signals import Difference, Input, Signal, State
+from unmodeled._discovery.grammar.signals import Difference, Input, Receding, Signal, State
+from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._types import Array
+from unmodeled.vectors import dot, norm, unit
 
 if TYPE_CHECKING:
     from unmodeled._discovery.regression import Regression
@@ -27,11 +30,15 @@ def objections(screen: "Regression", sketch: Sketch, parts: Array) -> float:
     # Large terms that all but cancel are a way to differentiate, and so to read off the answer.
     sizes = np.linalg.norm(parts, axis=0)
     cancellation = sizes.max(initial=0) / (_MOST_CANCELLATION * np.linalg.norm(screen.y) + 1e-300)
-    nats = 4 * screen.size * float(np.log(max(cancellation, 1))) + _would_move(screen, sketch)
+    nats = 4 * screen.size * float(np.log(max(cancellation, 1))) + would_move(screen, sketch)
     # So is a law that only repeats one of the engine's parameters.
     corrects = np.repeat([bool(t.corrects) for t in sketch.terms], sketch.widths).astype(bool)
     units = parts / (sizes + 1e-300)
     nats += screen.size * (np.abs(units[:, corrects].T @ units[:, ~corrects]) > _ALIKE).sum()
+    # Seen from afar, an unmarked place is only a direction.
+    for place, where in sketch.settings.items():
+        if isinstance(place, Somewhere):
+            nats += 3 * max(place.remoteness(screen.at, where) - 2, 0) ** 2
     # A lag that outlasts the logs is a running total that has not paid for being one.
     lags = [values[0] for part, values in sketch.settings.items() if isinstance(part, Lag)]
     nats += screen.size * float(
@@ -50,7 +57,7 @@ def objections(screen: "Regression", sketch: Sketch, parts: Array) -> float:
             off = abs(np.log(max(sketch.coefficients[term][0], 1e-9)))
             rescaled = any(name.endswith(_INERTIAS) for name in sketch.corrections)
             nats += screen.size * max(off - rescaled, 0) ** 2
-        elif _has_negative_mass(sketch, term):
+        elif _has_negative_mass(sketch, term) or _defies_a_stream(sketch, term):
             nats += _NEVER
         elif _propels(screen, sketch, term):
             nats += _NEVER if len(_beside_the_motion(term)) == 0 else screen.size
@@ -79,10 +86,22 @@ def _beside_the_motion(term: Term) -> list[Signal]:
 
 
 def _propels(screen: "Regression", sketch: Sketch, term: Term) -> bool:
+    at, along = screen.at.under(sketch.settings), np.ones(1)
     if not may_only_resist(term):
-        return False
-    factors = map(screen.at.under(sketch.settings), _beside_the_motion(term))
-    signed = sketch.coefficients[term].mean() * reduce(np.multiply, factors, np.ones(1))
+        speeds = (
+            part
+            for part in term.parts
+            if getattr(part, "attribute", "") == "speed" or isinstance(part, Receding)
+        )
+        if not (isinstance(term.effect, Push) and term.direction and any(speeds)):
+            return False
+        # Its speed times a direction that it happens to move along is its velocity in disguise.
+        velocity = term.effect.on.read(at, "vel")
+        along = dot(velocity, unit(at(term.direction)))
+        if np.abs(along).sum() < 0.8 * norm(velocity).sum():
+            return False
+    factors = map(at, _beside_the_motion(term))
+    signed = sketch.coefficients[term].mean() * reduce(np.multiply, factors, along)
     return bool(signed.max() > -0.2 * signed.min())
 
 
@@ -118,6 +137,11 @@ def _has_negative_mass(sketch: Sketch, term: Term) -> bool:
     )
 
 
+def _defies_a_stream(sketch: Sketch, term: Term) -> bool:
+    streams = any(isinstance(part, Flow) for part in term.parts)
+    return streams and sketch.coefficients[term].mean() < 0
+
+
 def _feeds_itself(sketch: Sketch, term: Term) -> bool:
     """Whether a reading grows with its own value. A few things do, and many bad fits."""
     if not isinstance(term.effect, Rate) or len(term.factors) != 1 or term.direction:
@@ -134,7 +158,7 @@ def _feeds_itself(sketch: Sketch, term: Term) -> bool:
     return bool(own and own[0] == sign)
 
 
-def _would_move(screen: "Regression", sketch: Sketch) -> float:
+def would_move(screen: "Regression", sketch: Sketch) -> float:
     """Nats for each sample in which a body lay still, under more force than could have held it."""
     tracked, at = screen.tracked, screen.at.under(sketch.settings)
     resting = tracked.resting[screen.channels]

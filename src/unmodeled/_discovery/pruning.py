@@ -13,7 +13,6 @@ from unmodeled._discovery.grammar.part import Part
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge
 from unmodeled._inference.linear import Linearised, Steps
-from unmodeled._inference.problem import Fit
 
 _LOOSE = 0.2
 """A coefficient that is known no better than this share of itself may be dispensable."""
@@ -49,8 +48,7 @@ def prune(judge: Judge) -> bool:
         if doubt > _LOOSE and term in sketches.get(topic, Sketch()).terms:
             fewer = {**sketches, topic: _changed(sketches[topic], {term: None})}
             if candidate := judge.sketch_out(fewer, again=True):
-                fit = Fit.at(candidate.fit.problem, candidate.fit.point, judge.best.fit.starts)
-                judge.hear(replace(candidate, fit=fit))
+                judge.hear(candidate)
     return judge.best is not before
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from unmodeled._discovery.grammar.effects import Command, Correction, Effect, Leak
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.term import Sketch, Term
-from unmodeled._discovery.plausible import objections
+from unmodeled._discovery.plausible import objections, would_move
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.windows import Carrier, Operator, project
 from unmodeled._inference.budget import Budget
@@ -21,6 +21,7 @@ from unmodeled._types import Array
 
 _MOST_REMEMBERED = 3000
 _ERROR_OF_TRACKING = 0.02
+_FRICTIONS_TO_TRY = (0.5, 0.8, 1.3)
 _WILD = 5.0
 """No correction goes beyond this many of its prior's scales."""
 _RECIPROCAL = (".mass", ".inertia")
@@ -148,22 +149,47 @@ class Regression:
         """The misfit of a sum of squared residuals."""
         return self.size / 2 * np.log(np.maximum(squares, 0) / self.size + 1e-6)
 
-    def _solve(self, terms: Sequence[Term], settings: Settings) -> tuple[Array, Array]:
+    def _solve(
+        self, terms: Sequence[Term], settings: Settings, held: Mapping[Term, float] = {}
+    ) -> tuple[Array, Array]:
+        """Coefficients and residuals. `held` gives some corrections' coefficients."""
         design = self.design(terms, settings)
         scale = np.sqrt((design**2).sum(axis=0)) + 1e-300
         design = design / scale
-        solved = np.linalg.solve(design.T @ design + 1e-9 * np.eye(len(scale)), design.T @ self.y)
+        square, products = design.T @ design + 1e-9 * np.eye(len(scale)), design.T @ self.y
+        for term, value in held.items():
+            i = sum(other.separate or 1 for other in terms[: terms.index(term)])
+            square[i], products[i] = np.arange(len(scale)) == i, value * scale[i]
+        solved = np.linalg.solve(square, products)
         self.budget.spend(_WORK_OF_A_SOLVE)
         return solved / scale, self.y - design @ solved
 
     def fit(self, terms: Sequence[Term], settings: Settings, iterations: int = 6) -> Sketch:
         """The best coefficients, and the best knobs near `settings`, by variable projection."""
         terms = sorted({*terms, *self.ambient}, key=lambda term: term.key)
-        tunable = list(dict.fromkeys(part for term in terms for part in term.tunable))
-        settings = {part: settings[part] for part in tunable}
-        if tunable and iterations:
-            settings = self._tune(terms, settings, iterations)
-        solved, residual = self._solve(terms, settings)
+        settings = {part: settings[part] for term in terms for part in term.tunable}
+        best = self._fit(terms, settings, iterations, {})
+        # While a body slides one way, more push and more friction look alike. Its rests tell.
+        rubbing = [term for term in self.ambient if term.corrects.endswith(".friction")]
+        stray = any(best.corrections[t.corrects] == self.value_of(t.corrects) for t in rubbing)
+        if rubbing and best.laws and iterations and (stray or would_move(self, best) > 10):
+            for share in _FRICTIONS_TO_TRY:
+                held = {
+                    t: share * self.priors[t.corrects].value - self.value_of(t.corrects)
+                    for t in rubbing
+                }
+                other = self._fit(terms, settings, iterations // 2, held)
+                best = min(best, other, key=lambda sketch: sketch.misfit)
+                if would_move(self, other) < 4:
+                    break
+        return best
+
+    def _fit(
+        self, terms: Sequence[Term], settings: Settings, iterations: int, held: Mapping[Term, float]
+    ) -> Sketch:
+        if settings and iterations:
+            settings = self._tune(terms, settings, iterations, held)
+        solved, residual = self._solve(terms, settings, held)
         parts = np.split(solved, np.cumsum([term.separate or 1 for term in terms]))
         coefficients, misfit = dict(zip(terms, parts, strict=False)), self.nats(residual @ residual)
         for term in terms:
@@ -192,7 +218,9 @@ class Regression:
         doubt = loss((prior.to_axis(new) - prior.centre) / prior.spread)
         return new, 0 if prior.on_bound else float(doubt[0])
 
-    def _tune(self, terms: Sequence[Term], settings: Settings, iterations: int) -> Settings:
+    def _tune(
+        self, terms: Sequence[Term], settings: Settings, iterations: int, held: Mapping[Term, float]
+    ) -> Settings:
         at = self.at.under(settings)
         spreads = np.array([knob.spread for part in settings for knob in part.knobs(at)])
         first = np.array([value for values in settings.values() for value in values])
@@ -206,7 +234,7 @@ class Regression:
             }
 
         def residual(offsets: Array) -> Array:
-            return self._solve(terms, moved(offsets))[1]
+            return self._solve(terms, moved(offsets), held)[1]
 
         point, step = np.zeros(len(first)), 0.04
         now = residual(point)

@@ -22,16 +22,16 @@ from unmodeled._discovery.vocabulary.slot import Topic
 from unmodeled._discovery.vocabulary.survey import Survey
 from unmodeled._discovery.vocabulary.topics import find_topics
 from unmodeled._discovery.write_up import Verdict, written_up
-from unmodeled._inference.calibrate import Setup, with_motion_known
+from unmodeled._inference.calibrate import Setup, is_chaotic, with_motion_known
 from unmodeled._inference.problem import Fit
 from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.parameter import Parameter
 
-_ROUNDS, _EDITS = 3, 6
+_ROUNDS, _EDITS, _CONTENDERS = 3, 6, 24
 _SHARE_THAT_SUGGESTS_A_FAULT = (0.65, 0.2)
 """Before any force has been looked for, and after."""
 _WORK_OF_A_SCREEN = 9.0
-_ALL_BUT_NOISE = 1.05
+_ALL_BUT_NOISE, _PROMISE_AMID_CHAOS = 1.05, 1.6
 _FEWEST_ROWS = 6
 _MOSTLY_HIDDEN = 0.4
 
@@ -133,10 +133,14 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     ]
     turned = [white[c.key] for c in setup.data.measured if c.part in (*EULER, *QUATERNION)]
     if turned and all(turned) and not any(isinstance(t.effect, Turn) for t in judge.best.laws):
-        topics = [topic.without(Turn) for topic in topics]
+        angles = [i for i, c in enumerate(tracked.targets.channels) if c.part in QUATERNION]
+        topics = [topic.without(Turn, angles) for topic in topics]
     if moves and _by_simulation(judge, tracked, survey, topics[0] if topics else None, rng):
         topics = [topic for topic in topics if not topic.moves]
     beams = _screen(judge, tracked, topics, priors, values, effort)
+    # On a jagged loss any candidate may win by luck, so the screen must vouch for it.
+    if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and is_chaotic(judge.best.fit):
+        del beams[""]
     budget.say("testing candidates in the engine")
     leaders = {
         name: min(group, key=lambda b: b.error).shortlist()[0] for name, group in beams.items()
@@ -149,6 +153,11 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         others = {**leaders, **judge.best.sketches}
         options = [{**others, name: s} for beam in group for s in beam.shortlist()]
         judge.hear_all(options, most=4 * effort)
+        # What the screen could not see, such as when a body starts to slide, a rollout shows.
+        if not judge.best.fit.misfit.near.all():
+            others = {**leaders, **judge.best.sketches}
+            more = group[0].contenders(_CONTENDERS * effort)
+            judge.hear_all([{**others, name: sketch} for sketch in more], most=3 * effort)
     for _ in range(_EDITS):
         if not judge.best.white and judge.best.draft.program.mechanisms:
             judge.sharpen()
@@ -212,7 +221,7 @@ def _screen(
         )
         # A reading's value is a second way to explain it, and is pursued only if it shows promise.
         if rivals and rivals[0].error > _ALL_BUT_NOISE:
-            beam.search(share / 8)
+            beam.search(share / 4)
         if not rivals or beam.error < 2 * rivals[0].error:
             beam.search(share, depth=1 + effort)
         if not rivals or beam.error < 1.5 * rivals[0].error:
@@ -228,7 +237,7 @@ def _edit(judge: Judge, name: str, beams: Sequence[Beam]) -> bool:
     for beam in beams:
         if beam.speaks_of(current := sketches[name]):
             room = judge.best.complexity - current.complexity
-            heard = {term for candidate in judge.heard for term in candidate.laws}
+            heard = [candidate.laws for candidate in judge.heard]
             near = [s for s in beam.edits(current, heard) if judge.could_win(room + s.complexity)]
             return judge.hear_all([{**sketches, name: sketch} for sketch in near], most=4)
     return False

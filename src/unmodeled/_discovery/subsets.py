@@ -29,7 +29,7 @@ class _Outlook:
 class Subsets:
     """A subset scores `nats` of its sum of squared residuals, plus the `prices` of its columns.
 
-    `limits` (2, columns) bounds each coefficient. `clashes` masks the columns that may not join one.
+    `limits` (2, columns) bounds each coefficient. `clashes` masks those that may not join a column.
     """
 
     def __init__(
@@ -116,7 +116,7 @@ class Subsets:
         exchanged[:, own] = np.inf
         return _Outlook(
             float(self._nats(left) + prices.sum()),
-            with_each(left, pulls, outside, clashes.any(axis=0)),
+            with_each(left, pulls, outside, clashes.sum(axis=0) > 0),
             self._nats(left + freed[:, 0] ** 2) + prices.sum() - prices,
             exchanged - prices[:, None],
         )

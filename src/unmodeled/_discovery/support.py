@@ -93,7 +93,7 @@ class Support:
         Those in flight show it, and so do those of a free body that slides. Rest and impact do
         not. All arrays are (samples, channels).
         """
-        slowest = self._targets.noise * np.where(self._targets.orders == 2, 0.6 / dt, 2)
+        slowest = self._targets.noise * np.where(self._targets.orders == 2, 0.35 / dt, 2)
         sliding = ((np.abs(rate) > slowest) & ~self.held) @ (self.bodies[:, None] == self.bodies)
         change = np.diff(near, axis=0, prepend=near[:1]) | np.diff(near, axis=0, append=near[-1:])
         usable = ~change & (~near | (self.free & ~self.held & sliding))

@@ -90,9 +90,10 @@ def track(
     firsts = [replay.windows[i][0] for i in chosen]
     holds = springs_and_dampers(system.scene, values)
     follower = _Follower(sim, aims, copies, holds)
-    sim.place(
-        Start(*(np.repeat([getattr(w, f) for w in firsts], copies, 0) for f in ("qpos", "qvel")))
+    poses, speeds = (
+        np.repeat([getattr(w, f) for w in firsts], copies, 0) for f in ("qpos", "qvel")
     )
+    sim.place(Start(poses, speeds))
     record = follower.run(inputs, stride)
     steps = sim.size * ticks * system.substeps
     replay.budget.spend(
@@ -219,7 +220,7 @@ def _nudge(parameter: Parameter, value: float) -> float:
 
 
 class _Follower:
-    """Steps `copies` simulations of each episode, and puts them back on the targets at each tick."""
+    """Steps `copies` simulations of each episode, and puts them back on the targets each tick."""
 
     def __init__(self, sim: Simulator, aims: Targets, copies: int, holds: Array) -> None:
         self._sim, self._aims, self._copies = sim, aims, copies
@@ -313,7 +314,7 @@ class _Follower:
         return kick @ slopes.transpose(0, 2, 1), self._mobility(mass, slopes, yields), touching
 
     def _mobility(self, mass: Array, slopes: Array, yields: Array) -> Array:
-        """Springs and dampers answer a force within the tick, so a light joint gains less from it."""
+        """Springs and dampers answer a force within the tick, so a light joint gains less."""
         stiffness, damping = self._holds.T
         if not self._holds.any():
             return yields.transpose(0, 2, 1)

@@ -75,7 +75,7 @@ class Carrier:
         return columns
 
     def back(self, probes: Array, samples: int) -> Array:
-        """(probes, objects * samples): times some factors, the probes' products with the columns."""
+        """(probes, objects * samples): times factors, the probes' products with their columns."""
         found = np.zeros((len(probes), self._objects, samples), np.float32)
         for rows, i, span, matrix in self._blocks:
             found[:, i, span] = probes[:, rows] @ matrix
@@ -124,14 +124,16 @@ def project(tracked: Tracked, channels: Sequence[int], direct: bool) -> Rows:
             missing = trace.sim._readings[targets.channels[c].key] if direct else tracked.missing[c]
             stiffness, damping = map(float, tracked.restoring[c] * [trace.dt**2, trace.dt])
             noise = targets.noise[c] / np.sqrt(tracked.rows_per_sample[e])
-            for begin, end in _spans(tracked.usable[c, samples], order + 3):
+            for begin, end in _spans(tracked.usable[c, samples], order + 5):
                 shapes, kernel = _window(end - begin, order, stiffness, damping, share)
                 block = np.zeros((2, len(kernel), count))
                 block[0, :, begin:end] = kernel * trace.dt**order / noise
                 block[1, :, begin:end] = shapes @ _between(end - begin) / noise
                 smoothed_away = shapes @ tracked.leftover[e][c, begin : end + 1] / noise
                 y.extend(block[0] @ missing[samples] + smoothed_away)
-                reach.extend(np.linalg.norm(block[0], axis=1))
+                # A value's errors are slow too, though nothing integrates them.
+                slowness = 1 if order else 1 / np.arange(1, len(kernel) + 1)
+                reach.extend(np.linalg.norm(block[0], axis=1) * slowness)
                 owners += [place] * len(kernel)
                 blocks.append(block)
         both = np.concatenate(blocks, axis=1)

@@ -21,7 +21,7 @@ _FEWEST_ROWS_IN_A_WINDOW = 15
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """What every fit to some data has in common. The user has `fixed` some values and `freed` some."""
+    """What all fits to some data share. The user has `fixed` some values and `freed` some."""
 
     data: Data
     windows: Windows
@@ -36,7 +36,7 @@ class Setup:
 
     @cached_property
     def adjustable(self) -> dict[str, EngineParameter]:
-        """The engine parameters that may be corrected unasked: one for each kind, where it can be."""
+        """The engine parameters that may be corrected unasked: one a kind, where it can be."""
         scene = self.data.scenes[0]
         named = {*self.fixed, *self.freed}
         covered = {name for p in self.engine.values() for name in p.members}
@@ -58,11 +58,16 @@ class Setup:
         starts: Sequence[Array] | None = None,
     ) -> Fit:
         """An unimproved fit of a program's parameters, those freed, and the `corrected` ones."""
+        problem = self.problem(program, corrected, values)
+        return Fit.at(problem, problem.axis(values), starts)
+
+    def problem(
+        self, program: Program, corrected: Iterable[str], values: Mapping[str, float]
+    ) -> Problem:
         names = [name for name in dict.fromkeys([*self.freed, *corrected]) if name in self.engine]
         priors = [*program.parameters.values(), *(self.engine[name].prior for name in names)]
         free = tuple(_centred(p, values) for p in priors if p.name not in self.fixed)
-        problem = Problem(self.replay(program), free, self.fixed)
-        return Fit.at(problem, problem.axis(values), starts)
+        return Problem(self.replay(program), free, self.fixed)
 
     def doubted(self, free: Iterable[str] = ()) -> list[str]:
         """What scenes often get wrong: by kind, or by object where some of those are `free`."""
@@ -188,6 +193,13 @@ def choose_windows(
         pieces = count // horizon if horizon < count / 6 else 1
         rows.append(np.linspace(0, count, pieces + 1).astype(int)[:-1].tolist())
     return cut(data, rows) if any(len(firsts) > 1 for firsts in rows) else whole
+
+
+def is_chaotic(fit: Fit) -> bool:
+    """Whether a slight change in every value moves the paths by a good part of their error."""
+    if fit.misfit.failed or not len(fit.point):
+        return False
+    return _gap(fit, Fit.at(fit.problem, fit.point + 0.005 * fit.problem.spread, fit.starts)) > 0.25
 
 
 def with_motion_known(setup: Setup, fit: Fit) -> tuple[Setup, Fit]:

@@ -58,7 +58,7 @@ class Episode:
 
     @cached_property
     def jerky(self) -> bool:
-        """Whether an input takes an unrelated value in most rows, as a command for one step does."""
+        """Whether an input takes an unrelated value in most rows, as a one-step command does."""
         inputs = self.log.columns(self.log.inputs)
         steps = np.abs(np.diff(inputs, axis=0))
         return len(steps) > 0 and bool((np.median(steps, axis=0) > inputs.std(axis=0) / 3).any())

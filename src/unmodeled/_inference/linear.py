@@ -56,7 +56,7 @@ class Linearised:
     def __init__(
         self, fit: Fit, steps: Steps, *, frozen: bool = False, like: "Linearised | None" = None
     ) -> None:
-        """With `frozen`, only the starts are differentiated. Their slopes may be taken as `like`."""
+        """With `frozen`, only the starts are differentiated. With `like`, they are as there."""
         self.fit, problem, misfit = fit, fit.problem, fit.misfit
         replay, count = problem.replay, 0 if frozen else len(fit.point)
         trials = []
@@ -244,7 +244,7 @@ class Linearised:
 
 
 def normals(count: int, size: int, rng: np.random.Generator) -> Array:
-    """Standard normal draws (count, size) in mirrored pairs, with the exact covariance if they can."""
+    """Standard normal draws (count, size) in mirrored pairs, whitened if there are enough."""
     half = rng.standard_normal(((count + 1) // 2, size))
     if len(half) > 2 * size > 0:
         half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T

@@ -1,15 +1,17 @@
-"""Finding the best fit: Levenberg-Marquardt, and a wider search for losses that contact has jagged."""
+"""Finding the best fit: Levenberg-Marquardt, and wider searches for jagged losses."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from unmodeled._inference.linear import Linearised, Steps, normals
-from unmodeled._inference.problem import Fit, Misfit
+from unmodeled._inference.problem import Fit, Misfit, Problem
 from unmodeled._types import Array
 
 Move = tuple[Array, Sequence[Sequence[Array]]]
 """A step of the parameters, and some choices of each episode's shift of its starts."""
+_FAR = 10.0
 _STEPS = np.concatenate([-np.geomspace(0.1, 4e-4, 7), [0], np.geomspace(4e-4, 0.1, 7)])
 
 
@@ -65,6 +67,34 @@ def descend(
     return fit
 
 
+class _Eager(Misfit):
+    """Errors judged as if the model were nearly right, so that the rows which fit best lead."""
+
+    def scale_of(self, index: int) -> Array:
+        return np.minimum(
+            super().scale_of(index), 3 * self.data.noise[self.data.rows_of[index], None, None]
+        )
+
+    def worth_of(self, index: int) -> Array:
+        return np.maximum(super().worth_of(index), 0.3)
+
+
+def approach(fit: Fit, iterations: int = 2) -> Fit:
+    """First steps from afar. Large errors weigh too little even to move the starts."""
+    if fit.misfit.failed or fit.misfit.beyond_noise < _FAR:
+        return fit
+    moved, linear = fit, None
+    for _ in range(iterations):
+        eager = replace(moved, misfit=_Eager(fit.misfit.data, moved.misfit.errors))
+        linear = Linearised(eager, Steps.first(fit), like=linear)
+        moves = [linear.step(*each) for each in ((1e-4, 1.0), (1e-2, 0.4))]
+        trial = _best(eager, [(step, [shifts]) for step, shifts in moves])[1]
+        if trial.misfit.failed or trial.misfit.beyond_noise > moved.misfit.beyond_noise:
+            break
+        moved = trial
+    return moved
+
+
 def _best(fit: Fit, moves: Sequence[Move]) -> tuple[int, Fit]:
     """The best of some moves, with each episode taking its own best choice of start."""
     problem = fit.problem
@@ -87,6 +117,19 @@ def _best(fit: Fit, moves: Sequence[Move]) -> tuple[int, Fit]:
     )
     kept = tuple(offsets[k] for offsets, k in zip(starts, picks, strict=True))
     return chosen, Fit(problem, points[chosen], kept, misfit)
+
+
+def with_best_starts(problem: Problem, point: Array, like: Fit) -> Fit:
+    """A fit in which each episode starts as it does in `like`, or as its first rows say."""
+    starts = [np.stack([offsets, 0 * offsets]) for offsets in like.starts]
+    errors = problem.errors(np.stack([point, point]), starts)
+    noise = [like.misfit.data.noise[rows, None, None] for rows in like.misfit.data.rows_of]
+    picks = [
+        int(np.nansum(np.log1p((e / n) ** 2), axis=(0, 1)).argmin())
+        for e, n in zip(errors, noise, strict=True)
+    ]
+    misfit = Misfit(like.misfit.data, [e[..., k] for e, k in zip(errors, picks, strict=True)])
+    return Fit(problem, point, tuple(s[k] for s, k in zip(starts, picks, strict=True)), misfit)
 
 
 def costs_at(fit: Fit, points: Array) -> Array:

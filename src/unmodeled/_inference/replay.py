@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._inference.budget import Budget, rollout_work
 from unmodeled._inference.data import Data, Episode
-from unmodeled._inference.starts import Window, estimate_window
+from unmodeled._inference.starts import LOOSER_IF_MISREAD, Window, estimate_window
 from unmodeled._physics.program import Program
 from unmodeled._physics.rollout import held_inputs, rollout
 from unmodeled._physics.scene import Scene
@@ -51,9 +51,9 @@ class Replay:
     def spreads(self) -> list[Array]:
         """The prior scales of each episode's unknown starts."""
         hidden = [state.spread for state in self.program.unknown_starts.values()]
-        misread = "sim.report(" in self.program.source
+        looser = LOOSER_IF_MISREAD if "sim.report(" in self.program.source else 1
         return [
-            np.concatenate([hidden, *(window.spreads(misread=misread) for window in windows)])
+            np.concatenate([hidden, *(looser * window.spread for window in windows)])
             for windows in self.windows
         ]
 

@@ -14,10 +14,13 @@ def spikes(time: Array, values: Array, noise: float) -> Array:
     middle = median_filter(values, 5, mode="nearest")
     stride = maximum_filter1d(np.abs(np.gradient(middle)), 5)
     wild = np.abs(values - middle) > _SIGMAS * noise + 2 * stride
-    for end, near, far in ((0, 1, 2), (-1, -2, -3)):
-        rate = abs(values[near] - values[far]) / abs(time[near] - time[far])
-        reach = max(rate * abs(time[end] - time[near]), stride[far] / 2)
-        wild[end] = abs(values[end] - values[near]) > 7 * noise + 3 * reach
+    for ends in (np.arange(min(len(time), _SPAN)), -1 - np.arange(min(len(time), _SPAN))):
+        # The median of a few rows says nothing at their end, so there a line stands in for it.
+        t, y = time[ends], values[ends]
+        slope = np.median((y[3:] - y[:-3]) / (t[3:] - t[:-3])) if len(t) > 3 else 0.0
+        off = np.abs(y - slope * t - np.median(y - slope * t))
+        reach = np.median(np.abs(np.diff(y))) + 3 * np.median(off)
+        wild[ends[:2]] = (off > 5 * noise + 3 * reach)[:2]
     if (~wild).sum() > _SPAN:
         wild[~wild] = _off_the_curve(time[~wild], values[~wild], noise)
     return wild

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from unmodeled._inference.data import Episode
+from unmodeled._inference.spikes import spikes
 from unmodeled._physics.kinematics import Kinematics, body_of, displace, order, qpos_of_dofs
 from unmodeled._physics.scene import Scene
 from unmodeled._types import Array
@@ -46,12 +47,6 @@ class Window:
             for i, (key, value) in enumerate(self.readings.items())
         }
         return displace(scene.model, np.tile(self.qpos, (size, 1)), step), qvel, readings
-
-    def spreads(self, *, misread: bool) -> Array:
-        moving = np.arange(len(self.spread)) // max(len(self.dofs), 1) == 1
-        return self.spread * np.where(
-            misread & ~(moving & bool(len(self.dofs))), LOOSER_IF_MISREAD, 1
-        )
 
     def pinned(self, scene: Scene, offsets: Array) -> "Window":
         """With its motion known, at these offsets. Only the readings are left unknown."""
@@ -102,33 +97,31 @@ def _trend(since: Array, values: Array, noise: float) -> tuple[float, float, flo
     if len(y) < 2 or time[0] > time[-1] - time[0]:
         late = np.nanstd(values) if time[0] > 0 else 0.0
         return float(y[0]), float(np.hypot(noise, late)), 0.0, np.inf
-    if len(y) >= 6:
-        keep = _not_spikes(time, y, noise)
+    if len(y) >= 6 and (keep := ~spikes(time, y, noise)).sum() >= len(y) - 3:
         time, y = time[keep], y[keep]
     for count in range(len(y), 1, -1):
         for degree in range(1, 2 if count < 4 else 3):
-            design = np.vander(time[:count] / time[count - 1], degree + 1, increasing=True)
-            inverse = np.linalg.pinv(design)
-            fitted, free = inverse @ y[:count], count - degree - 1
-            misfit = ((design @ fitted - y[:count]) ** 2).sum() / noise**2
-            if misfit <= free + 2.5 * np.sqrt(2 * free) + 1e-6:
-                sd, span = noise * np.linalg.norm(inverse, axis=1), time[count - 1]
-                if degree == 1 and count >= _ROWS_AT_REST and abs(fitted[1]) < 2 * sd[1]:
-                    return float(y[:count].mean()), sd[0], 0.0, sd[1] / span
-                return fitted[0], sd[0], fitted[1] / span, sd[1] / span
+            fitted, sd, misfit = _polynomial(time[:count], y[:count], degree, noise)
+            if misfit > (free := count - degree - 1) + 2.5 * np.sqrt(2 * free) + 1e-6:
+                continue
+            if degree == 1 and count >= _ROWS_AT_REST and abs(fitted[1]) < 2 * sd[1]:
+                return float(y[:count].mean()), sd[0], 0.0, sd[1]
+            if count >= degree + 4:
+                # A curve can pass the test and still be well off at its end.
+                finer = _polynomial(time[:count], y[:count], degree + 1, noise)
+                if abs(finer[0][1] - fitted[1]) > sd[1]:
+                    fitted, sd, _ = finer
+            return fitted[0], sd[0], fitted[1], sd[1]
     raise AssertionError("two rows always lie on a line")
 
 
-def _not_spikes(time: Array, y: Array, noise: float) -> Array:
-    """Leave out up to two rows, if the others then lie on a parabola."""
-    design, keep = np.vander(time / time[-1], 3), np.ones(len(y), bool)
-    for _ in range(3):
-        hat = design[keep] @ np.linalg.pinv(design[keep])
-        z = np.abs(y[keep] - hat @ y[keep]) / noise / np.sqrt(np.maximum(1 - np.diag(hat), 1e-9))
-        if z.max() < 4.5 and keep.sum() >= 5:
-            return keep
-        keep[np.flatnonzero(keep)[z.argmax()]] = False
-    return np.ones(len(y), bool)
+def _polynomial(time: Array, y: Array, degree: int, noise: float) -> tuple[Array, Array, float]:
+    """The best one's value and rate at time 0, their deviations, and its chi-square."""
+    design = np.vander(time / time[-1], degree + 1, increasing=True)
+    inverse = np.linalg.pinv(design)
+    fitted, units = inverse @ y, np.array([1, time[-1]])
+    misfit = float(((design @ fitted - y) ** 2).sum() / noise**2)
+    return fitted[:2] / units, noise * np.linalg.norm(inverse[:2], axis=1) / units, misfit
 
 
 def _motion(episode: Episode, trends: Array, seen: Array) -> tuple[Array, Array, Array, Array]:
@@ -154,7 +147,9 @@ def _motion(episode: Episode, trends: Array, seen: Array) -> tuple[Array, Array,
             if kinematics.at(qpos[None], qvel[None])[0][group, 0] @ value[group] < 0:
                 rate[group] *= -1
         rate, rate_sd = np.where(position, rate, value), np.where(position, rate_sd, value_sd)
-        qvel[dofs], speed_sd = _velocity(slopes / rate_sd[:, None], rate / rate_sd, qvel[dofs])
+        qvel[dofs], speed_sd = _velocity(
+            slopes / rate_sd[:, None], rate / rate_sd, qvel[dofs], model.dof_bodyid[dofs]
+        )
         sharpness = np.linalg.norm(slopes[position] / value_sd[position, None], axis=0)
         spread[0, dofs[sharpness > 0]] = np.minimum(_LOOSEN / sharpness[sharpness > 0], 1e3)
         spread[1, dofs] = np.where(np.isfinite(speed_sd), speed_sd, spread[1, dofs])
@@ -194,14 +189,14 @@ def _spin(angles: Array, rates: Array) -> Array:
     return np.array([[cy * cp, -sy, 0], [sy * cp, cy, 0], [-sp, 0, 1]]) @ rates
 
 
-def _velocity(design: Array, rates: Array, default: Array) -> tuple[Array, Array]:
+def _velocity(design: Array, rates: Array, default: Array, bodies: Array) -> tuple[Array, Array]:
     """Velocities that give these rates, and the prior's scale for each, infinite if unmeasured."""
     sharpness = np.linalg.norm(design, axis=0)
     with np.errstate(divide="ignore"):
         sd = 1 / sharpness
     damping = np.diag(1e-4 * sharpness**2 + 1e-6)
     change = np.linalg.solve(design.T @ design + damping, design.T @ (rates - design @ default))
-    resting = np.abs(change) < 3 * sd
+    resting = ~np.isin(bodies, bodies[np.abs(change) >= 3 * sd]) | np.isinf(sd)
     return default + np.where(resting, 0, change), sd * np.where(resting, _AT_REST, _LOOSEN)
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Effect(Part):
-    """One that is `scaled` has a fitted coefficient. One that `gathers` takes its terms as a sum."""
+    """One that is `scaled` has a fitted coefficient. One that `gathers` sums its terms."""
 
     cost = 0.0
     scaled: ClassVar[bool] = True
@@ -31,7 +31,7 @@ class Effect(Part):
         raise NotImplementedError
 
     def write(self, scribe: "Scribe", amount: str, along: str) -> None:
-        """Write the lines that apply `amount`, which has a direction of its own or is `along` one."""
+        """Write the lines that apply `amount`, which is a vector or else is `along` one."""
         raise NotImplementedError
 
 
@@ -155,7 +155,7 @@ class Rate(Acting):
 class Level(Rate):
     """What a reading is, with no memory of its own."""
 
-    verb = "sets"
+    cost, verb = 0.6, "sets"
 
     def write(self, scribe: "Scribe", amount: str, along: str) -> None:
         scribe.line(f"{scribe(self.on)}.report({amount})")
@@ -235,7 +235,7 @@ class Alter(Acting):
     `name` has {} for the name of each body, where it follows that. `probed` stands for them all.
     """
 
-    cost, verb, needs_a_factor = 0.6, "changes", True
+    cost, verb, needs_a_factor = 1.2, "changes", True
     name: str
     probed: str
     value_unit: str

@@ -256,12 +256,12 @@ class Ringing(Memory):
         return [(period, 0.15) for period in periods.tolist()]
 
     def _filtered(self, at: Evaluation, x: Array, numerator: Sequence[float]) -> Array:
-        """By the bilinear transform. The numerator has a weight for each of 1, s/rate, (s/rate)²."""
+        """By the bilinear transform. The numerator weighs 1, s/rate and (s/rate)²."""
         period, ratio = at.settings[self]
         k = period / (np.pi * at.trace.dt)
         powers = np.array([[1, 2, 1], [k, 0, -k], [k * k, -2 * k * k, k * k]])
         change = x - x[..., :1] * self.settled
-        return lfilter(numerator @ powers, [1, 2 * ratio, 1] @ powers, change, axis=-1)  # type: ignore[no-any-return]
+        return lfilter(numerator @ powers, [1, 2 * ratio, 1] @ powers, change, axis=-1)
 
     def value(self, at: Evaluation) -> Array:
         def follow(x: Array) -> Array:

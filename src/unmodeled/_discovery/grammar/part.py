@@ -1,8 +1,8 @@
 """What every part of the grammar has in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 from unmodeled._discovery.trace import Trace
@@ -73,7 +73,7 @@ class Part:
 
     @cached_property
     def key(self) -> str:
-        return f"{type(self).__name__}{_key(tuple(getattr(self, f) for f in _fields(type(self))))}"
+        return f"{type(self).__name__}{_key(self._held())}"
 
     @cached_property
     def parts(self) -> tuple["Part", ...]:
@@ -94,11 +94,13 @@ class Part:
                 new if held == old else held.swapping(old, new) if isinstance(held, Part) else held
             )
 
-        return type(self)(*(swapped(getattr(self, name)) for name in _fields(type(self))))
+        return type(self)(*map(swapped, self._held()))
+
+    def _held(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self.__match_args__)  # type: ignore[attr-defined]
 
     def _children(self) -> Iterator["Part"]:
-        for name in _fields(type(self)):
-            held = getattr(self, name)
+        for held in self._held():
             for part in held if isinstance(held, tuple) else [held]:
                 if isinstance(part, Part):
                     yield part
@@ -108,11 +110,6 @@ class Part:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Part) and self.key == other.key
-
-
-@cache
-def _fields(kind: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind))
 
 
 def _key(held: Any) -> str:
@@ -140,7 +137,7 @@ class Evaluation:
         key = ("guesses", part.key, *[self.settings[p] for p in part.tunable if p is not part])
         if key not in self._memory:
             self._memory[key] = part.guesses(self)
-        return self._memory[key]  # type: ignore[no-any-return]
+        return self._memory[key]
 
     def __call__(self, part: Part) -> Array:
         key = self.signature(part)

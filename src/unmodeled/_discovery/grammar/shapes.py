@@ -24,7 +24,7 @@ _NUMPY = SimpleNamespace(**vars(np) | {"clip": lambda x, a, b: np.minimum(np.max
 def compiled(formula: str) -> Callable[..., Array]:
     """A part's own formula as a function, so that the screen and the model file cannot differ."""
     text = formula.format(x="x", k="k", j="j", last="last", dt="dt")
-    return eval(f"lambda x, k=0, j=0, *, last=0, dt=0: {text}", {"np": _NUMPY})  # type: ignore[no-any-return]
+    return eval(f"lambda x, k=0, j=0, *, last=0, dt=0: {text}", {"np": _NUMPY})
 
 
 class Shape(Signal):
@@ -196,7 +196,8 @@ class Below(Modifier):
     words, abrupt = "while {} is below a threshold", True
 
     def tries(self, x: Array) -> Sequence[float]:
-        return levels(x, 9).tolist()
+        rare = np.quantile(x, [0.02, 0.06, 0.97]).tolist() if graded(x) else []
+        return [*levels(x, 8).tolist(), *rare]
 
 
 class Above(Below):

@@ -166,6 +166,13 @@ class Somewhere(Subject):
     def _visited(self, at: Evaluation) -> Array:
         return at(self.near)[list(self.axes)].reshape(len(self.axes), -1)
 
+    def remoteness(self, at: Evaluation, where: Sequence[float]) -> float:
+        """How far a position is from the middle of what was visited, in deviations."""
+        visited = self._visited(at)
+        return float(
+            np.linalg.norm(where - visited.mean(axis=1)) / np.sqrt(visited.var(axis=1).sum())
+        )
+
     def knobs(self, at: Evaluation) -> Sequence[Knob]:
         reach = float(self._visited(at).std(axis=1).max())
         unit = "" if isinstance(self.near, Point) else "m"

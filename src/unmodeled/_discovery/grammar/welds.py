@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Stick(Whole):
-    """There is no weld while the gate `unless` is on. With `for_good`, a weld that it ends is over."""
+    """There is no weld while the gate `unless` is on. One that it ends may be over `for_good`."""
 
     cost, title = 1.0, "Adhesion"
     on: Bodies

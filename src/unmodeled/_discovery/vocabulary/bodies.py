@@ -76,7 +76,9 @@ def body_slots(survey: Survey) -> Iterator[Slot]:
                 if count == 1 and subject.kinds[0] < place.name:
                     yield _between(survey, subject, place, causes)
                 continue
-            ways += [away, d.Heading(away)] + [d.Around(away)] * (place.count < 3)
+            # Along a line, a spring to an unmarked place is a push that varies with position.
+            ways += [away] * (place.count != 1) + [d.Heading(away)]
+            ways += [d.Around(away)] * (place.count in (0, 2))
             receding.append(Receding(subject, place))
         if turns and (normal := _broad_face(survey, subject)):
             states += tuple(Facing(subject, normal, axis) for axis in axes if axis not in own)

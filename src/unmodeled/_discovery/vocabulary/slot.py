@@ -1,5 +1,6 @@
 """What the terms of a sketch may be made of."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from unmodeled._discovery.grammar import directions as d
@@ -35,11 +36,6 @@ class Slot:
         """Whether each object may have a coefficient of its own."""
         return self.objects > 1 and not isinstance(getattr(self.effect, "on", None), Pairs)
 
-    @property
-    def remembers(self) -> bool:
-        """A reading with dynamics is a rate. As a stack of lags it would fit, and say nothing."""
-        return not isinstance(self.effect, e.Level)
-
 
 @dataclass(frozen=True)
 class Topic:
@@ -51,5 +47,6 @@ class Topic:
     direct: bool = False
     moves: bool = False
 
-    def without(self, effect: type[e.Effect]) -> "Topic":
-        return replace(self, slots=tuple(s for s in self.slots if not isinstance(s.effect, effect)))
+    def without(self, effect: type[e.Effect], channels: Sequence[int]) -> "Topic":
+        slots = tuple(slot for slot in self.slots if not isinstance(slot.effect, effect))
+        return replace(self, slots=slots, channels=tuple(sorted({*self.channels} - {*channels})))
