@@ -3,8 +3,10 @@ from dataclasses import asdict
 
 import pytest
 
+from unmodeled._agent.restate import restated
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._errors import InputError
+from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._worlds.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint
@@ -43,12 +45,20 @@ def test_a_written_model_is_fitted_and_then_forecasts(tools):
     assert version.explained
     gain = version.parameters["Contact.gain"]
     assert gain.median == pytest.approx(task.values["Contact.gain"], abs=0.005)
+    written = Program.from_source(version.source).parameters["Contact.gain"]
+    assert written.value == pytest.approx(gain.median, abs=0.005)
     rehearsed = tools.rehearse(task.solution)
     assert rehearsed.chance > 0.5
     assert tools.progress().steps == len(task.solution) + 1
     for result in (acted, version, rehearsed, tools.suggest(), tools.gaps(), *tools.residuals()):
         assert json.loads(json.dumps(asdict(result))).keys() == vars(result).keys()
     assert tools.adopt(0).mechanisms == {}
+
+
+def test_fitted_values_replace_only_plain_first_guesses():
+    source = 'class A:\n    é = Param(-1, unit="°C"); b = Param(2)  # 2\n    c = Param(1 / 3)\n'
+    changed = restated(source, {"A.é": 0.25, "A.b": -1234.567, "A.c": 9.0})
+    assert changed == source.replace("(-1,", "(0.25,").replace("Param(2)", "Param(-1234.6)")
 
 
 def test_the_first_trial_tries_the_switch_on_things_and_the_log_leaves_out_the_arm(windy, world_of):

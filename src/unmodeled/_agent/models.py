@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._agent.notebook import Stretch
+from unmodeled._agent.restate import restated
 from unmodeled._agent.results import Residual, Version
 from unmodeled._discovery.cloud import carried_over, vetted
 from unmodeled._discovery.learn import Learned, Method, learn
@@ -81,9 +82,8 @@ class Models:
         learned = learn(data, method, self._rng, Budget() if search else _Brief())
         found = learned.belief.hypotheses[0].program
         residuals = _residuals(learned, stretches)
-        version = Version(
-            len(self.versions), found.source, found.summaries, learned.estimates, residuals
-        )
+        source = restated(found.source, learned.fit.values)
+        version = Version(len(self.versions), source, found.summaries, learned.estimates, residuals)
         return self._add(version, _vetted(learned))
 
     def _add(self, version: Version, belief: Belief) -> Version:
