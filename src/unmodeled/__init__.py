@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from unmodeled._api.prediction import Prediction
     from unmodeled._api.run import Run, run
     from unmodeled._api.suggestion import Suggestion
+    from unmodeled._api.tracker import Tracker
     from unmodeled._discovery.grammar.custom import Part
     from unmodeled._errors import InputError
     from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
@@ -28,6 +29,7 @@ __all__ = [
     "Prediction",
     "Run",
     "Suggestion",
+    "Tracker",
     "inspect",
     "learn",
     "load",
@@ -43,6 +45,7 @@ _HOMES = {
     "_api.prediction": ("Prediction",),
     "_api.run": ("Run", "run"),
     "_api.suggestion": ("Suggestion",),
+    "_api.tracker": ("Tracker",),
     "_discovery.grammar.custom": ("Part",),
     "_errors": ("InputError",),
     "_physics.mechanism": ("Delay", "Hidden", "Mechanism", "Param"),

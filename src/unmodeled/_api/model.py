@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._api import folder
-from unmodeled._api.edits import current_estimates, edit_warnings
+from unmodeled._api.edits import current_belief, current_estimates, edit_warnings
 from unmodeled._api.plan_file import plan_text
 from unmodeled._api.planning import Plan, plan
 from unmodeled._api.prediction import Prediction, forecast_files, predict, write_forecasts
@@ -16,7 +16,8 @@ from unmodeled._api.record import Record
 from unmodeled._api.situation import situate
 from unmodeled._api.steering import Request
 from unmodeled._api.suggestion import Suggestion, suggest
-from unmodeled._api.work import PathLike, Paths, paths, reproducibly
+from unmodeled._api.tracker import Tracker
+from unmodeled._api.work import PathLike, Paths, names, paths, reproducibly
 from unmodeled._errors import InputError
 from unmodeled._files import check_file, write_files
 from unmodeled._inference.belief import Estimate
@@ -186,6 +187,11 @@ class Model:
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
         return made
+
+    def track(self, *, watch: Iterable[str] = (), seed: int = 0) -> Tracker:
+        """Follow a live episode. `watch` names more of the scene's channels to estimate."""
+        with reproducibly(seed) as rng:
+            return Tracker(current_belief(self._record), self._record.scene, names(watch), rng)
 
     def _check_output(
         self, out: PathLike | None, force: bool, log: PathLike, scene: PathLike | None

@@ -72,7 +72,7 @@ def vetted(fit: Fit, draws: Mapping[str, Array]) -> dict[str, Array]:
         if not len(doubtful):
             break
         points[doubtful] = fit.point + _RETREAT * (points[doubtful] - fit.point)
-    return problem.values(points)
+    return {**draws, **{p.name: p.from_axis(points[:, i]) for i, p in enumerate(problem.free)}}
 
 
 def _scanned(fit: Fit) -> Fit:

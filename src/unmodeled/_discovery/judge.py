@@ -157,7 +157,8 @@ class Judge:
         `also` has more of the engine's parameters to fit, and where to start them.
         """
         corrections = {n: v for sketch in sketches.values() for n, v in sketch.corrections.items()}
-        values = {**self.standing, **also, **corrections}
+        chosen = {p.name: self.best.fit.values[p.name] for p in self.best.fit.problem.discrete}
+        values = {**self.standing, **chosen, **also, **corrections}
         extra = [name for name in values if name in self.setup.engine and name not in corrections]
         key = frozenset(k for sketch in sketches.values() for k in sketch.key), frozenset(extra)
         if key in self._tried and not again:

@@ -15,7 +15,8 @@ from unmodeled._inference.data import Data
 from unmodeled._inference.diagnose import Rival, Unexplained, drifts, noises, unexplained
 from unmodeled._inference.disturbance import odd_one_out
 from unmodeled._inference.identify import estimates
-from unmodeled._inference.posterior import Posterior, sample
+from unmodeled._inference.modes import modes
+from unmodeled._inference.posterior import Posterior, sample, sample_modes
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
 from unmodeled._physics.check import check_program
@@ -113,7 +114,8 @@ def conclude(
     fit: Fit, rng: np.random.Generator, others: Sequence[tuple[Fit, float]] = ()
 ) -> Learned:
     """The belief that a finished fit amounts to, beside `others` at their odds against it."""
-    posterior, data = sample(fit, rng), fit.misfit.data
+    found = modes(fit, rng)
+    fit, posterior, data = found[0].fit, sample_modes(found, rng), fit.misfit.data
     drift, total = drifts(fit, posterior.resolved), 1 + sum(odds for _, odds in others)
     hypotheses = [_hypothesis(fit, posterior, 1 / total)]
     for other, odds in others:
@@ -128,7 +130,7 @@ def conclude(
 
 def _hypothesis(fit: Fit, posterior: Posterior, weight: float) -> Hypothesis:
     replay, points = fit.problem.replay, posterior.points
-    draws = fit.problem.values(points)
+    draws = {**fit.problem.values(points), **posterior.chosen}
     return Hypothesis(replay.program, weight, replay.period, fit.values, draws, len(points))
 
 
@@ -147,6 +149,9 @@ def _fixed(data: Data, method: Method) -> dict[str, float]:
         low, high = known[name].low, known[name].high
         if value is not None and not (np.isfinite(value) and low <= value <= high):
             raise InputError(f"--fix {name}={value:g}: give a value between {low:g} and {high:g}.")
+        if value is not None and (allowed := known[name].choices) and value not in allowed:
+            listed = ", ".join(f"{choice:g}" for choice in allowed)
+            raise InputError(f"--fix {name}={value:g}: give one of its choices, {listed}.")
     return {
         name: known[name].value if value is None else value for name, value in method.fix.items()
     }

@@ -114,9 +114,9 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         for name in (p.members if apart.intersection(p.members) else [kind])
         if moves and ".solref." not in name and name not in setup.fixed
     }
-    priors |= {n: p for n, p in judge.base.parameters.items() if n not in setup.fixed}
+    priors |= {p.name: p for p in calibrated.problem.free if p.name in judge.base.parameters}
     budget.say("looking for what is missing")
-    values = {**judge.standing, **setup.fixed}
+    values = {**judge.standing, **judge.best.fit.problem.fixed}
     data = sensors.undone(setup.data, judge.best.sketches.get(sensors.TOPIC, Sketch()))
     tracked = track(calibrated.problem.replay, data, values, list(priors.values()))
     if tracked is None:

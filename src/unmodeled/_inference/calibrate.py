@@ -8,6 +8,7 @@ import numpy as np
 
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
+from unmodeled._inference.modes import modes
 from unmodeled._inference.optimise import costs_at, descend, roam, step_thresholds
 from unmodeled._inference.problem import Fit, Problem
 from unmodeled._inference.replay import Replay, Windows, cut
@@ -66,8 +67,11 @@ class Setup:
     ) -> Problem:
         names = [name for name in dict.fromkeys([*self.freed, *corrected]) if name in self.engine]
         priors = [*program.parameters.values(), *(self.engine[name].prior for name in names)]
-        free = tuple(_centred(p, values) for p in priors if p.name not in self.fixed)
-        return Problem(self.replay(program), free, self.fixed)
+        unknown = [p for p in priors if p.name not in self.fixed]
+        free = tuple(_centred(p, values) for p in unknown if not p.choices)
+        discrete = tuple(p for p in unknown if p.choices)
+        chosen = {p.name: values.get(p.name, p.value) for p in discrete}
+        return Problem(self.replay(program), free, {**self.fixed, **chosen}, discrete)
 
     def doubted(self, free: Iterable[str] = ()) -> list[str]:
         """What scenes often get wrong: by kind, or by object where some of those are `free`."""
@@ -132,6 +136,8 @@ def calibrate(
     if members and not fit.misfit.white.all():
         fit = _split(setup, fit)
     engine = [channel.role != "reading" for channel in setup.data.measured]
+    if fit.problem.discrete:
+        fit = modes(fit, rng)[0].fit
     if program.parameters and not fit.misfit.near.all():
         fit = _better(fit, descend(roam(fit, rng, rounds=5, reach=0.2 if guess else 0.6)))
     if not guess and not fit.misfit.near[engine].all() and (felt := setup.felt(fit, contact)):

@@ -1,6 +1,6 @@
 """Each parameter's estimate, and in plain words how far the logs pin it down."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from unmodeled._types import Array
 
 # How much of its spread a value keeps once it is divided by a mass, or joined to another value.
 _LEFT_BY_A_MASS, _LEFT_BY_A_PARTNER = 0.55, 0.3
-_TOGETHER = 0.85
+_TOGETHER, _MOST_LISTED = 0.85, 3
 # On a logarithmic axis, a wider spread puts the bound within two deviations.
 _NEAR_THE_BOUND = 0.5
 
@@ -39,7 +39,35 @@ def estimates(fit: Fit, posterior: Posterior) -> dict[str, Estimate]:
         found[name] = Estimate(
             value, value, value, known[name].unit, False, scene.get(name), "held fixed"
         )
+    found |= {p.name: _choice(p, posterior.chosen[p.name]) for p in problem.discrete}
     return {name: found[name] for name in known if name in found}
+
+
+def _choice(parameter: Parameter, draws: Array) -> Estimate:
+    median, lo, hi = np.quantile(draws, [0.5, 0.05, 0.95], method="nearest").tolist()
+    values, counts = np.unique(draws, return_counts=True)
+    note = _alternatives(list(zip(counts / len(draws), values, strict=True)))
+    return Estimate(median, lo, hi, parameter.unit, lo == hi, note="" if lo == hi else note)
+
+
+def _alternatives(weighted: Sequence[tuple[float, float]]) -> str:
+    likeliest = sorted(weighted, key=lambda pair: -pair[0])
+    listed = [f"{value:.4g} ({weight:.0%})" for weight, value in likeliest[:_MOST_LISTED]]
+    return "the logs allow " + " or ".join(listed + ["others"] * (len(weighted) > _MOST_LISTED))
+
+
+def _valleys(parameter: Parameter, posterior: Posterior, index: int) -> str:
+    """Words for a value whose draws lie in clusters far apart, one about each mode."""
+    if len(posterior.modes) < 2:
+        return ""
+    own, centres = posterior.points[:, index], np.array([p[index] for _, p in posterior.modes])
+    width = np.median(np.abs(own[:, None] - centres).min(axis=1))
+    weights: dict[float, float] = {}
+    for (weight, _), centre in zip(posterior.modes, centres.tolist(), strict=True):
+        centre = next((known for known in weights if abs(known - centre) < 8 * width), centre)
+        weights[centre] = weights.get(centre, 0) + weight
+    values = [(w, float(parameter.from_axis(np.array(c)))) for c, w in weights.items() if w > 0.05]
+    return _alternatives(values) if len(values) > 1 else ""
 
 
 def _summary(draws: Array) -> tuple[float, float, float]:
@@ -53,6 +81,8 @@ def _standing(fit: Fit, posterior: Posterior, index: int) -> tuple[bool, str]:
     identified = bool(posterior.identified[index])
     if index in posterior.stretches:
         return identified, _bracketed(parameter, np.array(posterior.stretches[index]))
+    if valleys := _valleys(parameter, posterior, index):
+        return False, valleys
     together = _combination(fit, posterior.points, index)
     if not together and (bound := _bound(parameter, own)):
         return False, bound
@@ -120,7 +150,7 @@ def _with_ratios_to_masses(
     masses = [name for name in loose if name.endswith(".mass") and found[name].scene]
     units: list[str] = []
     for name in dict.fromkeys([*masses, *loose]):
-        scaled = {m: draws[name] * (found[m].scene or 1) / draws[m] for m in units}
+        scaled = {m: draws[name] * (found[m].scene or 1) / draws[m].clip(1e-100) for m in units}
         mass = min(scaled, key=lambda m: _relative_spread(scaled[m]), default=None)
         if mass and _relative_spread(scaled[mass]) < _LEFT_BY_A_MASS * _relative_spread(
             draws[name]

@@ -1,22 +1,24 @@
 """Draws from the joint posterior of a fit's parameters, with every start integrated out."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from unmodeled._inference import noise
 from unmodeled._inference.intervals import Stretch, draw_within, holding, level_stretches
 from unmodeled._inference.linear import Linearised, Steps, normals
+from unmodeled._inference.modes import Mode
 from unmodeled._inference.problem import Fit
 from unmodeled._types import Array
 
 DRAWS = 128
 _SPAN, _WIDE, _FARTHEST_MODE = 1.5, 0.02, 3.0
-_CORRECTIONS, _RETREATS = 2, 3
+_CORRECTIONS, _RETREATS, _FARTHEST_CORRECTION = 2, 3, 4.0
 # Checking draws against the logs may take this much work. Where they are dear, fewer are drawn.
 _WORK, _FEWEST_DRAWS = 2.5, 32
+_GOLDEN = (np.sqrt(5) - 1) / 2
 
 WIDENING = float(np.sqrt((noise.TAILS + 3) / (noise.TAILS + 1)))
 """The weights of a heavy-tailed fit overstate its information by the square of this."""
@@ -28,13 +30,41 @@ class Posterior:
 
     A parameter is `identified` if the data narrowed it, and its width owes little to any prior.
     `resolved` is about how many combinations of parameters the data decide. `stretches` has the
-    thresholds that the data only bracket, by place.
+    thresholds that the data only bracket, by place. `chosen` has the draws of discrete parameters.
+    Where there are several `modes`, each is its weight and its point.
     """
 
     points: Array
     identified: Array
     resolved: float = 0.0
     stretches: Mapping[int, Stretch] = field(default_factory=dict)
+    chosen: Mapping[str, Array] = field(default_factory=dict)
+    modes: Sequence[tuple[float, Array]] = ()
+
+
+def sample_modes(modes: Sequence[Mode], rng: np.random.Generator) -> Posterior:
+    """Draws from each mode by its weight, in an order of which any part is a fair sample."""
+    first, problem = sample(modes[0].fit, rng), modes[0].fit.problem
+    edges = np.rint(np.cumsum([0, *(mode.weight for mode in modes)]) * len(first.points))
+    owners, parts = np.repeat(np.arange(len(modes)), np.diff(edges).astype(int)), []
+    for i, count in enumerate(np.bincount(owners).tolist()):
+        own = sample(modes[i].fit, rng, _FEWEST_DRAWS + count, _WORK / 4) if i and count else first
+        parts.append(own.points[np.arange(count) % len(own.points)])
+    order = np.arange(len(owners))
+    order = (order * _GOLDEN % 1).argsort().argsort() if len(modes) > 1 else order
+    points = np.concatenate(parts)[order]
+    chosen = {
+        p.name: np.array([mode.fit.problem.fixed[p.name] for mode in modes])[owners[order]]
+        for p in problem.discrete
+    }
+    one_valley = np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0) <= 8 * first.points.std(0)
+    return replace(
+        first,
+        points=points,
+        identified=first.identified & one_valley,
+        chosen=chosen,
+        modes=[(mode.weight, mode.fit.point) for mode in modes],
+    )
 
 
 def sample(
@@ -110,11 +140,11 @@ def _follow_the_loss(linear: Linearised, cov: Array, steps: Array, affordable: f
     """Move each draw until it leaves the residuals that it would if the problem were linear.
 
     A draw on a curved ridge returns to the ridge. One beyond a cliff retreats toward the fit.
-    Once `affordable` simulations are spent, the last move is taken on trust.
+    Once `affordable` simulations are spent, those still in doubt retreat at a stroke.
     """
     fit = linear.fit
     steps, moved, doubtful = steps.copy(), steps.copy(), np.arange(len(steps))
-    tolerated = np.inf
+    least, best, tolerated = np.full(len(steps), np.inf), steps.copy(), np.inf
     for attempt in range(1 + _CORRECTIONS + _RETREATS):
         starts = [np.tile(offsets, (len(doubtful), 1)) for offsets in fit.starts]
         errors = fit.problem.errors(fit.point + moved[doubtful], starts)
@@ -123,18 +153,25 @@ def _follow_the_loss(linear: Linearised, cov: Array, steps: Array, affordable: f
             # Contact leaves some roughness in every draw, which no correction removes.
             tolerated = 6 + len(cov) + 3 * np.quantile(np.minimum(size, 1e12), 0.2)
         affordable -= len(doubtful)
-        bad = size > tolerated
+        bad, correction = size > tolerated, _within_reach(-gradient @ cov, cov)
+        closer = doubtful[~bad | (size < least[doubtful])]
+        best[closer], least[doubtful] = moved[closer], np.minimum(size, least[doubtful])
         if attempt == 0 and fit.misfit.near.all():
             # The truth lies on a jag of its own, so the jags add to the doubt.
-            moved[~bad] -= gradient[~bad] @ cov
+            best[~bad] += correction[~bad]
         doubtful = doubtful[bad]
-        if not len(doubtful):
+        if not len(doubtful) or (attempt and affordable < len(doubtful)):
             break
         if attempt < _CORRECTIONS:
-            moved[doubtful] -= gradient[bad] @ cov
+            moved[doubtful] += correction[bad]
         else:
             moved[doubtful] = steps[doubtful] = steps[doubtful] / 2
-        if affordable < len(doubtful):
-            return fit.point + moved
-    moved[doubtful] = 0
-    return fit.point + moved
+    # On a curve, the departure's square grows as the fourth power of the step.
+    best[doubtful] *= (tolerated / least[doubtful, None]) ** 0.25
+    return fit.point + best
+
+
+def _within_reach(moves: Array, cov: Array) -> Array:
+    """Far off the ridge, a linear correction would fling the loosest parameters anywhere."""
+    deviations = (np.abs(moves) / np.sqrt(np.diag(cov))).max(axis=1, keepdims=True)
+    return moves / np.maximum(1, deviations / _FARTHEST_CORRECTION)

@@ -115,11 +115,15 @@ class Misfit:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`free` parameters are unknown, and lie along their priors' axes. `fixed` ones are given."""
+    """`free` parameters are unknown, and lie along their priors' axes. `fixed` ones are given.
+
+    The `discrete` ones are unknown too, but each choice of them is a problem in which it is fixed.
+    """
 
     replay: Replay
     free: tuple[Parameter, ...]
     fixed: Mapping[str, float]
+    discrete: tuple[Parameter, ...] = ()
 
     @cached_property
     def centre(self) -> Array:

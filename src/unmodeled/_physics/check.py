@@ -32,7 +32,10 @@ def _effects(system: System, size: int, strict: bool) -> Array:
     """All that the mechanisms do in a few steps, with each simulation set a little apart."""
     apart = 1 + 0.01 * np.arange(size)
     parameters = system.program.parameters
-    values = {name: p.from_axis(p.centre + apart - 1) for name, p in parameters.items()}
+    values = {
+        name: np.resize(p.choices, size) if p.choices else p.from_axis(p.centre + apart - 1)
+        for name, p in parameters.items()
+    }
     sim = Simulator(system, size, values, strict=strict)
     start = system.scene.start
     readings = {c.key: apart.copy() for c in system.channels if c.role == "reading"}

@@ -1,6 +1,8 @@
 """What a model file is written with: `Mechanism`, `Param`, `Hidden` and `Delay`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,8 @@ from unmodeled._types import Array
 
 if TYPE_CHECKING:
     from unmodeled._physics.view import Sim
+
+_MOST_CHOICES = 64
 
 
 class Mechanism:
@@ -56,6 +60,8 @@ class Param(Declaration):
     is in factors of e. With two it covers the range. With none, `spread` is in the value's unit,
     and is by default the larger of the guess's size and 1.
 
+    With `choices` it takes only those values, as a count of teeth or a direction of +1 or -1 does.
+
     A mapping from object names to guesses gives each object its own value, `self.drag[body]`.
     """
 
@@ -67,6 +73,7 @@ class Param(Declaration):
         high: float = np.inf,
         unit: str = "",
         spread: float | None = None,
+        choices: Iterable[float] | None = None,
     ) -> None:
         self.guesses = dict(value) if isinstance(value, Mapping) else {"": value}
         if not self.guesses:
@@ -82,13 +89,28 @@ class Param(Declaration):
             raise ValueError("spread must be above 0. To hold a value still, use --fix")
         self.low, self.high, self.spread = float(low), float(high), spread
         self.unit = str(unit)
+        self.choices = () if choices is None else self._checked(choices)
+
+    def _checked(self, given: Iterable[float]) -> tuple[float, ...]:
+        listed = list(islice(given, _MOST_CHOICES + 1)) if np.iterable(given) else []
+        if not listed or not all(isinstance(x, Real) and np.isfinite(float(x)) for x in listed):
+            raise ValueError("choices must list numbers, as in choices=(1, 2, 3)")
+        if len(listed) > _MOST_CHOICES:
+            raise ValueError(f"give at most {_MOST_CHOICES} choices, or use low= and high=")
+        if self.spread or np.isfinite([self.low, self.high]).any():
+            raise ValueError("a Param with choices takes no low, high or spread")
+        for guess in self.guesses.values():
+            if guess not in listed:
+                raise ValueError(f"the guess {guess} is not among the choices")
+        return tuple(sorted({*map(float, listed)}))
 
     def parameters(self, owner: type[Mechanism]) -> Iterator[Parameter]:
         bounded = np.isfinite(self.low) or np.isfinite(self.high)
         for key, guess in self.guesses.items():
             spread = self.spread or (1.5 if bounded else max(abs(guess), 1.0))
             name = self.name_in(owner) + (f"[{key}]" if key else "")
-            yield Parameter(name, float(guess), self.unit, self.low, self.high, spread)
+            prior = Parameter(name, float(guess), self.unit, self.low, self.high, spread)
+            yield replace(prior, choices=self.choices)
 
     def __get__(self, mechanism: Mechanism | None, owner: type) -> Any:
         if mechanism is None:

@@ -16,7 +16,7 @@ class Parameter:
 
     That axis is the logarithm of the distance to a single bound, the logit between two bounds,
     and otherwise the value itself. `size` is a typical distance from the bound, for a value that
-    starts on it.
+    starts on it. One that has `choices` takes only those values, each as likely as another.
     """
 
     name: str
@@ -26,6 +26,7 @@ class Parameter:
     high: float = np.inf
     spread: float = 1.0
     size: float = 1.0
+    choices: tuple[float, ...] = ()
 
     @property
     def bounded(self) -> bool:

@@ -85,14 +85,17 @@ class Program:
         }
 
     @cached_property
+    def hidden(self) -> dict[str, Hidden]:
+        return {
+            state.name_in(mechanism): state
+            for mechanism in self.mechanisms
+            for state in _declared(mechanism, Hidden)
+        }
+
+    @cached_property
     def unknown_starts(self) -> dict[str, Hidden]:
         """The hidden states whose first value is inferred for each log."""
-        return {
-            hidden.name_in(mechanism): hidden
-            for mechanism in self.mechanisms
-            for hidden in _declared(mechanism, Hidden)
-            if hidden.spread
-        }
+        return {name: state for name, state in self.hidden.items() if state.spread}
 
     @cached_property
     def thresholds(self) -> list[str]:

@@ -1,0 +1,137 @@
+"""Separate fits of one program: other choices of what is discrete, and other valleys of the loss."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from unmodeled._inference.linear import Linearised, Steps
+from unmodeled._inference.optimise import costs_at, descend
+from unmodeled._inference.problem import Fit
+from unmodeled._types import Array
+
+_RULED_OUT = np.log(100)
+_MOST_MODES, _MOST_PASSES, _CHOICES_REFITTED, _LEAPS_REFITTED = 8, 4, 6, 3
+_SCAN, _PRIOR_DRAWS, _WORK_OF_LEAPS = np.linspace(-2.5, 2.5, 24), 32, 0.6
+_LEAPS_FOLLOWED, _ALONG_THE_WAY = 16, np.array([0.15, 0.5, 0.85])
+# In deviations of a mode, and in nats.
+_APART, _RIDGE = 4.0, 3.0
+
+
+@dataclass(frozen=True)
+class Mode:
+    """`volume` is the logarithm of its posterior's width, and `weight` its share of the belief."""
+
+    fit: Fit
+    cov: Array
+    volume: float
+    weight: float = 1.0
+
+    @classmethod
+    def at(cls, fit: Fit) -> "Mode":
+        if not len(fit.point):
+            return cls(fit, np.zeros((0, 0)), 0.0)
+        cov = Linearised(fit, Steps.first(fit)).covariance()
+        return cls(fit, cov, float(np.linalg.slogdet(cov)[1]) / 2)
+
+    def holds(self, points: Array) -> Array:
+        away = points - self.fit.point
+        return (away * np.linalg.solve(self.cov, away.T).T).sum(axis=-1) < _APART**2 + len(self.cov)
+
+
+def modes(fit: Fit, rng: np.random.Generator) -> list[Mode]:
+    """The fits that the logs do not rule out, weighed by Laplace's evidence, the heaviest first."""
+    if fit.misfit.failed:
+        return [Mode(fit, np.diag(fit.problem.spread**2), 0.0)]
+    found, left = [Mode.at(fit)], list[Fit]()
+    for _ in range(_MOST_PASSES):
+        if (fit := next((m.fit for m in found if m.fit not in left), fit)) in left:
+            break
+        seen = [*_other_choices(fit, found), *([] if left else _leaps(found[0], rng))]
+        left.append(fit)
+        for start in seen:
+            if (other := _refitted(start, found[0].fit)) and not _is_known(other, found):
+                found = _weighed([*found, Mode.at(other)])
+    return found
+
+
+def _weighed(found: list[Mode]) -> list[Mode]:
+    times = np.min([mode.fit.misfit.correlation_times for mode in found], axis=0)
+    nats = np.array([mode.volume - mode.fit.cost(times) for mode in found])
+    # The first fit keeps its place against an equal, since it is the one nearest the guess.
+    order = np.argsort(-nats - 0.5 * (np.arange(len(nats)) == 0), kind="stable")[:_MOST_MODES]
+    order = order[nats[order] > nats.max() - _RULED_OUT]
+    odds = np.exp(nats[order] - nats.max())
+    return [replace(found[i], weight=w) for i, w in zip(order, odds / odds.sum(), strict=True)]
+
+
+def _is_known(fit: Fit, found: list[Mode]) -> bool:
+    alike = (mode for mode in found if mode.fit.problem.fixed == fit.problem.fixed)
+    return any(not len(fit.point) or mode.holds(fit.point) for mode in alike)
+
+
+def _refitted(start: Fit, best: Fit) -> Fit | None:
+    times = best.misfit.correlation_times
+    limit = best.cost(times) + 2 * _RULED_OUT
+
+    def hopeless(fit: Fit, gain: float) -> bool:
+        slowly = fit.cost(fit.misfit.correlation_times) - 10 * gain
+        return slowly > limit and fit.cost(times) - 10 * gain > limit and gain < 1
+
+    if start.misfit.failed or start.problem.replay.budget.exhausted:
+        return None
+    fit = descend(start, iterations=15, hopeless=hopeless)
+    return fit if fit.cost(np.minimum(times, fit.misfit.correlation_times)) < limit else None
+
+
+def _other_choices(fit: Fit, found: list[Mode]) -> Iterator[Fit]:
+    """For each discrete parameter, the choices that fit best before anything is refitted."""
+    problem, known = fit.problem, [mode.fit.problem.fixed for mode in found]
+    for parameter in problem.discrete:
+        options = [{**problem.fixed, parameter.name: choice} for choice in parameter.choices]
+        options = [fixed for fixed in options if fixed not in known]
+        fits = [Fit.at(replace(problem, fixed=fixed), fit.point, fit.starts) for fixed in options]
+        fits.sort(key=lambda other: other.cost(fit.misfit.correlation_times))
+        yield from fits[:_CHOICES_REFITTED]
+
+
+def _leaps(mode: Mode, rng: np.random.Generator) -> list[Fit]:
+    """Far points that fit comparatively well, and have a ridge between them and the mode."""
+    fit, replay = mode.fit, mode.fit.problem.replay
+    affordable = int(_WORK_OF_LEAPS / max(replay.work(2) - replay.work(1), 1e-9))
+    points = _far_points(fit, rng)
+    points = points[~mode.holds(points)][: affordable // 2]
+    if not len(points):
+        return []
+    costs = costs_at(fit, points)
+    best = np.argsort(costs, kind="stable")[: min(_LEAPS_FOLLOWED, 1 + affordable // 6)]
+    ways = fit.point + _ALONG_THE_WAY[:, None, None] * (points[best] - fit.point)
+    ridges = costs_at(fit, np.concatenate(ways)).reshape(len(ways), -1).max(axis=0)
+    beyond = best[ridges > costs[best] + _RIDGE][:_LEAPS_REFITTED]
+    return [Fit.at(fit.problem, point, fit.starts) for point in points[beyond]]
+
+
+def _far_points(fit: Fit, rng: np.random.Generator) -> Array:
+    """Mirror images and exchanges of the mechanisms' values, then scans and draws of their priors."""
+    problem = fit.problem
+    own = [i for i, p in enumerate(problem.free) if p.name in problem.replay.program.parameters]
+    signed = [i for i in own if not problem.free[i].bounded]
+
+    def moved(places: list[int], values: Array) -> Array:
+        point = fit.point.copy()
+        point[places] = values
+        return point
+
+    points = [moved(flipped, -fit.point[flipped]) for flipped in ([i] for i in signed)]
+    for i, j in combinations(own, 2):
+        a, b = problem.free[i], problem.free[j]
+        if (a.unit, a.low, a.high) == (b.unit, b.low, b.high):
+            points.append(moved([i, j], fit.point[[j, i]]))
+        if i in signed and j in signed:
+            points.append(moved([i, j], -fit.point[[i, j]]))
+    centre, spread = problem.centre, problem.spread
+    wider = [moved([i], centre[i] + step * spread[i]) for i in own for step in _SCAN]
+    wider += [moved(own, rng.normal(centre[own], spread[own])) for _ in range(_PRIOR_DRAWS)]
+    points += [wider[i] for i in rng.permutation(len(wider) if own else 0)]
+    return np.reshape(points, (len(points), len(fit.point)))
