@@ -26,7 +26,8 @@ def vector(*parts: Any) -> Array:
         parts = tuple(whole) if np.iterable(whole) else (whole,)
     if len(parts) != 3:
         raise ValueError(f"a vector has 3 components, and this has {len(parts)}")
-    stacked = np.array(np.broadcast_arrays(*parts), dtype=float)
+    stacked = np.empty((3, *np.broadcast(*parts).shape))
+    stacked[0], stacked[1], stacked[2] = parts
     return stacked[:, None] if stacked.ndim == 1 else stacked
 
 
@@ -38,7 +39,8 @@ def dot(a: Any, b: Any) -> Array:
 
 def cross(a: Any, b: Any) -> Array:
     """The vector product."""
-    (ax, ay, az), (bx, by, bz) = vector(a), vector(b)
+    a, b = vector(a), vector(b)
+    ax, ay, az, bx, by, bz = a[0], a[1], a[2], b[0], b[1], b[2]
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
@@ -49,7 +51,8 @@ def norm(a: Any) -> Array:
 
 def unit(a: Any) -> Array:
     """The direction, or zero for a vector of no length."""
-    return vector(a) / np.maximum(norm(a), 1e-12)
+    a = vector(a)
+    return a / np.maximum(norm(a), 1e-12)
 
 
 def distance(a: Any, b: Any) -> Array:

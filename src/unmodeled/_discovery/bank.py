@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._discovery.grammar.effects import Command, Level
+from unmodeled._discovery.grammar.effects import Command, Leak, Level
 from unmodeled._discovery.grammar.memory import (
     Backlash,
+    Bristles,
     Delayed,
     Lag,
     Latch,
@@ -29,9 +30,15 @@ from unmodeled._discovery.grammar.shapes import (
     Above,
     Bell,
     Below,
+    Clip,
+    Excess,
     Fade,
     Offset,
+    Power,
+    Root,
+    Saturate,
     Shape,
+    SignedSquare,
     Size,
     Square,
     Taper,
@@ -54,7 +61,14 @@ from unmodeled._types import Array
 
 Entry = tuple[Signal, Settings]
 _DEEPEST = 3
-_SHAPES_OF_A_GUESSED_PLACE = (Bell, Below)
+_SHAPES_OF_A_GUESSED_PLACE = (Bell, Below, Excess)
+_CURVES = (SignedSquare, Root, Power, Saturate, Clip)
+"""What may bend the distance from a resting value."""
+_OWN_MEMORIES: dict[str, tuple[type[Shape], ...]] = {
+    "pos": (Trail, Backlash, Sway),
+    "vel": (Trail, Bristles),
+    "value": (Trail,),
+}
 
 
 @dataclass(frozen=True)
@@ -142,6 +156,8 @@ def wrapped(factor: Signal, slot: Slot, at: Evaluation, only: Any = Shape) -> It
     else:
         if not isinstance(factor, Shape) or isinstance(factor, Memory | Size):
             kinds += [*SHAPES, *slot.custom]
+        if isinstance(factor, Offset | Excess) and not isinstance(factor.x, Shape | Time):
+            kinds += _CURVES
         kinds += _memories(factor, slot, at)
     for kind in (kind for kind in kinds if issubclass(kind, only)):
         outer = kind(factor)
@@ -156,6 +172,8 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
     caused = not any(state in factor.parts for state in (*slot.states, *slot.plain))
     if isinstance(factor, Offset | Time) or held > 1 or (held and not caused):
         return []
+    if isinstance(slot.effect, Leak):  # With more memory, it would stand in for the physics.
+        return [] if held else [Lag]
     kinds: list[type[Shape]] = []
     if held:
         # A reading with dynamics is a rate. As a stack of lags it would fit, and say nothing.
@@ -172,11 +190,8 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
     elif isinstance(factor, State | Distance | Difference) and not effort:
         kinds += [Relay, Peak] if _is_reading(factor) else [Peak] * isinstance(factor, Distance)
         if is_state_of(factor, slot.effect):
-            kinds += (
-                [Trail]
-                if factor.unit.endswith("/s") or _is_reading(factor)
-                else [Trail, Backlash, Sway]
-            )
+            attribute = getattr(factor, "attribute", "")
+            kinds += _OWN_MEMORIES.get(attribute, (Sway,))
     return kinds
 
 
@@ -201,6 +216,7 @@ def stock(slot: Slot, at: Evaluation) -> Iterator[Entry]:
             if type(factor) is Above and isinstance(signal, Input) and graded(at(signal)):
                 yield Latch(factor), settings
             effort = isinstance(signal, Input) or getattr(signal, "attribute", "") == "vel"
-            if effort and type(factor) in (Size, Square) and slot.effect.scaled:
+            builds_up = slot.effect.scaled and not isinstance(slot.effect, Leak)
+            if effort and type(factor) in (Size, Square) and builds_up:
                 yield Total(factor), {}
                 yield from ((Lag(factor), more) for more in settings_for(Lag(factor), at)[3:])

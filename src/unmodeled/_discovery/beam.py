@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from unmodeled._discovery.grammar.directions import Flow
+from unmodeled._discovery.grammar.directions import Flow, Wake
 from unmodeled._discovery.grammar.shapes import Shape
 from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.subjects import Somewhere
@@ -15,18 +15,23 @@ from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.seeds import seeds
 from unmodeled._discovery.vocabulary.slot import Topic
 
-_WIDTH_OF_A_SIZE = 2.0
+_WIDTH_OF_A_SIZE, _SIZE_OF_A_LAW = 2.0, 3.0
 _MOST_TERMS = 5
 _FITTED = ((-0.5, 3), (0.7, 5), (2.2, 5), (math.inf, 6))
 """How many of a sketch's neighbours are fitted, by how much more complex they are than it."""
 _FITTED_FROM_A_FAMILY = 2
-_FITTED_IF_NEW: dict[type, tuple[float, int]] = {Somewhere: (-1, 4), Flow: (-2, 1)}
+_FITTED_IF_NEW: dict[type, tuple[float, int]] = {Somewhere: (-1, 4), Flow: (-2, 1), Wake: (-3, 1)}
 """These fit poorly until they are tuned, so they have places of their own."""
 _WORTH_REWEIGHING = 2.0
+_AT_THE_NOISE, _PROGRESS, _SLICES = 1.3, 0.08, 3
 
 
 class Beam:
-    """A large sketch that fits well is often a poor start, so small ones are pursued as keenly."""
+    """A large sketch that fits well is often a poor start, so small ones are pursued as keenly.
+
+    Most rows are noise in any case, so a sketch can seem down to the noise and yet drift far in the
+    engine. The beam is then `doubted`.
+    """
 
     def __init__(self, screen: Regression, topic: Topic, known: Sketch | None = None) -> None:
         self.screen, self.topic = screen, topic
@@ -35,12 +40,14 @@ class Beam:
         self.pool: dict[Any, Sketch] = {}
         self._neighbours: dict[Any, list[Any]] = {}
         self._least_misfit = math.inf
+        self.doubted = False
         screen.trust(screen.fit((), {}))
         for sketch in (screen.fit((), {}), *seeds(screen, topic.slots, self._moves.banks)):
             self._keep(sketch)
         if known and self.speaks_of(laws := Sketch(known.laws)):
             self._keep(screen.fit(laws.terms, known.settings))
         screen.trust(self.best(1.5))
+        screen.mend([self.best(1.5)])
         self._begin_again()
 
     def _begin_again(self) -> None:
@@ -62,6 +69,15 @@ class Beam:
         return self.excess * self.screen.discount
 
     @property
+    def at_the_noise(self) -> bool:
+        return self.error < _AT_THE_NOISE and not self.doubted
+
+    @property
+    def favourite(self) -> Sketch:
+        """The best at a price high enough that no term is there for the screen's own errors."""
+        return self.best(3)
+
+    @property
     def promise(self) -> float:
         """How many times smaller the best laws leave the residuals than corrected values alone."""
         lawless = min(sketch.misfit for sketch in self.pool.values() if not sketch.laws)
@@ -80,7 +96,7 @@ class Beam:
     @property
     def _exploring_price(self) -> float:
         """Each of several missing laws masks the others, and gains little until all are found."""
-        return math.log(max(self.screen.size, 20)) / 2 * (1 if self.error < 1.3 else 0.5)
+        return math.log(max(self.screen.size, 20)) / 2 * (1 if self.at_the_noise else 0.5)
 
     def score(self, sketch: Sketch, markup: float) -> float:
         surcharge = min(max(self.error - 1.5, 0), 1) * sketch.oddity
@@ -110,9 +126,14 @@ class Beam:
         limit = budget.spent + work
         while True:
             reached, expanded = -1.0, False
-            while sketch := self._next(reached, 1) or (not expanded and self._next(reached, depth)):
+            deep = depth if self._next(reached, 1) is None else 1
+            while sketch := self._next(reached, deep):
                 if budget.spent >= limit or budget.exhausted:
                     return
+                if sketch.complexity > _SIZE_OF_A_LAW and self.screen.mend([sketch]):
+                    self._begin_again()
+                    reached, expanded = -1.0, True
+                    continue
                 self.neighbours(sketch)
                 reached, expanded = sketch.complexity, True
             in_time = budget.spent < limit - work / 5
@@ -121,20 +142,53 @@ class Beam:
             elif not expanded:
                 return
 
+    def persist(self, work: float, depth: int) -> None:
+        """Search on, for up to `work`, while the leader is not at the noise and still improves."""
+        for deeper in range(_SLICES):
+            before = self._standing
+            if self.at_the_noise and self.favourite.key in self._neighbours:
+                return
+            self.search(work / _SLICES, depth + deeper)
+            if deeper and self._standing > before - _PROGRESS * max(before - 1, 0.1):
+                return
+
+    @property
+    def _standing(self) -> float:
+        """As `error`, for the leader and with its complexity counted in."""
+        return math.exp(self.score(self.best(1.5), 1) / self.screen.size) * self.screen.discount
+
     def _next(self, reached: float, depth: int) -> Sketch | None:
         """The smallest leader beyond a size that is still to be expanded."""
         sizes = self._sizes()
-        if depth > 1 and self.error < 1.3:
+        # Far beyond the favourite, terms only patch each other's faults.
+        largest = self.favourite.complexity + (3 if self.at_the_noise else 5)
+        sizes = [size for size in sizes if size[0].complexity < largest]
+        if depth > 1 and self.at_the_noise:
             # Only the sizes near the favourite are worth a second start.
             aim = self.best(2.0).complexity
             sizes = [s for s in sizes if aim - 3 * _WIDTH_OF_A_SIZE < s[0].complexity < aim + 1]
-        waiting = (s for size in sizes for s in size[:depth] if s.key not in self._neighbours)
+        waiting = [sketch for size in sizes for sketch in size[:depth]]
+        if depth > 1 and not self.at_the_noise:
+            waiting = sorted([*waiting, *self._placed(largest)], key=lambda s: s.complexity)
+        waiting = [sketch for sketch in waiting if sketch.key not in self._neighbours]
         return next((s for s in waiting if s.complexity > reached + 0.3), None)
+
+    def _placed(self, largest: float) -> list[Sketch]:
+        """An unmarked place earns its price only once the shapes about it are right."""
+        placed = [
+            sketch
+            for sketch in self.pool.values()
+            if sketch.complexity < largest
+            and any(isinstance(p, Somewhere) for p in sketch.settings)
+        ]
+        return [self.best(markup, placed) for markup in (1, 4) if placed]
 
     def neighbours(self, sketch: Sketch) -> list[Sketch]:
         """The sketches one move away that were promising enough to fit."""
         if sketch.key not in self._neighbours:
-            self._neighbours[sketch.key] = [self._fit(each) for each in self._promising(sketch)]
+            leaders = [size[0] for size in self._sizes()]
+            proposals = self._promising(sketch)
+            self._neighbours[sketch.key] = [self._fit(each, leaders) for each in proposals]
         return [self.pool[key] for key in self._neighbours[sketch.key]]
 
     def _promising(self, sketch: Sketch) -> list[Proposal]:
@@ -164,11 +218,13 @@ class Beam:
                 )
         return list(chosen.values())
 
-    def _fit(self, proposal: Proposal) -> Any:
-        key = Sketch(proposal.terms).key
+    def _fit(self, proposal: Proposal, leaders: Sequence[Sketch]) -> Any:
+        key, size = (new := Sketch(proposal.terms)).key, new.complexity
+        to_beat = min((s.misfit for s in leaders if s.complexity <= size), default=math.inf)
+        bar = math.inf if self._moves.thorough else to_beat + 10 * self._price
         known = self.pool.get(key)
         if known is None or proposal.misfit < known.misfit - 1:
-            self._keep(self.screen.fit(proposal.terms, proposal.settings))
+            self._keep(self.screen.fit(proposal.terms, proposal.settings, bar=bar))
         return key
 
     def shortlist(self) -> list[Sketch]:
@@ -183,10 +239,14 @@ class Beam:
         return list({sketch.key: sketch for sketch in found}.values())
 
     def contenders(self, most: int) -> list[Sketch]:
-        """Sketches of different forms that the screen cannot rule out, if it is down to the noise."""
-        ranked = sorted(self.pool.values(), key=lambda sketch: self.score(sketch, 1.5))
-        limit, forms = self.score(ranked[0], 1.5) + 10 * self._price, dict[Any, Sketch]()
-        for sketch in ranked if self.error < 1.3 else ():
+        """Sketches about the favourite's size, of different forms that the screen cannot rule out."""
+        favourite, forms = self.favourite, dict[Any, Sketch]()
+        self._moves.thorough = True
+        self._neighbours.pop(favourite.key, None)
+        self.neighbours(favourite)
+        alike = (s for s in self.pool.values() if s.complexity < favourite.complexity + 2)
+        limit = self.score(favourite, 1.5) + 10 * self._price
+        for sketch in sorted(alike, key=lambda sketch: self.score(sketch, 1.5)):
             if len(forms) < most and self.score(sketch, 1.5) < limit:
                 forms.setdefault(frozenset(map(_form, sketch.laws)), sketch)
         return list(forms.values())

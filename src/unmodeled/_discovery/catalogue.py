@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unmodeled._discovery.bank import Bank, settings_for
+from unmodeled._discovery.bank import Bank, Entry, settings_for
 from unmodeled._discovery.grammar.effects import Drive, Effect, Level, Rate
 from unmodeled._discovery.grammar.memory import Latch, Total
 from unmodeled._discovery.grammar.part import Part, Settings
 from unmodeled._discovery.grammar.shapes import Shape, Sign
-from unmodeled._discovery.grammar.signals import Input, Signal
+from unmodeled._discovery.grammar.signals import Input, Receding
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term, complexity
 from unmodeled._discovery.plausible import is_state_of, may_only_resist, needs_to_pull
@@ -19,8 +19,8 @@ from unmodeled._discovery.vocabulary.slot import Slot
 from unmodeled._discovery.windows import Carrier
 from unmodeled._types import Array
 
-_MOST_DRIVES, _CHOSEN, _LOOKED_AT = 4, 5, 40
-_NATS_FOR_A_PARAMETER = 2.0
+_MOST_DRIVES, _MOST_REMEMBERED, _CHOSEN, _LOOKED_AT = 4, 2, 5, 40
+_NATS_FOR_A_PARAMETER, _FAINTEST = 2.0, 1e-12
 _WORK_OF_A_SHELF, _WORK_OF_A_PRODUCT = 2e-4, 1.5e-10
 
 
@@ -31,6 +31,10 @@ class _Shelf:
     stem: Term
     settings: Settings
     bank: Bank
+
+    @property
+    def is_placed(self) -> bool:
+        return any(isinstance(part, Somewhere) for part in self.settings)
 
 
 class Catalogue:
@@ -51,7 +55,7 @@ class Catalogue:
         facts = np.hstack([np.zeros((2, 0)), *map(_prices_and_signs, self._shelves)])
         self._prices, self._signs = facts.astype(np.float32)
         self._placed = np.concatenate(
-            [np.zeros(0, bool), *(s.bank.placed | bool(s.settings) for s in self._shelves)]
+            [np.zeros(0, bool), *(s.bank.placed | s.is_placed for s in self._shelves)]
         )
         self._carriers: list[Carrier] = []
         self._lengths = np.zeros(0, np.float32)
@@ -102,7 +106,7 @@ class Catalogue:
             self._screen.budget.spend(
                 _WORK_OF_A_SHELF + _WORK_OF_A_PRODUCT * shelf.bank.values.size
             )
-        return found / self._lengths
+        return np.where(self._lengths > _FAINTEST, found, 0) / self._lengths
 
     def _best(
         self, sketch: Sketch, out: Term | None, left: float, pulls: Array, outside: Array
@@ -161,30 +165,42 @@ class Catalogue:
 
 
 def _shelves(screen: Regression, slot: Slot, bank: Bank) -> Iterator[_Shelf]:
-    at, inputs = screen.at, [cause for cause in slot.causes if isinstance(cause, Input)]
-    latches = [
-        factor for factor, _ in bank.entries if isinstance(factor, Latch) and factor.x in inputs
-    ]
-    inputs.sort(key=lambda signal: not signal.free)
-    drives: list[Signal] = [*inputs, *latches][:_MOST_DRIVES] * slot.effect.scaled
-    if isinstance(slot.effect, Drive | Rate) and not isinstance(slot.effect, Level):
-        # With no direction to stand for it, the subject's own motion or value is a drive too.
-        own = [s for s in slot.states if is_state_of(s, slot.effect)]
-        drives += own[-1:] + [Sign(s) for s in own[1:]]
+    at, drives = screen.at, _drives(screen, slot, bank) * slot.effect.scaled
+    bank = bank.where(lambda factor, _: not isinstance(factor, Receding))
     driven = bank.where(lambda factor, _: not _is_an_input_at_heart(factor))
+    speeds = [s for s in slot.states if getattr(s, "attribute", "") == "speed"][:1]
     for way in slot.directions:
         bare = Term(slot.effect, way)
         if way and any(isinstance(part, Somewhere) for part in way.parts):
             for settings in settings_for(way, at):
                 near = bank.near(way.tunable[0], settings[way.tunable[0]])
-                for factors in ([], *([drive] for drive in drives)):
-                    yield _Shelf(bare.with_factors(factors), settings, near)
+                yield _Shelf(bare, settings, near)
+                for drive, own in drives:
+                    yield _Shelf(bare.with_factors([drive]), {**settings, **own}, near)
                 yield _Shelf(bare, settings, bank.plain_inputs)
         elif not bare.tunable and np.abs(screen.gains(bare, at)).max(initial=0) > 1e-9:
             yield _Shelf(bare, {}, bank)
-            for drive in drives:
+            if getattr(way, "attribute", "") == "vel" and speeds:
+                yield _Shelf(bare.with_factors(speeds), {}, bank)
+            for drive, own in drives:
                 by_state = not any(isinstance(part, Input) for part in drive.parts)
-                yield _Shelf(bare.with_factors([drive]), {}, bank if by_state else driven)
+                yield _Shelf(bare.with_factors([drive]), own, bank if by_state else driven)
+
+
+def _drives(screen: Regression, slot: Slot, bank: Bank) -> list[Entry]:
+    """The factors that are tried times all others: inputs, and some of them remembered."""
+    inputs = sorted((c for c in slot.causes if isinstance(c, Input)), key=lambda c: not c.free)
+    latches = [entry for entry in bank.entries if isinstance(entry[0], Latch)]
+    drives: list[Entry] = [(signal, {}) for signal in inputs]
+    drives = [*drives, *(entry for entry in latches if not entry[1])][:_MOST_DRIVES]
+    for signal in [signal for signal in inputs if signal.free][:_MOST_REMEMBERED]:
+        tripped = [entry for entry in latches if entry[1] and signal in entry[0].parts]
+        drives += tripped[len(tripped) // 3 :][:1]
+    if isinstance(slot.effect, Drive | Rate) and not isinstance(slot.effect, Level):
+        # With no direction to stand for it, the subject's own motion or value is a drive too.
+        own = [s for s in slot.states if is_state_of(s, slot.effect)]
+        drives += [(signal, {}) for signal in (*own[-1:], *map(Sign, own[1:]))]
+    return drives
 
 
 def _is_an_input_at_heart(factor: Part) -> bool:

@@ -10,20 +10,26 @@ from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.trace import Trace
 from unmodeled._discovery.writer import Draft, write
-from unmodeled._inference.calibrate import Setup, sharpened
+from unmodeled._inference.calibrate import Setup
 from unmodeled._inference.optimise import approach, descend, step_thresholds, with_best_starts
 from unmodeled._inference.problem import Fit, Misfit
+from unmodeled._inference.stepping import hurried, made_up_for, sharpened
 from unmodeled._physics.program import ModelFileError, Program
 from unmodeled._types import Array
 
 _DISCOUNT_ON_ONE_LOG = 0.8
 _LEAST_PRICE = 2.0
-_NATS_OF_SLACK = 40.0
+_NATS_OF_SLACK, _NARROW_LOSS = 40.0, 12.0
+_CLOSE = 60.0
+"""The squared error, in units of noise, below which the error of coarse steps may matter."""
 _INDEPENDENT = (12, 6)
 """The most and the fewest independent systematic errors that one channel of a log holds."""
 # Where no model reaches the noise, an odd shape can always be found to fit some of what is left.
 # It would not halve the error, though.
-_SURCHARGE_ON_ODDITY, _BEYOND_DOUBT = 3.0, (1.25, 2.0)
+_SURCHARGE_ON_ODDITY, _BEYOND_DOUBT = 3.0, (1.25, 1.8)
+_BEYOND_QUIRKS = 1.4
+_CUT_BY_CHANCE = 1.3
+"""The logarithm of how far any one parameter for each log and channel cuts a drifting error."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +71,12 @@ class Candidate:
         if ours.failed or theirs.failed:
             return -np.inf if ours.failed else np.inf
         extra, near = self.complexity - other.complexity, ours.near | theirs.near
+        more = len(self.fit.point) - len(other.fit.point)
+        chance = _CUT_BY_CHANCE * abs(more) / max(np.count_nonzero(ours.squares[:, ~near]), 1)
         if not near.all():
             odder = self.oddity - other.oddity
             ratios = (theirs.squares.sum(axis=0) + 1e-300) / (ours.squares.sum(axis=0) + 1e-300)
-            cut = (ratios[~near] ** (np.sign(odder) / 2)).max()
+            cut = (ratios[~near] ** (np.sign(odder) / 2)).max() * np.exp(-chance / 4)
             extra += _SURCHARGE_ON_ODDITY * odder * float(np.interp(cut, _BEYOND_DOUBT, (1, 0)))
         times = np.minimum(ours.correlation_times, theirs.correlation_times)
         # Overfitting shortens the residuals' correlation, and so would vouch for itself.
@@ -87,7 +95,7 @@ class Candidate:
         gains = (gains * np.minimum(1, most / (abs(gains.sum(axis=0)) + 1e-300)))[:, near].sum(
             axis=1
         )
-        gains += _gains_in_error(ours, theirs, times, ~near)
+        gains += _gains_in_error(ours, theirs, times, ~near, chance)
         # What the first rows say of the start means little if a sensor may be at fault.
         if not any(isinstance(term.effect, Fault) for term in self.laws ^ other.laws):
             gains += other.fit.start_costs - self.fit.start_costs
@@ -105,7 +113,9 @@ class Candidate:
         return float(lead)
 
 
-def _gains_in_error(ours: Misfit, theirs: Misfit, times: Array, channels: Array) -> Array:
+def _gains_in_error(
+    ours: Misfit, theirs: Misfit, times: Array, channels: Array, chance: float
+) -> Array:
     """Nats by episode, on channels that neither fit explains.
 
     Their errors are systematic, so none is an outlier, and a metre counts the same on any object.
@@ -116,7 +126,10 @@ def _gains_in_error(ours: Misfit, theirs: Misfit, times: Array, channels: Array)
         group = channels & [other == kind for other in kinds]
         before, after = (misfit.squares[:, group].sum(axis=1) for misfit in (theirs, ours))
         if before.sum() > 0 and after.sum() > 0 and before.sum() != after.sum():
-            nats = (ours.counts / times)[group].sum() / 2 * np.log(before.sum() / after.sum())
+            change = np.log(before.sum() / after.sum())
+            nats = (ours.counts / times)[group].sum() / 2 * change
+            # No quirk of a few logs makes the error several times smaller.
+            nats *= max(np.exp(min(abs(change) - chance, 6) / 2) / _BEYOND_QUIRKS, 1)
             gains += nats * (before - after) / (before - after).sum()
     return gains
 
@@ -132,6 +145,7 @@ class Judge:
         self.best = Candidate((), Draft(base, (), ()), calibrated, price)
         self.heard = [self.best]
         self._tried: set[object] = set()
+        self._made_up_at: float | None = None
 
     @property
     def corrections(self) -> dict[str, float]:
@@ -145,9 +159,33 @@ class Judge:
 
     def sharpen(self) -> None:
         """Step mechanisms more finely if their coarse steps are much of what is left."""
-        setup, fit = sharpened(self.setup, self.best.fit, 0.35)
-        if setup is not self.setup:
-            self.setup, self.best = setup, replace(self.best, fit=descend(fit, iterations=5))
+        self.setup, fit = sharpened(self.setup, self.best.fit, 0.35)
+        if fit is not self.best.fit:
+            self.best = replace(self.best, fit=descend(fit, iterations=5))
+
+    def hurry(self) -> None:
+        """From now on step coarsely, and make up for that where it could decide a hearing."""
+        if self._made_up_at is None and self.setup.period == self.setup.data.period:
+            self.setup = hurried(self.setup, self.best.fit)
+            self._made_up_for(self.setup.again(self.best.fit), descending=False)
+
+    def _made_up_for(self, fit: Fit, *, descending: bool = True) -> Fit:
+        scene = self.setup.data.scenes[0]
+        if not scene.present or fit.misfit.failed:
+            return fit
+        period = float(scene.model.opt.timestep)
+        self.setup, fit = made_up_for(self.setup, fit, period, descending=descending)
+        self._made_up_at = fit.misfit.beyond_noise
+        return fit
+
+    def _needs_making_up(self, candidate: Candidate) -> bool:
+        """Whether it is far closer than the fit whose defects it borrows, or only just loses."""
+        misfit = candidate.fit.misfit
+        if misfit.failed or not self.setup.shortcut or self._made_up_at is None:
+            return False
+        if not self.best.white and misfit.beyond_noise < min(self._made_up_at / 2, _CLOSE):
+            return True
+        return bool(misfit.near.all()) and -_NARROW_LOSS < candidate.lead_over(self.best) <= 0
 
     def sketch_out(
         self, sketches: Mapping[str, Sketch], also: Mapping[str, float] = {}, *, again: bool = False
@@ -184,6 +222,11 @@ class Judge:
             return leads[-1] + 4 * pace < (-3 if len(leads) > 2 else -30)
 
         candidate = replace(candidate, fit=descend(fit, iterations=12, hopeless=hopeless))
+        if self._needs_making_up(candidate):
+            borrowed = self.setup, self._made_up_at
+            candidate = replace(candidate, fit=self._made_up_for(candidate.fit))
+            if candidate.lead_over(self.best) <= 0 and self.best.fit.misfit.near.all():
+                self.setup, self._made_up_at = borrowed
         self.heard.append(candidate)
         won = candidate.lead_over(self.best) > 0
         if won:
@@ -193,13 +236,15 @@ class Judge:
     def hear_all(self, options: Sequence[Mapping[str, Sketch]], most: int) -> bool:
         """Fit up to `most` options, first those that already run closest to the logs."""
         budget = self.setup.budget
+        options = [o for o in options if self.could_win(sum(s.complexity for s in o.values()))]
         drafted = (self.sketch_out(option) for option in options if not budget.exhausted)
         waiting = [c for c in drafted if c is not None and not c.fit.misfit.failed]
         by_rollout = sorted(waiting, key=lambda candidate: -candidate.lead_over(self.best))
         # A rollout at rough values can mislead, so the screen's favourites are always heard.
         close = (c for c in waiting if c.screened < waiting[0].screened + _NATS_OF_SLACK / 2)
         simplest = sorted(close, key=lambda candidate: candidate.complexity)[:1]
-        turns = (*by_rollout[:1], *waiting[:1], *simplest, *by_rollout)
+        closest = sorted(waiting, key=lambda c: c.screened + _NATS_OF_SLACK / 5 * c.complexity)[:1]
+        turns = (*by_rollout[:1], *waiting[:1], *simplest, *closest, *by_rollout)
         queue = list({id(candidate): candidate for candidate in turns}.values())
         won = False
         for candidate in queue:

@@ -10,7 +10,7 @@ from unmodeled._discovery.write_up import Verdict
 from unmodeled._errors import InputError, choices
 from unmodeled._inference.belief import Belief, Estimate, Hypothesis, channel_facts
 from unmodeled._inference.budget import Budget
-from unmodeled._inference.calibrate import Setup, calibrate, choose_windows, settle
+from unmodeled._inference.calibrate import Setup, calibrate, choose_windows
 from unmodeled._inference.data import Data
 from unmodeled._inference.diagnose import Rival, Unexplained, drifts, noises, unexplained
 from unmodeled._inference.disturbance import odd_one_out
@@ -19,6 +19,7 @@ from unmodeled._inference.modes import modes
 from unmodeled._inference.posterior import Posterior, sample, sample_modes
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
+from unmodeled._inference.stepping import settle
 from unmodeled._physics.check import check_program
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import Program
@@ -28,7 +29,7 @@ from unmodeled._physics.simulator import System
 # simulations of every log.
 _CALIBRATING, _SEARCHING, _COMPARING, _SETTLING, _DRAWING = (
     (0.15, 16, 150),
-    (0.72, 36, 500),
+    (0.72, 42, 500),
     (0.75, 3, 60),
     (0.8, 5, 80),
     (0.9, 6, 200),

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmodeled._discovery.bank import Bank, Entry, settings_for, stock, wrapped
 from unmodeled._discovery.catalogue import Catalogue
-from unmodeled._discovery.grammar.directions import Arrow, Direction, Flow, Heading
+from unmodeled._discovery.grammar.directions import Arrow, Direction, Flow, Heading, Wake
 from unmodeled._discovery.grammar.effects import Effect
 from unmodeled._discovery.grammar.memory import Lag, Memory, Sway, Trail
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
@@ -234,7 +234,7 @@ class Moves:
             if w
             and not (
                 (term.tunable or len(term.factors) > 1)
-                and any(isinstance(p, Flow) for p in w.parts)
+                and any(isinstance(p, Flow | Wake) for p in w.parts)
             )
         ]
         for way in (way for way in ways if way and way != term.direction):

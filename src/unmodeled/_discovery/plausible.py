@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.directions import Flow
+from unmodeled._discovery.grammar.directions import Away, Flow, Wake
 from unmodeled._discovery.grammar.effects import Alter, Command, Drive, Effect, Level, Push, Rate
 from unmodeled._discovery.grammar.memory import Lag, Ringing, Sway, Trail
 from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Shape
@@ -40,7 +40,7 @@ def objections(screen: "Regression", sketch: Sketch, parts: Array) -> float:
         if isinstance(place, Somewhere):
             nats += 3 * max(place.remoteness(screen.at, where) - 2, 0) ** 2
     # A lag that outlasts the logs is a running total that has not paid for being one.
-    lags = [values[0] for part, values in sketch.settings.items() if isinstance(part, Lag)]
+    lags = [values[0] for part, values in sketch.settings.items() if isinstance(part, Lag | Wake)]
     nats += screen.size * float(
         np.log(max(*lags, 0, screen.at.trace.seconds) / screen.at.trace.seconds)
     )
@@ -57,10 +57,16 @@ def objections(screen: "Regression", sketch: Sketch, parts: Array) -> float:
             off = abs(np.log(max(sketch.coefficients[term][0], 1e-9)))
             rescaled = any(name.endswith(_INERTIAS) for name in sketch.corrections)
             nats += screen.size * max(off - rescaled, 0) ** 2
-        elif _has_negative_mass(sketch, term) or _defies_a_stream(sketch, term):
+        elif (
+            _is_motion_in_disguise(term)
+            or _has_negative_mass(sketch, term)
+            or _defies_a_stream(sketch, term)
+        ):
             nats += _NEVER
         elif _propels(screen, sketch, term):
             nats += _NEVER if len(_beside_the_motion(term)) == 0 else screen.size
+        elif _is_a_patch_of_thin_air(screen, sketch, term):
+            nats += screen.size
         elif _feeds_itself(sketch, term):
             nats += screen.size / 2
     return nats
@@ -105,6 +111,22 @@ def _propels(screen: "Regression", sketch: Sketch, term: Term) -> bool:
     return bool(signed.max() > -0.2 * signed.min())
 
 
+def _is_a_patch_of_thin_air(screen: "Regression", sketch: Sketch, term: Term) -> bool:
+    """A patch can resist less than the rest only by as much as the rest resists."""
+    if not (term.direction and term.direction.follows_motion) or screen.ambient:
+        return False
+    alike = (t for t in sketch.laws if (t.effect, t.direction) == (term.effect, term.direction))
+    return bool(np.max(sum(sketch.coefficients[other] for other in alike)) > 0) and bool(
+        sketch.coefficients[term].mean() > 0
+    )
+
+
+def _is_motion_in_disguise(term: Term) -> bool:
+    """Speed away from a place belongs in a force to or from that place, as in a damper."""
+    lines = [part.place for part in term.parts if isinstance(part, Away)]
+    return any(isinstance(part, Receding) and part.place not in lines for part in term.parts)
+
+
 def _shortfall(screen: "Regression", sketch: Sketch, effect: Alter) -> float:
     """How far below zero a parameter is taken, as a share of its usual value, up to 1."""
     at, usual = screen.at.under(sketch.settings), screen.value_of(effect.probed)
@@ -138,8 +160,9 @@ def _has_negative_mass(sketch: Sketch, term: Term) -> bool:
 
 
 def _defies_a_stream(sketch: Sketch, term: Term) -> bool:
-    streams = any(isinstance(part, Flow) for part in term.parts)
-    return streams and sketch.coefficients[term].mean() < 0
+    streams = any(isinstance(part, Flow | Wake) for part in term.parts)
+    scaled = isinstance(term.direction, Wake) and bool(term.factors)
+    return scaled or (streams and sketch.coefficients[term].mean() < 0)
 
 
 def _feeds_itself(sketch: Sketch, term: Term) -> bool:

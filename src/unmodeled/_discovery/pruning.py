@@ -1,6 +1,6 @@
 """Simpler forms of the engine's favourite, which need no word from the screen."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +33,7 @@ def prune(judge: Judge) -> bool:
     quirk = 0 if before.fit.misfit.near.all() or len(before.laws) < 2 else _LOOSE
     doubts = [
         (
-            min((sd.get(name, 0) for name in names.get(term, ())), default=0)
+            min((sd.get(name, 0) for name in _strengths(term, names)), default=0)
             + quirk * (Sketch((term,)).oddity > 0),
             topic,
             term,
@@ -52,6 +52,12 @@ def prune(judge: Judge) -> bool:
     return judge.best is not before
 
 
+def _strengths(term: Term, names: Mapping[Part, Sequence[str]]) -> Sequence[str]:
+    """The parameters that say how much a term does. A changed command has only its knobs."""
+    knobs = term.tunable if isinstance(term.effect, Command) else ()
+    return [name for part in (term, *knobs) for name in names.get(part, ())]
+
+
 def blame_the_sensors(judge: Judge) -> bool:
     """Inputs that all act late are more simply one sensor that reports late."""
     sketches, data = judge.best.sketches, judge.setup.data
@@ -66,6 +72,10 @@ def blame_the_sensors(judge: Judge) -> bool:
     known = prompt.get(sensors.TOPIC, Sketch())
     prompt[sensors.TOPIC] = sensors.with_fault(known, fault, float(np.median(delays)))
     return Term(fault) not in known.terms and judge.hear_all([prompt], most=1)
+
+
+def has_delays(sketch: Sketch) -> bool:
+    return any(isinstance(part, Delayed) for part in sketch.settings)
 
 
 def _without_delays(sketch: Sketch) -> Iterator[tuple[Part, Part | None]]:

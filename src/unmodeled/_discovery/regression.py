@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
+from unmodeled._discovery.blemishes import Blemish, blemishes, without
 from unmodeled._discovery.grammar.effects import Command, Correction, Effect, Leak
+from unmodeled._discovery.grammar.memory import Lag, Ringing, Total
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
+from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.plausible import objections, would_move
 from unmodeled._discovery.track import Tracked
@@ -19,8 +23,9 @@ from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.parameter import Parameter
 from unmodeled._types import Array
 
+Held = Mapping[Term, float]
 _MOST_REMEMBERED = 3000
-_ERROR_OF_TRACKING = 0.02
+_ERROR_OF_TRACKING, _MOST_BLEMISHES = 0.02, 0.02
 _FRICTIONS_TO_TRY = (0.5, 0.8, 1.3)
 _WILD = 5.0
 """No correction goes beyond this many of its prior's scales."""
@@ -46,12 +51,13 @@ class Regression:
         direct: bool = False,
     ) -> None:
         self.tracked, self.channels, self.budget = tracked, list(channels), budget
-        self.priors, self._values = priors, values
+        self.priors, self._values, self.direct = priors, values, direct
         self.at = Evaluation(tracked.trace, {})
         self._responses: dict[Effect, Array] = {}
         self._columns: dict[Any, Array] = {}
         self._rows = project(tracked, self.channels, direct)
         self.size = len(self._rows.y)
+        self._blemishes: list[Blemish] = []
         self._weigh(np.ones(self.size))
         engine = engine_parameters(tracked.trace.scene)
         offered = (
@@ -68,22 +74,44 @@ class Regression:
             if term.price < 0.5 and not term.corrects.endswith(".mass")
         ]
 
+    def of(self, tracked: Tracked, channels: Sequence[int]) -> "Regression":
+        """A like screen of other samples or channels, weighed for having no model yet."""
+        other = Regression(tracked, channels, self.priors, self._values, self.budget)
+        other.trust(other.fit((), {}))
+        return other
+
     def _weigh(self, weights: Array) -> None:
-        self._weights, self.y = weights, weights * self._rows.y
+        self._weights = weights
         self.discount = float(np.exp(-np.log(weights).sum() / max(len(weights), 1)))
-        self._operators = [o.weighted(weights) for o in (self._rows.forced, self._rows.reported)]
+        operators = (o.weighted(weights) for o in (self._rows.forced, self._rows.reported))
+        self.y, self._operators = without(self._blemishes, weights * self._rows.y, *operators)
         self._columns.clear()
 
     def trust(self, sketch: Sketch, least: float = 0) -> bool:
         """Weigh the rows by what a sketch leaves, if that changes some by a factor of `least`."""
         weights = self._rows.weights(self._solve(sketch.terms, sketch.settings)[1] / self._weights)
-        weights = np.minimum(weights, self._rows.weights(_ERROR_OF_TRACKING * self._rows.y))
+        if not self.tracked.targets.readings[self.channels].all():
+            weights = np.minimum(weights, self._rows.weights(_ERROR_OF_TRACKING * self._rows.y))
         if changed := bool(np.abs(np.log(weights / self._weights)).max() > np.log(max(least, 1))):
             self._weigh(weights)
         return changed
 
+    def mend(self, sketches: Sequence[Sketch]) -> bool:
+        """Leave out the wild rows that any of some sketches shows up, if there are any."""
+        before, (forced, reported) = len(self._blemishes), self._operators
+        for sketch in sketches:
+            while len(self._blemishes) < _MOST_BLEMISHES * self.size:
+                left = self._solve(sketch.terms, sketch.settings)[1]
+                if not (new := [*blemishes(forced, reported, left)]):
+                    break
+                self._blemishes += new
+                self._weigh(self._weights)
+                forced, reported = self._operators
+        return len(self._blemishes) > before
+
     def _operator(self, term: Term) -> Operator:
-        return self._operators[isinstance(term.effect, Leak)]
+        prompt = self.direct and any(map(_steps_with_an_input, term.factors))
+        return self._operators[prompt or isinstance(term.effect, Leak)]
 
     def _is_felt(self, term: Term) -> bool:
         prior = self.priors[term.corrects]
@@ -164,31 +192,37 @@ class Regression:
         self.budget.spend(_WORK_OF_A_SOLVE)
         return solved / scale, self.y - design @ solved
 
-    def fit(self, terms: Sequence[Term], settings: Settings, iterations: int = 6) -> Sketch:
-        """The best coefficients, and the best knobs near `settings`, by variable projection."""
+    def fit(
+        self, terms: Sequence[Term], settings: Settings, iterations: int = 6, bar: float = np.inf
+    ) -> Sketch:
+        """The best coefficients, and the best knobs near `settings`, by variable projection.
+
+        Tuning is given up once it seems that the misfit will stay above `bar`.
+        """
         terms = sorted({*terms, *self.ambient}, key=lambda term: term.key)
         settings = {part: settings[part] for term in terms for part in term.tunable}
-        best = self._fit(terms, settings, iterations, {})
+        best = self._fit(terms, settings, iterations, {}, bar)
         # While a body slides one way, more push and more friction look alike. Its rests tell.
         rubbing = [term for term in self.ambient if term.corrects.endswith(".friction")]
         stray = any(best.corrections[t.corrects] == self.value_of(t.corrects) for t in rubbing)
-        if rubbing and best.laws and iterations and (stray or would_move(self, best) > 10):
+        hopeful = iterations and (best.misfit < bar + self.size / 4 or best.misfit > self.size)
+        if rubbing and best.laws and hopeful and (stray or would_move(self, best) > 10):
             for share in _FRICTIONS_TO_TRY:
                 held = {
                     t: share * self.priors[t.corrects].value - self.value_of(t.corrects)
                     for t in rubbing
                 }
-                other = self._fit(terms, settings, iterations // 2, held)
+                other = self._fit(terms, settings, iterations // 2, held, bar)
                 best = min(best, other, key=lambda sketch: sketch.misfit)
                 if would_move(self, other) < 4:
                     break
         return best
 
     def _fit(
-        self, terms: Sequence[Term], settings: Settings, iterations: int, held: Mapping[Term, float]
+        self, terms: Sequence[Term], settings: Settings, iterations: int, held: Held, bar: float
     ) -> Sketch:
         if settings and iterations:
-            settings = self._tune(terms, settings, iterations, held)
+            settings = self._tune(terms, settings, iterations, held, bar)
         solved, residual = self._solve(terms, settings, held)
         parts = np.split(solved, np.cumsum([term.separate or 1 for term in terms]))
         coefficients, misfit = dict(zip(terms, parts, strict=False)), self.nats(residual @ residual)
@@ -219,19 +253,18 @@ class Regression:
         return new, 0 if prior.on_bound else float(doubt[0])
 
     def _tune(
-        self, terms: Sequence[Term], settings: Settings, iterations: int, held: Mapping[Term, float]
+        self, terms: Sequence[Term], settings: Settings, iterations: int, held: Held, bar: float
     ) -> Settings:
         at = self.at.under(settings)
         spreads = np.array([knob.spread for part in settings for knob in part.knobs(at)])
         first = np.array([value for values in settings.values() for value in values])
-        edges = np.cumsum([part.count for part in settings])[:-1]
+        edges = list(pairwise(accumulate((part.count for part in settings), initial=0)))
 
         def moved(offsets: Array) -> dict[Part, tuple[float, ...]]:
-            offsets = np.clip(offsets, -7, 7)
+            offsets = np.minimum(np.maximum(offsets, -7), 7)
             values = np.where(spreads > 0, first + spreads * offsets, first * np.exp(offsets))
-            return {
-                p: tuple(v.tolist()) for p, v in zip(settings, np.split(values, edges), strict=True)
-            }
+            listed = tuple(values.tolist())
+            return {part: listed[a:b] for part, (a, b) in zip(settings, edges, strict=True)}
 
         def residual(offsets: Array) -> Array:
             return self._solve(terms, moved(offsets), held)[1]
@@ -256,7 +289,13 @@ class Regression:
                 if ((trial := residual(point + move)) ** 2).sum() < before:
                     point, now = point + move, trial
                     break
-            if self.nats(before) - self.nats(now @ now) < 0.3:
+            gain = self.nats(before) - self.nats(now @ now)
+            if gain < 0.3 or self.nats(now @ now) - 3 * gain > bar:
                 break
             step = -np.sign(step) * float(np.clip(np.abs(move).max() / 3, 0.004, 0.04))
         return moved(point)
+
+
+def _steps_with_an_input(factor: Part) -> bool:
+    smoothed = any(type(part) in (Lag, Ringing, Total) for part in factor.parts)
+    return not smoothed and any(isinstance(part, Input) for part in factor.parts)

@@ -114,12 +114,12 @@ class Scribe:
             self.knob_names[part] = [self.param(k.name, v, k.unit, 2 * k.spread) for k, v in pairs]
         return self.knob_names[part]
 
-    def hidden(self, part: Part, name: str, unit: str) -> str:
+    def hidden(self, part: Part, name: str, unit: str, start: str = "0.0") -> str:
         owner = self.owner(part)
         options = (f", unit={literal(unit)}" if unit else "") + (
             ", per_object=True" if owner else ""
         )
-        return self.declare(name, f"Hidden(0.0{options})") + (f"[{owner}]" if owner else "")
+        return self.declare(name, f"Hidden({start}{options})") + (f"[{owner}]" if owner else "")
 
     def delay(self, name: str, seconds: float) -> str:
         """Declare a memory with room for a delay of about this long."""

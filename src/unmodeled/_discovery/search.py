@@ -13,9 +13,15 @@ from unmodeled._discovery.grammar.custom import custom_shapes
 from unmodeled._discovery.grammar.effects import Turn
 from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch
-from unmodeled._discovery.judge import Judge
-from unmodeled._discovery.pruning import blame_the_sensors, prune
-from unmodeled._discovery.regression import Regression
+from unmodeled._discovery.judge import Candidate, Judge
+from unmodeled._discovery.pruning import blame_the_sensors, has_delays, prune
+from unmodeled._discovery.screening import (
+    WORK_OF_A_SCREEN,
+    WORK_OF_PERSISTING,
+    beams_for,
+    closest,
+    screen,
+)
 from unmodeled._discovery.sticking import try_welds
 from unmodeled._discovery.track import Tracked, track
 from unmodeled._discovery.vocabulary.slot import Topic
@@ -27,12 +33,12 @@ from unmodeled._inference.problem import Fit
 from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.parameter import Parameter
 
-_ROUNDS, _EDITS, _CONTENDERS = 3, 6, 24
+_ROUNDS, _EDITS, _IDLE_EDITS, _CONTENDERS = 3, 6, 2, 16
 _SHARE_THAT_SUGGESTS_A_FAULT = (0.65, 0.2)
 """Before any force has been looked for, and after."""
-_WORK_OF_A_SCREEN = 9.0
-_ALL_BUT_NOISE, _PROMISE_AMID_CHAOS = 1.05, 1.6
-_FEWEST_ROWS = 6
+_PROMISE_AMID_CHAOS = 2.0
+_ADRIFT = 15.0
+"""A squared error, in units of noise, that no slight change of form would remove."""
 _MOSTLY_HIDDEN = 0.4
 
 
@@ -68,9 +74,10 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
         idle, values = idle + 1 if judge.best is before else 0, _standing(judge)
         if turn == 0 and idle:
             values = {} if judge.standing else calibrated.values
-        far = not judge.best.fit.misfit.near.all() and setup.budget.left > _WORK_OF_A_SCREEN
+        far = not judge.best.fit.misfit.near.all() and setup.budget.left > WORK_OF_A_SCREEN
         # Tracking again is worth it only if the scene or the logs now look different.
-        if not (timed or misread or (far and _differ(values, judge.standing))):
+        worth_it = far and _differ(values, judge.standing) and not (idle and is_chaotic(calibrated))
+        if not (timed or misread or worth_it):
             break
         judge.standing = values
     return written_up(judge)
@@ -137,37 +144,79 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         topics = [topic.without(Turn, angles) for topic in topics]
     if moves and _by_simulation(judge, tracked, survey, topics[0] if topics else None, rng):
         topics = [topic for topic in topics if not topic.moves]
-    beams = _screen(judge, tracked, topics, priors, values, effort)
+    if topics and not tracked.meetings and tracked.hidden <= _MOSTLY_HIDDEN:
+        judge.hurry()
+    chaotic = moves and is_chaotic(judge.best.fit)
+    beams = beams_for(judge, tracked, topics, priors, values)
+    screen(judge, beams, effort, brief=chaotic)
     # On a jagged loss any candidate may win by luck, so the screen must vouch for it.
-    if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and is_chaotic(judge.best.fit):
+    if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and chaotic:
         del beams[""]
     budget.say("testing candidates in the engine")
-    leaders = {
-        name: min(group, key=lambda b: b.error).shortlist()[0] for name, group in beams.items()
-    }
+    leaders = {name: closest(group).shortlist()[0] for name, group in beams.items()}
     # Topics feed each other, so each one's candidates are judged beside the others' best.
     if len(beams) > 1:
         plain = {name: group[0].plainest() for name, group in beams.items()}
         judge.hear_all([{**judge.best.sketches, **each} for each in (plain, leaders)], most=2)
+    # A late sensor makes every input seem late, and all else that the screen says is then bent.
+    if len(beams) == 1 and has_delays(knee := closest(*beams.values()).best(8)):
+        judge.hear_all([{**judge.best.sketches, **dict.fromkeys(beams, knee)}], most=1)
+        if blame_the_sensors(judge):
+            prune(judge)
+            return
     for name, group in beams.items():
-        others = {**leaders, **judge.best.sketches}
-        options = [{**others, name: s} for beam in group for s in beam.shortlist()]
-        judge.hear_all(options, most=4 * effort)
-        # What the screen could not see, such as when a body starts to slide, a rollout shows.
-        if not judge.best.fit.misfit.near.all():
-            others = {**leaders, **judge.best.sketches}
-            more = group[0].contenders(_CONTENDERS * effort)
-            judge.hear_all([{**others, name: sketch} for sketch in more], most=3 * effort)
+        _hear_a_topic(judge, name, group, leaders, effort)
+    idle = 0
     for _ in range(_EDITS):
-        if not judge.best.white and judge.best.draft.program.mechanisms:
+        before = judge.best
+        if not before.white and before.draft.program.mechanisms and not judge.setup.shortcut:
             judge.sharpen()
         if blame_the_sensors(judge):
             prune(judge)
             return
-        if not any([_edit(judge, name, group) for name, group in beams.items()]) and not prune(
-            judge
-        ):
+        edited = [_edit(judge, name, group) for name, group in beams.items()]
+        far = judge.best.fit.misfit.beyond_noise > _ADRIFT
+        idle += (not _has_advanced(before, judge.best)) * (1 + far)
+        if (not any(edited) or idle >= _IDLE_EDITS) and not prune(judge):
             break
+        if idle > _IDLE_EDITS:
+            break
+
+
+def _hear_a_topic(
+    judge: Judge, name: str, group: Sequence[Beam], leaders: Mapping[str, Sketch], effort: int
+) -> None:
+    def hear(sketches: Sequence[Sketch], most: int) -> None:
+        others = {**leaders, **judge.best.sketches}
+        judge.hear_all([{**others, name: sketch} for sketch in sketches], most=most * effort)
+
+    def explained() -> bool:
+        return bool(judge.best.fit.misfit.white[_measured(judge, beam)].all())
+
+    beam = closest(group)
+    if beam.at_the_noise:
+        hear([beam.favourite], 1)
+        if judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam)) > _ADRIFT:
+            beam.doubted, budget = True, judge.setup.budget
+            beam.persist(min(WORK_OF_PERSISTING, 0.5 * budget.left / len(leaders)), 2)
+    if beam.at_the_noise:
+        # What the screen could not see, such as when a body starts to slide, a rollout shows.
+        # Another form is likelier to be what it lacks than another term is.
+        if not explained():
+            hear(beam.contenders(_CONTENDERS * effort), 4)
+    hear([sketch for each in group for sketch in each.shortlist()], 4)
+
+
+def _measured(judge: Judge, beam: Beam) -> list[bool]:
+    """A mask of the measured channels that a beam speaks of."""
+    keys = {beam.screen.tracked.targets.channels[c].key for c in beam.topic.channels}
+    moves = beam.topic.moves
+    return [c.role != "reading" if moves else c.key in keys for c in judge.setup.data.measured]
+
+
+def _has_advanced(before: Candidate, after: Candidate) -> bool:
+    left, was = (candidate.fit.misfit.beyond_noise for candidate in (after, before))
+    return left < 0.75 * was or after.complexity < before.complexity - 0.5
 
 
 def _by_simulation(
@@ -196,37 +245,6 @@ def _by_simulation(
         for c in (judge.best, before)
     )
     return bool(left.sum() < 0.1 * all_of_it.sum())
-
-
-def _screen(
-    judge: Judge,
-    tracked: Tracked,
-    topics: Sequence[Topic],
-    priors: Mapping[str, Parameter],
-    values: Mapping[str, float],
-    effort: int,
-) -> dict[str, list[Beam]]:
-    setup = judge.setup
-    beams: dict[str, list[Beam]] = {}
-    count = max(len({topic.name for topic in topics}), 1)
-    share = min(effort * _WORK_OF_A_SCREEN / np.sqrt(count), 0.45 * setup.budget.left / count)
-    for topic in topics:
-        own = {n: p for n, p in priors.items() if topic.moves or n not in setup.engine}
-        screen = Regression(tracked, topic.channels, own, values, setup.budget, direct=topic.direct)
-        if screen.size < _FEWEST_ROWS or setup.budget.exhausted:
-            continue
-        beam, rivals = (
-            Beam(screen, topic, judge.best.sketches.get(topic.name)),
-            beams.setdefault(topic.name, []),
-        )
-        # A reading's value is a second way to explain it, and is pursued only if it shows promise.
-        if rivals and rivals[0].error > _ALL_BUT_NOISE:
-            beam.search(share / 4)
-        if not rivals or beam.error < 2 * rivals[0].error:
-            beam.search(share, depth=1 + effort)
-        if not rivals or beam.error < 1.5 * rivals[0].error:
-            rivals.append(beam)
-    return beams
 
 
 def _edit(judge: Judge, name: str, beams: Sequence[Beam]) -> bool:

@@ -92,11 +92,20 @@ def _faults(data: Data) -> Iterator[Fault]:
             float(f"{max(map(sizes.__getitem__, group)):.2g}"),
         )
         turns = any(c.role == "pose" and c.part in (*EULER, *QUATERNION) for c in group)
-        if len(group) > 1 or not turns:
+        # With nothing to be late for, a delay only stands in for the start.
+        timed = any(_has_a_clock(episode, group) for episode in data.episodes)
+        if timed and (len(group) > 1 or not turns):
             yield from (kind(names, "", seconds) for kind in (Late, Sluggish))
         if not turns and size and len({c.unit for c in group}) == 1:
             yield Scaled(names, "", 0.0)
             yield from [Biased(names, group[0].unit, size)] * (len(group) == 1)
+
+
+def _has_a_clock(episode: Episode, group: Sequence[Channel]) -> bool:
+    """Whether a log has a changing input, or channels both in a group and outside it."""
+    inside = [channel in group for channel in episode.channels]
+    changes = np.ptp(episode.log.columns(episode.log.inputs), axis=0).any()
+    return any(inside) and bool(changes or not all(inside))
 
 
 def _promising(fit: Fit) -> list[tuple[float, Fault, float]]:

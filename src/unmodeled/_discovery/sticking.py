@@ -29,7 +29,7 @@ def try_welds(judge: Judge, survey: Survey) -> None:
     for weld in [w for w in pairs if chosen is None or Term(w) in chosen.terms][:1]:
         if chosen:
             judge.sharpen()
-        if judge.best.white:
+        if judge.best.fit.misfit.near.all():
             return
         scanned = []
         for variant in _variants(weld, survey):

@@ -93,12 +93,17 @@ class Support:
         Those in flight show it, and so do those of a free body that slides. Rest and impact do
         not. All arrays are (samples, channels).
         """
-        slowest = self._targets.noise * np.where(self._targets.orders == 2, 0.35 / dt, 2)
-        sliding = ((np.abs(rate) > slowest) & ~self.held) @ (self.bodies[:, None] == self.bodies)
+        moves = np.abs(rate) > slowest(self._targets, dt)
+        sliding = (moves & ~self.held) @ (self.bodies[:, None] == self.bodies)
         change = np.diff(near, axis=0, prepend=near[:1]) | np.diff(near, axis=0, append=near[-1:])
         usable = ~change & (~near | (self.free & ~self.held & sliding))
         stirring = maximum_filter1d(sliding | ~near, 2 * _SAMPLES_TO_SETTLE + 1, axis=0)
         return usable, ~stirring & self.free & self._lines
+
+
+def slowest(targets: Targets, dt: float) -> Array:
+    """The least rate at which each channel is seen to move, in samples `dt` long."""
+    return targets.noise * np.where(targets.orders == 2, 0.35 / dt, 2)
 
 
 def springs_and_dampers(scene: Scene, values: Mapping[str, float]) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._discovery.support import Support, restoring, springs_and_dampers
+from unmodeled._discovery.support import Support, restoring, slowest, springs_and_dampers
 from unmodeled._discovery.targets import Targets, targets
 from unmodeled._discovery.trace import Trace
 from unmodeled._inference.budget import rollout_work
@@ -31,6 +31,7 @@ class Tracked:
     `by_value` says how it would fall with a parameter, and with an actuator's input by its key.
     `mobility` (samples, channels, nv) is each channel's acceleration for a unit of force.
     `leftover` holds what smoothing took from each log, (channels, samples + 1).
+    `resting` masks where a free body lies still, and `slow` where a channel shows no motion.
     `hidden` is the share of the motion that contact makes unusable.
     """
 
@@ -39,6 +40,7 @@ class Tracked:
     missing: Array
     usable: Array
     resting: Array
+    slow: Array
     frictions: Sequence[str]
     by_value: Mapping[str, Array]
     mobility: Array
@@ -166,6 +168,7 @@ def track(
         missing=parted(missing[:, 0].T),
         usable=joined(usable).T,
         resting=joined(resting).T,
+        slow=joined(np.abs(rates) < slowest(aims, stride * dt)).T,
         frictions=follower.support.frictions,
         by_value={name: parted(table) for name, table in by_value.items()},
         mobility=parting @ mobility,

@@ -120,17 +120,20 @@ def project(tracked: Tracked, channels: Sequence[int], direct: bool) -> Rows:
     ):
         samples, top, blocks = slice(first, first + count), len(y), [np.zeros((2, 0, count))]
         for place, c in enumerate(channels):
-            order = 0 if direct else int(targets.orders[c])
-            missing = trace.sim._readings[targets.channels[c].key] if direct else tracked.missing[c]
+            order, key = 0 if direct else int(targets.orders[c]), targets.channels[c].key
             stiffness, damping = map(float, tracked.restoring[c] * [trace.dt**2, trace.dt])
             noise = targets.noise[c] / np.sqrt(tracked.rows_per_sample[e])
             for begin, end in _spans(tracked.usable[c, samples], order + 5):
                 shapes, kernel = _window(end - begin, order, stiffness, damping, share)
                 block = np.zeros((2, len(kernel), count))
                 block[0, :, begin:end] = kernel * trace.dt**order / noise
-                block[1, :, begin:end] = shapes @ _between(end - begin) / noise
+                block[1, :, begin:end] = shapes @ _following(end - begin) / noise
                 smoothed_away = shapes @ tracked.leftover[e][c, begin : end + 1] / noise
-                y.extend(block[0] @ missing[samples] + smoothed_away)
+                if direct:
+                    before, after = trace.before[key][samples], trace.after[key][samples]
+                    y.extend(shapes @ np.append(before[begin:end], after[end - 1]) / noise)
+                else:
+                    y.extend(block[0] @ tracked.missing[c, samples] + smoothed_away)
                 # A value's errors are slow too, though nothing integrates them.
                 slowness = 1 if order else 1 / np.arange(1, len(kernel) + 1)
                 reach.extend(np.linalg.norm(block[0], axis=1) * slowness)
@@ -158,6 +161,13 @@ def _between(samples: int) -> Array:
     """From values in a window's samples to values at their edges."""
     kernel = np.isin(np.arange(samples + 1)[:, None] - np.arange(samples), (0, 1)) / 2.0
     kernel[0, 0] = kernel[-1, -1] = 1
+    return kernel
+
+
+def _following(samples: int) -> Array:
+    """As `_between`, for what follows an input: that shows at once in the row where it changes."""
+    kernel = np.eye(samples + 1, samples)
+    kernel[-1, -1] = 1
     return kernel
 
 

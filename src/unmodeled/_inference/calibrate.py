@@ -9,9 +9,9 @@ import numpy as np
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
 from unmodeled._inference.modes import modes
-from unmodeled._inference.optimise import costs_at, descend, roam, step_thresholds
+from unmodeled._inference.optimise import costs_at, descend, roam
 from unmodeled._inference.problem import Fit, Problem
-from unmodeled._inference.replay import Replay, Windows, cut
+from unmodeled._inference.replay import Replay, Shortcut, Windows, cut
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
@@ -30,6 +30,7 @@ class Setup:
     budget: Budget
     fixed: Mapping[str, float]
     freed: tuple[str, ...]
+    shortcut: Shortcut | None = None
 
     @cached_property
     def engine(self) -> dict[str, EngineParameter]:
@@ -84,10 +85,15 @@ class Setup:
         ]
 
     def replay(self, program: Program) -> Replay:
-        return Replay(self.data, self.windows, program, self.period, self.budget)
+        return Replay(self.data, self.windows, program, self.period, self.budget, self.shortcut)
 
     def corrected(self, fit: Fit) -> list[str]:
         return [p.name for p in fit.problem.free if p.name in self.engine]
+
+    def again(self, fit: Fit) -> Fit:
+        """The same values and starts, simulated as this setup does."""
+        replay = self.replay(fit.problem.replay.program)
+        return Fit.at(replace(fit.problem, replay=replay), fit.point, fit.starts)
 
     def including(self, fit: Fit, names: Iterable[str]) -> Fit:
         """The same fit, with more of the engine's parameters free."""
@@ -205,7 +211,7 @@ def is_chaotic(fit: Fit) -> bool:
     """Whether a slight change in every value moves the paths by a good part of their error."""
     if fit.misfit.failed or not len(fit.point):
         return False
-    return _gap(fit, Fit.at(fit.problem, fit.point + 0.005 * fit.problem.spread, fit.starts)) > 0.25
+    return gap(fit, Fit.at(fit.problem, fit.point + 0.005 * fit.problem.spread, fit.starts)) > 0.25
 
 
 def with_motion_known(setup: Setup, fit: Fit) -> tuple[Setup, Fit]:
@@ -221,41 +227,7 @@ def with_motion_known(setup: Setup, fit: Fit) -> tuple[Setup, Fit]:
     return known, known.start(replay.program, (), fit.values)
 
 
-def sharpened(setup: Setup, fit: Fit, tolerance: float) -> tuple[Setup, Fit]:
-    """Step mechanisms more often, until going on would move the paths by `tolerance` residuals."""
-    scene, program = setup.data.scenes[0], fit.problem.replay.program
-    timestep = float(scene.model.opt.timestep)
-    substeps = round(setup.period / timestep)
-    if not scene.present or substeps <= 1:
-        return setup, fit
-
-    def at(count: int) -> tuple[Setup, Fit]:
-        finer = replace(setup, period=count * timestep)
-        return finer, finer.start(program, setup.corrected(fit), fit.values, fit.starts)
-
-    finest, trial = at(1), (setup, fit)
-    while substeps > 1 and _gap(trial[1], finest[1]) > tolerance:
-        substeps //= 2
-        trial = at(substeps) if substeps > 1 else finest
-    return trial
-
-
-def settle(setup: Setup, fit: Fit) -> Fit:
-    """The final fit: mechanisms stepped finely enough, and every doubted parameter free."""
-    setup, fit = sharpened(replace(setup, period=fit.problem.replay.period), fit, 0.4)
-    doubted = setup.doubted(setup.corrected(fit))
-    return setup.including(descend(step_thresholds(fit), iterations=8), _in_play(setup, doubted))
-
-
-def _in_play(setup: Setup, names: Sequence[str]) -> list[str]:
-    """Leave out the friction of what has nothing to rub against."""
-    model = setup.data.scenes[0].model
-    solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
-    fixed = ~setup.data.scenes[0].moving[model.geom_bodyid[solid]]
-    return [name for name in names if fixed.any() or not name.startswith("geom.")]
-
-
-def _gap(a: Fit, b: Fit) -> float:
+def gap(a: Fit, b: Fit) -> float:
     """How far two fits' paths differ, in units of the first one's residuals."""
     if a.misfit.failed or b.misfit.failed:
         return 0.0 if b.misfit.failed else np.inf
@@ -264,4 +236,4 @@ def _gap(a: Fit, b: Fit) -> float:
         np.sqrt(a.misfit.squares.sum(axis=0) / (a.misfit.counts + 1e-9)), a.misfit.scales
     )
     gaps = [(x - y)[..., None] / sizes[a.misfit.data.rows_of[i], None, None] for i, (x, y) in pairs]
-    return float(np.sqrt(np.mean([_loudest(gap) for gap in gaps])))
+    return float(np.sqrt(np.mean([_loudest(each) for each in gaps])))

@@ -158,10 +158,11 @@ class Data:
         most = max(
             1, int(min(interval, max(_USUAL_PERIOD, longest / _USUAL_TICKS)) / timestep + 1e-3)
         )
-        # Prefer steps that land on the rows.
-        landing = [n for n in range(most, most // 2, -1) if _is_whole(interval / (n * timestep))]
+        # Steps that land on the rows are worth being somewhat longer or shorter.
+        counts = [*range(most, most // 2, -1), *range(most + 1, int(1.3 * most) + 1)]
+        landing = [n for n in counts if _is_whole(interval / (n * timestep))]
         return (landing[0] if landing else most) * timestep
 
 
 def _is_whole(number: float) -> bool:
-    return abs(number - round(number)) < 1e-3
+    return number > 0.5 and abs(number - round(number)) < 1e-3

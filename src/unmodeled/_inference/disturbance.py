@@ -59,7 +59,7 @@ def odd_one_out(setup: Setup, fit: Fit, plain: Fit) -> OddOne | None:
 def _apart(setup: Setup, fit: Fit) -> tuple[OddOne, float] | None:
     """With that log's error in sigmas. A bent fit may blame the wrong log, so two are tried."""
     program, corrected = fit.problem.replay.program, setup.corrected(fit)
-    setup = replace(setup, period=fit.problem.replay.period)
+    setup = replace(setup, period=fit.problem.replay.period, shortcut=None)
     sigmas, values = _sigmas(fit.misfit), fit.values
     for _ in range(2):
         *_, second, worst = np.argsort(sigmas).tolist()

@@ -1,4 +1,4 @@
-"""Separate fits of one program: other choices of what is discrete, and other valleys of the loss."""
+"""Separate fits of one program: other discrete choices, and other valleys of the loss."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +13,8 @@ from unmodeled._types import Array
 
 _RULED_OUT = np.log(100)
 _MOST_MODES, _MOST_PASSES, _CHOICES_REFITTED, _LEAPS_REFITTED = 8, 4, 6, 3
-_SCAN, _PRIOR_DRAWS, _WORK_OF_LEAPS = np.linspace(-2.5, 2.5, 24), 32, 0.6
+_SCAN, _PRIOR_DRAWS = np.linspace(-2.5, 2.5, 24), 32
+_WORK_OF_LEAPS, _WORK_OF_REFITS = 0.5, 0.7
 _LEAPS_FOLLOWED, _ALONG_THE_WAY = 16, np.array([0.15, 0.5, 0.85])
 # In deviations of a mode, and in nats.
 _APART, _RIDGE = 4.0, 3.0
@@ -44,16 +45,21 @@ def modes(fit: Fit, rng: np.random.Generator) -> list[Mode]:
     """The fits that the logs do not rule out, weighed by Laplace's evidence, the heaviest first."""
     if fit.misfit.failed:
         return [Mode(fit, np.diag(fit.problem.spread**2), 0.0)]
-    found, left = [Mode.at(fit)], list[Fit]()
+    found, budget = [Mode.at(fit)], fit.problem.replay.budget
+    limit = budget.spent + _WORK_OF_LEAPS + _WORK_OF_REFITS
+    for start in _leaps(found[0], rng):
+        found = _joined(found, _refitted(start, found[0].fit, limit))
+    left: list[Fit] = []
     for _ in range(_MOST_PASSES):
-        if (fit := next((m.fit for m in found if m.fit not in left), fit)) in left:
-            break
-        seen = [*_other_choices(fit, found), *([] if left else _leaps(found[0], rng))]
-        left.append(fit)
-        for start in seen:
-            if (other := _refitted(start, found[0].fit)) and not _is_known(other, found):
-                found = _weighed([*found, Mode.at(other)])
+        for fit in [mode.fit for mode in found if mode.fit not in left][:1]:
+            left.append(fit)
+            for start in _other_choices(fit, found):
+                found = _joined(found, _refitted(start, found[0].fit, np.inf))
     return found
+
+
+def _joined(found: list[Mode], fit: Fit | None) -> list[Mode]:
+    return found if fit is None or _is_known(fit, found) else _weighed([*found, Mode.at(fit)])
 
 
 def _weighed(found: list[Mode]) -> list[Mode]:
@@ -71,18 +77,21 @@ def _is_known(fit: Fit, found: list[Mode]) -> bool:
     return any(not len(fit.point) or mode.holds(fit.point) for mode in alike)
 
 
-def _refitted(start: Fit, best: Fit) -> Fit | None:
-    times = best.misfit.correlation_times
-    limit = best.cost(times) + 2 * _RULED_OUT
+def _refitted(start: Fit, best: Fit, most_spent: float) -> Fit | None:
+    """The bottom of a start's valley, unless that is ruled out or takes too much work to reach."""
+    budget = best.problem.replay.budget
+
+    def behind(fit: Fit) -> float:
+        times = np.minimum(best.misfit.correlation_times, fit.misfit.correlation_times)
+        return fit.cost(times) - best.cost(times) - 2 * _RULED_OUT
 
     def hopeless(fit: Fit, gain: float) -> bool:
-        slowly = fit.cost(fit.misfit.correlation_times) - 10 * gain
-        return slowly > limit and fit.cost(times) - 10 * gain > limit and gain < 1
+        return behind(fit) > 0 and (gain < 1 or budget.spent > most_spent)
 
-    if start.misfit.failed or start.problem.replay.budget.exhausted:
+    if start.misfit.failed or budget.exhausted or budget.spent > most_spent:
         return None
     fit = descend(start, iterations=15, hopeless=hopeless)
-    return fit if fit.cost(np.minimum(times, fit.misfit.correlation_times)) < limit else None
+    return fit if behind(fit) < 0 else None
 
 
 def _other_choices(fit: Fit, found: list[Mode]) -> Iterator[Fit]:
@@ -99,7 +108,8 @@ def _other_choices(fit: Fit, found: list[Mode]) -> Iterator[Fit]:
 def _leaps(mode: Mode, rng: np.random.Generator) -> list[Fit]:
     """Far points that fit comparatively well, and have a ridge between them and the mode."""
     fit, replay = mode.fit, mode.fit.problem.replay
-    affordable = int(_WORK_OF_LEAPS / max(replay.work(2) - replay.work(1), 1e-9))
+    spare = max(_WORK_OF_LEAPS - 2 * replay.work(1), 0)
+    affordable = int(spare / max(replay.work(2) - replay.work(1), 1e-9))
     points = _far_points(fit, rng)
     points = points[~mode.holds(points)][: affordable // 2]
     if not len(points):
@@ -113,7 +123,7 @@ def _leaps(mode: Mode, rng: np.random.Generator) -> list[Fit]:
 
 
 def _far_points(fit: Fit, rng: np.random.Generator) -> Array:
-    """Mirror images and exchanges of the mechanisms' values, then scans and draws of their priors."""
+    """Mirror images and exchanges of the mechanisms' values, then points across their priors."""
     problem = fit.problem
     own = [i for i, p in enumerate(problem.free) if p.name in problem.replay.program.parameters]
     signed = [i for i in own if not problem.free[i].bounded]

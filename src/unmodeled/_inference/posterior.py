@@ -57,7 +57,9 @@ def sample_modes(modes: Sequence[Mode], rng: np.random.Generator) -> Posterior:
         p.name: np.array([mode.fit.problem.fixed[p.name] for mode in modes])[owners[order]]
         for p in problem.discrete
     }
-    one_valley = np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0) <= 8 * first.points.std(0)
+    one_valley = np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0) <= 8 * first.points.std(
+        0
+    )
     return replace(
         first,
         points=points,

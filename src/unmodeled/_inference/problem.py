@@ -101,8 +101,11 @@ class Misfit:
     @cached_property
     def beyond_noise(self) -> float:
         """The sum over the channels of the mean square that is not noise, in units of the noise."""
+        return self.beyond_noise_in([True] * len(self.counts))
+
+    def beyond_noise_in(self, channels: Sequence[bool]) -> float:
         means = self.squares.sum(axis=0) / np.maximum(self.counts, 1) / self.data.noise**2
-        return float(np.maximum(means - 0.9, 0).sum())
+        return float(np.maximum(means - 0.9, 0)[np.array(channels, bool)].sum())
 
     def scale_of(self, index: int) -> Array:
         """(channels, 1, 1) for one episode."""

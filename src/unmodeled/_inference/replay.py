@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,19 @@ Trial = tuple[Mapping[str, Array], Array]
 """For one episode: parameter values, each (k,), and offsets of its starts, (k, unknowns)."""
 
 
+@dataclass(frozen=True, eq=False)
+class Shortcut:
+    """A coarser `period` and `strides` to simulate with, and the `defects` that this leaves.
+
+    Those are each episode's exact paths less its coarse ones, for one fit. They serve for any model
+    that moves much as that one does.
+    """
+
+    period: float
+    strides: int
+    defects: tuple[Array, ...] = ()
+
+
 def cut(data: Data, rows: Sequence[Sequence[int]] | None = None) -> Windows:
     """Each episode's windows, which begin at `rows`. By default each episode is one window."""
     rows = rows or [[0]] * len(data.episodes)
@@ -39,13 +53,18 @@ class Replay:
     """
 
     def __init__(
-        self, data: Data, windows: Windows, program: Program, period: float, budget: Budget
+        self,
+        data: Data,
+        windows: Windows,
+        program: Program,
+        period: float,
+        budget: Budget,
+        shortcut: Shortcut | None = None,
     ) -> None:
         self.data, self.windows, self.program = data, windows, program
-        self.period, self.budget = period, budget
-        self.systems = {
-            scene: System(scene, program, data.channels, period) for scene in data.scenes
-        }
+        self.period, self.budget, self.shortcut = period, budget, shortcut
+        pace = (shortcut.period, shortcut.strides) if shortcut else (period, 0)
+        self.systems = {s: System(s, program, data.channels, *pace) for s in data.scenes}
 
     @cached_property
     def spreads(self) -> list[Array]:
@@ -112,6 +131,8 @@ class Replay:
             errors = episode.comparison.difference(rows, episode.measured[..., None])
             errors[..., np.isnan(rows).any(axis=(0, 1))] = np.inf
             found.append(np.where(np.isnan(episode.measured[..., None]), np.nan, errors))
+        if self.shortcut and self.shortcut.defects:
+            return [e + d[..., None] for e, d in zip(found, self.shortcut.defects, strict=True)]
         return found
 
     def final_state(self, index: int, trial: Trial) -> Snapshot:
@@ -137,7 +158,8 @@ class Replay:
         return np.unique([np.floor(clocks), np.ceil(clocks)]).astype(int)
 
     def _work(self, scene: Scene, last: Array, steps: int | None = None) -> float:
-        steps = int(last.sum()) * self.systems[scene].substeps if steps is None else steps
+        system = self.systems[scene]
+        steps = int(last.sum()) * (system.strides or system.substeps) if steps is None else steps
         return rollout_work(int(last.max()), steps, scene.model.nv, self._lines)
 
     def _run(

@@ -20,7 +20,9 @@ def spikes(time: Array, values: Array, noise: float) -> Array:
         slope = np.median((y[3:] - y[:-3]) / (t[3:] - t[:-3])) if len(t) > 3 else 0.0
         off = np.abs(y - slope * t - np.median(y - slope * t))
         reach = np.median(np.abs(np.diff(y))) + 3 * np.median(off)
-        wild[ends[:2]] = (off > 5 * noise + 3 * reach)[:2]
+        # Rows that lie on a line of their own came before a sudden start.
+        lone = len(y) < 3 or abs(y[0] - 2 * y[1] + y[2]) > 8 * noise
+        wild[ends[:2]] = lone & (off > 5 * noise + 3 * reach)[:2]
     if (~wild).sum() > _SPAN:
         wild[~wild] = _off_the_curve(time[~wild], values[~wild], noise)
     return wild

@@ -37,11 +37,13 @@ class Engine:
 
     Everything derived is computed from the present state when it is first asked for, so the state
     alone restores a simulation. Welds and contact sensors join the model when they are first used.
-    `steps` counts the engine's steps so far.
+    `steps` counts the engine's steps so far. `timestep` takes the place of the scene's.
     """
 
-    def __init__(self, scene: Scene, size: int, values: Mapping[str, Array]) -> None:
-        self.scene, self.size = scene, size
+    def __init__(
+        self, scene: Scene, size: int, values: Mapping[str, Array], timestep: float | None = None
+    ) -> None:
+        self.scene, self.size, self._timestep = scene, size, timestep
         self.table = engine_parameters(scene)
         self.values = {name: values[name] for name in self.table if name in values}
         self._changes: dict[str, Array] = {}
@@ -61,6 +63,8 @@ class Engine:
         self.batch = Batch(model, self.size, min(thread_count(), self.size))
         self.state = {field: self.batch.bind(field) for field in _STATE}
         self.state["eq_active"] = self.batch.bind("eq_active")[:, : self.scene.model.neq]
+        if self._timestep:
+            self.batch.expand("opt.timestep")[...] = self._timestep
         self._bound: dict[str, Array] = {}
         self._written: set[str] = set()
         self._stage = NONE

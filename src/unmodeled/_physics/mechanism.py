@@ -47,10 +47,13 @@ class Declaration:
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.attribute = name
+        self._names: dict[type, str] = {}
 
     def name_in(self, mechanism: Mechanism | type[Mechanism]) -> str:
         owner = mechanism if isinstance(mechanism, type) else type(mechanism)
-        return f"{owner.__name__}.{self.attribute}"
+        if owner not in self._names:
+            self._names[owner] = f"{owner.__name__}.{self.attribute}"
+        return self._names[owner]
 
 
 class Param(Declaration):

@@ -23,12 +23,14 @@ class System:
     """All that defines the dynamics except parameter values.
 
     Mechanisms act every `period` seconds, which is a whole number of the engine's steps.
+    With `strides`, the engine covers a period in that many longer steps, less exactly.
     """
 
     scene: Scene
     program: Program
     channels: tuple[Channel, ...]
     period: float
+    strides: int = 0
 
     @property
     def inputs(self) -> tuple[Channel, ...]:
@@ -83,7 +85,8 @@ class Simulator:
         arrays = {name: np.zeros(size) + value for name, value in {**guesses, **values}.items()}
         for array in arrays.values():
             array.flags.writeable = False
-        self.engine = Engine(system.scene, size, arrays)
+        timestep = system.dt / system.strides if system.strides else None
+        self.engine = Engine(system.scene, size, arrays, timestep)
         self.view = Sim(self.engine, system.channels, arrays, system.dt, strict)
         self._mechanisms = [kind() for kind in system.program.mechanisms]
         for mechanism in self._mechanisms:
@@ -99,7 +102,7 @@ class Simulator:
             key: np.full(size, system.scene.start.ctrl[at]) for key, at in self._controls.items()
         }
         self._failed = np.zeros(size, bool)
-        self._substeps = system.substeps if model.nv else 0
+        self._substeps = (system.strides or system.substeps) if model.nv else 0
 
     def place(self, start: Start, where: Array | None = None) -> None:
         """Set the state of all simulations, or move those that the mask `where` selects.

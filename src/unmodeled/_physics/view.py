@@ -255,6 +255,8 @@ class Sim:
 
     def _number(self, value: Any, what: str) -> Array:
         """A fresh array with one value for each simulation."""
+        if type(value) is np.ndarray and value.shape == (self._size,):
+            return value.astype(float)
         if value is None or np.ndim(value) > 1 or np.size(value) not in (1, self._size):
             raise ValueError(f"{what} must be a single number, not a vector or None")
         number = np.empty(self._size)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unmodeled._discovery.grammar.memory import lagging
 from unmodeled._discovery.grammar.part import Evaluation, Knob, Part
 from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.subjects import Point, Subject
@@ -289,6 +290,48 @@ class Flow(Direction):
     @property
     def unit(self) -> str:
         return "m/s"
+
+
+class Wake(Direction):
+    """How far the velocity or spin of a hidden mass, which is dragged along from rest, is ahead."""
+
+    cost = 1.0
+    way: Arrow
+
+    @property
+    def count(self) -> int:
+        return 1
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob("lag", "s")]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        return [(share * at.trace.seconds,) for share in (0.05, 0.15, 0.4)]
+
+    def value(self, at: Evaluation) -> Array:
+        own, steps = at(self.way), at.trace.dt / at.settings[self][0]
+        lagged = at.trace.along_logs(own.reshape(-1, own.shape[-1]), lambda x: lagging(x, steps, 0))
+        return lagged.reshape(own.shape) - own
+
+    def code(self, scribe: "Scribe") -> str:
+        own, (seconds,) = scribe(self.way), scribe.knobs(self)
+        core = scribe.hidden(self, "core", self.unit, "(0, 0, 0)")
+        scribe.line(f"{core} = sim.lag({core}, {own}, {seconds})")
+        return f"({core} - {own})"
+
+    @property
+    def noun(self) -> str:
+        return "a hidden mass that it drags along"
+
+    def words(self, forward: bool) -> str:
+        return f"{'toward' if forward else 'away from'} the motion of {self.noun}"
+
+    def title(self, forward: bool) -> str:
+        return "hidden mass"
+
+    @property
+    def unit(self) -> str:
+        return self.way.unit
 
 
 class Quadratic(Direction):

@@ -76,9 +76,13 @@ class Late(Fault):
         return -np.gradient(values, time)
 
     def undone(self, time: Array, values: Array, knob: float) -> Array:
-        # Shifting by whole rows leaves the noise as it was.
-        rows = round(knob / np.median(np.diff(time)))
-        return np.concatenate([values[rows:], np.full(len(values), np.nan)])[: len(values)]
+        after = np.searchsorted(time, time + knob).clip(1, len(time) - 1)
+        share = (time + knob - time[after - 1]) / (time[after] - time[after - 1])
+        early, late = values[after - 1], values[after]
+        # Nothing lies between the two sides of an angle's wrap, or of a quaternion's flip.
+        jumps = np.abs(late - early) > np.ptp(np.nan_to_num(values)) / 2
+        mixed = early + np.where(jumps, share.round(), share) * (late - early)
+        return np.where(share <= 1, mixed, np.nan)
 
     def reported(self, scribe: "Scribe", channel: str, true: str, knob: str) -> str:
         return f"{scribe.delay('past', scribe.settings[self][0])}({true}, {knob}, of={channel})"

@@ -32,6 +32,14 @@ class Memory(Shape):
         return not any(isinstance(part, Input) and part.rests for part in self.x.parts)
 
 
+def lagging(x: Array, steps: float, settled: int) -> Array:
+    """The mean over each sample of a lag of `x`. A sample is `steps` time constants long."""
+    share, first = -np.expm1(-steps), x[..., :1] * settled
+    ends = lfilter([share], [1, share - 1], x - first, axis=-1)
+    starts = np.concatenate([0 * first, ends[..., :-1]], axis=-1)
+    return x + (starts + first - x) * share / steps
+
+
 class Lag(Memory):
     knob, words = "lag", "{} after a lag"
 
@@ -43,15 +51,7 @@ class Lag(Memory):
 
     def value(self, at: Evaluation) -> Array:
         steps = at.trace.dt / at.settings[self][0]
-        share = -np.expm1(-steps)
-
-        def follow(x: Array) -> Array:
-            first = x[..., :1] * self.settled
-            ends = lfilter([share], [1, share - 1], x - first, axis=-1)
-            starts = np.concatenate([0 * first, ends[..., :-1]], axis=-1)
-            return x + (starts + first - x) * share / steps
-
-        return at.trace.along_logs(at(self.x), follow)
+        return at.trace.along_logs(at(self.x), lambda x: lagging(x, steps, self.settled))
 
     def code(self, scribe: "Scribe") -> str:
         x, (seconds,) = scribe(self.x), scribe.knobs(self)
@@ -205,6 +205,21 @@ class Reservoir(Stepwise):
     def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
         usual = float(np.abs(at(self.x)).mean()) * at.trace.seconds
         return [(share * usual,) for share in (0.2, 0.6) if usual]
+
+
+class Bristles(Stepwise):
+    """The sign of a velocity, which takes some distance to turn over, as friction does."""
+
+    cost, keeps_unit, knob, variable = 1.3, False, "distance", "bent"
+    formula = "{last} + (np.sign({x}) - {last}) * -np.expm1(-{dt} * np.abs({x}) / {k})"
+    words = "the sign of {}, which builds up over a distance"
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob(self.named(self.knob), product_of_units([self.x.unit, "s"], []))]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        travel = float(np.abs(at(self.x)).mean()) * at.trace.seconds
+        return [(share * travel,) for share in (0.01, 0.04, 0.15) if travel]
 
 
 class Peak(Stepwise):

@@ -89,7 +89,9 @@ class State(Signal):
 
 
 class Time(Signal):
-    cost = 1.0
+    """It is dear, since it can stand in for any hidden state that every log builds up alike."""
+
+    cost = 2.0
 
     def value(self, at: Evaluation) -> Array:
         return at.trace.time[None]

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from unmodeled._discovery.grammar.directions import Direction, Flow
+from unmodeled._discovery.grammar.directions import Direction, Flow, Wake
 from unmodeled._discovery.grammar.effects import Correction, Effect
 from unmodeled._discovery.grammar.memory import Lag
 from unmodeled._discovery.grammar.part import Part, Settings
 from unmodeled._discovery.grammar.shapes import Offset, Shape
-from unmodeled._discovery.grammar.signals import Input, Signal, Time
+from unmodeled._discovery.grammar.signals import Distance, Input, Signal, Time
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._types import Array
 
@@ -44,12 +44,26 @@ class Term(Part):
         nested = sum(isinstance(p, Shape) and isinstance(p.x, Shape) for p in self.parts)
         return 0.2 + coefficients + 0.15 * len(self.factors) ** 2 + 0.5 * nested
 
+    @cached_property
+    def lines(self) -> list[Signal]:
+        """Factors by which a force falls off with place in a straight line.
+
+        That is one shape among others, and the worst to extrapolate, so it is priced as they are.
+        """
+        places = [f for f in self.factors if _is_a_place(f.x if type(f) is Offset else f)]
+        return places if self.direction and len(self.factors) > 1 else []
+
+
+def _is_a_place(signal: Signal) -> bool:
+    return isinstance(signal, Distance) or getattr(signal, "attribute", "") in ("x", "y", "z")
+
 
 def complexity(terms: Iterable[Term]) -> float:
     """What it takes to describe some terms, in parameters. A part that they share counts once."""
     parts = {part for term in terms for part in term.parts}
     costs = (p.price if isinstance(p, Term) else p.cost + p.count for p in parts)
-    return round(sum(costs), 6)
+    lines = {line for part in parts if isinstance(part, Term) for line in part.lines}
+    return round(sum(costs) + 0.9 * len(lines), 6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +89,8 @@ class Sketch:
     @cached_property
     def oddity(self) -> float:
         """The part of its complexity that goes beyond a linear model with lags."""
-        shapes = {
-            p for t in self.terms for p in t.parts if isinstance(p, Shape | Somewhere | Flow | Time)
-        }
+        unusual = Shape | Somewhere | Flow | Wake | Time
+        shapes = {p for t in self.terms for p in t.parts if isinstance(p, unusual)}
         plain = {
             p for p in shapes if type(p) is Offset or (type(p) is Lag and isinstance(p.x, Input))
         }

@@ -55,6 +55,7 @@ def body_slots(survey: Survey) -> Iterator[Slot]:
         own = [d.Arrow(subject, axis) for axis in ("x_axis", "y_axis", "axis")] if turns else []
         axes: list[d.Direction] = [*map(d.Axis, range(3)), *own]
         ways: list[d.Direction] = [velocity, d.Heading(velocity), d.Around(velocity)]
+        ways.append(d.Wake(velocity))
         ways += [d.SpinAcross(subject)] if turns else []
         ways += survey.input_vectors(survey.free_inputs)
         if len(moving := survey.axes(subject)) == 3:
@@ -88,7 +89,7 @@ def body_slots(survey: Survey) -> Iterator[Slot]:
             *((*axes, *ways), causes, states, (*survey.contact(subject), *receding), count),
         )
         if turns:
-            twists = [spin, d.Heading(spin), d.Quadratic(spin), *axes]
+            twists = [spin, d.Heading(spin), d.Quadratic(spin), d.Wake(spin), *axes]
             fields = [*map(d.Axis, range(3)), velocity]
             twists += [d.Across(axis, field) for axis in own for field in fields]
             twists += [d.Across(spin, axis) for axis in (*own, d.Axis(2))]
@@ -118,7 +119,9 @@ def parameter_slots(survey: Survey, forces: Sequence[Slot]) -> Iterator[Slot]:
     table = engine_parameters(survey.scene)
     for name in (name for name in survey.tracked.by_value if name in table):
         known, (element, owner, attribute) = table[name], _split(name)
-        if attribute not in ("friction", "frictionloss", "mass") or not known.doubted:
+        if attribute != "frictionloss" and not (
+            attribute in ("friction", "mass") and known.doubted
+        ):
             continue
         subject = One("joint", owner) if element == "joint" else survey.kind(known.body)
         like = next(

@@ -1,0 +1,67 @@
+"""Sharing out the screen's work among the topics, and among the ways to explain each."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from unmodeled._discovery import sensors
+from unmodeled._discovery.beam import Beam
+from unmodeled._discovery.judge import Judge
+from unmodeled._discovery.pruning import has_delays
+from unmodeled._discovery.regression import Regression
+from unmodeled._discovery.stiction import without_sticking
+from unmodeled._discovery.track import Tracked
+from unmodeled._discovery.vocabulary.slot import Topic
+from unmodeled._physics.parameter import Parameter
+
+WORK_OF_A_SCREEN, WORK_OF_PERSISTING = 9.0, 18.0
+_MOST_OF_WHAT_IS_LEFT = 0.65
+_ALL_BUT_NOISE, _FEWEST_ROWS = 1.05, 6
+
+
+def beams_for(
+    judge: Judge,
+    tracked: Tracked,
+    topics: Sequence[Topic],
+    priors: Mapping[str, Parameter],
+    values: Mapping[str, float],
+) -> dict[str, list[Beam]]:
+    """By name, each topic's beams, seeded. A reading has one for its rate and one for its value."""
+    setup, beams = judge.setup, dict[str, list[Beam]]()
+    for topic in topics:
+        own = {n: p for n, p in priors.items() if topic.moves or n not in setup.engine}
+        screen = Regression(tracked, topic.channels, own, values, setup.budget, direct=topic.direct)
+        if topic.moves and (moving := without_sticking(screen)) is not tracked:
+            screen = Regression(moving, topic.channels, own, values, setup.budget)
+        if screen.size >= _FEWEST_ROWS and not setup.budget.exhausted:
+            beam = Beam(screen, topic, judge.best.sketches.get(topic.name))
+            beams.setdefault(topic.name, []).append(beam)
+    return beams
+
+
+def screen(judge: Judge, beams: Mapping[str, list[Beam]], effort: int, *, brief: bool) -> None:
+    """Search every beam that shows promise, and drop those that prove far worse than another."""
+    budget = judge.setup.budget
+    most = _MOST_OF_WHAT_IS_LEFT * budget.left / max(len(beams), 1)
+    share = min(effort * WORK_OF_A_SCREEN / np.sqrt(max(len(beams), 1)), 0.7 * most)
+    share /= 2 if brief and effort == 1 else 1
+    again = (brief or bool(judge.best.laws)) and effort == 1
+    for group in beams.values():
+        limit = budget.spent + most
+        for beam in group if len(group) > 1 else ():
+            if closest(group).error > _ALL_BUT_NOISE:
+                beam.search(share / 5)
+        first, *others = sorted(group, key=lambda beam: beam.error)
+        first.search(share, depth=1 + effort)
+        for beam in others:
+            if first.error > _ALL_BUT_NOISE and beam.error < 2 * first.error:
+                beam.search(min(share, (limit - budget.spent) / 2), depth=1 + effort)
+        best = closest(group)
+        # While a sensor may be late, more work would only patch that.
+        if sensors.TOPIC in judge.best.topics or not (again or has_delays(best.best(8))):
+            best.persist(min(effort * WORK_OF_PERSISTING, limit - budget.spent), 1 + effort)
+        group[:] = [b for b in group if b.error < 1.5 * best.error or not b.screen.direct]
+
+
+def closest(group: Sequence[Beam]) -> Beam:
+    return min(group, key=lambda beam: beam.error)
