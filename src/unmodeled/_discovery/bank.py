@@ -173,7 +173,7 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
     if isinstance(factor, Offset | Time) or held > 1 or (held and not caused):
         return []
     if isinstance(slot.effect, Leak):  # With more memory, it would stand in for the physics.
-        return [] if held else [Lag]
+        return [] if held else [Lag, Delayed]
     kinds: list[type[Shape]] = []
     if held:
         # A reading with dynamics is a rate. As a stack of lags it would fit, and say nothing.

@@ -23,6 +23,8 @@ _FITTED_FROM_A_FAMILY = 2
 _FITTED_IF_NEW: dict[type, tuple[float, int]] = {Somewhere: (-1, 4), Flow: (-2, 1), Wake: (-3, 1)}
 """These fit poorly until they are tuned, so they have places of their own."""
 _WORTH_REWEIGHING = 2.0
+_MARGINS = (3, 5, 20)
+"""How far beyond the favourite's size to look: at the noise, short of it, and at the most."""
 _AT_THE_NOISE, _PROGRESS, _SLICES = 1.3, 0.08, 3
 
 
@@ -40,7 +42,7 @@ class Beam:
         self.pool: dict[Any, Sketch] = {}
         self._neighbours: dict[Any, list[Any]] = {}
         self._least_misfit = math.inf
-        self.doubted = False
+        self.doubted, self._margin = False, _MARGINS[1]
         screen.trust(screen.fit((), {}))
         for sketch in (screen.fit((), {}), *seeds(screen, topic.slots, self._moves.banks)):
             self._keep(sketch)
@@ -140,7 +142,9 @@ class Beam:
             if in_time and self.screen.trust(self.best(1.5), _WORTH_REWEIGHING):
                 self._begin_again()
             elif not expanded:
-                return
+                if self.at_the_noise or self._margin >= _MARGINS[2]:
+                    return
+                self._margin += _MARGINS[1]
 
     def persist(self, work: float, depth: int) -> None:
         """Search on, for up to `work`, while the leader is not at the noise and still improves."""
@@ -160,8 +164,8 @@ class Beam:
     def _next(self, reached: float, depth: int) -> Sketch | None:
         """The smallest leader beyond a size that is still to be expanded."""
         sizes = self._sizes()
-        # Far beyond the favourite, terms only patch each other's faults.
-        largest = self.favourite.complexity + (3 if self.at_the_noise else 5)
+        # Far beyond the favourite, terms mostly patch each other's faults, so those come last.
+        largest = self.favourite.complexity + (_MARGINS[0] if self.at_the_noise else self._margin)
         sizes = [size for size in sizes if size[0].complexity < largest]
         if depth > 1 and self.at_the_noise:
             # Only the sizes near the favourite are worth a second start.
@@ -239,7 +243,7 @@ class Beam:
         return list({sketch.key: sketch for sketch in found}.values())
 
     def contenders(self, most: int) -> list[Sketch]:
-        """Sketches about the favourite's size, of different forms that the screen cannot rule out."""
+        """Different forms, about the favourite's size, that the screen cannot rule out."""
         favourite, forms = self.favourite, dict[Any, Sketch]()
         self._moves.thorough = True
         self._neighbours.pop(favourite.key, None)

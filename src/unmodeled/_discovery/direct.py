@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.cloud import home_in
 from unmodeled._discovery.grammar.directions import Direction
 from unmodeled._discovery.grammar.effects import Push
@@ -19,7 +20,7 @@ from unmodeled._discovery.grammar.shapes import Fade
 from unmodeled._discovery.grammar.signals import Distance, Facing, Input, Signal
 from unmodeled._discovery.grammar.subjects import One
 from unmodeled._discovery.grammar.term import Sketch, Term
-from unmodeled._discovery.judge import Candidate, Judge
+from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.vocabulary.slot import Slot
 from unmodeled._discovery.writer import write
 from unmodeled._inference.problem import Fit

@@ -126,7 +126,7 @@ class Moves:
                 yield from self._edits(sketch, term, rest, related[term.effect])
         for a, b in combinations(sketch.laws, 2):
             if a.effect == b.effect and a.effect.scaled:
-                yield from self._unions(sketch, a, b)
+                yield from self._unions(sketch, a, b, related[a.effect])
 
     def _bare_terms(self, family: Any, rest: _Rest, sketch: Sketch) -> Iterator[Proposal]:
         columns, chosen = self._bare_columns, list[Term]()
@@ -149,13 +149,20 @@ class Moves:
                         if term not in sketch.terms and sketch.settings.keys() >= {*term.tunable}:
                             yield whole.with_term(("sibling",), term, {})
 
-    def _unions(self, sketch: Sketch, a: Term, b: Term) -> Iterator[Proposal]:
+    def _unions(self, sketch: Sketch, a: Term, b: Term, related: Bank) -> Iterator[Proposal]:
         """One term in the place of two."""
         rest = _Rest(self._screen, [t for t in sketch.terms if t not in (a, b)], sketch.settings)
         bank, common = self.banks[a.effect], a.with_factors(set(a.factors) & set(b.factors))
         for kept in (term for term in (a, b) if len(term.factors) < _MOST_FACTORS):
             weights = sketch.coefficients[kept] if kept.separate else None
             yield from self._times(("absorb", a, b), kept, bank, rest, weights)
+        if common.factors and a.direction != b.direction and {*a.tunable} & {*b.tunable}:
+            # The second term may only be making up for a wrong shape in the first.
+            for kept, factor in (
+                (t, f) for t in (a, b) for f in t.factors if f not in common.factors
+            ):
+                choices = related if any(isinstance(p, Somewhere) for p in factor.parts) else bank
+                yield from self._times(("blend", a, b), kept.without(factor), choices, rest, None)
         if a.direction == b.direction and common not in (a, b):
             yield from self._times(("merge", a, b), common, bank, rest, None)
         elif a.direction != b.direction and (common.factors or not (a.factors or b.factors)):

@@ -56,7 +56,7 @@ def mechanism_name(terms: Sequence[Signed]) -> str:
     if isinstance(effect, effects.Boost):
         return class_name(effect.input.name, "boost" if forward else "derating")
     if isinstance(effect, effects.Alter):
-        return class_name(_subject_name(term), effect.attribute)
+        return class_name(_subject_name(term), effect.attribute.removesuffix("loss"))
     if isinstance(effect, effects.Rate):
         return class_name(_subject_name(term), "motion" if isinstance(effect, effects.Move) else "")
     if any(isinstance(factor, Ringing) for factor in term.factors):

@@ -7,11 +7,12 @@ import numpy as np
 
 from unmodeled._discovery import sensors
 from unmodeled._discovery.grammar.effects import Command
-from unmodeled._discovery.grammar.faults import Late
-from unmodeled._discovery.grammar.memory import Delayed
+from unmodeled._discovery.grammar.faults import Late, Sluggish
+from unmodeled._discovery.grammar.memory import Delayed, Lag
 from unmodeled._discovery.grammar.part import Part
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge
+from unmodeled._discovery.vocabulary.survey import input_of
 from unmodeled._inference.linear import Linearised, Steps
 
 _LOOSE = 0.2
@@ -72,6 +73,22 @@ def blame_the_sensors(judge: Judge) -> bool:
     known = prompt.get(sensors.TOPIC, Sketch())
     prompt[sensors.TOPIC] = sensors.with_fault(known, fault, float(np.median(delays)))
     return Term(fault) not in known.terms and judge.hear_all([prompt], most=1)
+
+
+def blame_the_actuators(judge: Judge) -> None:
+    """Sensors that are all late may be an actuator that is. Only a log's first moments can tell."""
+    sketches, data = judge.best.sketches, judge.setup.data
+    faults = sketches.pop(sensors.TOPIC, Sketch()).settings
+    driven = [c for c in data.channels if c.role == "input" and c.source]
+    if len(faults) != 1 or len(driven) != 1:
+        return
+    ((fault, knob),), signal = faults.items(), input_of(data.scenes[0], driven[0])
+    if isinstance(fault, Late) and len(fault.channels) == len(data.measured):
+        late = Lag(signal) if isinstance(fault, Sluggish) else Delayed(signal)
+        term = Term(Command(signal, driven[0].key), None, (late,))
+        if not any(other.effect == term.effect for other in judge.best.laws):
+            own = Sketch((term,), {late: knob}, {term: np.ones(1)})
+            judge.hear_all([{**sketches, "(actuator)": own}], most=1)
 
 
 def has_delays(sketch: Sketch) -> bool:

@@ -8,13 +8,14 @@ import numpy as np
 
 from unmodeled._discovery import sensors
 from unmodeled._discovery.beam import Beam
+from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.direct import search_directly
 from unmodeled._discovery.grammar.custom import custom_shapes
 from unmodeled._discovery.grammar.effects import Turn
 from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch
-from unmodeled._discovery.judge import Candidate, Judge
-from unmodeled._discovery.pruning import blame_the_sensors, has_delays, prune
+from unmodeled._discovery.judge import Judge
+from unmodeled._discovery.pruning import blame_the_actuators, blame_the_sensors, has_delays, prune
 from unmodeled._discovery.screening import (
     WORK_OF_A_SCREEN,
     WORK_OF_PERSISTING,
@@ -80,6 +81,7 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
         if not (timed or misread or worth_it):
             break
         judge.standing = values
+    blame_the_actuators(judge)
     return written_up(judge)
 
 
@@ -199,11 +201,10 @@ def _hear_a_topic(
         if judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam)) > _ADRIFT:
             beam.doubted, budget = True, judge.setup.budget
             beam.persist(min(WORK_OF_PERSISTING, 0.5 * budget.left / len(leaders)), 2)
-    if beam.at_the_noise:
-        # What the screen could not see, such as when a body starts to slide, a rollout shows.
-        # Another form is likelier to be what it lacks than another term is.
-        if not explained():
-            hear(beam.contenders(_CONTENDERS * effort), 4)
+    # What the screen could not see, such as when a body starts to slide, a rollout shows.
+    # Another form is likelier to be what it lacks than another term is.
+    if beam.at_the_noise and not explained():
+        hear(beam.contenders(_CONTENDERS * effort), 4)
     hear([sketch for each in group for sketch in each.shortlist()], 4)
 
 

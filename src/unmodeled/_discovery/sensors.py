@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.grammar.faults import Biased, Fault, Late, Scaled, Sluggish
 from unmodeled._discovery.grammar.term import Sketch, Term
-from unmodeled._discovery.judge import Candidate, Judge
+from unmodeled._discovery.judge import Judge
 from unmodeled._inference.data import Data, Episode
 from unmodeled._inference.linear import Linearised, Steps
 from unmodeled._inference.problem import Fit

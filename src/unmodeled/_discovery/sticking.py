@@ -6,21 +6,31 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discovery.bank import settings_for
+from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.grammar.part import Evaluation, Settings
 from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.grammar.welds import Brittle, Stick
-from unmodeled._discovery.judge import Candidate, Judge
+from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.vocabulary.bodies import gates, welds
 from unmodeled._discovery.vocabulary.survey import Survey
 from unmodeled._inference.optimise import costs_at
 from unmodeled._inference.problem import Fit
 
 TOPIC = "(welds)"
-_MOST_PAIRS = 3
+_MOST_PAIRS, _MOST_LEFT = 3, 0.7
 
 
 def try_welds(judge: Judge, survey: Survey) -> None:
+    """A weld that only helps a little is standing in for a force, and would mislead the screen."""
+    before, setup = judge.best, judge.setup
+    _try_each(judge, survey)
+    left, was = (candidate.fit.misfit.beyond_noise for candidate in (judge.best, before))
+    if left > _MOST_LEFT * was and not judge.best.fit.misfit.near.all():
+        judge.best, judge.setup = before, setup
+
+
+def _try_each(judge: Judge, survey: Survey) -> None:
     """Plain welds first. Then, for those that might matter, each condition on them."""
     assert judge.trace is not None
     at, pairs = Evaluation(judge.trace, {}), welds(survey)[:_MOST_PAIRS]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.grammar.part import Evaluation
 from unmodeled._discovery.grammar.shapes import Deficit, Offset, Taper
 from unmodeled._discovery.grammar.term import Sketch
-from unmodeled._discovery.judge import Candidate, Judge
+from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.writer import write
 from unmodeled._inference.calibrate import Setup, without_idle_corrections
 from unmodeled._inference.diagnose import Rival

@@ -49,7 +49,7 @@ class Filter:
         self._count, self._tick = 0, 0
 
     def update(self, since: float, row: Array) -> dict[str, Array]:
-        """The surviving members' channels and hidden states, `since` seconds after the first row."""
+        """Each live member's channels and hidden states, `since` seconds after the first row."""
         self._times, self._rows = [*self._times, since], [*self._rows, row]
         self._count += 1
         if self._count <= _ROWS_FITTED:

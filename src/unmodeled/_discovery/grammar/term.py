@@ -96,6 +96,7 @@ class Sketch:
         }
         rare = {term.effect for term in self.terms if term.effect.needs_a_factor}
         odd = sum(part.cost + part.count for part in (shapes - plain) | rare)
+        odd += sum(t.separate - 1 for t in self.terms if t.separate and {*t.parts} & shapes - plain)
         return round(odd + sum(max(len(term.factors) - 1, 0) for term in self.terms), 6)
 
     @property

@@ -30,6 +30,7 @@ from unmodeled._discovery.words import identifier
 from unmodeled._logs.log import Channel
 from unmodeled._physics.catalogue import servo_kind
 from unmodeled._physics.kinematics import body_of
+from unmodeled._physics.scene import Scene
 
 _T = TypeVar("_T")
 MOST_PLACES, MOST_NEIGHBOURS = 6, 6
@@ -40,7 +41,7 @@ class Survey:
         self.tracked, self.scene = tracked, tracked.trace.scene
         self.at = Evaluation(tracked.trace, {})
         self.channels = tracked.targets.channels
-        inputs = {c: self.input(c) for c in tracked.trace.channels if c.role == "input"}
+        inputs = {c: input_of(self.scene, c) for c in tracked.trace.channels if c.role == "input"}
         self.inputs = {c: s for c, s in inputs.items() if np.abs(self.at(s)).max() > 0}
         self.free_inputs = tuple(s for c, s in self.inputs.items() if not c.source)
         self.readings = {
@@ -52,11 +53,6 @@ class Survey:
             s for c, s in zip(self.channels, tracked.targets.noise, strict=True) if c.unit == "m"
         ]
         self.blur = 4 * max(lengths, default=1e-4)
-
-    def input(self, channel: Channel) -> Input:
-        model = self.scene.model
-        servo = channel.source and servo_kind(model, model.actuator(channel.target).id) == "pos"
-        return Input(channel.target or channel.name, channel.unit, not servo, not channel.source)
 
     def kind(self, body: int) -> Bodies:
         """All of a body's kind, unless they are links of a chain, each with a role of its own."""
@@ -141,6 +137,12 @@ class Survey:
     def input_vectors(self, inputs: Sequence[Input]) -> list[d.Direction]:
         groups = by_axis({signal.name: signal for signal in inputs})
         return [d.Inputs(identifier(name or "command"), parts) for name, parts in groups.items()]
+
+
+def input_of(scene: Scene, channel: Channel) -> Input:
+    model = scene.model
+    servo = channel.source and servo_kind(model, model.actuator(channel.target).id) == "pos"
+    return Input(channel.target or channel.name, channel.unit, not servo, not channel.source)
 
 
 def by_axis(named: dict[str, _T]) -> dict[str, tuple[_T, ...]]:
