@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/unmodeled run fan-domino
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	UNMODELED_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

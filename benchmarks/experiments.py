@@ -3,7 +3,8 @@
 UNMODELED_THREADS=1 python -m benchmarks.experiments --seeds 0-15 --rows experiments.jsonl
 
 Both kinds begin with the same random log, and every experiment starts from the same state. A log
-is a third as long as the case's own, since one whole log is often enough.
+is a third as long as the case's own, since one whole log is often enough. The error is taken on
+test logs with no noise, and the floor is what the case's own training logs leave of it.
 """
 
 import argparse
@@ -32,19 +33,23 @@ Inputs = dict[str, np.ndarray]
 class Laboratory:
     """Runs inputs on a case's truth, learns from the logs, and tests what was learned."""
 
-    def __init__(self, case: Case, folder: Path, *, search: bool) -> None:
+    def __init__(self, case: Case, folder: Path, form: Path | None) -> None:
         self.case, self.rig, self.folder = case, case.problem.rig, folder
         write_case(case, folder)
         self.ranges = {name: (-most, most) for name, most in self.rig.actuators.items()}
         self.ranges |= dict.fromkeys(case.problem.switches, (0.0, 1.0))
         scene = folder / "scene.xml" if self.rig.template else None
         self.options: Row = {"scene": scene, "inputs": case.problem.switches}
-        self.rows, self.error_of_all = len(self.rig.times) // 3, None
-        if not search:
-            found = unmodeled.learn(sorted(folder.glob("train/*.csv")), **self.options)
-            (folder / "found.py").write_text(found.source)
-            self.options |= {"start_from": folder / "found.py", "search": False}
-            self.error_of_all = self.error(found)
+        self.rows, self.tests = len(self.rig.times) // 3, []
+        for log, path in zip(case.test, sorted(folder.glob("test/*.csv")), strict=True):
+            trace = simulate(self.rig, case.problem.true_model(), case.problem.laws, log.episode)
+            self.tests.append(measure(np.random.default_rng(0), self.rig, trace, 0))
+            write_table(path, tabulate(self.rig, Log(log.episode, self.tests[-1])))
+        train = sorted(folder.glob("train/*.csv"))
+        found = unmodeled.load(form) if form else unmodeled.learn(train, **self.options)
+        (folder / "found.py").write_text(found.source)
+        self.options |= {"start_from": folder / "found.py", "search": False}
+        self.floor, self.explained = self.error(found), not found.unexplained
 
     def random_inputs(self, rng: np.random.Generator) -> Inputs:
         drawn = {
@@ -82,24 +87,24 @@ class Laboratory:
     def error(self, model: unmodeled.Model) -> float:
         made = model.predict(sorted(self.folder.glob("test/*.csv")), after=self.rig.after)
         paths = [np.column_stack([f.median[n] for n in self.rig.noise]) for f in made.forecasts]
-        return float(fairness.rmse(self.rig, paths, [log.measured for log in self.case.test]))
+        return float(fairness.rmse(self.rig, paths, self.tests))
 
 
-def compare(seed: int, work: Path, most: int, share: float, *, search: bool) -> Row:
+def compare(seed: int, work: Path, most: int, share: float, forms: Path | None) -> Row:
     """The error after the common log, and after each experiment until it meets the target."""
     case, rng = draw_case(seed), np.random.default_rng(seed)
     if not (case.problem.rig.actuators or case.problem.switches):
         return {"skipped": "it has no inputs"}
-    lab = Laboratory(case, work / "case", search=search)
-    target = case.told + share * (case.bare - case.told)
-    if lab.error_of_all and not lab.error_of_all <= target:
-        return {"skipped": "the mechanisms that were found miss the target on all training logs"}
+    lab = Laboratory(case, work / "case", forms and forms / f"mystery-{seed:04d}" / "model")
+    if not lab.explained or lab.floor > case.told + 0.1 * (case.bare - case.told):
+        return {"skipped": "the search did not find its mechanisms"}
     if not (first := lab.run(lab.random_inputs(rng), "first", rng)):
         return {"skipped": "the first log ran away"}
     begun = unmodeled.learn(first, **lab.options)
-    row: Row = {"target": target, "first": lab.error(begun)}
-    if row["first"] <= target:
-        return row | {"skipped": "the first log is enough"}
+    row: Row = {"floor": lab.floor, "first": lab.error(begun)}
+    if not row["first"] > 2 * lab.floor:
+        return row | {"skipped": "the first log is all but enough"}
+    target = row["target"] = lab.floor + share * (row["first"] - lab.floor)
     for kind in ("suggested", "random"):
         logs, model, errors = list(first), begun, [row["first"]]
         while len(errors) <= most and not errors[-1] <= target:
@@ -122,17 +127,15 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--rows", type=Path, required=True, help="a JSON row a case, to resume from"
     )
-    parser.add_argument("--most", type=int, default=6, help="experiments of each kind")
+    parser.add_argument("--most", type=int, default=8, help="experiments of each kind")
     parser.add_argument(
-        "--share", type=float, default=0.02, help="of the scene's excess error to leave"
+        "--share", type=float, default=0.1, help="of the first log's error above the floor to leave"
     )
     parser.add_argument(
-        "--known-form",
-        action="store_true",
-        help="search once, on the case's own training logs, and then only refit",
+        "--forms", type=Path, help="take each case's mechanisms from what `score --keep` left here"
     )
     given = parser.parse_args(arguments)
-    settings = {"most": given.most, "share": given.share, "search": not given.known_form}
+    settings = {"most": given.most, "share": given.share}
     lines = given.rows.read_text().splitlines() if given.rows.exists() else []
     done = {row["seed"]: row for row in map(json.loads, lines) if row["settings"] == settings}
     ratios = []
@@ -142,7 +145,7 @@ def main(arguments: list[str] | None = None) -> None:
                 done[seed] = {
                     "seed": seed,
                     "settings": settings,
-                    **compare(seed, Path(work), **settings),
+                    **compare(seed, Path(work), given.most, given.share, given.forms),
                 }
             with given.rows.open("a") as file:
                 print(json.dumps(done[seed]), file=file)

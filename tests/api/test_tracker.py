@@ -43,19 +43,22 @@ def oven(tmp_path_factory):
 
 
 def test_a_hidden_state_narrows_as_the_exact_filter_does(oven):
-    rng = np.random.default_rng(3)
-    u = rng.uniform(-1, 1, 6).repeat(10)
-    y = oven_states(u, [2, -1.5])[:, 0] + rng.normal(0, NOISE, 60)
-    tracker, mean, cov = oven.track(), np.zeros(2), np.diag([1e4, 4.0])
-    for row in range(60):
-        gain = cov[:, 0] / (cov[0, 0] + NOISE**2)
-        mean, cov = mean + gain * (y[row] - mean[0]), cov - np.outer(gain, cov[0])
-        heat = tracker.update(100 + row / 10, {"U": u[row], "y": y[row]})["Oven.heat"]
-        if row in (20, 40, 59):
-            sd = np.sqrt(cov[1, 1])
-            assert heat.median == pytest.approx(mean[1], abs=0.6 * sd)
-            assert heat.hi - heat.lo == pytest.approx(3.29 * sd, rel=0.25)
-        mean, cov = STEP @ mean + [0, 0.1 * u[row]], STEP @ cov @ STEP.T
+    """It is not the same filter: heavy tails make it trust a far row less."""
+    offsets, widths = [], []
+    for rng in map(np.random.default_rng, range(6)):
+        u = rng.uniform(-1, 1, 4).repeat(10)
+        y = oven_states(u, [2, -1.5])[:, 0] + rng.normal(0, NOISE, 40)
+        tracker, mean, cov = oven.track(), np.zeros(2), np.diag([1e4, 4.0])
+        for row in range(40):
+            gain = cov[:, 0] / (cov[0, 0] + NOISE**2)
+            mean, cov = mean + gain * (y[row] - mean[0]), cov - np.outer(gain, cov[0])
+            heat = tracker.update(100 + row / 10, {"U": u[row], "y": y[row]})["Oven.heat"]
+            if row in (15, 39):
+                offsets.append((heat.median - mean[1]) / np.sqrt(cov[1, 1]))
+                widths.append((heat.hi - heat.lo) / 3.29 / np.sqrt(cov[1, 1]))
+            mean, cov = STEP @ mean + [0, 0.1 * u[row]], STEP @ cov @ STEP.T
+    assert np.abs(offsets).mean() < 0.35
+    assert widths == pytest.approx(np.ones(12), abs=0.25)
 
 
 def test_an_unmeasured_velocity_is_followed_through_gaps_outliers_and_uneven_rows(tmp_path):

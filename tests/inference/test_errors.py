@@ -96,3 +96,11 @@ def test_a_simple_law_that_only_one_log_shows_is_kept_and_noted(bench, rng):
     setup = Setup(replay.data, replay.windows, replay.period, Budget(), {}, ())
     odd = odd_one_out(setup, bench.learn(law, *logs).fit, plain)
     assert (odd.index, odd.lawful) == (2, True)
+
+
+def test_rows_before_a_sudden_start_are_no_outliers_and_a_lone_one_is(rng):
+    time = np.arange(40) * 0.025
+    values = 0.8 * -np.expm1(-np.maximum(time - 0.08, 0) / 0.35) + rng.normal(0, 0.002, 40)
+    assert not spikes(time, values, 0.002).any()
+    values[25] += 0.05
+    assert np.flatnonzero(spikes(time, values, 0.002)).tolist() == [25]

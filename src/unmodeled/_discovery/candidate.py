@@ -64,11 +64,7 @@ class Candidate:
         more = len(self.fit.point) - len(other.fit.point)
         chance = _CUT_BY_CHANCE * abs(more) / max(np.count_nonzero(ours.squares[:, ~near]), 1)
         if odder := self.oddity - other.oddity:
-            pooled = (
-                (m.squares[:, g].sum() + 1e-300 for m in (theirs, ours))
-                for g in _kinds(ours, ~near)
-            )
-            cuts = [(before / after) ** (np.sign(odder) / 2) for before, after in pooled]
+            cuts = [_shared_cut(ours, theirs, g) ** np.sign(odder) for g in _kinds(ours, ~near)]
             cut = max(cuts, default=np.inf) * np.exp(-chance / 4)
             extra += _SURCHARGE_ON_ODDITY * odder * float(np.interp(cut, _BEYOND_DOUBT, (1, 0)))
         times = np.minimum(ours.correlation_times, theirs.correlation_times)
@@ -120,7 +116,8 @@ def _gains_in_error(
             change = np.log(before.sum() / after.sum())
             nats = (ours.counts / times)[group].sum() / 2 * change
             # No quirk of a few logs makes the error several times smaller.
-            nats *= max(np.exp(min(abs(change) - chance, 6) / 2) / _BEYOND_QUIRKS, 1)
+            cut = _shared_cut(ours, theirs, group) ** np.sign(change) * np.exp(-chance / 2)
+            nats *= np.clip(cut / _BEYOND_QUIRKS, 1, 15)
             gains += nats * (before - after) / (before - after).sum()
     return gains
 
@@ -130,3 +127,11 @@ def _kinds(misfit: Misfit, channels: Array) -> list[Array]:
     kinds = [(c.source, c.unit) if c.role == "pose" else c.key for c in misfit.data.measured]
     groups = (channels & [other == kind for other in kinds] for kind in dict.fromkeys(kinds))
     return [group for group in groups if group.any()]
+
+
+def _shared_cut(ours: Misfit, theirs: Misfit, channels: Array) -> float:
+    """How many times smaller our error is on some channels, but for the log that differs most."""
+    before, after = (misfit.squares[:, channels].sum(axis=1) for misfit in (theirs, ours))
+    if np.count_nonzero(before) > 2:
+        before, after = (np.delete(s, np.abs(before - after).argmax()) for s in (before, after))
+    return float(np.sqrt((before.sum() + 1e-300) / (after.sum() + 1e-300)))

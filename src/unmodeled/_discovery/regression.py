@@ -14,6 +14,7 @@ from unmodeled._discovery.grammar.memory import Lag, Ringing, Total
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.term import Sketch, Term
+from unmodeled._discovery.inertia import Inertias
 from unmodeled._discovery.plausible import objections, would_move
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.windows import Carrier, Operator, project
@@ -65,6 +66,8 @@ class Regression:
             for name in priors
             if name in tracked.by_value
         )
+        tracked_at = {name: self.value_of(name) for name in priors if name in engine}
+        self._inertias = Inertias(tracked, self.channels, tracked_at)
         self.corrections = [term for term in offered if self._is_felt(term)]
         # Friction and damping are always in doubt. Unless they are free in every sketch, a term
         # that imitates them gets in first. Mass is not among them: it sets the scale.
@@ -216,7 +219,9 @@ class Regression:
                 best = min(best, other, key=lambda sketch: sketch.misfit)
                 if would_move(self, other) < 4:
                     break
-        return best
+        at = self.at.under(best.settings)
+        with np.errstate(all="ignore"):
+            return self._inertias.allowed_for(best, lambda term: self.gains(term, at))
 
     def _fit(
         self, terms: Sequence[Term], settings: Settings, iterations: int, held: Held, bar: float

@@ -30,6 +30,7 @@ from unmodeled._discovery.vocabulary.survey import Survey
 from unmodeled._discovery.vocabulary.topics import find_topics
 from unmodeled._discovery.write_up import Verdict, written_up
 from unmodeled._inference.calibrate import Setup, is_chaotic, with_motion_known
+from unmodeled._inference.disturbance import only_one_log_is_far
 from unmodeled._inference.problem import Fit
 from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.parameter import Parameter
@@ -77,6 +78,7 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
             values = {} if judge.standing else calibrated.values
         far = not judge.best.fit.misfit.near.all() and setup.budget.left > WORK_OF_A_SCREEN
         # Tracking again is worth it only if the scene or the logs now look different.
+        far = far and not only_one_log_is_far(judge.best.fit)
         worth_it = far and _differ(values, judge.standing) and not (idle and is_chaotic(calibrated))
         if not (timed or misread or worth_it):
             break
@@ -150,7 +152,7 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         judge.hurry()
     chaotic = moves and is_chaotic(judge.best.fit)
     beams = beams_for(judge, tracked, topics, priors, values)
-    screen(judge, beams, effort, brief=chaotic)
+    screen(judge, beams, effort, brief=chaotic or only_one_log_is_far(judge.best.fit))
     # On a jagged loss any candidate may win by luck, so the screen must vouch for it.
     if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and chaotic:
         del beams[""]
@@ -198,7 +200,8 @@ def _hear_a_topic(
     beam = closest(group)
     if beam.at_the_noise:
         hear([beam.favourite], 1)
-        if judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam)) > _ADRIFT:
+        left = judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
+        if left > _ADRIFT and not only_one_log_is_far(judge.best.fit):
             beam.doubted, budget = True, judge.setup.budget
             beam.persist(min(WORK_OF_PERSISTING, 0.5 * budget.left / len(leaders)), 2)
     # What the screen could not see, such as when a body starts to slide, a rollout shows.

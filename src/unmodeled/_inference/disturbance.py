@@ -56,6 +56,14 @@ def odd_one_out(setup: Setup, fit: Fit, plain: Fit) -> OddOne | None:
     return None
 
 
+def only_one_log_is_far(fit: Fit) -> bool:
+    """Then there is little for a long search to find that could be trusted."""
+    if len(fit.starts) <= _FEWEST_WITNESSES or fit.misfit.failed:
+        return False
+    *_, second, worst = np.sort(_sigmas(fit.misfit))
+    return bool(second < _FAR / 2 and worst > _FAR)
+
+
 def _apart(setup: Setup, fit: Fit) -> tuple[OddOne, float] | None:
     """With that log's error in sigmas. A bent fit may blame the wrong log, so two are tried."""
     program, corrected = fit.problem.replay.program, setup.corrected(fit)

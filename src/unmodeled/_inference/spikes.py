@@ -24,8 +24,21 @@ def spikes(time: Array, values: Array, noise: float) -> Array:
         lone = len(y) < 3 or abs(y[0] - 2 * y[1] + y[2]) > 8 * noise
         wild[ends[:2]] = lone & (off > 5 * noise + 3 * reach)[:2]
     if (~wild).sum() > _SPAN:
-        wild[~wild] = _off_the_curve(time[~wild], values[~wild], noise)
+        rest = time[~wild], values[~wild], noise
+        wild[~wild] = _off_the_curve(*rest) & _off_the_line(*rest)
     return wild
+
+
+def _off_the_line(time: Array, values: Array, noise: float) -> Array:
+    """Each row against the line through its two nearest. Rows before a sudden start pass this."""
+    a, b = np.arange(len(time)) - 1, np.arange(len(time)) + 1
+    a[0], b[-1] = 2, len(time) - 3
+    share = (time - time[a]) / (time[b] - time[a])
+    miss = values - values[a] - share * (values[b] - values[a])
+    limit = 3 * noise * np.sqrt(1 + share**2 + (1 - share) ** 2)
+    # Beyond its end, a line says little of a curve that bends.
+    limit[[0, -1]] += 6 * np.abs(miss[[2, -3]])
+    return np.abs(miss) > limit
 
 
 def _off_the_curve(time: Array, values: Array, noise: float) -> Array:
