@@ -172,9 +172,9 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
     caused = not any(state in factor.parts for state in (*slot.states, *slot.plain))
     if isinstance(factor, Offset | Time) or held > 1 or (held and not caused):
         return []
-    if isinstance(slot.effect, Leak):  # With more memory, it would stand in for the physics.
-        return [] if held else [Lag, Delayed]
     kinds: list[type[Shape]] = []
+    if isinstance(slot.effect, Leak):  # With more memory, it would stand in for the physics.
+        return kinds if held else [*kinds, Lag, Delayed]
     if held:
         # A reading with dynamics is a rate. As a stack of lags it would fit, and say nothing.
         stacks = not (isinstance(slot.effect, Level) and isinstance(factor, Lag))

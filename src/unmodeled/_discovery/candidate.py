@@ -62,7 +62,7 @@ class Candidate:
             return -np.inf if ours.failed else np.inf
         extra, near = self.complexity - other.complexity, ours.near | theirs.near
         more = len(self.fit.point) - len(other.fit.point)
-        chance = _CUT_BY_CHANCE * abs(more) / max(np.count_nonzero(ours.squares[:, ~near]), 1)
+        chance = _CUT_BY_CHANCE * abs(more) / max(int((ours.squares[:, ~near] > 0).sum()), 1)
         if odder := self.oddity - other.oddity:
             cuts = [_shared_cut(ours, theirs, g) ** np.sign(odder) for g in _kinds(ours, ~near)]
             cut = max(cuts, default=np.inf) * np.exp(-chance / 4)

@@ -89,8 +89,8 @@ class Catalogue:
         for term, column, width in zip(
             sketch.terms, np.cumsum([0, *sketch.widths]), sketch.widths, strict=False
         ):
-            if width == 1 and term not in screen.ambient:
-                way = own[column] / (np.linalg.norm(own[column]) + 1e-300)
+            if width == 1 and term not in screen.ambient and np.abs(own[column]).max() > 1e-6:
+                way = own[column] / np.linalg.norm(own[column])
                 freed, along = float(way @ (basis.T @ screen.y)), way.astype(np.float32) @ within
                 more = left + freed**2, pulls + freed * along, outside + along**2
                 yield from self._best(sketch, term, *more)

@@ -38,6 +38,8 @@ from unmodeled._physics.parameter import Parameter
 _ROUNDS, _EDITS, _IDLE_EDITS, _CONTENDERS = 3, 6, 2, 16
 _SHARE_THAT_SUGGESTS_A_FAULT = (0.65, 0.2)
 """Before any force has been looked for, and after."""
+_SHARE_THAT_IS_CHAOS = (0.25, 0.06)
+"""Where the screen sees most of the motion, and where contact hides much of it."""
 _PROMISE_AMID_CHAOS = 2.0
 _ADRIFT = 15.0
 """A squared error, in units of noise, that no slight change of form would remove."""
@@ -79,7 +81,11 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
         far = not judge.best.fit.misfit.near.all() and setup.budget.left > WORK_OF_A_SCREEN
         # Tracking again is worth it only if the scene or the logs now look different.
         far = far and not only_one_log_is_far(judge.best.fit)
-        worth_it = far and _differ(values, judge.standing) and not (idle and is_chaotic(calibrated))
+        worth_it = (
+            far
+            and _differ(values, judge.standing)
+            and not (idle and is_chaotic(calibrated, _SHARE_THAT_IS_CHAOS[1]))
+        )
         if not (timed or misread or worth_it):
             break
         judge.standing = values
@@ -150,7 +156,8 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         topics = [topic for topic in topics if not topic.moves]
     if topics and not tracked.meetings and tracked.hidden <= _MOSTLY_HIDDEN:
         judge.hurry()
-    chaotic = moves and is_chaotic(judge.best.fit)
+    least = _SHARE_THAT_IS_CHAOS[tracked.hidden > _MOSTLY_HIDDEN]
+    chaotic = moves and is_chaotic(judge.best.fit, least)
     beams = beams_for(judge, tracked, topics, priors, values)
     screen(judge, beams, effort, brief=chaotic or only_one_log_is_far(judge.best.fit))
     # On a jagged loss any candidate may win by luck, so the screen must vouch for it.

@@ -207,11 +207,11 @@ def choose_windows(
     return cut(data, rows) if any(len(firsts) > 1 for firsts in rows) else whole
 
 
-def is_chaotic(fit: Fit) -> bool:
-    """Whether a slight change in every value moves the paths by a good part of their error."""
+def is_chaotic(fit: Fit, share: float) -> bool:
+    """Whether a slight change in every value moves the paths by this share of their error."""
     if fit.misfit.failed or not len(fit.point):
         return False
-    return gap(fit, Fit.at(fit.problem, fit.point + 0.005 * fit.problem.spread, fit.starts)) > 0.25
+    return gap(fit, Fit.at(fit.problem, fit.point + 0.005 * fit.problem.spread, fit.starts)) > share
 
 
 def with_motion_known(setup: Setup, fit: Fit) -> tuple[Setup, Fit]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from unmodeled._discovery.grammar.directions import Direction, Flow, Wake
+from unmodeled._discovery.grammar.directions import Direction, Flow, Heading, Wake
 from unmodeled._discovery.grammar.effects import Correction, Effect
 from unmodeled._discovery.grammar.memory import Lag
 from unmodeled._discovery.grammar.part import Part, Settings
@@ -97,6 +97,9 @@ class Sketch:
         rare = {term.effect for term in self.terms if term.effect.needs_a_factor}
         odd = sum(part.cost + part.count for part in (shapes - plain) | rare)
         odd += sum(t.separate - 1 for t in self.terms if t.separate and {*t.parts} & shapes - plain)
+        odd += sum(
+            isinstance(t.direction, Heading) and t.direction.follows_motion for t in self.terms
+        )
         return round(odd + sum(max(len(term.factors) - 1, 0) for term in self.terms), 6)
 
     @property
