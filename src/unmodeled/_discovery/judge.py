@@ -120,11 +120,15 @@ class Judge:
             self.best = candidate
         return won
 
-    def hear_all(self, options: Sequence[Mapping[str, Sketch]], most: int) -> bool:
+    def hear_all(
+        self, options: Sequence[Mapping[str, Sketch]], most: int, *, again: bool = False
+    ) -> bool:
         """Fit up to `most` options, first those that already run closest to the logs."""
         budget = self.setup.budget
         options = [o for o in options if self.could_win(sum(s.complexity for s in o.values()))]
-        drafted = (self.sketch_out(option) for option in options if not budget.exhausted)
+        drafted = (
+            self.sketch_out(option, again=again) for option in options if not budget.exhausted
+        )
         waiting = [c for c in drafted if c is not None and not c.fit.misfit.failed]
         by_rollout = sorted(waiting, key=lambda candidate: -candidate.lead_over(self.best))
         # A rollout at rough values can mislead, so the screen's favourites are always heard.

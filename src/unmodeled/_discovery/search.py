@@ -197,9 +197,10 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
 def _hear_a_topic(
     judge: Judge, name: str, group: Sequence[Beam], leaders: Mapping[str, Sketch], effort: int
 ) -> None:
-    def hear(sketches: Sequence[Sketch], most: int) -> None:
+    def hear(sketches: Sequence[Sketch], most: int, *, again: bool = False) -> None:
         others = {**leaders, **judge.best.sketches}
-        judge.hear_all([{**others, name: sketch} for sketch in sketches], most=most * effort)
+        options = [{**others, name: sketch} for sketch in sketches]
+        judge.hear_all(options, most=most * effort, again=again)
 
     def explained() -> bool:
         return bool(judge.best.fit.misfit.white[_measured(judge, beam)].all())
@@ -216,6 +217,9 @@ def _hear_a_topic(
     if beam.at_the_noise and not explained():
         hear(beam.contenders(_CONTENDERS * effort), 4)
     hear([sketch for each in group for sketch in each.shortlist()], 4)
+    # Where nothing reaches the noise, the simplest linear law always gets its say.
+    if not judge.best.fit.misfit.near.all():
+        hear([beam.plainest(12)], 1, again=True)
 
 
 def _measured(judge: Judge, beam: Beam) -> list[bool]:
