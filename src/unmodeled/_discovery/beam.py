@@ -258,6 +258,14 @@ class Beam:
     def plainest(self, markup: float = 2.0) -> Sketch:
         return self.best(markup, (sketch for sketch in self.pool.values() if not sketch.oddity))
 
+    def thriftiest(self) -> Sketch:
+        """The linear sketch that gains most for each unit of its complexity."""
+        none = min(self.pool.values(), key=lambda sketch: sketch.complexity)
+        plain = (sketch for sketch in self.pool.values() if not sketch.oddity)
+        return max(
+            plain, key=lambda sketch: (none.misfit - sketch.misfit) / (sketch.complexity + 0.5)
+        )
+
     def speaks_of(self, sketch: Sketch) -> bool:
         effects = [slot.effect for slot in self.topic.slots]
         return all(t in self.screen.corrections or t.effect in effects for t in sketch.terms)

@@ -219,7 +219,7 @@ def _hear_a_topic(
     hear([sketch for each in group for sketch in each.shortlist()], 4)
     # Where nothing reaches the noise, the simplest linear law always gets its say.
     if not judge.best.fit.misfit.near.all():
-        hear([beam.plainest(12)], 1, again=True)
+        hear([beam.thriftiest()], 1, again=True)
 
 
 def _measured(judge: Judge, beam: Beam) -> list[bool]:
