@@ -19,7 +19,7 @@ _INDEPENDENT = (12, 6)
 _SURCHARGE_ON_ODDITY, _BEYOND_DOUBT = 3.0, (1.25, 1.8)
 _BEYOND_QUIRKS = 1.4
 _CUT_BY_CHANCE = 1.3
-"""The logarithm of how far any one parameter for each log and channel cuts a drifting error."""
+"""The logarithm of how far one more parameter for each log and channel cuts a drifting error."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Candidate:
             return -np.inf if ours.failed else np.inf
         extra, near = self.complexity - other.complexity, ours.near | theirs.near
         more = len(self.fit.point) - len(other.fit.point)
-        chance = _CUT_BY_CHANCE * abs(more) / max(int((ours.squares[:, ~near] > 0).sum()), 1)
+        series = max(int((ours.squares[:, ~near] > 0).sum()), 1)
+        chance = _CUT_BY_CHANCE * float(np.log2(1 + abs(more) / series))
         if odder := self.oddity - other.oddity:
             cuts = [_shared_cut(ours, theirs, g) ** np.sign(odder) for g in _kinds(ours, ~near)]
             cut = max(cuts, default=np.inf) * np.exp(-chance / 4)

@@ -13,7 +13,7 @@ from unmodeled._discovery.writer import Draft, write
 from unmodeled._inference.calibrate import Setup
 from unmodeled._inference.optimise import approach, descend, step_thresholds, with_best_starts
 from unmodeled._inference.problem import Fit
-from unmodeled._inference.stepping import hurried, made_up_for, sharpened
+from unmodeled._inference.stepping import hurried, made_up_for, sharpened, steadied
 from unmodeled._physics.program import ModelFileError, Program
 
 _NATS_OF_SLACK, _NARROW_LOSS = 40.0, 12.0
@@ -49,6 +49,13 @@ class Judge:
         self.setup, fit = sharpened(self.setup, self.best.fit, 0.35)
         if fit is not self.best.fit:
             self.best = replace(self.best, fit=descend(fit, iterations=5))
+
+    def steady(self, sketches: Mapping[str, Sketch]) -> None:
+        """Step more finely from now on, if these sketches are too stiff for the present steps."""
+        tried = set(self._tried)
+        if candidate := self.sketch_out(sketches, again=True):
+            self.setup = steadied(self.setup, candidate.fit)
+        self._tried = tried
 
     def hurry(self) -> None:
         """From now on step coarsely, and make up for that where it could decide a hearing."""

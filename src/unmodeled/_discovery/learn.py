@@ -19,7 +19,7 @@ from unmodeled._inference.modes import modes
 from unmodeled._inference.posterior import Posterior, sample, sample_modes
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
-from unmodeled._inference.stepping import settle
+from unmodeled._inference.stepping import settle, steadied
 from unmodeled._physics.check import check_program
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import Program
@@ -86,6 +86,8 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
         budget.begin(stage, until, max(work, simulations * each))
 
     begin("fitting the scene's own parameters", *_CALIBRATING)
+    if program.mechanisms:
+        setup = steadied(setup, setup.start(program, method.guess, method.guess))
     plain = calibrate(setup, program, rng, method.guess)
     verdict = Verdict(plain)
     if method.search:

@@ -20,10 +20,10 @@ def _inputs(term: Term) -> list[Input]:
 
 
 def _feedback(term: Term) -> str:
-    """The attribute of the effect's own subject that the term is first made of, if any."""
+    """The attribute of the effect's own subject that the term is made of, and velocity first."""
     subject = getattr(term.effect, "on", None)
     own = (p for f in term.factors for p in f.parts if isinstance(p, State) and p.of == subject)
-    return next((part.attribute for part in own), "")
+    return min((part.attribute for part in own), key=lambda name: name != "vel", default="")
 
 
 def _subject_name(term: Term) -> str:

@@ -4,17 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unmodeled._discovery import sensors
 from unmodeled._discovery.beam import Beam
 from unmodeled._discovery.judge import Judge
-from unmodeled._discovery.pruning import has_delays
 from unmodeled._discovery.regression import Regression
 from unmodeled._discovery.stiction import without_sticking
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.vocabulary.slot import Topic
 from unmodeled._physics.parameter import Parameter
 
-WORK_OF_A_SCREEN, WORK_OF_PERSISTING = 9.0, 18.0
+WORK_OF_A_SCREEN = 9.0
 _MOST_OF_WHAT_IS_LEFT = 0.65
 _ALL_BUT_NOISE, _FEWEST_ROWS = 1.05, 6
 
@@ -45,7 +43,6 @@ def screen(judge: Judge, beams: Mapping[str, list[Beam]], effort: int, *, brief:
     most = _MOST_OF_WHAT_IS_LEFT * budget.left / max(len(beams), 1)
     share = min(effort * WORK_OF_A_SCREEN / np.sqrt(max(len(beams), 1)), 0.7 * most)
     share /= 2 if brief and effort == 1 else 1
-    again = (brief or bool(judge.best.laws)) and effort == 1
     for group in beams.values():
         limit = budget.spent + most
         for beam in group if len(group) > 1 else ():
@@ -57,9 +54,6 @@ def screen(judge: Judge, beams: Mapping[str, list[Beam]], effort: int, *, brief:
             if first.error > _ALL_BUT_NOISE and beam.error < 2 * first.error:
                 beam.search(min(share, (limit - budget.spent) / 2), depth=1 + effort)
         best = closest(group)
-        # While a sensor may be late, more work would only patch that.
-        if sensors.TOPIC in judge.best.topics or not (again or has_delays(best.best(8))):
-            best.persist(min(effort * WORK_OF_PERSISTING, limit - budget.spent), 1 + effort)
         group[:] = [b for b in group if b.error < 1.5 * best.error or not b.screen.direct]
 
 

@@ -18,7 +18,6 @@ from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.pruning import blame_the_actuators, blame_the_sensors, has_delays, prune
 from unmodeled._discovery.screening import (
     WORK_OF_A_SCREEN,
-    WORK_OF_PERSISTING,
     beams_for,
     closest,
     screen,
@@ -41,8 +40,9 @@ _SHARE_THAT_SUGGESTS_A_FAULT = (0.65, 0.2)
 _SHARE_THAT_IS_CHAOS = (0.25, 0.06)
 """Where the screen sees most of the motion, and where contact hides much of it."""
 _PROMISE_AMID_CHAOS = 2.0
-_ADRIFT = 15.0
-"""A squared error, in units of noise, that no slight change of form would remove."""
+_WORK_OF_PERSISTING = 20.0
+_ADRIFT, _ALMOST = 15.0, 2.0
+"""Squared errors, in units of noise: too large for a change of form to remove, and small enough."""
 _MOSTLY_HIDDEN = 0.4
 
 
@@ -158,6 +158,7 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         judge.hurry()
     least = _SHARE_THAT_IS_CHAOS[tracked.hidden > _MOSTLY_HIDDEN]
     chaotic = moves and is_chaotic(judge.best.fit, least)
+    persistent = effort > 1 or not (chaotic or any(t.effect.scaled for t in judge.best.laws))
     beams = beams_for(judge, tracked, topics, priors, values)
     screen(judge, beams, effort, brief=chaotic or only_one_log_is_far(judge.best.fit))
     # On a jagged loss any candidate may win by luck, so the screen must vouch for it.
@@ -176,7 +177,7 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
             prune(judge)
             return
     for name, group in beams.items():
-        _hear_a_topic(judge, name, group, leaders, effort)
+        _hear_a_topic(judge, name, group, leaders, effort, persistent=persistent)
     idle = 0
     for _ in range(_EDITS):
         before = judge.best
@@ -195,7 +196,13 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
 
 
 def _hear_a_topic(
-    judge: Judge, name: str, group: Sequence[Beam], leaders: Mapping[str, Sketch], effort: int
+    judge: Judge,
+    name: str,
+    group: Sequence[Beam],
+    leaders: Mapping[str, Sketch],
+    effort: int,
+    *,
+    persistent: bool,
 ) -> None:
     def hear(sketches: Sequence[Sketch], most: int, *, again: bool = False) -> None:
         others = {**leaders, **judge.best.sketches}
@@ -205,16 +212,19 @@ def _hear_a_topic(
     def explained() -> bool:
         return bool(judge.best.fit.misfit.white[_measured(judge, beam)].all())
 
-    beam = closest(group)
-    if beam.at_the_noise:
-        hear([beam.favourite], 1)
-        left = judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
-        if left > _ADRIFT and not only_one_log_is_far(judge.best.fit):
-            beam.doubted, budget = True, judge.setup.budget
-            beam.persist(min(WORK_OF_PERSISTING, 0.5 * budget.left / len(leaders)), 2)
+    beam, budget = closest(group), judge.setup.budget
+    if beam.topic.moves:
+        judge.steady({**leaders, **judge.best.sketches, name: beam.favourite})
+    hear([beam.favourite], 1)
+    left = judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
+    adrift = left > _ADRIFT or not (beam.at_the_noise or left < _ALMOST)
+    if adrift and persistent and not only_one_log_is_far(judge.best.fit):
+        beam.doubted = True
+        work = min(effort * _WORK_OF_PERSISTING, 0.6 * budget.left / len(leaders))
+        beam.persist(work, 1 + effort)
     # What the screen could not see, such as when a body starts to slide, a rollout shows.
     # Another form is likelier to be what it lacks than another term is.
-    if beam.at_the_noise and not explained():
+    if not (adrift or explained()):
         hear(beam.contenders(_CONTENDERS * effort), 4)
     hear([sketch for each in group for sketch in each.shortlist()], 4)
     # Where nothing reaches the noise, the simplest linear law always gets its say.

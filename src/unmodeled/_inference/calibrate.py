@@ -10,7 +10,7 @@ from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
 from unmodeled._inference.modes import modes
 from unmodeled._inference.optimise import costs_at, descend, roam
-from unmodeled._inference.problem import Fit, Problem
+from unmodeled._inference.problem import Fit, Misfit, Problem
 from unmodeled._inference.replay import Replay, Shortcut, Windows, cut
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
 from unmodeled._physics.parameter import Parameter
@@ -208,10 +208,13 @@ def choose_windows(
 
 
 def is_chaotic(fit: Fit, share: float) -> bool:
-    """Whether a slight change in every value moves the paths by this share of their error."""
+    """Whether slight changes either way move the paths unevenly, by this share of their error."""
     if fit.misfit.failed or not len(fit.point):
         return False
-    return gap(fit, Fit.at(fit.problem, fit.point + 0.005 * fit.problem.spread, fit.starts)) > share
+    points = fit.point + np.outer([0.005, -0.005], fit.problem.spread)
+    errors = fit.problem.errors(points, [np.tile(offsets, (2, 1)) for offsets in fit.starts])
+    between = Misfit(fit.misfit.data, [table.mean(axis=-1) for table in errors])
+    return gap(fit, replace(fit, misfit=between)) > share
 
 
 def with_motion_known(setup: Setup, fit: Fit) -> tuple[Setup, Fit]:

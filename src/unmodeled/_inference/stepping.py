@@ -12,6 +12,8 @@ from unmodeled._inference.replay import Shortcut
 
 # As shares of a channel's range, and of the residuals.
 _MOST_DISTORTION, _NEGLIGIBLE, _STEADY = 0.03, 0.15, 0.4
+_RINGING = 100.0
+"""A squared error, in units of noise, above which the steps themselves may be at fault."""
 
 
 def hurried(setup: Setup, fit: Fit) -> Setup:
@@ -95,6 +97,18 @@ def sharpened(setup: Setup, fit: Fit, tolerance: float) -> tuple[Setup, Fit]:
         whole = [n for n in range(substeps // 2, 1, -1) if substeps % n == 0]
         substeps = whole[0] if whole else substeps // 2
     return finest
+
+
+def steadied(setup: Setup, fit: Fit) -> Setup:
+    """With mechanisms run more often, if a stiff force makes this fit ring or blow up."""
+    scene = setup.data.scenes[0]
+    if not scene.present or not (fit.misfit.failed or fit.misfit.beyond_noise > _RINGING):
+        return setup
+    finest = replace(setup, period=float(scene.model.opt.timestep), shortcut=None)
+    calm = finest.again(fit).misfit
+    if calm.failed or not (fit.misfit.failed or calm.beyond_noise < fit.misfit.beyond_noise / 4):
+        return setup
+    return sharpened(setup, fit, _STEADY)[0]
 
 
 def settle(setup: Setup, fit: Fit) -> Fit:
