@@ -1,25 +1,23 @@
 """The search for what is missing: screen thousands of sketches, and let the engine judge a few."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from unmodeled._discovery import sensors
-from unmodeled._discovery.beam import Beam
-from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.direct import search_directly
 from unmodeled._discovery.grammar.custom import custom_shapes
 from unmodeled._discovery.grammar.effects import Turn
 from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch
+from unmodeled._discovery.hearings import hear_the_beams
 from unmodeled._discovery.judge import Judge
-from unmodeled._discovery.pruning import blame_the_actuators, blame_the_sensors, has_delays, prune
+from unmodeled._discovery.pruning import blame_the_actuators
 from unmodeled._discovery.screening import (
     WORK_OF_A_SCREEN,
     beams_for,
-    closest,
     screen,
 )
 from unmodeled._discovery.sticking import try_welds
@@ -34,15 +32,10 @@ from unmodeled._inference.problem import Fit
 from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.parameter import Parameter
 
-_ROUNDS, _EDITS, _IDLE_EDITS, _CONTENDERS = 3, 6, 2, 16
+_ROUNDS = 3
 _SHARE_THAT_SUGGESTS_A_FAULT = (0.65, 0.2)
 """Before any force has been looked for, and after."""
-_SHARE_THAT_IS_CHAOS = (0.25, 0.06)
-"""Where the screen sees most of the motion, and where contact hides much of it."""
 _PROMISE_AMID_CHAOS = 2.0
-_WORK_OF_PERSISTING = 20.0
-_ADRIFT, _ALMOST = 15.0, 2.0
-"""Squared errors, in units of noise: too large for a change of form to remove, and small enough."""
 _MOSTLY_HIDDEN = 0.4
 
 
@@ -70,7 +63,7 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
         if judge.best.white or setup.budget.exhausted or idle == _ROUNDS:
             break
         before = judge.best
-        _round(judge, calibrated, 1 + turn * timed, rng)
+        orderly = _round(judge, calibrated, 1 + turn * timed, rng)
         if judge.best is not before:
             sensors.without_faults(judge)
         sensors.suspect_sensors(judge, _SHARE_THAT_SUGGESTS_A_FAULT[1])
@@ -80,13 +73,8 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
             values = {} if judge.standing else calibrated.values
         far = not judge.best.fit.misfit.near.all() and setup.budget.left > WORK_OF_A_SCREEN
         # Tracking again is worth it only if the scene or the logs now look different.
-        far = far and not only_one_log_is_far(judge.best.fit)
-        worth_it = (
-            far
-            and _differ(values, judge.standing)
-            and not (idle and is_chaotic(calibrated, _SHARE_THAT_IS_CHAOS[1]))
-        )
-        if not (timed or misread or worth_it):
+        far = far and orderly and not only_one_log_is_far(judge.best.fit)
+        if not (timed or misread or (far and _differ(values, judge.standing))):
             break
         judge.standing = values
     blame_the_actuators(judge)
@@ -118,7 +106,8 @@ def _trusted(setup: Setup, calibrated: Fit) -> dict[str, float]:
     return values
 
 
-def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator) -> None:
+def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator) -> bool:
+    """Track, screen and judge. Says whether the motion is orderly enough to try that again."""
     setup, budget = judge.setup, judge.setup.budget
     white = dict(
         zip((c.key for c in setup.data.measured), judge.best.fit.misfit.white, strict=True)
@@ -137,7 +126,7 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     data = sensors.undone(setup.data, judge.best.sketches.get(sensors.TOPIC, Sketch()))
     tracked = track(calibrated.problem.replay, data, values, list(priors.values()))
     if tracked is None:
-        return
+        return False
     judge.trace, survey = tracked.trace, Survey(tracked)
     topics = [
         topic
@@ -156,8 +145,7 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
         topics = [topic for topic in topics if not topic.moves]
     if topics and not tracked.meetings and tracked.hidden <= _MOSTLY_HIDDEN:
         judge.hurry()
-    least = _SHARE_THAT_IS_CHAOS[tracked.hidden > _MOSTLY_HIDDEN]
-    chaotic = moves and is_chaotic(judge.best.fit, least)
+    chaotic = moves and (_tumbles(tracked) or is_chaotic(judge.best.fit))
     persistent = effort > 1 or not (chaotic or any(t.effect.scaled for t in judge.best.laws))
     beams = beams_for(judge, tracked, topics, priors, values)
     screen(judge, beams, effort, brief=chaotic or only_one_log_is_far(judge.best.fit))
@@ -165,83 +153,15 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and chaotic:
         del beams[""]
     budget.say("testing candidates in the engine")
-    leaders = {name: closest(group).shortlist()[0] for name, group in beams.items()}
-    # Topics feed each other, so each one's candidates are judged beside the others' best.
-    if len(beams) > 1:
-        plain = {name: group[0].plainest() for name, group in beams.items()}
-        judge.hear_all([{**judge.best.sketches, **each} for each in (plain, leaders)], most=2)
-    # A late sensor makes every input seem late, and all else that the screen says is then bent.
-    if len(beams) == 1 and has_delays(knee := closest(*beams.values()).best(8)):
-        judge.hear_all([{**judge.best.sketches, **dict.fromkeys(beams, knee)}], most=1)
-        if blame_the_sensors(judge):
-            prune(judge)
-            return
-    for name, group in beams.items():
-        _hear_a_topic(judge, name, group, leaders, effort, persistent=persistent)
-    idle = 0
-    for _ in range(_EDITS):
-        before = judge.best
-        if not before.white and before.draft.program.mechanisms and not judge.setup.shortcut:
-            judge.sharpen()
-        if blame_the_sensors(judge):
-            prune(judge)
-            return
-        edited = [_edit(judge, name, group) for name, group in beams.items()]
-        far = judge.best.fit.misfit.beyond_noise > _ADRIFT
-        idle += (not _has_advanced(before, judge.best)) * (1 + far)
-        if (not any(edited) or idle >= _IDLE_EDITS) and not prune(judge):
-            break
-        if idle > _IDLE_EDITS:
-            break
+    hear_the_beams(judge, beams, effort, persistent=persistent)
+    return not chaotic
 
 
-def _hear_a_topic(
-    judge: Judge,
-    name: str,
-    group: Sequence[Beam],
-    leaders: Mapping[str, Sketch],
-    effort: int,
-    *,
-    persistent: bool,
-) -> None:
-    def hear(sketches: Sequence[Sketch], most: int, *, again: bool = False) -> None:
-        others = {**leaders, **judge.best.sketches}
-        options = [{**others, name: sketch} for sketch in sketches]
-        judge.hear_all(options, most=most * effort, again=again)
-
-    def explained() -> bool:
-        return bool(judge.best.fit.misfit.white[_measured(judge, beam)].all())
-
-    beam, budget = closest(group), judge.setup.budget
-    if beam.topic.moves:
-        judge.steady({**leaders, **judge.best.sketches, name: beam.favourite})
-    hear([beam.favourite], 1)
-    left = judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
-    adrift = left > _ADRIFT or not (beam.at_the_noise or left < _ALMOST)
-    if adrift and persistent and not only_one_log_is_far(judge.best.fit):
-        beam.doubted = True
-        work = min(effort * _WORK_OF_PERSISTING, 0.6 * budget.left / len(leaders))
-        beam.persist(work, 1 + effort)
-    # What the screen could not see, such as when a body starts to slide, a rollout shows.
-    # Another form is likelier to be what it lacks than another term is.
-    if not (adrift or explained()):
-        hear(beam.contenders(_CONTENDERS * effort), 4)
-    hear([sketch for each in group for sketch in each.shortlist()], 4)
-    # Where nothing reaches the noise, the simplest linear law always gets its say.
-    if not judge.best.fit.misfit.near.all():
-        hear([beam.thriftiest()], 1, again=True)
-
-
-def _measured(judge: Judge, beam: Beam) -> list[bool]:
-    """A mask of the measured channels that a beam speaks of."""
-    keys = {beam.screen.tracked.targets.channels[c].key for c in beam.topic.channels}
-    moves = beam.topic.moves
-    return [c.role != "reading" if moves else c.key in keys for c in judge.setup.data.measured]
-
-
-def _has_advanced(before: Candidate, after: Candidate) -> bool:
-    left, was = (candidate.fit.misfit.beyond_noise for candidate in (after, before))
-    return left < 0.75 * was or after.complexity < before.complexity - 0.5
+def _tumbles(tracked: Tracked) -> bool:
+    """Whether there are loose bodies, and contact hides much of their motion from the screen."""
+    scene = tracked.trace.scene
+    loose = any(scene.free_joint(body) is not None for body in range(1, scene.model.nbody))
+    return loose and tracked.hidden > _MOSTLY_HIDDEN
 
 
 def _by_simulation(
@@ -254,9 +174,8 @@ def _by_simulation(
     """Try what only the engine can judge, and say whether that has all but explained the motion."""
     before, data = judge.best, judge.setup.data
     try_welds(judge, survey)
-    welded, scene = judge.best, tracked.trace.scene
-    loose = any(scene.free_joint(body) is not None for body in range(1, scene.model.nbody))
-    if topic and topic.moves and tracked.hidden > _MOSTLY_HIDDEN and loose and not judge.best.white:
+    welded = judge.best
+    if topic and topic.moves and _tumbles(tracked) and not judge.best.white:
         search_directly(judge, topic.slots, rng)
     if judge.best is before:
         return False
@@ -270,17 +189,3 @@ def _by_simulation(
         for c in (judge.best, before)
     )
     return bool(left.sum() < 0.1 * all_of_it.sum())
-
-
-def _edit(judge: Judge, name: str, beams: Sequence[Beam]) -> bool:
-    """Try the neighbours of the engine's favourite, which the screen may have passed over."""
-    sketches = judge.best.sketches
-    if name not in sketches or judge.setup.budget.exhausted:
-        return False
-    for beam in beams:
-        if beam.speaks_of(current := sketches[name]):
-            room = judge.best.complexity - current.complexity
-            heard = [candidate.laws for candidate in judge.heard]
-            near = [s for s in beam.edits(current, heard) if judge.could_win(room + s.complexity)]
-            return judge.hear_all([{**sketches, name: sketch} for sketch in near], most=4)
-    return False

@@ -207,14 +207,14 @@ def choose_windows(
     return cut(data, rows) if any(len(firsts) > 1 for firsts in rows) else whole
 
 
-def is_chaotic(fit: Fit, share: float) -> bool:
-    """Whether slight changes either way move the paths unevenly, by this share of their error."""
+def is_chaotic(fit: Fit) -> bool:
+    """Whether slight changes either way move the paths unevenly, by a good part of their error."""
     if fit.misfit.failed or not len(fit.point):
         return False
     points = fit.point + np.outer([0.005, -0.005], fit.problem.spread)
     errors = fit.problem.errors(points, [np.tile(offsets, (2, 1)) for offsets in fit.starts])
     between = Misfit(fit.misfit.data, [table.mean(axis=-1) for table in errors])
-    return gap(fit, replace(fit, misfit=between)) > share
+    return gap(fit, replace(fit, misfit=between)) > 0.25
 
 
 def with_motion_known(setup: Setup, fit: Fit) -> tuple[Setup, Fit]:

@@ -1,0 +1,115 @@
+"""Which of the screen's sketches the engine hears, and in what order."""
+
+from collections.abc import Mapping, Sequence
+
+from unmodeled._discovery.beam import Beam
+from unmodeled._discovery.candidate import Candidate
+from unmodeled._discovery.grammar.term import Sketch
+from unmodeled._discovery.judge import Judge
+from unmodeled._discovery.pruning import blame_the_sensors, has_delays, prune
+from unmodeled._discovery.screening import (
+    closest,
+)
+from unmodeled._inference.disturbance import only_one_log_is_far
+
+_EDITS, _IDLE_EDITS, _CONTENDERS = 6, 2, 16
+_WORK_OF_PERSISTING = 20.0
+_ADRIFT, _ALMOST = 15.0, 2.0
+"""Squared errors, in units of noise: too large for a change of form to remove, and small enough."""
+
+
+def hear_the_beams(
+    judge: Judge, beams: Mapping[str, Sequence[Beam]], effort: int, *, persistent: bool
+) -> None:
+    """A `persistent` hearing sends the screen back to work if its favourite proves far off."""
+    leaders = {name: closest(group).shortlist()[0] for name, group in beams.items()}
+    # Topics feed each other, so each one's candidates are judged beside the others' best.
+    if len(beams) > 1:
+        plain = {name: group[0].plainest() for name, group in beams.items()}
+        judge.hear_all([{**judge.best.sketches, **each} for each in (plain, leaders)], most=2)
+    # A late sensor makes every input seem late, and all else that the screen says is then bent.
+    if len(beams) == 1 and has_delays(knee := closest(*beams.values()).best(8)):
+        judge.hear_all([{**judge.best.sketches, **dict.fromkeys(beams, knee)}], most=1)
+        if blame_the_sensors(judge):
+            prune(judge)
+            return
+    for name, group in beams.items():
+        _hear_a_topic(judge, name, group, leaders, effort, persistent=persistent)
+    idle = 0
+    for _ in range(_EDITS):
+        before = judge.best
+        if not before.white and before.draft.program.mechanisms and not judge.setup.shortcut:
+            judge.sharpen()
+        if blame_the_sensors(judge):
+            prune(judge)
+            return
+        edited = [_edit(judge, name, group) for name, group in beams.items()]
+        far = judge.best.fit.misfit.beyond_noise > _ADRIFT
+        idle += (not _has_advanced(before, judge.best)) * (1 + far)
+        if (not any(edited) or idle >= _IDLE_EDITS) and not prune(judge):
+            break
+        if idle > _IDLE_EDITS:
+            break
+
+
+def _hear_a_topic(
+    judge: Judge,
+    name: str,
+    group: Sequence[Beam],
+    leaders: Mapping[str, Sketch],
+    effort: int,
+    *,
+    persistent: bool,
+) -> None:
+    def hear(sketches: Sequence[Sketch], most: int, *, again: bool = False) -> None:
+        others = {**leaders, **judge.best.sketches}
+        options = [{**others, name: sketch} for sketch in sketches]
+        judge.hear_all(options, most=most * effort, again=again)
+
+    def explained() -> bool:
+        return bool(judge.best.fit.misfit.white[_measured(judge, beam)].all())
+
+    beam, budget = closest(group), judge.setup.budget
+    if beam.topic.moves:
+        judge.steady({**leaders, **judge.best.sketches, name: beam.favourite})
+    hear([beam.favourite], 1)
+    left = judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
+    adrift = left > _ADRIFT or not (beam.at_the_noise or left < _ALMOST)
+    if adrift and persistent and not only_one_log_is_far(judge.best.fit):
+        beam.doubted = True
+        work = min(effort * _WORK_OF_PERSISTING, 0.6 * budget.left / len(leaders))
+        beam.persist(work, 1 + effort)
+    # What the screen could not see, such as when a body starts to slide, a rollout shows.
+    # Another form is likelier to be what it lacks than another term is.
+    if not (adrift or explained()):
+        hear(beam.contenders(_CONTENDERS * effort), 4)
+    hear([sketch for each in group for sketch in each.shortlist()], 4)
+    # Where nothing reaches the noise, the simplest linear law always gets its say.
+    if not judge.best.fit.misfit.near.all():
+        hear([beam.thriftiest()], 1, again=True)
+
+
+def _measured(judge: Judge, beam: Beam) -> list[bool]:
+    """A mask of the measured channels that a beam speaks of."""
+    keys = {beam.screen.tracked.targets.channels[c].key for c in beam.topic.channels}
+    moves = beam.topic.moves
+    return [c.role != "reading" if moves else c.key in keys for c in judge.setup.data.measured]
+
+
+def _has_advanced(before: Candidate, after: Candidate) -> bool:
+    left, was = (candidate.fit.misfit.beyond_noise for candidate in (after, before))
+    return left < 0.75 * was or after.complexity < before.complexity - 0.5
+
+
+def _edit(judge: Judge, name: str, beams: Sequence[Beam]) -> bool:
+    """Try the neighbours of the engine's favourite, which the screen may have passed over."""
+    sketches = judge.best.sketches
+    if name not in sketches or judge.setup.budget.exhausted:
+        return False
+    for beam in beams:
+        if beam.speaks_of(current := sketches[name]):
+            room = judge.best.complexity - current.complexity
+            heard = [candidate.laws for candidate in judge.heard]
+            near = [s for s in beam.edits(current, heard) if judge.could_win(room + s.complexity)]
+            return judge.hear_all([{**sketches, name: sketch} for sketch in near], most=4)
+    return False
