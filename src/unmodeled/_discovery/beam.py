@@ -80,6 +80,11 @@ class Beam:
         return self.best(3)
 
     @property
+    def lawless(self) -> Sketch:
+        """The best that only corrects values."""
+        return self.best(6, (sketch for sketch in self.pool.values() if not sketch.laws))
+
+    @property
     def promise(self) -> float:
         """How many times smaller the best laws leave the residuals than corrected values alone."""
         lawless = min(sketch.misfit for sketch in self.pool.values() if not sketch.laws)

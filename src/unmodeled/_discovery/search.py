@@ -149,9 +149,9 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     persistent = effort > 1 or not (chaotic or any(t.effect.scaled for t in judge.best.laws))
     beams = beams_for(judge, tracked, topics, priors, values)
     screen(judge, beams, effort, brief=chaotic or only_one_log_is_far(judge.best.fit))
-    # On a jagged loss any candidate may win by luck, so the screen must vouch for it.
+    # On a jagged loss any candidate may win by luck, so the screen must vouch for a law.
     if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and chaotic:
-        del beams[""]
+        judge.hear_all([{**judge.best.sketches, "": beams.pop("")[0].lawless}], most=1)
     budget.say("testing candidates in the engine")
     hear_the_beams(judge, beams, effort, persistent=persistent)
     return not chaotic
