@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from unmodeled._discovery.beam import Beam
 from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.grammar.term import Sketch
@@ -19,7 +21,12 @@ _ADRIFT, _ALMOST = 15.0, 2.0
 
 
 def hear_the_beams(
-    judge: Judge, beams: Mapping[str, Sequence[Beam]], effort: int, *, persistent: bool
+    judge: Judge,
+    beams: Mapping[str, Sequence[Beam]],
+    effort: int,
+    rng: np.random.Generator,
+    *,
+    persistent: bool,
 ) -> None:
     """A `persistent` hearing sends the screen back to work if its favourite proves far off."""
     leaders = {name: closest(group).shortlist()[0] for name, group in beams.items()}
@@ -34,7 +41,7 @@ def hear_the_beams(
             prune(judge)
             return
     for name, group in beams.items():
-        _hear_a_topic(judge, name, group, leaders, effort, persistent=persistent)
+        _hear_a_topic(judge, name, group, leaders, effort, rng, persistent=persistent)
     idle = 0
     for _ in range(_EDITS):
         before = judge.best
@@ -50,6 +57,7 @@ def hear_the_beams(
             break
         if idle > _IDLE_EDITS:
             break
+    judge.appeal(rng)
 
 
 def _hear_a_topic(
@@ -58,6 +66,7 @@ def _hear_a_topic(
     group: Sequence[Beam],
     leaders: Mapping[str, Sketch],
     effort: int,
+    rng: np.random.Generator,
     *,
     persistent: bool,
 ) -> None:
@@ -83,6 +92,7 @@ def _hear_a_topic(
     # Another form is likelier to be what it lacks than another term is.
     if not (adrift or explained()):
         hear(beam.contenders(_CONTENDERS * effort), 4)
+        judge.appeal(rng)
     hear([sketch for each in group for sketch in each.shortlist()], 4)
     # Where nothing reaches the noise, the simplest linear law always gets its say.
     if not judge.best.fit.misfit.near.all():

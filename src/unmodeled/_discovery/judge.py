@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discovery.candidate import Candidate
+from unmodeled._discovery.cloud import home_in
 from unmodeled._discovery.grammar.effects import Correction
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.trace import Trace
@@ -17,6 +18,7 @@ from unmodeled._inference.stepping import hurried, made_up_for, sharpened, stead
 from unmodeled._physics.program import ModelFileError, Program
 
 _NATS_OF_SLACK, _NARROW_LOSS = 40.0, 12.0
+_ALMOST_AS_CLOSE = 1.5
 _CLOSE = 60.0
 """The squared error, in units of noise, below which the error of coarse steps may matter."""
 
@@ -32,6 +34,7 @@ class Judge:
         self.best = Candidate((), Draft(base, (), ()), calibrated, price)
         self.heard = [self.best]
         self._tried: set[object] = set()
+        self._appealed: set[object] = set()
         self._made_up_at: float | None = None
 
     @property
@@ -125,6 +128,33 @@ class Judge:
         won = candidate.lead_over(self.best) > 0
         if won:
             self.best = candidate
+        return won
+
+    def appeal(self, rng: np.random.Generator) -> bool:
+        """Fit again, to the end, the simpler loser that came closest. A hearing gives up early."""
+        best, left = self.best, self.best.fit.misfit.beyond_noise
+        losers = [
+            candidate
+            for candidate in self.heard
+            if candidate.complexity < best.complexity - 0.5
+            and candidate.laws not in self._appealed
+            and not candidate.fit.misfit.failed
+            and candidate.fit.misfit.beyond_noise < left + _ALMOST_AS_CLOSE
+        ]
+        if not losers or left > _CLOSE or self.setup.budget.exhausted:
+            return False
+        candidate = min(losers, key=lambda loser: loser.fit.misfit.beyond_noise)
+        self._appealed.add(candidate.laws)
+        kept = self.setup, self._made_up_at
+        # Where a force trades against friction, local slopes stall, and a cloud's do not.
+        fit = descend(home_in(self.setup.again(candidate.fit), rng), iterations=8)
+        if self.setup.shortcut:
+            fit = self._made_up_for(fit)
+        self.heard.append(candidate := replace(candidate, fit=fit))
+        if won := candidate.lead_over(best) > 0:
+            self.best = candidate
+        else:
+            self.setup, self._made_up_at = kept
         return won
 
     def hear_all(

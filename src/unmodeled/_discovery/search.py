@@ -153,7 +153,7 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and chaotic:
         judge.hear_all([{**judge.best.sketches, "": beams.pop("")[0].lawless}], most=1)
     budget.say("testing candidates in the engine")
-    hear_the_beams(judge, beams, effort, persistent=persistent)
+    hear_the_beams(judge, beams, effort, rng, persistent=persistent)
     return not chaotic
 
 
