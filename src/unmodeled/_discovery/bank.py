@@ -174,12 +174,12 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
         return []
     kinds: list[type[Shape]] = []
     if isinstance(slot.effect, Leak):  # With more memory, it would stand in for the physics.
-        kinds += () if held else (Lag, Delayed)
-        return kinds
+        return kinds if held else [*kinds, Lag, Delayed]
     if held:
         # A reading with dynamics is a rate. As a stack of lags it would fit, and say nothing.
         stacks = not (isinstance(slot.effect, Level) and isinstance(factor, Lag))
-        return [Lag] * stacks + [Delayed] * (not isinstance(factor, Delayed))
+        kinds += [Lag] * stacks + [Delayed] * (not isinstance(factor, Delayed))
+        return kinds
     gate = isinstance(factor, Below | Touching | Product)
     effort = isinstance(factor, Size | Square) or getattr(factor, "attribute", "") == "speed"
     if caused or gate or effort:
