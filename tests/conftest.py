@@ -1,5 +1,6 @@
 """Fixtures that tests of several layers share."""
 
+import signal
 import textwrap
 from pathlib import Path
 
@@ -16,6 +17,14 @@ PREAMBLE = (
     "import numpy as np; from unmodeled import Delay, Hidden, Mechanism, Param; "
     "from unmodeled.vectors import *"
 )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and so would every command that a test starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture
