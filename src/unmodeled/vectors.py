@@ -13,11 +13,14 @@ import numpy as np
 from unmodeled._types import Array
 
 __all__ = ["cross", "distance", "dot", "norm", "unit", "vector"]
+_IN_TURN = np.array([1, 2, 0, 1])
 
 
 def vector(*parts: Any) -> Array:
     """A vector from its three components, or from one triple, body or site."""
     if len(parts) == 1:
+        if type(whole := parts[0]) is np.ndarray and whole.ndim == 2 and len(whole) == 3:
+            return whole
         whole = getattr(parts[0], "pos", parts[0])
         if isinstance(whole, np.ndarray) and whole.ndim >= 2 and len(whole) == 3:
             return whole
@@ -34,12 +37,18 @@ def vector(*parts: Any) -> Array:
 def dot(a: Any, b: Any) -> Array:
     """The scalar product."""
     a, b = vector(a), vector(b)
+    if a.ndim == b.ndim:
+        products = a * b
+        return products[0] + products[1] + products[2]
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 def cross(a: Any, b: Any) -> Array:
     """The vector product."""
     a, b = vector(a), vector(b)
+    if a.ndim == b.ndim == 2:
+        a, b = a.take(_IN_TURN, 0), b.take(_IN_TURN, 0)
+        return a[:3] * b[1:] - a[1:] * b[:3]
     ax, ay, az, bx, by, bz = a[0], a[1], a[2], b[0], b[1], b[2]
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 

@@ -174,7 +174,8 @@ def _memories(factor: Signal, slot: Slot, at: Evaluation) -> list[type[Shape]]:
         return []
     kinds: list[type[Shape]] = []
     if isinstance(slot.effect, Leak):  # With more memory, it would stand in for the physics.
-        return kinds if held else [*kinds, Lag, Delayed]
+        switches = [Latch, Relay, Reservoir] if isinstance(factor, Input) else []
+        return kinds if held else [Lag, Delayed, *switches]
     if held:
         # A reading with dynamics is a rate. As a stack of lags it would fit, and say nothing.
         stacks = not (isinstance(slot.effect, Level) and isinstance(factor, Lag))

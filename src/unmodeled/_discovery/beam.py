@@ -22,9 +22,10 @@ _FITTED = ((-0.5, 3), (0.7, 5), (2.2, 5), (math.inf, 6))
 _FITTED_FROM_A_FAMILY = 2
 _FITTED_IF_NEW: dict[type, tuple[float, int]] = {Somewhere: (-1, 4), Flow: (-2, 1), Wake: (-3, 1)}
 """These fit poorly until they are tuned, so they have places of their own."""
-_WORTH_REWEIGHING = 2.0
+_WORTH_REWEIGHING, _ODD_ENOUGH_TO_DOUBT = 2.0, 2.5
 _MARGINS = (3, 5, 20)
 """How far beyond the favourite's size to look: at the noise, short of it, and at the most."""
+_SEEMS_RIGHT, _MORE_HOPE = 1.6, 2.5
 _AT_THE_NOISE, _PROGRESS, _SLICES = 1.3, 0.08, 3
 
 
@@ -35,7 +36,7 @@ class Beam:
     engine. The beam is then `doubted`.
     """
 
-    def __init__(self, screen: Regression, topic: Topic, known: Sketch | None = None) -> None:
+    def __init__(self, screen: Regression, topic: Topic, *known: Sketch) -> None:
         self.screen, self.topic = screen, topic
         self._moves = Moves(screen, topic.slots)
         self._most_terms = _MOST_TERMS + len(topic.channels) + len(screen.ambient)
@@ -46,8 +47,9 @@ class Beam:
         screen.trust(screen.fit((), {}))
         for sketch in (screen.fit((), {}), *seeds(screen, topic.slots, self._moves.banks)):
             self._keep(sketch)
-        if known and self.speaks_of(laws := Sketch(known.laws)):
-            self._keep(screen.fit(laws.terms, known.settings))
+        for sketch in (sketch for sketch in known if self.speaks_of(Sketch(sketch.laws))):
+            corrections = [term for term in sketch.terms if term in screen.corrections]
+            self._keep(screen.fit([*sketch.laws, *corrections], sketch.settings))
         screen.trust(self.best(1.5))
         screen.mend([self.best(1.5)])
         self._begin_again()
@@ -127,7 +129,7 @@ class Beam:
             least = min(least, ranked[0][0])
         return found
 
-    def search(self, work: float, depth: int = 2) -> None:
+    def search(self, work: float, depth: int = 2, *, widening: bool = True) -> None:
         """Sweep up the sizes until the best `depth` of each are expanded, or `work` is spent."""
         budget = self.screen.budget
         limit = budget.spent + work
@@ -147,9 +149,24 @@ class Beam:
             if in_time and self.screen.trust(self.best(1.5), _WORTH_REWEIGHING):
                 self._begin_again()
             elif not expanded:
-                if self.at_the_noise or self._margin >= _MARGINS[2]:
+                if self.at_the_noise or self._margin >= _MARGINS[2] or not widening:
                     return
                 self._margin += _MARGINS[1]
+
+    def second_guess(self, work: float, depth: int) -> None:
+        """Search on as if the noise had not been reached, though at no larger sizes."""
+        if self.favourite.oddity > _ODD_ENOUGH_TO_DOUBT:
+            self.doubted, self._margin = True, _MARGINS[0]
+            self.search(work, depth, widening=False)
+            self.doubted, self._margin = False, _MARGINS[1]
+
+    def doubt(self) -> None:
+        """The engine finds the favourite far off. If the screen does not, slow rows count more."""
+        if self.error < _SEEMS_RIGHT:
+            self.screen.hope *= _MORE_HOPE
+            if self.screen.trust(self.best(1.5), 1.3):
+                self._begin_again()
+        self.doubted = True
 
     def persist(self, work: float, depth: int) -> None:
         """Search on, for up to `work`, while the leader is not at the noise and still improves."""

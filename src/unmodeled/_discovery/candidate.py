@@ -117,7 +117,10 @@ def _gains_in_error(
             change = np.log(before.sum() / after.sum())
             nats = (ours.counts / times)[group].sum() / 2 * change
             # No quirk of a few logs makes the error several times smaller.
-            cut = _shared_cut(ours, theirs, group) ** np.sign(change) * np.exp(-chance / 2)
+            shared = _shared_cut(ours, theirs, group) ** np.sign(change)
+            cut = shared * np.exp(-chance / 2)
+            if shared > _BEYOND_QUIRKS:
+                cut = max(cut, np.exp(abs(change) / 2 - chance / 4))
             nats *= np.clip(cut / _BEYOND_QUIRKS, 1, 15)
             gains += nats * (before - after) / (before - after).sum()
     return gains

@@ -6,6 +6,7 @@ import numpy as np
 
 from unmodeled._discovery.beam import Beam
 from unmodeled._discovery.candidate import Candidate
+from unmodeled._discovery.grammar.effects import Leak
 from unmodeled._discovery.grammar.term import Sketch
 from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.pruning import blame_the_sensors, has_delays, prune
@@ -16,8 +17,21 @@ from unmodeled._inference.disturbance import only_one_log_is_far
 
 _EDITS, _IDLE_EDITS, _CONTENDERS = 6, 2, 16
 _WORK_OF_PERSISTING = 20.0
-_ADRIFT, _ALMOST = 15.0, 2.0
-"""Squared errors, in units of noise: too large for a change of form to remove, and small enough."""
+_POORLY_TRACKED, _BETTER_GUIDE = 1.5, 4.0
+_ADRIFT, _ASTRAY, _ALMOST = 15.0, 5.0, 2.0
+"""Squared errors, in units of noise: beyond any change of form, beyond most, and small enough."""
+
+
+def gives_a_better_guide(judge: Judge, beam: Beam) -> bool:
+    """Whether the favourite is far from right, yet will let the logs be tracked much better."""
+    misread = any(isinstance(term.effect, Leak) for term in beam.favourite.laws)
+    if beam.error < _POORLY_TRACKED and not misread:
+        return False
+    before = judge.closest.fit.misfit.beyond_noise
+    sketches = {**judge.best.sketches, beam.topic.name: beam.favourite}
+    judge.steady(sketches)
+    judge.hear_all([sketches], most=1)
+    return _ALMOST < judge.closest.fit.misfit.beyond_noise < before / _BETTER_GUIDE
 
 
 def hear_the_beams(
@@ -83,9 +97,9 @@ def _hear_a_topic(
         judge.steady({**leaders, **judge.best.sketches, name: beam.favourite})
     hear([beam.favourite], 1)
     left = judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
-    adrift = left > _ADRIFT or not (beam.at_the_noise or left < _ALMOST)
+    adrift = left > (_ASTRAY if beam.at_the_noise else _ALMOST)
     if adrift and persistent and not only_one_log_is_far(judge.best.fit):
-        beam.doubted = True
+        beam.doubt()
         work = min(effort * _WORK_OF_PERSISTING, 0.6 * budget.left / len(leaders))
         beam.persist(work, 1 + effort)
     # What the screen could not see, such as when a body starts to slide, a rollout shows.

@@ -10,6 +10,7 @@ from unmodeled._discovery.cloud import home_in
 from unmodeled._discovery.grammar.effects import Correction
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.trace import Trace
+from unmodeled._discovery.vocabulary.survey import Survey
 from unmodeled._discovery.writer import Draft, write
 from unmodeled._inference.calibrate import Setup
 from unmodeled._inference.optimise import approach, descend, step_thresholds, with_best_starts
@@ -28,14 +29,25 @@ class Judge:
 
     def __init__(self, setup: Setup, base: Program, calibrated: Fit) -> None:
         self.setup, self.base = setup, base
-        self.trace: Trace | None = None
+        self.survey: Survey | None = None
+        self.screened: dict[str, list[Sketch]] = {}
         self.standing: Mapping[str, float] = {}
         price = self._price_of(setup.corrected(calibrated))
         self.best = Candidate((), Draft(base, (), ()), calibrated, price)
-        self.heard = [self.best]
+        self.heard, self.pruned = [self.best], set[object]()
         self._tried: set[object] = set()
         self._appealed: set[object] = set()
         self._made_up_at: float | None = None
+
+    @property
+    def trace(self) -> Trace | None:
+        return self.survey.tracked.trace if self.survey else None
+
+    @property
+    def closest(self) -> Candidate:
+        """The candidate that leaves least, whatever its price."""
+        sound = (candidate for candidate in self.heard if not candidate.fit.misfit.failed)
+        return min((self.best, *sound), key=lambda candidate: candidate.fit.misfit.beyond_noise)
 
     @property
     def corrections(self) -> dict[str, float]:

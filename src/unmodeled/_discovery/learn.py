@@ -29,7 +29,7 @@ from unmodeled._physics.simulator import System
 # simulations of every log.
 _CALIBRATING, _SEARCHING, _COMPARING, _SETTLING, _DRAWING = (
     (0.15, 16, 150),
-    (0.72, 42, 500),
+    (0.72, 56, 500),
     (0.75, 3, 60),
     (0.8, 5, 80),
     (0.9, 6, 200),

@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._discovery.bank import Bank, Entry, settings_for, stock, wrapped
 from unmodeled._discovery.catalogue import Catalogue
+from unmodeled._discovery.dampers import dampers
 from unmodeled._discovery.grammar.directions import Arrow, Direction, Flow, Heading, Wake
 from unmodeled._discovery.grammar.effects import Effect
 from unmodeled._discovery.grammar.memory import Lag, Memory, Sway, Trail
@@ -114,6 +115,8 @@ class Moves:
         whole = _Rest(self._screen, sketch.terms, sketch.settings)
         yield from self._bare_terms(("add", "bare"), whole, sketch)
         yield from self._siblings(sketch, whole)
+        for term in dampers(sketch, self._slots):
+            yield whole.with_term(("damper",), term, {})
         at = self._screen.at.under(sketch.settings)
         slots = [self._slots[effect] for effect in dict.fromkeys(t.effect for t in sketch.laws)]
         related = {s.effect: self._bank(self._related(sketch, s, at), s, at) for s in slots}

@@ -10,6 +10,7 @@ from unmodeled._discovery.grammar.signals import Difference, Input, State
 from unmodeled._discovery.grammar.subjects import Bodies, Readings
 from unmodeled._discovery.grammar.term import Term
 from unmodeled._discovery.words import class_name, listed
+from unmodeled._physics.scene import stem
 
 Signed = tuple[Term, bool]
 """A term, and whether its coefficient is positive."""
@@ -57,6 +58,8 @@ def mechanism_name(terms: Sequence[Signed]) -> str:
         return class_name(effect.input.name, "boost" if forward else "derating")
     if isinstance(effect, effects.Alter):
         return class_name(_subject_name(term), effect.attribute.removesuffix("loss"))
+    if isinstance(effect, effects.Transfer):
+        return class_name(stem(_subject_name(term)), "exchange")
     if isinstance(effect, effects.Rate):
         return class_name(_subject_name(term), "motion" if isinstance(effect, effects.Move) else "")
     if any(isinstance(factor, Ringing) for factor in term.factors):
@@ -104,6 +107,8 @@ def summary(terms: Sequence[Signed]) -> str:
         return f"Gives {effect.noun} not its command but {terms[0][0].factors[0].noun}."
     if isinstance(effect, effects.Rate) and not isinstance(effect, effects.Move):
         sentence = f"{effect.noun} {listed([_of_a_reading(*signed) for signed in terms])}"
+        if isinstance(effect, effects.Transfer):
+            sentence += f", and {effect.giver.noun} loses what it gains"
     else:
         subjects = [None, *(term.effect for term, _ in terms)]
         sentence = "; ".join(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.directions import Away, Flow, Wake
+from unmodeled._discovery.grammar.directions import Away, Flow, Heading, Wake
 from unmodeled._discovery.grammar.effects import Alter, Command, Drive, Effect, Level, Push, Rate
 from unmodeled._discovery.grammar.memory import Lag, Ringing, Sway, Trail
 from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Shape
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _MOST_CANCELLATION, _ALIKE = 5.0, 0.995
 _NEVER = 1e5
 _INERTIAS = (".mass", ".inertia", ".armature", ".gainprm")
+_DRY, _VISCOUS = (".friction", ".frictionloss"), (".damping", ".viscosity")
 _SLACK, _NATS_FOR_A_SAMPLE = 0.15, 4.0
 
 
@@ -113,7 +114,10 @@ def _propels(screen: "Regression", sketch: Sketch, term: Term) -> bool:
 
 def _is_a_patch_of_thin_air(screen: "Regression", sketch: Sketch, term: Term) -> bool:
     """A patch can resist less than the rest only by as much as the rest resists."""
-    if not (term.direction and term.direction.follows_motion) or screen.ambient:
+    if not (term.direction and term.direction.follows_motion):
+        return False
+    dry = isinstance(term.direction, Heading)
+    if any(other.corrects.endswith(_DRY if dry else _VISCOUS) for other in screen.ambient):
         return False
     alike = (t for t in sketch.laws if (t.effect, t.direction) == (term.effect, term.direction))
     return bool(np.max(sum(sketch.coefficients[other] for other in alike)) > 0) and bool(

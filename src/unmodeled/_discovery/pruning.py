@@ -9,12 +9,15 @@ from unmodeled._discovery import sensors
 from unmodeled._discovery.grammar.effects import Command
 from unmodeled._discovery.grammar.faults import Late, Sluggish
 from unmodeled._discovery.grammar.memory import Delayed, Lag
-from unmodeled._discovery.grammar.part import Part
+from unmodeled._discovery.grammar.part import Evaluation, Part
+from unmodeled._discovery.grammar.subjects import Bodies
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge
+from unmodeled._discovery.trace import Trace
 from unmodeled._discovery.vocabulary.survey import input_of
 from unmodeled._inference.linear import Linearised, Steps
 
+_UNFELT = 0.04
 _LOOSE = 0.2
 """A coefficient that is known no better than this share of itself may be dispensable."""
 
@@ -24,6 +27,7 @@ def prune(judge: Judge) -> bool:
     before = judge.best
     if not before.laws or before.fit.misfit.failed or judge.setup.budget.exhausted:
         return False
+    judge.pruned.add(before.laws)
     linear = Linearised(before.fit, Steps.first(before.fit))
     curvature = linear.information()[0] + np.diag(linear.precision)
     # Masses stay as they are, or every force would seem loose.
@@ -47,10 +51,39 @@ def prune(judge: Judge) -> bool:
     for doubt, topic, term in sorted(doubts, key=lambda each: -each[0])[:3]:
         sketches = judge.best.sketches
         if doubt > _LOOSE and term in sketches.get(topic, Sketch()).terms:
+            if (attempt := (judge.best.laws, term)) in judge.pruned:
+                continue
+            judge.pruned.add(attempt)
             fewer = {**sketches, topic: _changed(sketches[topic], {term: None})}
             if candidate := judge.sketch_out(fewer, again=True):
                 judge.hear(candidate)
     return judge.best is not before
+
+
+def tidy(judge: Judge) -> None:
+    """What a search that ran out of work has left undone."""
+    sensors.without_faults(judge)
+    while judge.best.laws not in judge.pruned and prune(judge):
+        pass
+    for topic, sketch in judge.best.sketches.items():
+        if judge.trace and (alone := _of_one_body(sketch, judge.trace)) is not sketch:
+            judge.hear_all([{**judge.best.sketches, topic: alone}], most=1)
+
+
+def _of_one_body(sketch: Sketch, trace: Trace) -> Sketch:
+    """Terms with a strength for each body, of which only one is felt, as laws of that body."""
+    coefficients, settings = dict(sketch.coefficients), dict(sketch.settings)
+    for term in (term for term in sketch.laws if term.separate):
+        sizes, kind = np.abs(coefficients[term]), getattr(term.effect, "on", None)
+        if type(kind) is Bodies and np.sort(sizes)[-2] < _UNFELT * sizes.max():
+            one = Bodies((kind.handles(Evaluation(trace, {}))[sizes.argmax()].name,))
+            own = coefficients.pop(term)[[sizes.argmax()]]
+            coefficients[replace(term.swapping(kind, one), separate=0)] = own
+            settings |= {part.swapping(kind, one): settings[part] for part in term.tunable}
+    if coefficients.keys() == sketch.coefficients.keys():
+        return sketch
+    used = {part: settings[part] for term in coefficients for part in term.tunable}
+    return Sketch(tuple(coefficients), used, coefficients)
 
 
 def _strengths(term: Term, names: Mapping[Part, Sequence[str]]) -> Sequence[str]:

@@ -1,5 +1,6 @@
 """The screen: what tracking found missing, as a regression in which a term is one column."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -10,14 +11,14 @@ import numpy as np
 
 from unmodeled._discovery.blemishes import Blemish, blemishes, without
 from unmodeled._discovery.grammar.effects import Command, Correction, Effect, Leak
-from unmodeled._discovery.grammar.memory import Lag, Ringing, Total
+from unmodeled._discovery.grammar.memory import Lag, Ringing, Total, delayed
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.inertia import Inertias
 from unmodeled._discovery.plausible import objections, would_move
 from unmodeled._discovery.track import Tracked
-from unmodeled._discovery.windows import Carrier, Operator, project
+from unmodeled._discovery.windows import HOPE, Carrier, Operator, project
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.noise import loss
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -53,7 +54,7 @@ class Regression:
     ) -> None:
         self.tracked, self.channels, self.budget = tracked, list(channels), budget
         self.priors, self._values, self.direct = priors, values, direct
-        self.at = Evaluation(tracked.trace, {})
+        self.at, self.delay, self.hope = Evaluation(tracked.trace, {}), 0.0, HOPE
         self._responses: dict[Effect, Array] = {}
         self._columns: dict[Any, Array] = {}
         self._rows = project(tracked, self.channels, direct)
@@ -92,9 +93,11 @@ class Regression:
 
     def trust(self, sketch: Sketch, least: float = 0) -> bool:
         """Weigh the rows by what a sketch leaves, if that changes some by a factor of `least`."""
-        weights = self._rows.weights(self._solve(sketch.terms, sketch.settings)[1] / self._weights)
+        left = self._solve(sketch.terms, sketch.settings)[1] / self._weights
+        weights = self._rows.weights(left, self.hope)
         if not self.tracked.targets.readings[self.channels].all():
-            weights = np.minimum(weights, self._rows.weights(_ERROR_OF_TRACKING * self._rows.y))
+            floor = self._rows.weights(_ERROR_OF_TRACKING * self._rows.y, self.hope)
+            weights = np.minimum(weights, floor)
         if changed := bool(np.abs(np.log(weights / self._weights)).max() > np.log(max(least, 1))):
             self._weigh(weights)
         return changed
@@ -137,7 +140,16 @@ class Regression:
         gains = (response * at(term.direction)).sum(axis=1) if term.direction else response[:, 0]
         if isinstance(effect, Command) and term.factors:
             return gains * (at(term.factors[0]) - at(effect.input))
-        return gains * reduce(np.multiply, map(at, term.factors)) if term.factors else gains
+        if not term.factors:
+            return gains
+        product = reduce(np.multiply, map(at, term.factors))
+        return gains * (delayed(at.trace, product, self.delay) if self.delay else product)
+
+    def late(self, delay: float) -> "Regression":
+        """A like screen, in which every factor shows only after a delay."""
+        other = copy.copy(self)
+        other.delay, other._columns = delay, {}
+        return other
 
     def columns(self, term: Term, at: Evaluation) -> Array:
         """(rows, coefficients)."""
@@ -279,7 +291,7 @@ class Regression:
         # A gate on a signal that moves in steps has no slope, so it is moved by trial.
         abrupt = [getattr(part, "abrupt", False) for part in settings for _ in range(part.count)]
         for unit in np.eye(len(point))[np.array(abrupt, bool)]:
-            for size in (0.25, 0.08, 0.025):
+            for size in (0.45, 0.2, 0.08, 0.025):
                 for trial_point in (point + size * unit, point - size * unit):
                     if ((trial := residual(trial_point)) ** 2).sum() < now @ now:
                         point, now = trial_point, trial

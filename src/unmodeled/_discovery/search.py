@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from enum import Enum
 
 import numpy as np
 
@@ -12,14 +13,18 @@ from unmodeled._discovery.grammar.custom import custom_shapes
 from unmodeled._discovery.grammar.effects import Turn
 from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch
-from unmodeled._discovery.hearings import hear_the_beams
+from unmodeled._discovery.grammar.welds import Stick
+from unmodeled._discovery.hearings import gives_a_better_guide, hear_the_beams
 from unmodeled._discovery.judge import Judge
-from unmodeled._discovery.pruning import blame_the_actuators
+from unmodeled._discovery.lateness import suspect_late_readings
+from unmodeled._discovery.pruning import blame_the_actuators, tidy
 from unmodeled._discovery.screening import (
     WORK_OF_A_SCREEN,
     beams_for,
+    glance,
     screen,
 )
+from unmodeled._discovery.sharing import share_laws
 from unmodeled._discovery.sticking import try_welds
 from unmodeled._discovery.track import Tracked, track
 from unmodeled._discovery.vocabulary.slot import Topic
@@ -32,11 +37,18 @@ from unmodeled._inference.problem import Fit
 from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.parameter import Parameter
 
-_ROUNDS = 3
+_ROUNDS, _IDLE_ROUNDS = 4, 3
 _SHARE_THAT_SUGGESTS_A_FAULT = (0.65, 0.2)
 """Before any force has been looked for, and after."""
 _PROMISE_AMID_CHAOS = 2.0
 _MOSTLY_HIDDEN = 0.4
+_WORK_OF_TIDYING = 5.0
+
+
+class _Outcome(Enum):
+    """Of a round: whether to track again at once, if need be, or never."""
+
+    GUIDED, ORDERLY, FINAL = range(3)
 
 
 def search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
@@ -60,10 +72,14 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
         judge.standing = _standing(judge)
     timed, idle = setup.budget.seconds is not None, 0
     for turn in itertools.count() if timed else range(_ROUNDS):
-        if judge.best.white or setup.budget.exhausted or idle == _ROUNDS:
+        if judge.best.white or setup.budget.exhausted or idle == _IDLE_ROUNDS:
             break
         before = judge.best
-        orderly = _round(judge, calibrated, 1 + turn * timed, rng)
+        hasty = turn < _ROUNDS - 2 and setup.budget.left > 3 * WORK_OF_A_SCREEN
+        outcome = _round(judge, calibrated, 1 + turn * timed, rng, hasty=hasty)
+        if outcome is _Outcome.GUIDED:
+            judge.standing = _standing(judge)
+            continue
         if judge.best is not before:
             sensors.without_faults(judge)
         sensors.suspect_sensors(judge, _SHARE_THAT_SUGGESTS_A_FAULT[1])
@@ -73,10 +89,14 @@ def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
             values = {} if judge.standing else calibrated.values
         far = not judge.best.fit.misfit.near.all() and setup.budget.left > WORK_OF_A_SCREEN
         # Tracking again is worth it only if the scene or the logs now look different.
-        far = far and orderly and not only_one_log_is_far(judge.best.fit)
+        far = far and outcome is _Outcome.ORDERLY and not only_one_log_is_far(judge.best.fit)
         if not (timed or misread or (far and _differ(values, judge.standing))):
             break
         judge.standing = values
+    if judge.survey:
+        share_laws(judge, judge.survey, find_topics(judge.survey, custom_shapes(judge.base)))
+    setup.budget.allow(_WORK_OF_TIDYING)
+    tidy(judge)
     blame_the_actuators(judge)
     return written_up(judge)
 
@@ -106,8 +126,10 @@ def _trusted(setup: Setup, calibrated: Fit) -> dict[str, float]:
     return values
 
 
-def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator) -> bool:
-    """Track, screen and judge. Says whether the motion is orderly enough to try that again."""
+def _round(
+    judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator, *, hasty: bool
+) -> _Outcome:
+    """Track, screen and judge. A `hasty` round ends as soon as the logs can be tracked better."""
     setup, budget = judge.setup, judge.setup.budget
     white = dict(
         zip((c.key for c in setup.data.measured), judge.best.fit.misfit.white, strict=True)
@@ -124,10 +146,12 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     budget.say("looking for what is missing")
     values = {**judge.standing, **judge.best.fit.problem.fixed}
     data = sensors.undone(setup.data, judge.best.sketches.get(sensors.TOPIC, Sketch()))
-    tracked = track(calibrated.problem.replay, data, values, list(priors.values()))
+    tracked = track(
+        calibrated.problem.replay, data, values, list(priors.values()), judge.closest.fit
+    )
     if tracked is None:
-        return False
-    judge.trace, survey = tracked.trace, Survey(tracked)
+        return _Outcome.FINAL
+    judge.survey = survey = Survey(tracked)
     topics = [
         topic
         for topic in find_topics(survey, custom_shapes(judge.base))
@@ -148,13 +172,24 @@ def _round(judge: Judge, calibrated: Fit, effort: int, rng: np.random.Generator)
     chaotic = moves and (_tumbles(tracked) or is_chaotic(judge.best.fit))
     persistent = effort > 1 or not (chaotic or any(t.effect.scaled for t in judge.best.laws))
     beams = beams_for(judge, tracked, topics, priors, values)
+    glance(judge, beams, effort)
+    suspect_late_readings(judge, beams)
     screen(judge, beams, effort, brief=chaotic or only_one_log_is_far(judge.best.fit))
     # On a jagged loss any candidate may win by luck, so the screen must vouch for a law.
     if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and chaotic:
         judge.hear_all([{**judge.best.sketches, "": beams.pop("")[0].lawless}], most=1)
     budget.say("testing candidates in the engine")
+    if tracked.meetings and "" in beams and beams[""][0].promise > _PROMISE_AMID_CHAOS:
+        lingering = (
+            any(isinstance(t.effect, Stick) for t in judge.best.laws) or tracked.hidden > 0.1
+        )
+        if lingering and not judge.best.fit.misfit.near.all():
+            try_welds(judge, survey, {"": beams[""][0].favourite})
+    judge.screened = {name: group[0].shortlist() for name, group in beams.items()}
+    if hasty and not chaotic and "" in beams and gives_a_better_guide(judge, beams[""][0]):
+        return _Outcome.GUIDED
     hear_the_beams(judge, beams, effort, rng, persistent=persistent)
-    return not chaotic
+    return _Outcome.FINAL if chaotic else _Outcome.ORDERLY
 
 
 def _tumbles(tracked: Tracked) -> bool:

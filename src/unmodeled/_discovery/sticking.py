@@ -1,6 +1,6 @@
 """Finding welds. Contact hides them from the screen, so each is tried in the engine."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -21,22 +21,26 @@ TOPIC = "(welds)"
 _MOST_PAIRS, _MOST_LEFT = 3, 0.7
 
 
-def try_welds(judge: Judge, survey: Survey) -> None:
-    """A weld that only helps a little is standing in for a force, and would mislead the screen."""
+def try_welds(judge: Judge, survey: Survey, beside: Mapping[str, Sketch] = {}) -> None:
+    """A weld that only helps a little is standing in for a force, and would mislead the screen.
+
+    When a weld parts turns on every force, so welds are tried again `beside` what the screen finds.
+    """
     before, setup = judge.best, judge.setup
-    _try_each(judge, survey)
+    _try_each(judge, survey, {**judge.best.sketches, **beside})
     left, was = (candidate.fit.misfit.beyond_noise for candidate in (judge.best, before))
     if left > _MOST_LEFT * was and not judge.best.fit.misfit.near.all():
         judge.best, judge.setup = before, setup
 
 
-def _try_each(judge: Judge, survey: Survey) -> None:
+def _try_each(judge: Judge, survey: Survey, rest: Mapping[str, Sketch]) -> None:
     """Plain welds first. Then, for those that might matter, each condition on them."""
     assert judge.trace is not None
     at, pairs = Evaluation(judge.trace, {}), welds(survey)[:_MOST_PAIRS]
-    judge.hear_all([{**judge.best.sketches, TOPIC: _sketch(weld, {})} for weld in pairs], most=3)
-    chosen = judge.best.sketches.get(TOPIC)
-    for weld in [w for w in pairs if chosen is None or Term(w) in chosen.terms][:1]:
+    if TOPIC not in rest:
+        judge.hear_all([{**rest, TOPIC: _sketch(weld, {})} for weld in pairs], most=3)
+    chosen = [term.effect for term in judge.best.laws if isinstance(term.effect, Stick)]
+    for weld in [Stick(each.on, each.to) for each in chosen or pairs][:1]:
         if chosen:
             judge.sharpen()
         if judge.best.fit.misfit.near.all():
@@ -44,7 +48,7 @@ def _try_each(judge: Judge, survey: Survey) -> None:
         scanned = []
         for variant in _variants(weld, survey):
             if not judge.setup.budget.exhausted and (tries := settings_for(variant, at)):
-                scanned += _scan(judge, variant, tries)
+                scanned += _scan(judge, rest, variant, tries)
         scanned.sort(key=lambda candidate: -candidate.lead_over(judge.best))
         for candidate in scanned[:2]:
             if candidate.lead_over(judge.best) > -10:
@@ -62,9 +66,11 @@ def _variants(weld: Stick, survey: Survey) -> Iterator[Stick]:
         yield replace(weld, unless=gate, for_good=not commanded)
 
 
-def _scan(judge: Judge, weld: Stick, tries: list[Settings]) -> list[Candidate]:
+def _scan(
+    judge: Judge, rest: Mapping[str, Sketch], weld: Stick, tries: list[Settings]
+) -> list[Candidate]:
     """The weld at the best of these settings of its one knob."""
-    sketches = {**judge.best.sketches, TOPIC: _sketch(weld, tries[len(tries) // 2])}
+    sketches = {**rest, TOPIC: _sketch(weld, tries[len(tries) // 2])}
     candidate = judge.sketch_out(sketches, judge.corrections)
     if candidate is None or candidate.fit.misfit.failed:
         return []

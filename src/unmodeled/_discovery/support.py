@@ -1,6 +1,7 @@
 """Where contact hides a missing force, so that the screen must look away."""
 
 import copy
+from collections import Counter
 from collections.abc import Mapping
 
 import mujoco
@@ -60,12 +61,12 @@ class Support:
             model.jnt_qposadr[limited],
             model.jnt_range[limited],
         )
-        self.pairs: dict[tuple[int, int], None] = {}
+        self.pairs = Counter[tuple[int, int]]()
 
     def near(self, qpos: Array) -> Array:
         """(n, channels): whether each channel's body is at a contact or a joint limit.
 
-        Pairs of bodies that meet, other than by lying on the ground, are kept in `pairs`.
+        Pairs of bodies that meet, other than by lying on the ground, are counted in `pairs`.
         """
         model, data = self._model, self._data
         near = np.zeros((len(qpos), model.nbody), bool)
@@ -77,8 +78,8 @@ class Support:
                 if data.ncon:
                     touching = model.geom_bodyid[data.contact.geom]
                     flags[model.body_weldid[touching]] = True
-                    for a, b in touching[self._moving[touching].all(axis=1)].tolist():
-                        self.pairs[min(a, b), max(a, b)] = None
+                    met = touching[self._moving[touching].all(axis=1)].tolist()
+                    self.pairs.update(sorted({(min(pair), max(pair)) for pair in met}))
         bodies, at, ranges = self._limits
         slack = 0.01 * (ranges[:, 1] - ranges[:, 0])
         stopped = (qpos[:, at] < ranges[:, 0] + slack) | (qpos[:, at] > ranges[:, 1] - slack)

@@ -1,11 +1,12 @@
 """The smoothed paths that the engine is made to follow, on the ticks of every log at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
 
+from unmodeled._discovery.guide import Guide
 from unmodeled._discovery.smooth import Curve, smooth
 from unmodeled._inference.data import Data, Episode
 from unmodeled._logs.log import QUATERNION, Channel
@@ -35,9 +36,11 @@ class Targets:
         return np.array([channel.role == "reading" for channel in self.channels], bool)
 
 
-def targets(data: Data, noise: Array, episodes: Sequence[Episode], time: Array) -> Targets:
-    """`noise` is for `data.measured`, and `time` holds the ticks."""
-    scene, sigmas = episodes[0].scene, dict(zip(data.measured, noise, strict=True))
+def targets(
+    data: Data, episodes: Sequence[Episode], time: Array, guides: Sequence[Mapping[str, Guide]]
+) -> Targets:
+    """`time` holds the ticks."""
+    scene, sigmas = episodes[0].scene, dict(zip(data.measured, data.noise, strict=True))
     by_key = {channel.key: sigma for channel, sigma in sigmas.items()}
     columns = [_columns(episode, by_key) for episode in episodes]
     found = {c.key: (c, sigma) for table in columns for c, sigma, _ in table.values()}
@@ -61,7 +64,11 @@ def targets(data: Data, noise: Array, episodes: Sequence[Episode], time: Array) 
     for e, (episode, table) in enumerate(zip(episodes, columns, strict=True)):
         curves.append(
             [
-                smooth(episode.since, table[c.key][2], s, jerky=jerky and not c.source)
+                smooth(
+                    *(episode.since, table[c.key][2], s),
+                    jerky=jerky and not c.source,
+                    guide=guides[e].get(c.key),
+                )
                 if c.key in table
                 else None
                 for c, s in useful
@@ -71,7 +78,7 @@ def targets(data: Data, noise: Array, episodes: Sequence[Episode], time: Array) 
             if curve:
                 value[:, e, i], rate[:, e, i] = (
                     curve.at(time),
-                    curve.at(time - lags[i], orders[i] - 1),
+                    curve.at(time, orders[i] - 1, lags[i]),
                 )
                 known[:, e, i] = curve.spans(time)
     return Targets(channels, orders, np.array([s for _, s in useful]), curves, value, rate, known)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unmodeled._discovery.guide import guides
 from unmodeled._discovery.support import Support, restoring, slowest, springs_and_dampers
 from unmodeled._discovery.targets import Targets, targets
 from unmodeled._discovery.trace import Trace
 from unmodeled._inference.budget import rollout_work
 from unmodeled._inference.data import Data
+from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.kinematics import Kinematics, displace
@@ -21,6 +23,8 @@ from unmodeled._types import Array
 
 _MOST_SAMPLES, _MOST_NUMBERS, _MOST_TICKS = 2400, 12_000, 6000
 _WORK_OF_A_TICK = 5e-4
+_SHARE_OF_A_MEETING = 0.15
+"""Bodies that were together for less than this much of a log in all were never welded."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,16 @@ class Tracked:
 
 
 def track(
-    replay: Replay, data: Data, values: Mapping[str, float], probed: Sequence[Parameter]
+    replay: Replay,
+    data: Data,
+    values: Mapping[str, float],
+    probed: Sequence[Parameter],
+    best: Fit | None = None,
 ) -> Tracked | None:
-    """Track the episodes in the first scene under the replay's program, with these values."""
+    """Track the episodes in the first scene under the replay's program, with these values.
+
+    The `best` fit so far helps to smooth the logs.
+    """
     system = replay.systems[data.scenes[0]]
     chosen, stride = _choose(data, system)
     if not chosen:
@@ -62,7 +73,8 @@ def track(
     episodes, dt = [data.episodes[i] for i in chosen], system.dt
     counts = [int(min(e.since[-1] / dt + 1e-3, _MOST_TICKS)) // stride for e in episodes]
     ticks = max(counts) * stride
-    aims = targets(data, data.noise, episodes, np.arange(ticks + 1) * dt)
+    known = guides(best, data, chosen) if best else [{} for _ in chosen]
+    aims = targets(data, episodes, np.arange(ticks + 1) * dt, known)
     if not aims.channels:
         return None
     held = np.stack(
@@ -162,6 +174,7 @@ def track(
         },
         replay.budget,
     )
+    brief = _SHARE_OF_A_MEETING * np.mean(counts)
     return Tracked(
         trace=trace,
         targets=aims,
@@ -176,7 +189,7 @@ def track(
         leftover=leftover,
         rows_per_sample=[stride * dt / e.interval for e in episodes],
         hidden=float((stirring & ~joined(usable)).sum() / max(stirring.sum(), 1)),
-        meetings=list(follower.support.pairs),
+        meetings=[pair for pair, n in follower.support.pairs.items() if n >= brief],
     )
 
 

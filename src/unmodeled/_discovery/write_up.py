@@ -8,6 +8,7 @@ import numpy as np
 from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.grammar.part import Evaluation
 from unmodeled._discovery.grammar.shapes import Deficit, Offset, Taper
+from unmodeled._discovery.grammar.signals import Distance
 from unmodeled._discovery.grammar.term import Sketch
 from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.writer import write
@@ -18,6 +19,7 @@ from unmodeled._inference.problem import Fit
 _RULED_OUT = np.log(50)
 _MOST_RIVALS = 3
 _MOST_KEPT, _WORTH_KEEPING = 2, 0.15
+_BARELY = 0.03
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,14 @@ def _without_negative_offsets(sketch: Sketch, at: Evaluation) -> Sketch:
         scaling = all(old in term.factors and term.effect.scaled for term in users)
         if (
             not scaling
-            or at(old).max() > 0
+            or at(old).max() > -_BARELY * at(old).min()
             or any(p.count for p in sketch.settings if p != old and old in p.parts)
         ):
             continue
         (limit,) = sketch.settings[old]
-        tapers = limit > 0 and all(len(t.factors) > 1 or t.direction for t in users)
+        tapers = limit > 0 and (
+            isinstance(old.x, Distance) or all(len(t.factors) > 1 or t.direction for t in users)
+        )
         new, size = (Taper(old.x), -limit) if tapers else (Deficit(old.x), -1)
         if new in sketch.settings:
             continue

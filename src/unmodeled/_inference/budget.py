@@ -37,6 +37,10 @@ class Budget:
         self._spent_before, self._allowance = self.spent, allowance
         self.say(stage)
 
+    def allow(self, work: float) -> None:
+        """See that this stage has some work left, unless it is on the clock."""
+        self._allowance = max(self._allowance, self.spent - self._spent_before + work)
+
     def say(self, stage: str) -> None:
         self._stage = stage
         self.spend(0)

@@ -10,6 +10,7 @@ import numpy as np
 from unmodeled._inference.budget import Budget, rollout_work
 from unmodeled._inference.data import Data, Episode
 from unmodeled._inference.starts import LOOSER_IF_MISREAD, Window, estimate_window
+from unmodeled._logs.log import Channel
 from unmodeled._physics.program import Program
 from unmodeled._physics.rollout import held_inputs, rollout
 from unmodeled._physics.scene import Scene
@@ -143,6 +144,19 @@ class Replay:
         picks = {index: np.arange(len(trial[1]))}
         self._run(episode.scene, picks, trials, {tick: lambda sim: kept.append(sim.snapshot())})
         return kept[0]
+
+    def true_paths(
+        self, trials: Sequence[Trial], chosen: Sequence[int], channels: Sequence[Channel]
+    ) -> Array:
+        """(ticks, chosen, channels): the truth in some episodes' first trials, however reported."""
+        episodes, seen = [self.data.episodes[i] for i in chosen], []
+
+        def look(sim: Simulator) -> None:
+            seen.append([sim.view._true(channel) for channel in channels])
+
+        every = dict.fromkeys(range(self._ticks(episodes)[-1] + 1), look)
+        self._run(episodes[0].scene, dict.fromkeys(chosen, np.arange(1)), trials, every)
+        return np.array(seen).transpose(0, 2, 1)
 
     def _episodes(self, scene: Scene) -> list[Episode]:
         return [episode for episode in self.data.episodes if episode.scene is scene]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -32,6 +32,19 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Source(NamedTuple):
+    """The parameters from which one of the model's numbers is made."""
+
+    names: tuple[str, ...]
+    factor: float
+    blend: str = ""
+
+    def value(self, values: Mapping[str, Array]) -> Array:
+        if len(self.names) == 1:
+            return self.factor * values[self.names[0]]
+        return _BLENDS[self.blend]([values[name] for name in self.names], axis=0)
+
+
 class Engine:
     """Arrays here have the simulation on their first axis, as in `mujoco.batch`.
 
@@ -47,6 +60,7 @@ class Engine:
         self.table = engine_parameters(scene)
         self.values = {name: values[name] for name in self.table if name in values}
         self._changes: dict[str, Array] = {}
+        self._changing: list[tuple[Array, _Source, bool]] = []
         self._welds: tuple[Pair, ...] = ()
         self._touches: tuple[Pair, ...] = ()
         self._failed = np.zeros(size, bool)
@@ -83,35 +97,47 @@ class Engine:
 
     def _write_parameters(self) -> None:
         values = {**self.values, **self._changes}
-        direct: dict[tuple[str, tuple[int, ...]], Array] = {}
-        blended: dict[tuple[str, tuple[int, ...], str], list[Array]] = {}
+        direct: dict[tuple[str, tuple[int, ...]], _Source] = {}
+        blended: dict[tuple[str, tuple[int, ...], str], list[str]] = {}
         # What a mechanism changes comes last, so that it overrides every fitted value.
-        for name in dict.fromkeys([*(n for n in self.values if n not in self._changes), *values]):
+        for name in [*(n for n in self.values if n not in self._changes), *self._changes]:
             for write in self.table[name].writes:
                 if write.blend:
-                    key = write.field, write.index, write.blend
-                    blended.setdefault(key, []).append(values[name])
+                    blended.setdefault((write.field, write.index, write.blend), []).append(name)
                 else:
-                    direct[write.field, write.index] = write.factor * values[name]
-        for (field, index, blend), parts in blended.items():
-            direct.setdefault((field, index), _BLENDS[blend](parts, axis=0))
+                    direct[write.field, write.index] = _Source((name,), write.factor)
+        for (field, index, blend), names in blended.items():
+            direct.setdefault((field, index), _Source(tuple(names), 1.0, blend))
         self._written |= {field for field, _ in direct}
         heavy = {f: self.batch.expand(f).copy() for f in self._written & _NEED_CONSTANTS}
         model = self.batch.model
         for field in self._written:
             holder = model.opt if field.startswith("opt.") else model
             self.batch.expand(field)[...] = getattr(holder, field.removeprefix("opt."))
-        for (field, index), value in direct.items():
-            self.batch.expand(field)[(slice(None), *index)] = value
+        self._changing = []
+        for (field, index), source in direct.items():
+            target = self.batch.expand(field)[(slice(None), *index)]
+            target[...] = source.value(values)
+            if not self._changes.keys().isdisjoint(source.names):
+                self._changing.append((target, source, field in _NEED_CONSTANTS))
         if any((self.batch.expand(field) != before).any() for field, before in heavy.items()):
             self._call(self.batch.set_const)
         self._stage = NONE
 
     def change(self, changes: dict[str, Array]) -> None:
         """Override parameters, in place of any earlier overrides."""
-        if changes or self._changes:
-            self._changes = changes
+        before, self._changes = self._changes, changes
+        if list(changes) != list(before):
             self._write_parameters()
+        elif changes:
+            values, heavier = {**self.values, **changes}, False
+            for target, source, heavy in self._changing:
+                value = source.value(values)
+                heavier |= heavy and bool((target != value).any())
+                target[...] = value
+            if heavier:
+                self._call(self.batch.set_const)
+            self._stage = NONE
 
     def hold(self, welds: Mapping[Pair, Array]) -> None:
         """Set every weld: (8, n), whether it holds and the second body's pose in the first's."""

@@ -33,9 +33,11 @@ class Frame:
 
     @property
     def vel(self) -> Array:
+        twist = self._engine.derived("cvel")[:, self._body].T
+        if not twist[:3].any():
+            return twist[3:].copy()
         root = self._engine.scene.model.body_rootid[self._body]
         centre = self._engine.derived("subtree_com")[:, root].T
-        twist = self._engine.derived("cvel")[:, self._body].T
         return twist[3:] + cross(twist[:3], self.pos - centre)
 
     @property

@@ -1,5 +1,6 @@
 """What a model file is written with: `Mechanism`, `Param`, `Hidden` and `Delay`."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -118,7 +119,7 @@ class Param(Declaration):
     def __get__(self, mechanism: Mechanism | None, owner: type) -> Any:
         if mechanism is None:
             return self
-        values, name = mechanism._sim._values, self.name_in(owner)
+        values, name = mechanism._sim._values, self._names.get(owner) or self.name_in(owner)
         if "" in self.guesses:
             return values[name]
         return _ValuesByObject({key: values[f"{name}[{key}]"] for key in self.guesses})
@@ -193,8 +194,9 @@ class Hidden(Declaration):
 
 
 def _key(thing: Any) -> str:
-    parts = thing if isinstance(thing, tuple) else (thing,)
-    return ",".join(str(getattr(part, "name", part)) for part in parts)
+    if isinstance(thing, tuple):
+        return ",".join(map(_key, thing))
+    return str(getattr(thing, "name", thing))
 
 
 class _StateByObject:
@@ -226,20 +228,18 @@ class Delay(Declaration):
         sim = mechanism._sim
 
         def recall(value: Any, seconds: Any, *, of: Any = "") -> Array:
-            name, value = (
-                f"{self.name_in(owner)}[{_key(of)}]",
-                sim._number(value, "a delay's value"),
-            )
-            length = int(np.ceil(self.longest / sim.dt)) + 2
+            name = f"{self.name_in(owner)}[{_key(of)}]"
+            value = sim._number(value, "a delay's value")
+            length = math.ceil(self.longest / sim.dt) + 2
             if name not in sim._memory:
                 sim._memory[name] = np.tile(value, (length, 1))
-            ring, each = sim._memory[name], np.arange(sim._size)
-            now = np.rint(sim.time / sim.dt).astype(int)
+            ring, each, now = sim._memory[name], np.arange(sim._size), sim._ticks
             ring[now % length, each] = value
-            back = np.clip(np.nan_to_num(seconds), 0, self.longest) / sim.dt
-            whole = np.floor(back).astype(int)
-            newer, older = (ring[(now - whole - k) % length, each] for k in (0, 1))
-            return newer + (back - whole) * (older - newer)
+            back = np.fmin(np.fmax(seconds, 0), self.longest) / sim.dt
+            whole = back.astype(int)
+            at = (now - whole) % length
+            newer = ring[at, each]
+            return newer + (back - whole) * (ring[at - 1, each] - newer)
 
         return recall
 

@@ -165,6 +165,21 @@ class Level(Rate):
         return self.reading_unit
 
 
+class Transfer(Rate):
+    """What one reading gains, the `giver` loses."""
+
+    giver: Subject
+
+    def response(self, tracked: Tracked, at: Evaluation) -> Array:
+        lost = _picks(tracked, [reading._key for reading in self.giver.handles(at)])[:, None]
+        return super().response(tracked, at) - lost
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        flow = scribe.let("flow", f"({amount})" if "\n" in amount else amount)
+        scribe.line(f"{scribe(self.giver)}.change(-{flow})")
+        super().write(scribe, flow, along)
+
+
 class Move(Rate):
     """The velocity of a point that is made of readings."""
 

@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from unmodeled._discovery.grammar.part import Evaluation, Knob
 from unmodeled._discovery.grammar.shapes import Below, Shape, compiled, graded
 from unmodeled._discovery.grammar.signals import Input, Product, State, Touching
+from unmodeled._discovery.trace import Trace
 from unmodeled._discovery.words import product_of_units
 from unmodeled._types import Array
 
@@ -38,6 +39,16 @@ def lagging(x: Array, steps: float, settled: int) -> Array:
     ends = lfilter([share], [1, share - 1], x - first, axis=-1)
     starts = np.concatenate([0 * first, ends[..., :-1]], axis=-1)
     return x + (starts + first - x) * share / steps
+
+
+def delayed(trace: Trace, signal: Array, seconds: float) -> Array:
+    back = seconds / trace.dt
+
+    def recall(x: Array) -> Array:
+        newer, older = (np.maximum(np.arange(x.shape[-1]) - int(back) - k, 0) for k in (0, 1))
+        return x[..., newer] + (back % 1) * (x[..., older] - x[..., newer])
+
+    return trace.along_logs(signal, recall) if back < trace.size else 0 * signal
 
 
 class Lag(Memory):
@@ -83,13 +94,7 @@ class Delayed(Lag):
         return [(t,) for t in np.geomspace(at.trace.dt, at.trace.seconds / 6, 6).tolist()]
 
     def value(self, at: Evaluation) -> Array:
-        back = at.settings[self][0] / at.trace.dt
-
-        def recall(x: Array) -> Array:
-            newer, older = (np.maximum(np.arange(x.shape[-1]) - int(back) - k, 0) for k in (0, 1))
-            return x[..., newer] + (back % 1) * (x[..., older] - x[..., newer])
-
-        return at.trace.along_logs(at(self.x), recall) if back < at.trace.size else 0 * at(self.x)
+        return delayed(at.trace, at(self.x), at.settings[self][0])
 
     def code(self, scribe: "Scribe") -> str:
         x, (seconds,) = scribe(self.x), scribe.knobs(self)
@@ -234,7 +239,7 @@ class Relay(Stepwise):
     """A switch with hysteresis, such as a thermostat."""
 
     keeps_unit, variable, abrupt = False, "tripped", True
-    formula = "np.where(np.abs({x} - {k}) > {j}, {x} > {k}, {last})"
+    formula = "np.where({x} > {k}, 1.0, {last} * ({x} > {j}))"
     words = "a switch that {} trips and, lower down, resets"
 
     @property
@@ -242,16 +247,24 @@ class Relay(Stepwise):
         return 2
 
     def knobs(self, at: Evaluation) -> Sequence[Knob]:
-        middle = Knob(self.named("middle"), self.x.unit, max(float(at(self.x).std()), 1e-9))
-        return [middle, Knob(self.named("half_band"), self.x.unit)]
+        spread = max(float(at(self.x).std()), 1e-9)
+        return [Knob(self.named(name), self.x.unit, spread) for name in ("trips_at", "resets_at")]
 
     def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
         if not graded(x := at(self.x)):
             return []
-        ends = x.min() + np.ptp(x) * np.array([0.05, 0.2, 0.35, 0.5, 0.7, 0.95])
-        return [
-            ((low + high) / 2, (high - low) / 2) for low, high in combinations(ends.tolist(), 2)
-        ]
+        ends = x.min() + np.ptp(x) * np.array([0.95, 0.8, 0.65, 0.53, 0.42, 0.31, 0.2, 0.1, 0.03])
+        return list(combinations(ends.tolist(), 2))
+
+    def value(self, at: Evaluation) -> Array:
+        trips, resets = at.settings[self]
+
+        def follow(x: Array) -> Array:
+            steps = np.arange(1, x.shape[-1] + 1)
+            on, off = (np.maximum.accumulate(steps * m, axis=-1) for m in (x > trips, x <= resets))
+            return 1.0 * ((on >= off) & (on > 0))
+
+        return at.trace.along_logs(at(self.x), follow)
 
 
 class Ringing(Memory):

@@ -257,6 +257,19 @@ class Shortfall(Excess):
     words = "how far {} is short of a threshold"
 
 
+class Engaged(Modifier):
+    """On wherever a hinge or a dead zone gives anything, as the damper beside a spring is."""
+
+    cost, formula = 0.2, "({x} != 0)"
+
+    def value(self, at: Evaluation) -> Array:
+        return 1.0 * super().value(at)
+
+    @property
+    def clause(self) -> str:
+        return "over the same range"
+
+
 class Clip(Shape):
     formula, knob, keeps_unit = "np.clip({x}, -{k}, {k})", "ceiling", True
     words = "{}, up to a ceiling"
@@ -368,7 +381,7 @@ class Cosine(Sine):
 
 
 class Wave(Modifier):
-    cost, words = 2.0, "varying periodically with {}"
+    cost, words = 1.6, "varying periodically with {}"
 
     @property
     def count(self) -> int:
@@ -381,8 +394,9 @@ class Wave(Modifier):
         if not self.x.periodic:
             return []
         span = float(np.ptp(at(self.x)))
-        cycles = np.arange(1, 14, 0.5)
-        return [(span / n, phase) for n in cycles.tolist() for phase in (0.0, np.pi / 2)]
+        cycles = [0.5, 0.75, 1.25, *np.arange(1, 14, 0.5).tolist()]
+        phases = {n: np.arange(0, np.pi, np.pi / (4 if n < 3 else 2)).tolist() for n in cycles}
+        return [(span / n, phase) for n in cycles for phase in phases[n]]
 
     def value(self, at: Evaluation) -> Array:
         period, phase = at.settings[self]

@@ -56,6 +56,19 @@ class Bodies(Subject):
         return f"each {self.kinds[0]}" if len(self.kinds) == 1 else f"each of {listed(self.kinds)}"
 
 
+class Kin(Bodies):
+    """Readings of no body whose `names` differ only in a number, such as the levels of tanks."""
+
+    names: tuple[str, ...]
+
+    def handles(self, at: Evaluation) -> list[Any]:
+        return [at.trace.sim.reading(name) for name in self.names]
+
+    @property
+    def source(self) -> str:
+        return f"map(sim.reading, ({', '.join(map(literal, self.names))}))"
+
+
 class Pairs(Bodies):
     """The first of every two bodies of some kinds."""
 

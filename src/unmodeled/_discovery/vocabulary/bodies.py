@@ -49,10 +49,10 @@ def body_slots(survey: Survey) -> Iterator[Slot]:
         count = len(subject.handles(survey.at))
         states: tuple[Signal, ...] = (*survey.whereabouts(subject), Time())
         velocity, spin = d.Arrow(subject, "vel"), d.Arrow(subject, "spin")
-        turns = any(handle._body in oriented for handle in subject.handles(survey.at)) and bool(
-            np.abs(survey.at(spin)).mean() > 0.05
-        )
-        own = [d.Arrow(subject, axis) for axis in ("x_axis", "y_axis", "axis")] if turns else []
+        posed = any(handle._body in oriented for handle in subject.handles(survey.at))
+        turns = posed and bool(np.abs(survey.at(spin)).mean() > 0.05)
+        own = [d.Arrow(subject, axis) for axis in ("x_axis", "y_axis", "axis")] if posed else []
+        own = [axis for axis in own if turns or np.abs(survey.at(axis)).mean((1, 2)).max() < 0.98]
         axes: list[d.Direction] = [*map(d.Axis, range(3)), *own]
         ways: list[d.Direction] = [velocity, d.Heading(velocity), d.Around(velocity)]
         ways.append(d.Wake(velocity))

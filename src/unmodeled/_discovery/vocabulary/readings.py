@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from unmodeled._discovery.grammar import directions as d
 from unmodeled._discovery.grammar import effects as e
@@ -15,6 +16,7 @@ from unmodeled._discovery.grammar.signals import (
 )
 from unmodeled._discovery.grammar.subjects import (
     Bodies,
+    Kin,
     One,
     Point,
     Readings,
@@ -25,6 +27,9 @@ from unmodeled._discovery.vocabulary.slot import Slot, Topic
 from unmodeled._discovery.vocabulary.survey import MOST_NEIGHBOURS, MOST_PLACES, Survey, by_axis
 from unmodeled._logs.log import QUATERNION, Channel
 from unmodeled._physics.catalogue import joint_units
+from unmodeled._physics.scene import stem
+
+_MOST_KIN = 4
 
 
 def reading_topics(survey: Survey) -> Iterator[Topic]:
@@ -128,3 +133,24 @@ def leak_slots(survey: Survey, channels: Sequence[int]) -> Iterator[Slot]:
         if channel.part not in QUATERNION:
             effect = e.Leak(channel.name, channel.key, channel.unit)
             yield Slot(effect, (None,), tuple(survey.inputs.values()), plain=(Time(),))
+
+
+def kin_topics(survey: Survey, topics: Sequence[Topic]) -> Iterator[tuple[Topic, list[str]]]:
+    """Each kind of reading as one topic, with the names of those that it would replace."""
+    rates = {topic.name: topic for topic in topics if not topic.direct}
+    kinds: dict[tuple[str, str], list[Channel]] = {}
+    for channel in (c for c in survey.readings if not c.source and c.name in rates):
+        kinds.setdefault((stem(channel.name), channel.unit), []).append(channel)
+    for (kind, unit), channels in kinds.items():
+        names, inputs = [c.name for c in channels], tuple(survey.inputs.values())
+        if not 1 < len(names) <= _MOST_KIN:
+            continue
+        kin = Kin((kind,), tuple(names))
+        own = State(kin, "value", unit)
+        states = own, Difference(own, State(kin, "start", unit))
+        slots = [Slot(e.Rate(kin, unit), (None,), inputs, states, objects=len(names))]
+        for a, b in combinations([survey.readings[c] for c in channels], 2):
+            slots.append(Slot(e.Transfer(b.of, unit, a.of), (None,), inputs, (Difference(a, b), a)))
+        slots += [slot for name in names for slot in rates[name].slots]
+        slots = [replace(slot, custom=slots[-1].custom) for slot in slots]
+        yield Topic(kind, tuple(rates[n].channels[0] for n in names), tuple(slots)), names
