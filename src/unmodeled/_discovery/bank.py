@@ -206,7 +206,8 @@ def stock(slot: Slot, at: Evaluation) -> Iterator[Entry]:
 
     Heat and wear build up with effort of either sign, so memories of that are here too.
     """
-    yield from ((signal, {}) for signal in slot.plain if not signal.tunable)
+    for signal in (s for s in slot.plain if s.tunable in ((), (s,))):
+        yield from ((signal, settings) for settings in settings_for(signal, at))
     for signal in (*slot.causes, *slot.states):
         if not signal.tunable:
             yield signal, {}

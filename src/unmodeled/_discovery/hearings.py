@@ -64,6 +64,8 @@ def hear_the_beams(
         if blame_the_sensors(judge):
             prune(judge)
             return
+        if before.fit.misfit.near.all() and len(before.laws) > 2:
+            prune(judge)
         edited = [_edit(judge, name, group) for name, group in beams.items()]
         far = judge.best.fit.misfit.beyond_noise > _ADRIFT
         idle += (not _has_advanced(before, judge.best)) * (1 + far)

@@ -247,6 +247,10 @@ class Moves:
                 and any(isinstance(p, Flow | Wake) for p in w.parts)
             )
         ]
+        taken = [p for t in rest.terms for p in t.tunable if isinstance(p, Somewhere)]
+        for place in (place for place in taken if replace(place, second=True) not in taken):
+            moved = (w.swapping(place, replace(place, second=True)) for w in ways if w)
+            ways = list(dict.fromkeys([*ways, *moved]))
         for way in (way for way in ways if way and way != term.direction):
             turned = replace(term, direction=way)
             tries = (rest.with_term(family, turned, s) for s in settings_for(way, at))

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.directions import Away, Flow, Heading, Wake
+from unmodeled._discovery.grammar.directions import Arrow, Away, Flow, Heading, Wake
 from unmodeled._discovery.grammar.effects import Alter, Command, Drive, Effect, Level, Push, Rate
 from unmodeled._discovery.grammar.memory import Lag, Ringing, Sway, Trail
-from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Shape
-from unmodeled._discovery.grammar.signals import Difference, Input, Receding, Signal, State
+from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Cube, Shape, SignedSquare
+from unmodeled._discovery.grammar.signals import Difference, Headway, Input, Receding, Signal, State
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._types import Array
@@ -64,11 +64,13 @@ def objections(screen: "Regression", sketch: Sketch, parts: Array) -> float:
             or _defies_a_stream(sketch, term)
         ):
             nats += _NEVER
+        elif _has_a_driving_keel(sketch, term):
+            nats += screen.size
         elif _propels(screen, sketch, term):
             nats += _NEVER if len(_beside_the_motion(term)) == 0 else screen.size
         elif _is_a_patch_of_thin_air(screen, sketch, term):
             nats += screen.size
-        elif _feeds_itself(sketch, term):
+        elif _feeds_itself(sketch, term) or _runs_away(sketch, term):
             nats += screen.size / 2
     return nats
 
@@ -126,8 +128,11 @@ def _is_a_patch_of_thin_air(screen: "Regression", sketch: Sketch, term: Term) ->
 
 
 def _is_motion_in_disguise(term: Term) -> bool:
-    """Speed away from a place belongs in a force to or from that place, as in a damper."""
+    """Speed along a line belongs in a force along that line, as in a damper or a keel."""
     lines = [part.place for part in term.parts if isinstance(part, Away)]
+    for part in (part for part in term.parts if isinstance(part, Headway)):
+        if term.direction != Arrow(part.of, part.axis):
+            return True
     return any(isinstance(part, Receding) and part.place not in lines for part in term.parts)
 
 
@@ -183,6 +188,19 @@ def _feeds_itself(sketch: Sketch, term: Term) -> bool:
         if isinstance(f, State) and (f.of, f.attribute) == (term.effect.on, "value")
     ]
     return bool(own and own[0] == sign)
+
+
+def _has_a_driving_keel(sketch: Sketch, term: Term) -> bool:
+    keeled = any(isinstance(factor, Headway) for factor in term.factors)
+    return keeled and bool(sketch.coefficients[term].mean() > 0)
+
+
+def _runs_away(sketch: Sketch, term: Term) -> bool:
+    """Whether a joint drives itself on, and harder than in step with its speed."""
+    if len(term.factors) != 1 or not isinstance(factor := term.factors[0], SignedSquare | Cube):
+        return False
+    own = is_state_of(factor.x, term.effect) and getattr(factor.x, "attribute", "") == "vel"
+    return own and bool(sketch.coefficients[term].mean() > 0)
 
 
 def would_move(screen: "Regression", sketch: Sketch) -> float:

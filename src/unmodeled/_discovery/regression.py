@@ -142,7 +142,11 @@ class Regression:
             return gains * (at(term.factors[0]) - at(effect.input))
         if not term.factors:
             return gains
-        product = reduce(np.multiply, map(at, term.factors))
+        values = [at(factor) for factor in term.factors]
+        if self.direct and any(prompt := list(map(_steps_with_an_input, term.factors))):
+            # It is read at the start of each sample, and not in its middle.
+            values = [v if p else _at_starts(at, v) for v, p in zip(values, prompt, strict=True)]
+        product = reduce(np.multiply, values)
         return gains * (delayed(at.trace, product, self.delay) if self.delay else product)
 
     def late(self, delay: float) -> "Regression":
@@ -311,6 +315,10 @@ class Regression:
                 break
             step = -np.sign(step) * float(np.clip(np.abs(move).max() / 3, 0.004, 0.04))
         return moved(point)
+
+
+def _at_starts(at: Evaluation, values: Array) -> Array:
+    return delayed(at.trace, values, at.trace.dt / 2)
 
 
 def _steps_with_an_input(factor: Part) -> bool:

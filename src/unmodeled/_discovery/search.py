@@ -13,7 +13,6 @@ from unmodeled._discovery.grammar.custom import custom_shapes
 from unmodeled._discovery.grammar.effects import Turn
 from unmodeled._discovery.grammar.faults import Fault
 from unmodeled._discovery.grammar.term import Sketch
-from unmodeled._discovery.grammar.welds import Stick
 from unmodeled._discovery.hearings import gives_a_better_guide, hear_the_beams
 from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.lateness import suspect_late_readings
@@ -25,7 +24,7 @@ from unmodeled._discovery.screening import (
     screen,
 )
 from unmodeled._discovery.sharing import share_laws
-from unmodeled._discovery.sticking import try_welds
+from unmodeled._discovery.sticking import try_parting_welds, try_welds
 from unmodeled._discovery.track import Tracked, track
 from unmodeled._discovery.vocabulary.slot import Topic
 from unmodeled._discovery.vocabulary.survey import Survey
@@ -164,6 +163,9 @@ def _round(
     turned = [white[c.key] for c in setup.data.measured if c.part in (*EULER, *QUATERNION)]
     if turned and all(turned) and not any(isinstance(t.effect, Turn) for t in judge.best.laws):
         angles = [i for i, c in enumerate(tracked.targets.channels) if c.part in QUATERNION]
+        # A fluid damps both spin and travel, so even well-explained angles say how thick it is.
+        options = tracked.trace.scene.model.opt
+        angles *= not (options.viscosity or options.density)
         topics = [topic.without(Turn, angles) for topic in topics]
     if moves and _by_simulation(judge, tracked, survey, topics[0] if topics else None, rng):
         topics = [topic for topic in topics if not topic.moves]
@@ -179,12 +181,8 @@ def _round(
     if "" in beams and beams[""][0].promise < _PROMISE_AMID_CHAOS and chaotic:
         judge.hear_all([{**judge.best.sketches, "": beams.pop("")[0].lawless}], most=1)
     budget.say("testing candidates in the engine")
-    if tracked.meetings and "" in beams and beams[""][0].promise > _PROMISE_AMID_CHAOS:
-        lingering = (
-            any(isinstance(t.effect, Stick) for t in judge.best.laws) or tracked.hidden > 0.1
-        )
-        if lingering and not judge.best.fit.misfit.near.all():
-            try_welds(judge, survey, {"": beams[""][0].favourite})
+    if moves and tracked.meetings:
+        try_parting_welds(judge, survey, beams[""][0] if "" in beams else None)
     judge.screened = {name: group[0].shortlist() for name, group in beams.items()}
     if hasty and not chaotic and "" in beams and gives_a_better_guide(judge, beams[""][0]):
         return _Outcome.GUIDED

@@ -1,11 +1,13 @@
 """Finding welds. Contact hides them from the screen, so each is tried in the engine."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from unmodeled._discovery.bank import settings_for
+from unmodeled._discovery.beam import Beam
 from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.grammar.part import Evaluation, Settings
 from unmodeled._discovery.grammar.signals import Input
@@ -19,40 +21,55 @@ from unmodeled._inference.problem import Fit
 
 TOPIC = "(welds)"
 _MOST_PAIRS, _MOST_LEFT = 3, 0.7
+_EXPLAINED, _VOUCHED_FOR = 1.35, 2.0
 
 
-def try_welds(judge: Judge, survey: Survey, beside: Mapping[str, Sketch] = {}) -> None:
-    """A weld that only helps a little is standing in for a force, and would mislead the screen.
-
-    When a weld parts turns on every force, so welds are tried again `beside` what the screen finds.
-    """
-    before, setup = judge.best, judge.setup
-    _try_each(judge, survey, {**judge.best.sketches, **beside})
-    left, was = (candidate.fit.misfit.beyond_noise for candidate in (judge.best, before))
-    if left > _MOST_LEFT * was and not judge.best.fit.misfit.near.all():
-        judge.best, judge.setup = before, setup
-
-
-def _try_each(judge: Judge, survey: Survey, rest: Mapping[str, Sketch]) -> None:
-    """Plain welds first. Then, for those that might matter, each condition on them."""
-    assert judge.trace is not None
-    at, pairs = Evaluation(judge.trace, {}), welds(survey)[:_MOST_PAIRS]
-    if TOPIC not in rest:
-        judge.hear_all([{**rest, TOPIC: _sketch(weld, {})} for weld in pairs], most=3)
-    chosen = [term.effect for term in judge.best.laws if isinstance(term.effect, Stick)]
-    for weld in [Stick(each.on, each.to) for each in chosen or pairs][:1]:
-        if chosen:
+def try_welds(judge: Judge, survey: Survey) -> None:
+    """Welds that hold for good."""
+    if TOPIC not in judge.best.sketches:
+        with _only_if_it_helps_much(judge):
+            pairs = welds(survey)[:_MOST_PAIRS]
+            judge.hear_all([{**judge.best.sketches, TOPIC: _sketch(w, {})} for w in pairs], most=3)
+        if TOPIC in judge.best.sketches:
             judge.sharpen()
-        if judge.best.fit.misfit.near.all():
-            return
-        scanned = []
-        for variant in _variants(weld, survey):
+
+
+def try_parting_welds(judge: Judge, survey: Survey, beam: Beam | None) -> None:
+    """When a weld parts turns on every force, so these come after the screen's favourite.
+
+    They are tried only if a weld has helped, or the screen has explained all that it can see.
+    """
+    assert judge.trace is not None
+    chosen = [term.effect for term in judge.best.laws if isinstance(term.effect, Stick)]
+    if not chosen and beam and beam.error > _EXPLAINED:
+        return
+    rest = judge.best.sketches
+    if beam and beam.promise > _VOUCHED_FOR:
+        judge.hear_all([rest := {**rest, beam.topic.name: beam.favourite}], most=1)
+    if judge.best.fit.misfit.near.all():
+        return
+    at, scanned = Evaluation(judge.trace, {}), []
+    first, *_ = chosen or welds(survey)
+    with _only_if_it_helps_much(judge):
+        plain = Stick(first.on, first.to)
+        judge.hear_all([{**rest, TOPIC: _sketch(plain, {})}], most=1)
+        for variant in _variants(plain, survey) if not judge.best.fit.misfit.near.all() else ():
             if not judge.setup.budget.exhausted and (tries := settings_for(variant, at)):
                 scanned += _scan(judge, rest, variant, tries)
         scanned.sort(key=lambda candidate: -candidate.lead_over(judge.best))
         for candidate in scanned[:2]:
-            if candidate.lead_over(judge.best) > -10:
+            if candidate.lead_over(judge.best) > -10 and not judge.best.fit.misfit.near.all():
                 judge.hear(candidate)
+
+
+@contextmanager
+def _only_if_it_helps_much(judge: Judge) -> Iterator[None]:
+    """A weld that only helps a little is standing in for a force, and would mislead the search."""
+    before, setup = judge.best, judge.setup
+    yield
+    left, was = (candidate.fit.misfit.beyond_noise for candidate in (judge.best, before))
+    if left > _MOST_LEFT * was and not judge.best.fit.misfit.near.all():
+        judge.best, judge.setup = before, setup
 
 
 def _sketch(weld: Stick, settings: Settings) -> Sketch:

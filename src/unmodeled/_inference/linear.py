@@ -155,6 +155,16 @@ class Linearised:
         failed = np.any([np.isinf(table).any(axis=(0, 1)) for table in errors], axis=0)
         return np.where(failed, np.inf, size), gradient
 
+    def products(self, errors: Sequence[Array]) -> Array:
+        """(k, k): between k trials' weighted residuals, less what a shift of the starts removes."""
+        total = np.zeros((errors[0].shape[-1],) * 2)
+        for b in self.blocks:
+            left = b.change(errors[b.episode]) + b.residual[:, None]
+            pulls = b.by_start.T @ left + b.pull[:, None]
+            total += left.T @ left - pulls.T @ np.linalg.solve(b.curvature(), pulls)
+            total += b.pull @ (b.pull / b.precision)
+        return total
+
     def gains(self, slopes: Sequence[Array]) -> tuple[Array, Array]:
         """For k more parameters, each alone: its best size, and the share of the misfit it removes.
 

@@ -11,6 +11,7 @@ from unmodeled._inference.intervals import Stretch, draw_within, holding, level_
 from unmodeled._inference.linear import Linearised, Steps, normals
 from unmodeled._inference.modes import Mode
 from unmodeled._inference.problem import Fit
+from unmodeled._inference.rough import across_the_jags, fewest_simulations
 from unmodeled._types import Array
 
 DRAWS = 128
@@ -22,6 +23,7 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 
 WIDENING = float(np.sqrt((noise.TAILS + 3) / (noise.TAILS + 1)))
 """The weights of a heavy-tailed fit overstate its information by the square of this."""
+_CONTACTS = (".friction", ".timeconst", ".dampratio")
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,9 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         count = min(count, max(2 * int(affordable / 4), _FEWEST_DRAWS))
     root = vectors * np.sqrt(np.maximum(values, 0))
     steps = WIDENING * normals(count, len(sd), rng) @ root.T * sd + _to_the_mode(linear, cov)
-    points = fit.point + steps if straight else _follow_the_loss(linear, cov, steps, affordable)
+    points = _on_rough_ground(linear, cov, len(steps), affordable, rng)
+    if points is None:
+        points = fit.point + steps if straight else _follow_the_loss(linear, cov, steps, affordable)
     width = points.std(axis=0) / WIDENING
     return Posterior(
         points,
@@ -118,6 +122,19 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         & ((from_the_prior < 0.3) | (width < 0.1 * np.maximum(sd, 0.1 * spread))),
         max(len(sd) - float(sd**2 @ linear.precision), 0.0),
     )
+
+
+def _on_rough_ground(
+    linear: Linearised, cov: Array, count: int, affordable: float, rng: np.random.Generator
+) -> Array | None:
+    """Draws, where the model is right and yet contact makes the loss jagged."""
+    fit = linear.fit
+    touches = any(p.name.endswith(_CONTACTS) for p in fit.problem.free)
+    if not (touches and fit.misfit.near.all() and affordable > fewest_simulations(len(cov))):
+        return None
+    if (found := across_the_jags(linear, cov, affordable, WIDENING, rng)) is None:
+        return None
+    return found[0] + normals(count, len(cov), rng) @ np.linalg.cholesky(found[1]).T
 
 
 def _to_the_mode(linear: Linearised, cov: Array) -> Array:

@@ -1,10 +1,11 @@
 """Numbers that a law can depend on."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unmodeled._discovery.grammar.part import Evaluation, Part
+from unmodeled._discovery.grammar.part import Evaluation, Knob, Part
 from unmodeled._discovery.grammar.subjects import Point, Subject
 from unmodeled._discovery.words import identifier, literal, product_of_units
 from unmodeled._types import Array
@@ -313,6 +314,58 @@ class Receding(Signal):
     @property
     def unit(self) -> str:
         return "m/s"
+
+
+class Headway(Signal):
+    """A body's velocity along one of its own axes."""
+
+    cost = 0.5
+    of: Subject
+    axis: str
+
+    def value(self, at: Evaluation) -> Array:
+        return dot(self.of.read(at, "vel"), self.of.read(at, self.axis))
+
+    def code(self, scribe: "Scribe") -> str:
+        return scribe.let("headway", f"dot({scribe(self.of)}.vel, {scribe(self.of)}.{self.axis})")
+
+    @property
+    def noun(self) -> str:
+        return f"its velocity along its own {self.axis.replace('_', ' ')}"
+
+    @property
+    def unit(self) -> str:
+        return "m/s"
+
+
+class Athwart(Signal):
+    """How squarely a body crosses a level direction, such as the grain of a surface."""
+
+    cost = 1.3
+    of: Subject
+
+    @property
+    def count(self) -> int:
+        return 1
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob("grain", "rad", 1.0)]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        return [(angle,) for angle in np.arange(0, np.pi, np.pi / 6).tolist()]
+
+    def value(self, at: Evaluation) -> Array:
+        x, y, _ = self.of.read(at, "vel")
+        return np.sin(np.arctan2(y, x) - at.settings[self][0]) ** 2
+
+    def code(self, scribe: "Scribe") -> str:
+        body, (grain,) = scribe(self.of), scribe.knobs(self)
+        heading = scribe.let("heading", f"np.arctan2({body}.vel[1], {body}.vel[0])")
+        return f"np.sin({heading} - {grain}) ** 2"
+
+    @property
+    def noun(self) -> str:
+        return "how squarely it moves across a grain"
 
 
 class Spin(Signal):

@@ -8,8 +8,10 @@ from unmodeled._discovery.grammar import directions as d
 from unmodeled._discovery.grammar import effects as e
 from unmodeled._discovery.grammar.shapes import Above, Below
 from unmodeled._discovery.grammar.signals import (
+    Athwart,
     Distance,
     Facing,
+    Headway,
     Receding,
     Signal,
     Spin,
@@ -83,10 +85,11 @@ def body_slots(survey: Survey) -> Iterator[Slot]:
             receding.append(Receding(subject, place))
         if turns and (normal := _broad_face(survey, subject)):
             states += tuple(Facing(subject, normal, axis) for axis in axes if axis not in own)
+        plain = (*survey.contact(subject), *receding, *(Headway(subject, a.attribute) for a in own))
         one_of_many = len(free) > 1 and len(subject.kinds) == 1 and subject.kinds[0] in free
         yield Slot(
             e.Push(subject, None, one_of_many),
-            *((*axes, *ways), causes, states, (*survey.contact(subject), *receding), count),
+            *((*axes, *ways), causes, states, plain, count),
         )
         if turns:
             twists = [spin, d.Heading(spin), d.Quadratic(spin), d.Wake(spin), *axes]
@@ -142,7 +145,8 @@ def parameter_slots(survey: Survey, forces: Sequence[Slot]) -> Iterator[Slot]:
             continue
         effect = e.Alter(subject, pattern if follows else name, name, known.prior.unit)
         states = (Time(),) if attribute == "mass" else like.states
-        yield Slot(effect, (None,), like.causes, states, objects=like.objects)
+        slides = attribute == "friction" and survey.axes(subject)[:2] == (0, 1)
+        yield Slot(effect, (None,), like.causes, states, (Athwart(subject),) * slides, like.objects)
 
 
 def welds(survey: Survey) -> list[Stick]:

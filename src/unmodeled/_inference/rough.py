@@ -1,0 +1,58 @@
+"""A posterior for a loss that contact has broken into islands.
+
+Slopes at the fit measure only its own island, and which island is deepest is partly luck: from a
+slightly different start they would lie elsewhere. So the residuals are regressed on a cloud of
+points, and what the regression leaves is counted as noise. The cloud is then redrawn to the width
+that this gives. The method is known as iterated posterior linearisation.
+"""
+
+import numpy as np
+
+from unmodeled._inference.linear import Linearised, normals
+from unmodeled._types import Array
+
+ROUNDS = 4
+_FEWEST_SPARE, _MOST_SPARE = 10, 40
+# In prior scales: the least width of the first cloud across, and along its loosest direction.
+_ACROSS, _ALONG = 0.01, 0.08
+_CLOUD, _MOST_SHRINKAGE = 0.9, 0.4
+
+
+def fewest_simulations(size: int) -> int:
+    return ROUNDS * (2 * size + _FEWEST_SPARE)
+
+
+def across_the_jags(
+    linear: Linearised, cov: Array, simulations: float, widening: float, rng: np.random.Generator
+) -> tuple[Array, Array] | None:
+    """The posterior's mean and covariance, from the fit and its local covariance `cov`."""
+    fit, size = linear.fit, len(cov)
+    problem, spread = fit.problem, fit.problem.spread
+    count = int(min(simulations / ROUNDS, 2 * size + _MOST_SPARE))
+    values, vectors = np.linalg.eigh(cov / np.outer(spread, spread))
+    lengths = np.maximum(np.sqrt(np.abs(values)), [*[_ACROSS] * (size - 1), _ALONG])
+    mean, root = fit.point, vectors * np.minimum(lengths, 1) * spread[:, None]
+    for _ in range(ROUNDS):
+        z = normals(count, size, rng)
+        starts = [np.tile(offsets, (count, 1)) for offsets in fit.starts]
+        errors = problem.errors(mean + z @ root.T, starts)
+        if any(np.isinf(table).any() for table in errors):
+            return None
+        # Each row of `parts` mixes the trials into the mean residual, a slope or a jag.
+        design = np.column_stack([np.ones(count), z])
+        solver = np.linalg.pinv(design)
+        jags = (np.eye(count) - design @ solver) / np.sqrt(count - size - 1)
+        parts = np.vstack([solver, jags])
+        gram, own = parts @ linear.products(errors) @ parts.T / widening**2, slice(size + 1)
+        noisy = gram[size + 1 :, size + 1 :] + np.eye(count)
+        gram = gram[own, own] - gram[own, size + 1 :] @ np.linalg.solve(
+            noisy, gram[size + 1 :, own]
+        )
+        prior = root.T * linear.precision
+        narrowed = np.linalg.inv(gram[1:, 1:] + prior @ root)
+        step = -narrowed @ (gram[1:, 0] + prior @ (mean - problem.centre))
+        mean = mean + root @ step * min(1, 3 / max(float(np.linalg.norm(step)), 1e-12))
+        cov = root @ narrowed @ root.T
+        values, vectors = np.linalg.eigh(narrowed)
+        root = root @ (vectors * np.maximum(_CLOUD * np.sqrt(np.abs(values)), _MOST_SHRINKAGE))
+    return mean, cov
