@@ -25,7 +25,6 @@ _FITTED_IF_NEW: dict[type, tuple[float, int]] = {Somewhere: (-1, 4), Flow: (-2, 
 _WORTH_REWEIGHING, _ODD_ENOUGH_TO_DOUBT = 2.0, 2.5
 _MARGINS = (3, 5, 20)
 """How far beyond the favourite's size to look: at the noise, short of it, and at the most."""
-_SEEMS_RIGHT, _MORE_HOPE = 1.6, 2.5
 _AT_THE_NOISE, _PROGRESS, _SLICES = 1.3, 0.08, 3
 
 
@@ -159,14 +158,6 @@ class Beam:
             self.doubted, self._margin = True, _MARGINS[0]
             self.search(work, depth, widening=False)
             self.doubted, self._margin = False, _MARGINS[1]
-
-    def doubt(self) -> None:
-        """The engine finds the favourite far off. If the screen does not, slow rows count more."""
-        if self.error < _SEEMS_RIGHT:
-            self.screen.hope *= _MORE_HOPE
-            if self.screen.trust(self.best(1.5), 1.3):
-                self._begin_again()
-        self.doubted = True
 
     def persist(self, work: float, depth: int) -> None:
         """Search on, for up to `work`, while the leader is not at the noise and still improves."""

@@ -67,7 +67,6 @@ class Candidate:
         if odder := self.oddity - other.oddity:
             cuts = [_shared_cut(ours, theirs, g) ** np.sign(odder) for g in _kinds(ours, ~near)]
             cut = max(cuts, default=np.inf) * np.exp(-chance / 4)
-            cut = np.inf if max(cuts, default=0) > _BEYOND_DOUBT[1] else cut
             extra += _SURCHARGE_ON_ODDITY * odder * float(np.interp(cut, _BEYOND_DOUBT, (1, 0)))
         times = np.minimum(ours.correlation_times, theirs.correlation_times)
         # Overfitting shortens the residuals' correlation, and so would vouch for itself.
@@ -118,10 +117,7 @@ def _gains_in_error(
             change = np.log(before.sum() / after.sum())
             nats = (ours.counts / times)[group].sum() / 2 * change
             # No quirk of a few logs makes the error several times smaller.
-            shared = _shared_cut(ours, theirs, group) ** np.sign(change)
-            cut = shared * np.exp(-chance / 2)
-            if shared > _BEYOND_QUIRKS:
-                cut = max(cut, np.exp(0.75 * abs(change) - chance / 4) / _BEYOND_QUIRKS)
+            cut = _shared_cut(ours, theirs, group) ** np.sign(change) * np.exp(-chance / 2)
             nats *= np.clip(cut / _BEYOND_QUIRKS, 1, 15)
             gains += nats * (before - after) / (before - after).sum()
     return gains

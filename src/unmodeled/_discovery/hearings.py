@@ -94,21 +94,25 @@ def _hear_a_topic(
     def explained() -> bool:
         return bool(judge.best.fit.misfit.white[_measured(judge, beam)].all())
 
+    def left() -> float:
+        return judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
+
     beam, budget = closest(group), judge.setup.budget
     if beam.topic.moves:
         judge.steady({**leaders, **judge.best.sketches, name: beam.favourite})
     hear([beam.favourite], 1)
-    left = judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
-    adrift = left > (_ASTRAY if beam.at_the_noise else _ALMOST)
-    if adrift and persistent and not only_one_log_is_far(judge.best.fit):
-        beam.doubt()
-        work = min(effort * _WORK_OF_PERSISTING, 0.6 * budget.left / len(leaders))
-        beam.persist(work, 1 + effort)
+    if beam.at_the_noise and not explained():
+        judge.polish(rng)
     # What the screen could not see, such as when a body starts to slide, a rollout shows.
     # Another form is likelier to be what it lacks than another term is.
-    if not (adrift or explained()):
+    if left() < (_ADRIFT if beam.at_the_noise else _ALMOST) and not explained():
         hear(beam.contenders(_CONTENDERS * effort), 4)
         judge.appeal(rng)
+    adrift = left() > (_ASTRAY if beam.at_the_noise else _ALMOST)
+    if adrift and persistent and not only_one_log_is_far(judge.best.fit):
+        beam.doubted = True
+        work = min(effort * _WORK_OF_PERSISTING, 0.6 * budget.left / len(leaders))
+        beam.persist(work, 1 + effort)
     hear([sketch for each in group for sketch in each.shortlist()], 4)
     # Where nothing reaches the noise, the simplest linear law always gets its say.
     if not judge.best.fit.misfit.near.all():

@@ -142,6 +142,13 @@ class Judge:
             self.best = candidate
         return won
 
+    def polish(self, rng: np.random.Generator) -> None:
+        """Where a force trades against friction, local slopes stall, and a cloud's do not."""
+        best = self.best
+        rubs = any(p.name.endswith(".friction") for p in best.fit.problem.free)
+        if rubs and best.laws and best.fit.misfit.beyond_noise < _CLOSE:
+            self._refit(best, rng)
+
     def appeal(self, rng: np.random.Generator) -> bool:
         """Fit again, to the end, the simpler loser that came closest. A hearing gives up early."""
         best, left = self.best, self.best.fit.misfit.beyond_noise
@@ -156,9 +163,11 @@ class Judge:
         if not losers or left > _CLOSE or self.setup.budget.exhausted:
             return False
         candidate = min(losers, key=lambda loser: loser.fit.misfit.beyond_noise)
+        return self._refit(candidate, rng)
+
+    def _refit(self, candidate: Candidate, rng: np.random.Generator) -> bool:
         self._appealed.add(candidate.laws)
-        kept = self.setup, self._made_up_at
-        # Where a force trades against friction, local slopes stall, and a cloud's do not.
+        best, kept = self.best, (self.setup, self._made_up_at)
         fit = descend(home_in(self.setup.again(candidate.fit), rng), iterations=8)
         if self.setup.shortcut:
             fit = self._made_up_for(fit)

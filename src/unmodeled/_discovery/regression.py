@@ -18,7 +18,7 @@ from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.inertia import Inertias
 from unmodeled._discovery.plausible import objections, would_move
 from unmodeled._discovery.track import Tracked
-from unmodeled._discovery.windows import HOPE, Carrier, Operator, project
+from unmodeled._discovery.windows import Carrier, Operator, project
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.noise import loss
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -54,7 +54,7 @@ class Regression:
     ) -> None:
         self.tracked, self.channels, self.budget = tracked, list(channels), budget
         self.priors, self._values, self.direct = priors, values, direct
-        self.at, self.delay, self.hope = Evaluation(tracked.trace, {}), 0.0, HOPE
+        self.at, self.delay = Evaluation(tracked.trace, {}), 0.0
         self._responses: dict[Effect, Array] = {}
         self._columns: dict[Any, Array] = {}
         self._rows = project(tracked, self.channels, direct)
@@ -94,9 +94,9 @@ class Regression:
     def trust(self, sketch: Sketch, least: float = 0) -> bool:
         """Weigh the rows by what a sketch leaves, if that changes some by a factor of `least`."""
         left = self._solve(sketch.terms, sketch.settings)[1] / self._weights
-        weights = self._rows.weights(left, self.hope)
+        weights = self._rows.weights(left)
         if not self.tracked.targets.readings[self.channels].all():
-            floor = self._rows.weights(_ERROR_OF_TRACKING * self._rows.y, self.hope)
+            floor = self._rows.weights(_ERROR_OF_TRACKING * self._rows.y)
             weights = np.minimum(weights, floor)
         if changed := bool(np.abs(np.log(weights / self._weights)).max() > np.log(max(least, 1))):
             self._weigh(weights)

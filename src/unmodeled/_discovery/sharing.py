@@ -12,11 +12,14 @@ from unmodeled._discovery.vocabulary.readings import kin_topics
 from unmodeled._discovery.vocabulary.slot import Topic
 from unmodeled._discovery.vocabulary.survey import Survey
 
-_WORK = 4.0
+_WORK, _CLOSE = 4.0, 3.0
 
 
 def share_laws(judge: Judge, survey: Survey, topics: Sequence[Topic]) -> None:
+    """Far from the noise, each reading's forms are too doubtful to be told alike."""
     budget = judge.setup.budget
+    if judge.best.fit.misfit.beyond_noise > _CLOSE:
+        return
     for topic, names in kin_topics(survey, topics):
         rest = judge.best.sketches
         apart = [rest.pop(name) for name in names if name in rest]

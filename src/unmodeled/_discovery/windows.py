@@ -20,7 +20,7 @@ from unmodeled._types import Array
 _LONGEST, _ROWS_WANTED = 160, 700
 _FEWEST_ROWS_A_SAMPLE, _MOST_ROWS_A_SAMPLE = 0.15, 0.45
 # Weights that suit the present model would hide the worth of one that is much better.
-HOPE = 2.0
+_HOPE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,18 +94,15 @@ class Rows:
     reported: Operator
     reach: Array
 
-    def weights(self, residuals: Array, hope: float) -> Array:
-        """Weights that would whiten these unweighted residuals, were their slow part smaller.
-
-        `hope` says how many times smaller.
-        """
+    def weights(self, residuals: Array) -> Array:
+        """Weights that would whiten these unweighted residuals, were their slow part smaller."""
         weights = np.ones(len(residuals))
         for channel in np.unique(self.forced.channels):
             own = self.forced.channels == channel
             reach = self.reach[own] / (self.reach[own].max() + 1e-300)
-            variances = 1 + (np.geomspace(HOPE / 2, 1e6, 57)[:, None] * reach) ** 2
+            variances = 1 + (np.geomspace(_HOPE / 2, 1e6, 57)[:, None] * reach) ** 2
             surprise = np.log(variances) + 8 * np.log1p(residuals[own] ** 2 / variances / 7)
-            weights[own] = (1 + (variances[surprise.sum(axis=1).argmin()] - 1) / hope**2) ** -0.5
+            weights[own] = (1 + (variances[surprise.sum(axis=1).argmin()] - 1) / _HOPE**2) ** -0.5
         return weights
 
 

@@ -9,7 +9,7 @@ from unmodeled._discovery.grammar.effects import Correction, Effect
 from unmodeled._discovery.grammar.memory import Lag
 from unmodeled._discovery.grammar.part import Part, Settings
 from unmodeled._discovery.grammar.shapes import Offset, Shape
-from unmodeled._discovery.grammar.signals import Distance, Input, Signal, Time
+from unmodeled._discovery.grammar.signals import Distance, Input, Product, Signal, Time
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._types import Array
 
@@ -50,8 +50,10 @@ class Term(Part):
 
         That is one shape among others, and the worst to extrapolate, so it is priced as they are.
         """
-        places = [f for f in self.factors if _is_a_place(f.x if type(f) is Offset else f)]
-        return places if self.direction and len(self.factors) > 1 else []
+        held = [f for p in self.parts if isinstance(p, Product) for f in (p.a, p.b)]
+        scaling = [*held, *self.factors] if held or len(self.factors) > 1 else []
+        places = [f for f in scaling if _is_a_place(f.x if type(f) is Offset else f)]
+        return places if self.direction else []
 
 
 def _is_a_place(signal: Signal) -> bool:
