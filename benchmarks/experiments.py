@@ -4,7 +4,8 @@ UNMODELED_THREADS=1 python -m benchmarks.experiments --seeds 0-15 --rows experim
 
 Both kinds begin with the same random log, and every experiment starts from the same state. A log
 is a third as long as the case's own, since one whole log is often enough. The error is taken on
-test logs with no noise, and the floor is what the case's own training logs leave of it.
+test logs with no noise, and the target is the error that `--most` random experiments leave. Each
+kind is counted until it first meets that, which random ones may do early.
 """
 
 import argparse
@@ -90,8 +91,8 @@ class Laboratory:
         return float(fairness.rmse(self.rig, paths, self.tests))
 
 
-def compare(seed: int, work: Path, most: int, share: float, forms: Path | None) -> Row:
-    """The error after the common log, and after each experiment until it meets the target."""
+def compare(seed: int, work: Path, most: int, forms: Path | None) -> Row:
+    """The error after the common log, and after each experiment of either kind."""
     case, rng = draw_case(seed), np.random.default_rng(seed)
     if not (case.problem.rig.actuators or case.problem.switches):
         return {"skipped": "it has no inputs"}
@@ -101,24 +102,24 @@ def compare(seed: int, work: Path, most: int, share: float, forms: Path | None) 
     if not (first := lab.run(lab.random_inputs(rng), "first", rng)):
         return {"skipped": "the first log ran away"}
     begun = unmodeled.learn(first, **lab.options)
-    row: Row = {"floor": lab.floor, "first": lab.error(begun)}
+    row: Row = {"floor": lab.floor, "first": lab.error(begun), "target": 0.0}
     if not row["first"] > 2 * lab.floor:
         return row | {"skipped": "the first log is all but enough"}
-    target = row["target"] = lab.floor + share * (row["first"] - lab.floor)
-    for kind in ("suggested", "random"):
+    for kind in ("random", "suggested"):
         logs, model, errors = list(first), begun, [row["first"]]
-        while len(errors) <= most and not errors[-1] <= target:
+        while len(errors) <= most and not (errors[1:] and errors[-1] <= row["target"]):
             suggested = kind == "suggested" and lab.suggested_inputs(model, first[0], len(errors))
             logs += lab.run(suggested or lab.random_inputs(rng), f"{kind}{len(errors)}", rng)
             model = unmodeled.learn(logs, **lab.options)
             errors.append(lab.error(model))
-        row[kind] = errors[1:]
+        row[kind], row["target"] = errors[1:], row["target"] or errors[-1]
     return row
 
 
 def needed(row: Row, kind: str) -> int:
-    """One more than were run, where the target was never met."""
-    return len(row[kind]) + (not row[kind][-1] <= row["target"])
+    """The first count that meets the target, or one more than were run."""
+    met = [count for count, error in enumerate(row[kind], 1) if error <= row["target"]]
+    return min(met, default=len(row[kind]) + 1)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -127,15 +128,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--rows", type=Path, required=True, help="a JSON row a case, to resume from"
     )
-    parser.add_argument("--most", type=int, default=8, help="experiments of each kind")
-    parser.add_argument(
-        "--share", type=float, default=0.1, help="of the first log's error above the floor to leave"
-    )
+    parser.add_argument("--most", type=int, default=6, help="experiments of each kind")
     parser.add_argument(
         "--forms", type=Path, help="take each case's mechanisms from what `score --keep` left here"
     )
     given = parser.parse_args(arguments)
-    settings = {"most": given.most, "share": given.share}
+    settings = {"most": given.most}
     lines = given.rows.read_text().splitlines() if given.rows.exists() else []
     done = {row["seed"]: row for row in map(json.loads, lines) if row["settings"] == settings}
     ratios = []
@@ -145,7 +143,7 @@ def main(arguments: list[str] | None = None) -> None:
                 done[seed] = {
                     "seed": seed,
                     "settings": settings,
-                    **compare(seed, Path(work), given.most, given.share, given.forms),
+                    **compare(seed, Path(work), given.most, given.forms),
                 }
             with given.rows.open("a") as file:
                 print(json.dumps(done[seed]), file=file)

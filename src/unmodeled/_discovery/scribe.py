@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from unmodeled import vectors
 from unmodeled._discovery.grammar.part import Evaluation, Part
 from unmodeled._discovery.grammar.subjects import Bodies
+from unmodeled._discovery.layout import WIDTH, wrapped
 from unmodeled._discovery.words import literal, prose
 
-WIDTH = 100
 _RESERVED = ("self", "sim", "np", "step", "combinations", *vectors.__all__)
 
 
@@ -104,8 +104,6 @@ class Scribe:
             guess = number(value, self._digits)
         prior = f"spread={number(spread, 1)}" if spread else "low=0"
         arguments = f"{guess}, {prior}, unit={literal(unit or '1')}"
-        if len(name) + len(arguments) > WIDTH - 18:
-            arguments = f"\n    {arguments}\n"
         return self.declare(name, f"Param({arguments})")
 
     def knobs(self, part: Part) -> list[str]:
@@ -133,10 +131,10 @@ class Scribe:
             body += [scope.heading, *(f"    {line}" for line in scope.lines)]
         declarations = sorted(self._declarations, key=lambda line: " = Param(" not in line)
         sections = [
-            f'"""{doc}\n"""' if "\n" in doc else f'"""{doc}"""',
             "\n".join(declarations),
             "def step(self, sim):\n" + textwrap.indent("\n".join(body), "    "),
         ]
-        return f"class {name}(Mechanism):\n" + textwrap.indent(
-            "\n\n".join(filter(None, sections)), "    "
-        )
+        code = textwrap.indent("\n\n".join(filter(None, sections)), "    ").split("\n")
+        doc = textwrap.indent(f'"""{doc}\n"""' if "\n" in doc else f'"""{doc}"""', "    ")
+        lines = [piece for line in code for piece in wrapped(line)]
+        return "\n".join([f"class {name}(Mechanism):", doc, "", *lines])

@@ -10,7 +10,6 @@ from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data, Episode
 from unmodeled._inference.linear import Linearised, Steps
 from unmodeled._inference.optimise import descend
-from unmodeled._inference.posterior import WIDENING
 from unmodeled._inference.problem import Fit, Problem
 from unmodeled._inference.replay import Replay, Trial, cut
 from unmodeled._types import Array
@@ -67,7 +66,7 @@ def locate(
         linear = Linearised(fit, Steps.first(fit), frozen=True)
         shifts = linear.shifts(replay.errors([(values, offsets) for offsets in starts]))
         scatter = linear.scatter(len(draws), rng)
-        starts = [a + b + WIDENING * c for a, b, c in zip(starts, shifts, scatter, strict=True)]
+        starts = [a + b + fit.widening * c for a, b, c in zip(starts, shifts, scatter, strict=True)]
     whole = Replay(data, replay.windows, hypothesis.program, hypothesis.period, budget)
     return Located(whole, [(values, offsets) for offsets in starts])
 

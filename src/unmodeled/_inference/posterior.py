@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unmodeled._inference import noise
 from unmodeled._inference.intervals import Stretch, draw_within, holding, level_stretches
 from unmodeled._inference.linear import Linearised, Steps, normals
 from unmodeled._inference.modes import Mode
@@ -20,9 +19,6 @@ _CORRECTIONS, _RETREATS, _FARTHEST_CORRECTION = 2, 3, 4.0
 # Checking draws against the logs may take this much work. Where they are dear, fewer are drawn.
 _WORK, _FEWEST_DRAWS = 2.5, 32
 _GOLDEN = (np.sqrt(5) - 1) / 2
-
-WIDENING = float(np.sqrt((noise.TAILS + 3) / (noise.TAILS + 1)))
-"""The weights of a heavy-tailed fit overstate its information by the square of this."""
 _CONTACTS = (".friction", ".timeconst", ".dampratio")
 
 
@@ -111,11 +107,11 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
     if not straight:
         count = min(count, max(2 * int(affordable / 4), _FEWEST_DRAWS))
     root = vectors * np.sqrt(np.maximum(values, 0))
-    steps = WIDENING * normals(count, len(sd), rng) @ root.T * sd + _to_the_mode(linear, cov)
+    steps = fit.widening * normals(count, len(sd), rng) @ root.T * sd + _to_the_mode(linear, cov)
     points = _on_rough_ground(linear, cov, len(steps), affordable, rng)
     if points is None:
         points = fit.point + steps if straight else _follow_the_loss(linear, cov, steps, affordable)
-    width = points.std(axis=0) / WIDENING
+    width = points.std(axis=0) / fit.widening
     return Posterior(
         points,
         (width < 0.5 * spread)
@@ -132,7 +128,7 @@ def _on_rough_ground(
     touches = any(p.name.endswith(_CONTACTS) for p in fit.problem.free)
     if not (touches and fit.misfit.near.all() and affordable > fewest_simulations(len(cov))):
         return None
-    if (found := across_the_jags(linear, cov, affordable, WIDENING, rng)) is None:
+    if (found := across_the_jags(linear, cov, affordable, fit.widening, rng)) is None:
         return None
     return found[0] + normals(count, len(cov), rng) @ np.linalg.cholesky(found[1]).T
 

@@ -107,6 +107,20 @@ class Misfit:
         means = self.squares.sum(axis=0) / np.maximum(self.counts, 1) / self.data.noise**2
         return float(np.maximum(means - 0.9, 0)[np.array(channels, bool)].sum())
 
+    def widening(self, unknowns: int) -> float:
+        """The weights of a heavy-tailed fit overstate its information by the square of this.
+
+        It is the sandwich estimate, and at least what errors with the tails of the loss give.
+        """
+        z = np.concatenate([v / s for v, s in zip(self._pooled, self.scales, strict=True)])
+        least = (noise.TAILS + 3) / (noise.TAILS + 1)
+        if self.failed or len(z) < 2 * unknowns + 4:
+            return float(np.sqrt(least))
+        weights = noise.weight(z)
+        slopes = weights * (noise.TAILS - z**2) / (noise.TAILS + z**2)
+        sandwich = np.mean((weights * z) ** 2) * weights.mean() / max(slopes.mean(), 0.3) ** 2
+        return float(np.sqrt(max(sandwich * len(z) / (len(z) - unknowns - 2), least)))
+
     def scale_of(self, index: int) -> Array:
         """(channels, 1, 1) for one episode."""
         return self.scales[self.data.rows_of[index], None, None]
@@ -179,6 +193,10 @@ class Fit:
     @property
     def values(self) -> dict[str, float]:
         return {name: float(v[0]) for name, v in self.problem.values(self.point[None]).items()}
+
+    @cached_property
+    def widening(self) -> float:
+        return self.misfit.widening(len(self.point) + len(self.starts))
 
     @cached_property
     def start_costs(self) -> Array:
