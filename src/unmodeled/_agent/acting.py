@@ -24,8 +24,9 @@ def carry_out(
     """A failed skill ends the calls. So do success and a surprise, if they are `for_the_goal`."""
 
     def watch(now: Observation) -> bool:
-        return (monitor.see(now) or now.solved) and for_the_goal
+        return ((monitor.see(now) and not outlined) or now.solved) and for_the_goal
 
+    outlined = bool(world.describe().outline)
     before, failure, done = world.observe(), "", 0
     # A string of raw actions is one move in the story, as a skill is.
     at_once = len(calls) > 1 and not world.describe().cell
@@ -37,7 +38,10 @@ def carry_out(
         monitor.begin(done)
         poses = {name: seen.pose for name, seen in sightings(world.episode()).items()}
         failure, done = world.act(calls[done], poses, watch).failure, done + 1
-        if for_the_goal and (monitor.surprise or world.observe().solved):
+        # An outline's parts are finished, so that nothing is left in the hand or running.
+        now = world.observe()
+        busy = outlined and bool(now.hand and now.hand.held or any(s.left for s in now.switches))
+        if for_the_goal and ((monitor.surprise and not busy) or now.solved):
             break
     now = world.observe()
     changes = monitor.changes(before, now)

@@ -1,24 +1,19 @@
 """The built-in agent: experiment, learn, plan, act and revise, with the toolbox alone."""
 
-from collections.abc import Sequence
-
 from unmodeled._agent.monitor import Surprise
-from unmodeled._agent.results import Acted, Gaps, Rehearsed, Suggestion
+from unmodeled._agent.pursuit import Pursuer, last_step, owner
+from unmodeled._agent.results import Gaps, Rehearsed, Suggestion
 from unmodeled._agent.revision import revise
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._planning.skills.drafts import WAIT
-from unmodeled._robot.calls import Call
 
 _LIKELY = 0.6
-_SHARE_KEPT_FOR_THE_TEST = 0.25
 # Trials on one level: a solved level is studied for the first, and longer if the last one forced a
 # rewrite, which nothing has then tested.
 _USUAL_TRIALS, _MOST_SPARE_TRIALS, _MOST_TRIALS = 4, 6, 16
 _MOST_TRIES_AT_A_GAP, _MOST_EXPERIMENTS_IN_A_ROW = 3, 2
 _WORTHWHILE_NATS = 1.0
 _SEARCHES_BEFORE_A_GAMBLE, _MOST_GAMBLES = 3, 2
-_LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
-_MOST_STEPS_IN_A_PURSUIT, _ROWS_FOR_ANOTHER_TRY = 40, 7
+_ROWS_FOR_ANOTHER_TRY = 7
 _MOST_HOLES = 2
 
 
@@ -33,26 +28,18 @@ def empiric(tools: Toolbox) -> None:
 class _Level:
     def __init__(self, tools: Toolbox) -> None:
         self._tools, self._level = tools, tools.describe()
-        progress = tools.progress()
-        to_come = progress.levels[progress.level :]
-        training = sum(not level.test for level in to_come)
-        kept = _SHARE_KEPT_FOR_THE_TEST * any(level.test for level in to_come)
-        share = 1 if self._level.test else (1 - kept) / training
-        self._last_step = progress.steps + share * progress.left
+        self._pursuer = Pursuer(tools, last_step(tools))
         self._trials = self._holes = 0
         self._used = self._unproven = self._baffled = False
         self._surprise: Surprise | None = None
-        self._foreseen: set[str] = set()
-        """The objects whose motion some forecast has got right."""
 
     @property
     def _solved(self) -> bool:
-        progress = self._tools.progress()
-        return progress.levels[progress.level].solved
+        return self._pursuer.solved
 
     @property
     def _may_go_on(self) -> bool:
-        return self._tools.progress().steps < self._last_step and self._trials < _MOST_TRIALS
+        return self._pursuer.in_time and self._trials < _MOST_TRIALS
 
     def play(self) -> None:
         if self._level.test:
@@ -101,7 +88,7 @@ class _Level:
     def _sit_the_test(self) -> None:
         """There is no reset, so a poor plan is made only when searching again finds no better."""
         gambles = 0
-        self._look()
+        self._pursuer.look()
         while self._may_go_on and not self._solved and gambles < _MOST_GAMBLES:
             plans = [self._tools.plan()]
             while plans[-1].chance < _LIKELY and len(plans) < _SEARCHES_BEFORE_A_GAMBLE - gambles:
@@ -115,57 +102,25 @@ class _Level:
         if self._used and (self._level.cell or self._solved or not self._surprise):
             self._tools.reset()
         self._used = False
-        self._look()
-
-    def _look(self) -> Surprise | None:
-        """Wait until timers have run out, and things have been seen to rest for a few rows."""
-        tools, surprise = self._tools, None
-        for offer in (offer for offer in self._level.offers if offer.skill == WAIT):
-            wait = Call(WAIT, (), (min(_LOOK_SECONDS, offer.arguments[0].high),))
-            for _ in range(_MOST_LOOKS):
-                if not tools.progress().left or (tools.observe().row and not tools.busy()):
-                    break
-                acted = self._act([wait], "to see where things rest")
-                surprise = surprise or acted.surprise
-        return surprise
+        self._pursuer.look()
 
     def _experiment(self, suggestion: Suggestion) -> None:
         if self._tools.progress().left:
             gaps = self._tools.gaps()
-            self._conclude(self._act(suggestion.calls, suggestion.reason).surprise, gaps)
+            self._conclude(self._pursuer.act(suggestion.calls, suggestion.reason).surprise, gaps)
 
     def _pursue(self, plan: Rehearsed) -> None:
-        """Skills run open loop under the monitor. Raw actions are planned again at every step."""
-        tools, calls, gaps = self._tools, plan.calls, self._tools.gaps()
-        if not tools.progress().left:
-            return
-        acted = self._act_for_the_goal(calls if self._level.cell else calls[:1])
-        surprise = acted.surprise
-        # What just could not be explained needs more than one further row.
-        patience = _ROWS_FOR_ANOTHER_TRY if self._baffled else 0
-        for step in range(0 if self._level.cell else _MOST_STEPS_IN_A_PURSUIT):
-            if acted.solved or (surprise and step >= patience) or not self._may_go_on:
-                break
-            calls = tools.plan(calls[1:]).calls
-            acted = self._act_for_the_goal(calls[:1])
-            surprise = surprise or acted.surprise
-        self._conclude(surprise, gaps)
-
-    def _act_for_the_goal(self, calls: Sequence[Call]) -> Acted:
-        return self._act(calls, "to reach the goal", for_the_goal=True)
-
-    def _act(self, calls: Sequence[Call], reason: str, *, for_the_goal: bool = False) -> Acted:
-        acted = self._tools.act(calls, reason, for_the_goal=for_the_goal)
-        changed = {_owner(change.channel) for change in acted.changes}
-        self._foreseen |= changed - {_owner(acted.surprise.channel) if acted.surprise else ""}
-        return acted
+        if self._tools.progress().left:
+            # What just could not be explained needs more than one further row.
+            gaps, patience = self._tools.gaps(), _ROWS_FOR_ANOTHER_TRY * self._baffled
+            self._conclude(self._pursuer.pursue(plan.calls, patience), gaps)
 
     def _conclude(self, surprise: Surprise | None, gaps_before: Gaps) -> None:
         tools, before = self._tools, self._tools.model()
         self._trials, self._used = self._trials + 1, True
         if self._level.test and self._solved:
             return
-        later = self._look()
+        later = self._pursuer.look()
         self._surprise = surprise or later
         self._baffled = not revise(tools, self._surprise)
         served = bool(before.mechanisms and before.residuals) and before.explained
@@ -186,8 +141,4 @@ class _Level:
             self._holes, self._baffled, self._surprise = self._holes + 1, False, None
 
     def _may_overlook(self, surprise: Surprise) -> bool:
-        return self._holes < _MOST_HOLES and _owner(surprise.channel) in self._foreseen
-
-
-def _owner(channel: str) -> str:
-    return channel.partition(".")[0]
+        return self._holes < _MOST_HOLES and owner(surprise.channel) in self._pursuer.foreseen

@@ -1,6 +1,6 @@
 """The versions of a run's model: writing them, fitting them, and choosing the one in use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -55,8 +55,10 @@ class Models:
         self._present = number
         return self.present
 
-    def write(self, program: Program, level: Level) -> Version:
-        """Until it is fitted, a program's parameters are drawn from their priors."""
+    def write(
+        self, program: Program, level: Level, known: Mapping[str, float] | None = None
+    ) -> Version:
+        """Until it is fitted, a program's parameters are drawn from their priors, or are `known`."""
         system = level.system(program)
         check_program(system)
         priors = program.parameters
@@ -65,9 +67,13 @@ class Models:
             for name, prior in priors.items()
         }
         guesses = {name: prior.value for name, prior in priors.items()}
+        if known is not None:
+            guesses |= known
+            draws = {name: np.full(_DRAWS, value) for name, value in guesses.items()}
         hypothesis = Hypothesis(program, 1.0, system.period, guesses, draws, _DRAWS)
         self._written = program
-        version = Version(len(self.versions), program.source, program.summaries, {}, ())
+        source = restated(program.source, known or {})
+        version = Version(len(self.versions), source, program.summaries, {}, ())
         return self._add(version, Belief((hypothesis,), level.bare_channels, {}))
 
     def fit(self, stretches: Sequence[Stretch], *, search: bool) -> Version:

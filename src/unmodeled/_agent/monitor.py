@@ -12,7 +12,7 @@ from unmodeled._types import Array
 
 # One row this far outside every draw is a contradiction, and so are two in a row that are less so.
 _AT_ONCE, _TWICE = 8.0, 4.5
-_WORTH_TELLING = 6.0
+_WORTH_TELLING, _LATEST = 6.0, 5
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Monitor:
         self._paths = self._features.of(forecast.channels, forecast.values)
         self._handled = self._features.handled(forecast.touched)
         self._draws = np.arange(len(forecast.steps))
-        # The arm and its sketch may be a step apart. Raw actions keep exact time.
-        self._slack = np.arange(-1, 2)[:, None] if level.cell else np.zeros((1, 1), int)
+        # The arm and its sketch may be a step apart, and set off a reading a few apart. Raw actions keep exact time.
+        self._slack = np.arange(-_LATEST, _LATEST + 1)[:, None] * bool(level.cell)
         self._rows = np.zeros_like(self._draws)
         self._before = np.zeros(len(self._paths))
         self.surprise: Surprise | None = None
@@ -62,6 +62,7 @@ class Monitor:
         rows = np.clip(self._rows + self._slack, 0, self._forecast.steps)
         foreseen = self._paths[:, rows, self._draws]
         seen = features.of(self._channels, np.array([now.values[c.name] for c in self._channels]))
+        foreseen[np.ix_(features.posed, np.abs(self._slack[:, 0]) > 1)] = np.nan
         low, high = (end.reduce(foreseen, axis=(1, 2)) for end in (np.fmin, np.fmax))
         outside = np.nan_to_num(np.maximum(low - seen, seen - high))
         outside[self._handled[:, rows, self._draws].any(axis=(1, 2))] = 0

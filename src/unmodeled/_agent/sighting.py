@@ -9,7 +9,7 @@ from unmodeled._logs.log import EULER, POSITION
 from unmodeled._physics import rotations
 from unmodeled._robot.boxes import Boxes
 from unmodeled._robot.cell import STEP
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Episode, poses_of
 from unmodeled._task.features import Features
 from unmodeled._types import Array
 
@@ -34,7 +34,7 @@ def sightings(episode: Episode) -> dict[str, Sighting]:
     """A thing at rest is the mean of all the rows since it last moved or was touched."""
     features, log = Features(episode.level), episode.log
     table = features.of(log.channels, log.values.T)
-    columns = dict(zip((channel.name for channel in log.channels), log.values.T, strict=True))
+    columns = episode.columns
     found, none = {}, np.zeros(6)
     for i, name in enumerate(features.things):
         if episode.last.hand and episode.last.hand.held == name:
@@ -42,11 +42,11 @@ def sightings(episode: Episode) -> dict[str, Sighting]:
             continue
         noise = np.array([features.noise(f"{name}.{part}") for part in (*POSITION, *EULER)])
         free = max(len(log.time) - np.flatnonzero(episode.touched[:, i]).max(initial=0), 1)
-        steady = steady_rows(table[features.owners == name, -free:])
+        steady = steady_rows(table[features.posed & (features.owners == name), -free:])
         resting = steady >= min(_ROWS_TO_BE_AT_REST, free)
         rows = steady if resting else min(_ROWS_TO_BE_AT_REST, free)
-        seen = np.array([columns[f"{name}.{part}"][-rows:] for part in (*POSITION, *EULER)])
-        quats = rotations.from_euler(seen[3:])
+        seen = poses_of(name, columns)[:, -rows:]
+        quats = seen[3:]
         offsets = np.concatenate([seen[:3], rotations.difference(quats, quats[:, -1:])])
         time = STEP * np.arange(1 - rows, 1)
         weights = np.linalg.pinv(np.column_stack([np.ones(rows), time * (not resting)]))

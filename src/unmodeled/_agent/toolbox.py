@@ -1,13 +1,14 @@
 """Every operation that an agent has. Arguments and results are plain data."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from unmodeled._agent import words
 from unmodeled._agent.acting import carry_out
+from unmodeled._agent.drift import adrift
 from unmodeled._agent.journal import Journal, Narrator
 from unmodeled._agent.models import Models
 from unmodeled._agent.monitor import Monitor
@@ -26,6 +27,7 @@ from unmodeled._task.level import Level
 from unmodeled._task.world import Progress, World
 
 _DRAWS_TO_SEARCH, _DRAWS_TO_JUDGE, _DRAWS_TO_WATCH = 48, 32, 32
+_BODY_CALLS_TO_JUDGE = 900
 # Skills run open loop, so their plans must also work if every value is this much further off.
 _DOUBT = 0.06
 
@@ -42,12 +44,14 @@ class Toolbox:
         seed: int = 0,
         *,
         start_from: Program | None = None,
+        known: Mapping[str, float] | None = None,
         narrator: Narrator | None = None,
     ) -> None:
+        """With `known` values, of its parameters and the engine's, `start_from` is in no doubt."""
         self._world, self._rng = world, np.random.default_rng([seed, 2])
         self.journal, self.notebook = Journal(world, narrator), Notebook()
         self.models = Models(self._rng)
-        first = self.models.write(start_from or Program.from_source(), world.describe())
+        first = self.models.write(start_from or Program.from_source(), world.describe(), known)
         self._begin_level()
         how = "as it was given." if start_from else "nothing is added to what the level describes."
         self.journal.tell("model", words.version(first, how))
@@ -70,6 +74,10 @@ class Toolbox:
         timers = [switch.name for switch, state in switches if 0 < state.left < np.inf]
         held, seen = now.hand and now.hand.held, sightings(self._world.episode())
         return (*timers, *(name for name in seen if not seen[name].resting and name != held))
+
+    def adrift(self) -> tuple[str, ...]:
+        """The things that move by themselves, out of the arm's reach."""
+        return tuple(thing.name for thing in adrift(self._world.episode()))
 
     def say(self, thought: str) -> None:
         self.journal.tell("thought", thought)
@@ -152,8 +160,16 @@ class Toolbox:
     def rehearse(self, calls: Sequence[Call]) -> Rehearsed:
         """What calls would do from here, with the real arm, in draws that no search has used."""
         self._check(calls)
-        fresh = self._outlook(_DRAWS_TO_JUDGE, held_out=True)
-        tried = fresh.in_every_draw(calls, sketch=False)
+        return self._rehearsed(calls, sketch=False)
+
+    def _rehearsed(self, calls: Sequence[Call], *, sketch: bool) -> Rehearsed:
+        bodies = 1 + len(self.describe().things)
+        count = _DRAWS_TO_JUDGE if sketch else _BODY_CALLS_TO_JUDGE // (bodies * len(calls))
+        raw = not self.describe().cell
+        fresh = self._outlook(
+            _DRAWS_TO_JUDGE if raw else min(max(count, 8), _DRAWS_TO_JUDGE), held_out=True
+        )
+        tried = fresh.in_every_draw(calls, sketch=sketch)
         failures = {why: n / fresh.count for why, n in Counter(tried.failures).items() if why}
         ends = {
             name: tuple(np.quantile(tried.final(name), [0.05, 0.5, 0.95]).tolist())
@@ -164,8 +180,9 @@ class Toolbox:
 
     def plan(self, earlier: Sequence[Call] = ()) -> Rehearsed:
         """The plan most likely to reach the goal from here, starting from an `earlier` one."""
-        doubting = self._outlook(_DRAWS_TO_SEARCH, doubt=_DOUBT if self.describe().cell else 0)
-        plan = self.rehearse(find_plan(doubting, self._rng, earlier))
+        doubt = _DOUBT if self.describe().cell and not earlier else 0
+        calls = find_plan(self._outlook(_DRAWS_TO_SEARCH, doubt=doubt), self._rng, earlier)
+        plan = self._rehearsed(calls, sketch=bool(earlier))
         if plan.calls != tuple(earlier):
             self.say(words.plan(plan))
         return plan

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._agent.journal import Entry
+from unmodeled._agent.oracle import oracle
 from unmodeled._agent.results import Version
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._api import run_folder
 from unmodeled._api.run_names import find_agent, find_world
 from unmodeled._api.work import PathLike, reproducibly
+from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
 
 
@@ -43,6 +45,7 @@ class Run:
     model: Version
     models: tuple[Version, ...]
     journal: tuple[Entry, ...]
+    outline: bool = False
 
     @property
     def solved(self) -> bool:
@@ -61,7 +64,7 @@ class Run:
             "steps": self.steps,
             "seconds": round(self.seconds, 1),
             "llm": None,
-            "outline": False,
+            "outline": self.outline,
             "levels": [asdict(level) for level in self.levels],
             "mechanisms": [{"name": n, "summary": s} for n, s in self.model.mechanisms.items()],
         }
@@ -88,7 +91,14 @@ def run(
             run_folder.check_destination(Path(out), force=force, start_from=start_from)
         blueprint, play = find_world(world), find_agent(agent)
         program = None if start_from is None else Program.load(Path(start_from))
-        tools = Toolbox(blueprint.world(seed), seed, start_from=program, narrator=narrator)
+        known, tasks = None, blueprint.tasks(seed)
+        if play is oracle:
+            if program:
+                raise InputError("The oracle has the true model already. Leave out --start-from.")
+            program = tasks[0].program
+            known = {name: value for task in tasks for name, value in task.values.items()}
+        played = blueprint.world(seed)
+        tools = Toolbox(played, seed, start_from=program, known=known, narrator=narrator)
         play(tools)
     progress, notebook = tools.progress(), tools.notebook
     levels = (
@@ -109,6 +119,7 @@ def run(
         tools.model(),
         tuple(tools.models.versions),
         tuple(tools.journal.entries),
+        any(task.level.outline for task in tasks),
     )
     if out is not None:
         run_folder.write_folder(Path(out), result.to_json(), tools)

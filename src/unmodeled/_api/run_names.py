@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._agent.empiric import empiric
+from unmodeled._agent.oracle import oracle
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._errors import InputError, choices
 from unmodeled._worlds.blueprint import Blueprint
@@ -14,7 +15,7 @@ from unmodeled._worlds.registry import blueprint
 
 Agent = Callable[[Toolbox], None]
 
-AGENTS: dict[str, Agent] = {"empiric": empiric}
+AGENTS: dict[str, Agent] = {"empiric": empiric, "oracle": oracle}
 
 
 def find_world(name: str) -> Blueprint:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unmodeled._physics import rotations
+from unmodeled._physics.faces import Face
 from unmodeled._physics.scene import ANYTHING, stem
 from unmodeled._types import Array
 from unmodeled.vectors import cross, norm, unit, vector
@@ -146,6 +147,21 @@ class Body(Frame):
         if masses is None:
             return np.full(self._engine.size, self._engine.scene.model.body_mass[self._body])
         return masses[:, self._body].copy()
+
+    def face(self, side: str) -> Face:
+        """A side of the box around it, by its own axes: "+x", "-x", and so on to "-z"."""
+        return self._sim._once("face", (self._body, side), lambda: Face(self, side))
+
+    @property
+    def _box(self) -> tuple[Array, Array]:
+        return self._engine.scene.box(self._body)
+
+    @property
+    def _frame(self) -> tuple[Array, Array]:
+        """Its position, and its three axes: (3, 3, n)."""
+        if self._body not in (frames := self._sim._frames):
+            frames[self._body] = self.pos, rotations.axes(self.quat)
+        return frames[self._body]
 
     def push(self, force: Any, *, along: Any = None, at: Any = None) -> None:
         """Apply a force vector, or a number of newtons `along` a direction.

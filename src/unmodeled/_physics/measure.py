@@ -34,7 +34,7 @@ def gauge(sim: "Sim", channel: Channel) -> Callable[[], Array]:
     if channel.source in ("body", "site"):
         frame = sim.body(channel.target) if channel.source == "body" else sim.site(channel.target)
         if part in EULER:
-            return lambda: rotations.to_euler(frame.quat)[EULER.index(part)]
+            return lambda: sim._angles(frame)[EULER.index(part)]
         if part == "speed":
             return lambda: frame.speed
         attribute, index = _POSE_PARTS[part]

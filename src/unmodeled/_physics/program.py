@@ -111,6 +111,16 @@ class Program:
             ]
         return [name for name in self.parameters if name.partition("[")[0] in found]
 
+    @cached_property
+    def remembers(self) -> bool:
+        """Whether what it does may turn on more than the present poses, inputs and readings."""
+        return bool(self.hidden) or bool(re.search(r"Delay\(|\.weld\(|\.start\b", self.source))
+
+    @cached_property
+    def reports(self) -> bool:
+        """Whether it may change what a channel shows, or what an input is."""
+        return ".report(" in self.source or ".set_input(" in self.source
+
     @property
     def summaries(self) -> dict[str, str]:
         """Each mechanism's name, and the first sentence of its docstring."""

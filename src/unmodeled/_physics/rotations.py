@@ -27,6 +27,29 @@ def rotate(quat: Array, vector: Array) -> Array:
     return vector + quat[0] * twice + cross(quat[1:], twice)
 
 
+def axes(quat: Array) -> Array:
+    """(3, 3, ...): a body's x, y and z axes in the world."""
+    w, x, y, z = quat
+    xx, yy, zz, xy, xz, yz, wx, wy, wz = (
+        x * x,
+        y * y,
+        z * z,
+        x * y,
+        x * z,
+        y * z,
+        w * x,
+        w * y,
+        w * z,
+    )
+    return 2 * np.array(
+        [
+            [0.5 - yy - zz, xy + wz, xz - wy],
+            [xy - wz, 0.5 - xx - zz, yz + wx],
+            [xz + wy, yz - wx, 0.5 - xx - yy],
+        ]
+    )
+
+
 def from_rotvec(rotvec: Array) -> Array:
     angle = np.sqrt((rotvec**2).sum(axis=0))
     return np.concatenate([np.cos(angle / 2)[None], rotvec * np.sinc(angle / (2 * np.pi)) / 2])

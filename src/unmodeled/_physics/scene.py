@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._errors import InputError, choices
 from unmodeled._logs.names import SceneNames
+from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import scene_names
 from unmodeled._physics.quiet import quiet
 from unmodeled._types import Array
@@ -37,6 +38,7 @@ class Scene:
         _name_the_unnamed(self._spec)
         self.model = self._spec.compile()
         self._variants: dict[tuple[tuple[Pair, ...], ...], mujoco.MjModel] = {((), ()): self.model}
+        self._boxes: dict[int, tuple[Array, Array]] = {}
         self.start = mujoco.MjData(self.model)
         if keyframe:
             known = [self.model.key(i).name for i in range(self.model.nkey)]
@@ -123,6 +125,21 @@ class Scene:
     def moving(self) -> Array:
         """For each body, whether any joint moves it."""
         return self.model.body_dofnum[self.model.body_weldid] > 0
+
+    def box(self, body: int) -> tuple[Array, Array]:
+        """The middle and the half sizes of the box around a body's solid geoms, in its frame."""
+        if body not in self._boxes:
+            model, ends = self.model, []
+            own = np.flatnonzero(model.geom_bodyid == body)
+            solid = own[(model.geom_contype | model.geom_conaffinity)[own] > 0]
+            for geom in solid if len(solid) else own:
+                axes = rotations.axes(model.geom_quat[geom])
+                middle = model.geom_pos[geom] + model.geom_aabb[geom, :3] @ axes
+                half = model.geom_aabb[geom, 3:] @ np.abs(axes)
+                ends += [middle - half, middle + half]
+            low, high = (end(ends or np.zeros((1, 3)), axis=0) for end in (np.min, np.max))
+            self._boxes[body] = (high + low) / 2, (high - low) / 2
+        return self._boxes[body]
 
     def free_joint(self, body: int) -> int | None:
         joint = int(self.model.body_jntadr[body])

@@ -120,12 +120,17 @@ class Simulator:
             view._first_readings = dict(view._readings)
             view._memory.update({name: value.copy() for name, value in start.hidden.items()})
 
+    def hold(self, inputs: Array) -> None:
+        """Take `inputs`, (inputs, n). If no mechanism reports, `observe` needs no more."""
+        view = self.view
+        view._inputs = {**self._idle, **dict(zip(self._input_keys, inputs, strict=True))}
+        view._reports, view._changes, view._frames = {}, {}, {}
+        view._seen = dict(view._readings)
+
     def act(self, inputs: Array) -> None:
         """Run the mechanisms on the present state, with `inputs` of shape (inputs, n)."""
         view = self.view
-        view._inputs = {**self._idle, **dict(zip(self._input_keys, inputs, strict=True))}
-        view._reports, view._changes = {}, {}
-        view._seen = dict(view._readings)
+        self.hold(inputs)
         if not self._mechanisms:
             return
         view._wrenches[...] = 0

@@ -48,6 +48,8 @@ class Sim:
         self._changes: dict[str, Array] = {}
         self._wrenches = np.zeros((self._size, engine.scene.model.nbody, 6))
         self._efforts = np.zeros((self._size, engine.scene.model.nv))
+        self._frames: dict[int, tuple[Array, Array]] = {}
+        self._last_angles = np.zeros(0), np.zeros(0)
         self._found: dict[tuple[str, Any], Any] = {}
 
     @property
@@ -246,6 +248,13 @@ class Sim:
         if channel.role == "reading":
             return self.reading(channel.name).value
         return self._once("gauge", channel, lambda: gauge(self, channel))()
+
+    def _angles(self, frame: Body | Site) -> Array:
+        """Roll, pitch and yaw are asked for one after another, so the last three are kept."""
+        quat, (known, angles) = frame.quat, self._last_angles
+        if not np.array_equal(quat, known):
+            self._last_angles = quat, (angles := rotations.to_euler(quat))
+        return angles
 
     def _engine_parameter(self, name: str) -> float:
         if name not in self._engine.table:

@@ -7,9 +7,11 @@ import mujoco
 import numpy as np
 
 from unmodeled._logs.log import Channel
-from unmodeled._robot.cell import Cell
+from unmodeled._robot.cell import STEP, Cell
 
 KEYFRAME = "start"
+TIMESTEP = STEP / 20
+"""The longest step of the engine in which the arm is steady."""
 WIDEST = 0.08
 SHUT = 0.002
 FINGER_THICKNESS = 0.012
@@ -44,6 +46,8 @@ def with_arm(scene: str, cell: Cell) -> str:
     Bodies and coordinates of `scene` so keep their numbers. It starts from the keyframe `KEYFRAME`.
     """
     root = ElementTree.fromstring(scene)
+    for option in root.iter("option"):
+        option.set("timestep", repr(min(float(option.get("timestep", 0.002)), TIMESTEP)))
     arm = ElementTree.fromstring(files(__package__).joinpath("arm.xml").read_text("utf-8"))
     (bodies,), (sensors,) = arm.iter("worldbody"), arm.iter("sensor")
     bodies[0].set("pos", _text(cell.base))

@@ -14,12 +14,15 @@ class Thing:
     """A free body, and the half sizes of the box around it, which is centred on its origin.
 
     A `symmetric` thing is the same after half a turn, so the arm may give it either heading.
+    One that is `round` shows only its position. One that is not `graspable` may only be pushed.
     """
 
     name: str
     half: Triple
     touchable: bool = True
     symmetric: bool = True
+    graspable: bool = True
+    round: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,14 @@ class Switch:
     """A button with its top at `position`, and the input channel `name` that it sets to 1.
 
     A timer stays on for `seconds` and ignores presses meanwhile. A latch never goes off.
+    One that is not `usable` on this level stays off.
     """
 
     name: str
     position: Triple
     kind: Literal["timer", "toggle", "latch"] = "toggle"
     seconds: float = 0.0
+    usable: bool = True
 
 
 @dataclass(frozen=True)
@@ -68,3 +73,7 @@ class Cell:
     @property
     def touchable(self) -> list[str]:
         return [thing.name for thing in self.things if thing.touchable]
+
+    @property
+    def graspable(self) -> list[str]:
+        return [thing.name for thing in self.things if thing.touchable and thing.graspable]

@@ -9,7 +9,8 @@ from unmodeled._types import Array
 
 _STILL, _SAME_LOAD = 1e-4, 1e-6
 _TICKS_TO_FALL_ASLEEP = 2
-# A changed parameter or a released weld wakes nothing, so no sleep lasts longer than this.
+# A changed parameter or a released weld wakes nothing, so with those no sleep lasts long.
+_WAKE_NOTHING = (".set_parameter(", ".release(")
 _LONGEST_SECONDS = 0.5
 
 
@@ -30,6 +31,7 @@ class Slumber:
         self._calm, self._asleep = np.zeros((2, sim.size), int)
         self._loads = self._present_loads()
         self._inputs: Array | None = None
+        self._restless = any(call in sim.system.program.source for call in _WAKE_NOTHING)
 
     def wake(self, where: Array, inputs: Array) -> None:
         """Wake these simulations, and those whose `inputs` have changed."""
@@ -40,7 +42,7 @@ class Slumber:
     def advance(self, active: Array, pins: Pins) -> None:
         """As `Simulator.advance`."""
         sim = self._sim
-        overdue = self._asleep * sim.system.dt > _LONGEST_SECONDS
+        overdue = self._restless & (self._asleep * sim.system.dt > _LONGEST_SECONDS)
         awake = active & ((self._calm < _TICKS_TO_FALL_ASLEEP) | overdue)
         self._pin(pins)
         sim.advance(awake)

@@ -6,6 +6,7 @@ falls smoothly on the way out, so that different conditions can be compared and 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal, Protocol
 
 import numpy as np
@@ -33,6 +34,40 @@ class Within:
     def margin(self, now: Values, before: Values) -> Array:
         parts = zip(self.channels, self.centre, self.half, strict=True)
         return jointly([1 - np.abs(now[name] - centre) / half for name, centre, half in parts])
+
+
+@dataclass(frozen=True)
+class Beyond:
+    """A channel is above `limit`, or below it if `room` is negative. So far past it is ample."""
+
+    channels: tuple[str]
+    limit: float
+    room: float
+
+    def margin(self, now: Values, before: Values) -> Array:
+        return np.minimum((now[self.channels[0]] - self.limit) / self.room, 1)
+
+
+@dataclass(frozen=True)
+class InLine:
+    """Some bodies, each `length` long, lie end to end in any order, to within `slack`."""
+
+    bodies: tuple[str, ...]
+    length: float
+    slack: float
+
+    def margin(self, now: Values, before: Values) -> Array:
+        places = np.array([[now[f"{body}.{axis}"] for axis in "xyz"] for body in self.bodies])
+        yaws = np.array([now[f"{body}.yaw"] for body in self.bodies])
+        ways = np.stack([np.cos(yaws), np.sin(yaws), 0 * yaws], axis=1)
+        misses = []
+        for pair in combinations(range(len(places)), 2):
+            apart = places[pair[0]] - places[pair[1]]
+            ends = [self.length * ways[i] * np.sign((ways[i] * apart).sum(axis=0)) for i in pair]
+            misses.append(np.max([np.linalg.norm(apart - end, axis=0) for end in ends], axis=0))
+        # All that are far apart are equally far from being joined.
+        joints = np.minimum(np.sort(misses, axis=0)[: len(places) - 1] / self.slack, 3)
+        return jointly(list(1 - joints))
 
 
 @dataclass(frozen=True)
@@ -79,7 +114,19 @@ class Not:
     condition: Condition
 
     def margin(self, now: Values, before: Values) -> Array:
-        return -self.condition.margin(now, before)
+        return np.minimum(-self.condition.margin(now, before), 1)
+
+
+@dataclass(frozen=True)
+class Enough:
+    """At least `count` of some conditions hold."""
+
+    count: int
+    conditions: tuple[Condition, ...]
+
+    def margin(self, now: Values, before: Values) -> Array:
+        margins = np.sort([condition.margin(now, before) for condition in self.conditions], axis=0)
+        return jointly(list(np.maximum(margins[-self.count :], -1)))
 
 
 def subjects_of(condition: Condition) -> set[str]:
@@ -87,6 +134,7 @@ def subjects_of(condition: Condition) -> set[str]:
     if isinstance(condition, Not):
         return subjects_of(condition.condition)
     names = (*getattr(condition, "channels", ()), getattr(condition, "body", ""))
+    names += getattr(condition, "bodies", ())
     return {name.partition(".")[0] for name in names if name}
 
 

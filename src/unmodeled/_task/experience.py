@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,22 @@ from unmodeled._robot.controller import Hand
 from unmodeled._robot.switches import SwitchState
 from unmodeled._task.level import Level
 from unmodeled._types import Array
+
+
+def poses_of(thing: str, values: Mapping[str, Any]) -> Array:
+    """(7, ...): its position and wxyz, from channels by name. A round thing is taken as upright."""
+    place = np.array([values[f"{thing}.{part}"] for part in POSITION])
+    angles = np.array([values.get(f"{thing}.{part}", 0 * place[0]) for part in EULER])
+    return np.concatenate([place, from_euler(angles)])
+
+
+def mean_pose(poses: Array) -> Array:
+    """Of (7, n) that lie close together, but for a few."""
+    middle = poses[:, np.argmin(np.abs(poses[:3].T - np.median(poses[:3], axis=1)).sum(axis=1))]
+    quat = (poses[3:] * np.sign(middle[3:] @ poses[3:])).mean(axis=1)
+    gaps = np.linalg.norm(poses[:3].T - middle[:3], axis=1)
+    place = poses[:3, gaps <= 4 * np.median(gaps)].mean(axis=1)
+    return np.concatenate([place, quat / np.linalg.norm(quat)])
 
 
 @dataclass(frozen=True)
@@ -32,8 +48,7 @@ class Observation:
 
     def pose(self, thing: str) -> Array:
         """A thing's measured position and wxyz."""
-        numbers = np.array([self.values[f"{thing}.{part}"] for part in (*POSITION, *EULER)])
-        return np.concatenate([numbers[:3], from_euler(numbers[3:])])
+        return poses_of(thing, self.values)
 
 
 @dataclass(frozen=True)
@@ -69,6 +84,10 @@ class Episode:
     events: tuple[Event, ...]
     touched: Array
     last: Observation
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return dict(zip((c.name for c in self.log.channels), self.log.values.T, strict=True))
 
     def without_arm(self, shortest: int = 2) -> list[Log]:
         """The stretches in which the arm touched no thing, as logs of the scene without the arm."""

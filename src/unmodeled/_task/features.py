@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unmodeled._logs.log import EULER, POSITION, Channel
+from unmodeled._logs.log import POSITION, Channel
 from unmodeled._physics import rotations
+from unmodeled._task.experience import poses_of
 from unmodeled._task.level import Level
 from unmodeled._types import Array
 
@@ -26,7 +27,10 @@ class Features:
         self.things = [thing.name for thing in level.things]
         self.plain = [f"{t}.{axis}" for t in self.things for axis in POSITION] + [*level.readings]
         """The channels that are features as they stand. They come first."""
-        self.names = self.plain + [f"{t}.orientation" for t in self.things for _ in range(9)]
+        self._turning = [thing for thing in level.things if not thing.round]
+        self.names = self.plain + [f"{t.name}.orientation" for t in self._turning for _ in range(9)]
+        self.posed = np.array([name not in level.readings for name in self.names], bool)
+        """A mask of the features that are no readings."""
         self.owners = np.array([name.partition(".")[0] for name in self.names])
         self.objects: list[str] = list(dict.fromkeys(self.owners.tolist()))
         places = {
@@ -42,8 +46,8 @@ class Features:
         """(features, ...) from `values`, (channels, ...)."""
         named = dict(zip((channel.name for channel in channels), values, strict=True))
         rows = [named[name] / self.noise(name) for name in self.plain]
-        for thing in self._level.things:
-            axes = _axes(np.array([named[f"{thing.name}.{part}"] for part in EULER]))
+        for thing in self._turning:
+            axes = rotations.axes(poses_of(thing.name, named)[3:]).reshape(9, *values.shape[1:])
             rows += list(
                 (np.abs(axes) if thing.symmetric else axes) / self.noise(f"{thing.name}.yaw")
             )
@@ -54,15 +58,3 @@ class Features:
         none = np.zeros((1, *touched.shape[1:]), bool)
         which = [self.things.index(name) if name in self.things else -1 for name in self.owners]
         return np.concatenate([touched, none])[which]
-
-
-def _axes(euler: Array) -> Array:
-    """The nine entries of the rotation matrix."""
-    w, x, y, z = rotations.from_euler(euler)
-    return 2 * np.array(
-        [
-            *(0.5 - y * y - z * z, x * y - w * z, x * z + w * y),
-            *(x * y + w * z, 0.5 - x * x - z * z, y * z - w * x),
-            *(x * z - w * y, y * z + w * x, 0.5 - x * x - y * y),
-        ]
-    )

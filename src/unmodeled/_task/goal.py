@@ -10,6 +10,9 @@ from unmodeled._robot.cell import Thing
 from unmodeled._task.conditions import Condition, Values, jointly
 from unmodeled._types import Array
 
+_FLICKER = 8
+"""Contact comes and goes, so a touch is over only after this many steps apart."""
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -49,7 +52,7 @@ class Judge:
         self._before: Values | None = None
         self._recent: deque[Array] = deque(maxlen=goal.steps)
         self._lost, self._was_on, self._ready = np.zeros((3, 1), bool)
-        self._uses = np.zeros(1, int)
+        self._uses, self._apart = np.zeros(1, int), np.full(1, _FLICKER)
         self.margin = np.full(1, -np.inf)
 
     @property
@@ -83,8 +86,9 @@ class Judge:
 
     def _caused(self, cause: Cause, now: Values, before: Values, touched: Array) -> Array:
         own = np.array([name == cause.by for name in self._names], bool)
-        # Contact flickers, so a touch lasts until the arm turns to another thing.
-        on = touched[own][0] | (self._uses > 0) if own.any() else now[cause.by] > 0.5
+        if own.any():
+            self._apart = np.where(touched[own][0], 0, self._apart + 1)
+        on = self._apart < _FLICKER if own.any() else now[cause.by] > 0.5
         began, self._was_on = on & ~self._was_on, on
         if began.any():
             ready = np.all([c.margin(before, before) > 0 for c in cause.given], axis=0)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from unmodeled._logs.log import EULER, POSITION, Channel
 from unmodeled._physics.program import Program
@@ -16,7 +17,17 @@ from unmodeled._task.goal import Goal
 RAW = "apply"
 """The skill's name in a raw action, whose arguments are the inputs for one step."""
 TICK = STEP / 4
-"""Seconds between the actions of mechanisms in a scene. With no scene they act once a step."""
+
+
+class Cue(NamedTuple):
+    """A skill in an outline, and the objects that it may be aimed at. With none, any will do."""
+
+    skill: str
+    objects: tuple[str, ...] = ()
+
+
+Outline = tuple[tuple[Cue, ...], ...]
+"""The skills of a plan in order, in parts of which any may be left out. Arguments are free."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,7 @@ class Level:
     A level has either a `cell`, with an arm and skills, or raw `inputs`. `bare_scene` is the base
     scene's MJCF without the arm. Its poses, and the values in `readings`, say only roughly how
     the level starts. `noise` has each noisy channel's sigma; the arm's joints are exact.
+    In a scene, mechanisms act every `tick` seconds.
     """
 
     name: str
@@ -36,6 +48,8 @@ class Level:
     cell: Cell | None = None
     inputs: tuple[Argument, ...] = ()
     readings: Mapping[str, float] = field(default_factory=dict)
+    outline: Outline = ()
+    tick: float = TICK
 
     @property
     def scene(self) -> str | None:
@@ -59,8 +73,8 @@ class Level:
         found = [Channel(s.name, "input") for s in self.cell.switches] if self.cell else []
         found += [Channel(given.name, "input", unit=given.unit) for given in self.inputs]
         names = [thing.name for thing in self.things]
-        for name in names:
-            for parts, unit in ((POSITION, "m"), (EULER, "rad")):
+        for name, thing in zip(names, self.things, strict=True):
+            for parts, unit in ((POSITION, "m"), (EULER * (not thing.round), "rad")):
                 found += [Channel(f"{name}.{p}", "pose", "body", name, p, unit) for p in parts]
         for name in self.readings:
             owner, _, part = name.partition(".")
@@ -80,14 +94,18 @@ class Level:
         if self.bare_scene is None:
             return System(Scene.absent(), program, self.channels, STEP)
         if with_arm and self.cell:
-            return System(compiled(self.scene, arm.KEYFRAME), program, self.channels, TICK)
-        return System(compiled(self.bare_scene), program, self.bare_channels, TICK)
+            return System(compiled(self.scene, arm.KEYFRAME), program, self.channels, self.tick)
+        return System(compiled(self.bare_scene), program, self.bare_channels, self.tick)
 
 
 def pose_noise(things: tuple[Thing, ...], metres: float, radians: float) -> dict[str, float]:
     """A level's `noise` for the poses of `things`."""
     sigmas = {**dict.fromkeys(POSITION, metres), **dict.fromkeys(EULER, radians)}
-    return {f"{thing.name}.{part}": sigma for thing in things for part, sigma in sigmas.items()}
+    return {
+        f"{thing.name}.{part}": sigmas[part]
+        for thing in things
+        for part in (POSITION if thing.round else sigmas)
+    }
 
 
 @lru_cache(maxsize=32)

@@ -13,6 +13,8 @@ from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
 from unmodeled._physics.simulator import Snapshot, Start
 from unmodeled._robot.calls import Call, offer_for
+from unmodeled._robot.controller import Hand
+from unmodeled._robot.switches import SwitchState
 from unmodeled._task.experience import Episode
 from unmodeled._task.goal import Judge
 from unmodeled._task.level import Level
@@ -24,6 +26,15 @@ _BLOWN_UP = -100.0
 
 
 @dataclass(frozen=True, eq=False)
+class Ending:
+    """Every simulation's state once the last has ended, and a sound one's hand and switches."""
+
+    states: Snapshot
+    hand: Hand | None
+    switches: tuple[SwitchState, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Rehearsal:
     """One entry for each simulation, which runs until its plan ends or a skill fails.
 
@@ -31,6 +42,7 @@ class Rehearsal:
     `ends`, (calls, n), has the row at which each call ended, or -1. `values`, (channels, rows, n),
     is what the log would show without noise, from the present row on, and NaN after the end.
     `touched`, (things, rows, n), says what the arm touched in the step that led to each row.
+    `welds` counts those that hold at the end.
     """
 
     margin: Array
@@ -40,6 +52,8 @@ class Rehearsal:
     channels: tuple[Channel, ...]
     values: Array
     touched: Array
+    welds: Array
+    ending: Ending | None = None
 
     @property
     def success(self) -> Array:
@@ -104,7 +118,13 @@ def rehearse(
     margin = stage.judge.margin - (~stage.judge.solved & (failures != ""))
     margin = np.where(failures == "the simulation blew up", _BLOWN_UP, np.fmax(margin, _BLOWN_UP))
     table, touched = np.stack(rows, axis=1), np.stack(touches, axis=1)
-    return Rehearsal(margin, steps, tuple(failures), ends, stage.channels, table, touched)
+    robot, sound = stage.robot, int(np.argmax(failures == ""))
+    told = (robot.controller.hand(sound), robot.switchboard.states(sound)) if robot else (None, ())
+    ending = Ending(stage.sim.snapshot(), *told)
+    welds = sum((weld[0] for weld in ending.states.parts["welds"].values()), np.zeros(size))
+    return Rehearsal(
+        margin, steps, tuple(failures), ends, stage.channels, table, touched, welds, ending
+    )
 
 
 class _Script:

@@ -99,10 +99,15 @@ class Stage:
 
     def _look(self, raw: Array, active: Array) -> None:
         # Mechanisms must act before they report, and the coming step's inputs are not chosen yet.
-        sim, before = self.sim, self.sim.snapshot()
-        sim.act(self.robot.inputs if self.robot else raw)
-        self.row = sim.observe(self.channels)
-        sim.restore(before)
+        sim, inputs = self.sim, self.robot.inputs if self.robot else raw
+        if sim.system.program.reports:
+            before = sim.snapshot()
+            sim.act(inputs)
+            self.row = sim.observe(self.channels)
+            sim.restore(before)
+        else:
+            sim.hold(inputs)
+            self.row = sim.observe(self.channels)
         names = (channel.name for channel in self.channels)
         self.judge.see(dict(zip(names, self.row, strict=True)), self.touched, active)
 

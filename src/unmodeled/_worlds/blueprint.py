@@ -1,9 +1,15 @@
 """What every world is written as."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
+from unmodeled._physics.program import Program
+from unmodeled._physics.simulator import Start
+from unmodeled._robot.calls import Call
+from unmodeled._task.rehearsal import Rehearsal, rehearse
 from unmodeled._task.simulated import SimulatedWorld, Task
 from unmodeled._task.world import World
 
@@ -23,14 +29,35 @@ class Blueprint:
 
     def tasks(self, seed: int) -> tuple[Task, ...]:
         """The first set drawn from `seed` that passes. This is the truth: keep it from agents."""
-        random = np.random.default_rng(seed)
-        for _ in range(_MOST_DRAWS):
-            if tasks := self.draw(random):
-                return tasks
-        raise RuntimeError(f"{self.name} drew no solvable tasks from seed {seed}")
+        return _drawn(self, seed)
 
     def world(self, seed: int) -> World:
         return SimulatedWorld(self.tasks(seed), self.budget, seed)
+
+
+@lru_cache(maxsize=8)
+def _drawn(blueprint: Blueprint, seed: int) -> tuple[Task, ...]:
+    random = np.random.default_rng(seed)
+    for _ in range(_MOST_DRAWS):
+        if tasks := blueprint.draw(random):
+            return tasks
+    raise RuntimeError(f"{blueprint.name} drew no solvable tasks from seed {seed}")
+
+
+def constants(program: Program) -> dict[str, float]:
+    return {name: parameter.value for name, parameter in program.parameters.items()}
+
+
+def sketched(task: Task, plans: Sequence[Sequence[Call]], start: Start | None = None) -> Rehearsal:
+    """Some plans under the true physics, without the arm."""
+    start = start or task.start
+    return rehearse(task.level, task.program, task.values, plans, start=start, sketch=True)
+
+
+def borne_out(task: Task, plan: Sequence[Call]) -> Task | None:
+    """`task` with this solution, if the real arm solves it so."""
+    played = rehearse(task.level, task.program, task.values, [plan], start=task.start)
+    return replace(task, solution=tuple(plan)) if played.success[0] else None
 
 
 def varied(constants: Mapping[str, float], random: np.random.Generator) -> dict[str, float]:

@@ -14,7 +14,9 @@ from unmodeled._types import Array
 WAIT = "wait"
 _LAST_WAIT = 0.6
 _PLAIN, _ECHOED = 0.35, 0.3
-_REPEAT = 0.1
+_REPEAT, _PULSED = 0.1, 0.85
+_LONGEST_NUDGE = 5.0
+"""A wait is varied as if its range were at most this many seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class Drafter:
     """Drafts of up to `longest` errands, which end with a wait where that is offered.
 
     An errand is a run of calls that leaves the hand empty: a pick and a place, a press, or one
-    raw action.
+    raw action. A toggle is usually pressed, left on for a while, pressed again and left off.
     """
 
     def __init__(self, past: Episode, longest: int, rng: np.random.Generator) -> None:
@@ -50,6 +52,13 @@ class Drafter:
             for k, argument in enumerate(offer.arguments):
                 self._low[i, k], self._high[i, k] = argument.low, argument.high
         self._wait = [i for i, offer in enumerate(self.offers) if offer.skill == WAIT]
+        self._reach = np.ones_like(self._low)
+        for i in self._wait:
+            self._reach[i] = min(1, _LONGEST_NUDGE / self._high[i, 0]) ** 2
+        switches = past.level.cell.switches if past.level.cell else ()
+        toggles = {(switch.name,) for switch in switches if switch.kind == "toggle"}
+        self._toggles = {i for i, offer in enumerate(self.offers) if offer.objects in toggles}
+        self._most_edges = longest * (4 if self._toggles else 1)
 
     def calls(self, draft: Draft) -> tuple[Call, ...]:
         offers = (self.offers[i] for i in draft.offers)
@@ -104,6 +113,10 @@ class Drafter:
             shares[-1] = np.maximum(shares[-1], min(_LAST_WAIT, draft.shares[-1, 0]))
         return Draft(draft.offers, shares)
 
+    def shaken(self, draft: Draft, steps: Array) -> Draft:
+        """As `moved`, for errors of execution. A long wait is no less exact than a short one."""
+        return self.moved(draft, steps * self._reach[list(draft.offers)])
+
     def shortened(self, draft: Draft) -> list[Draft]:
         """The draft without each of its errands, and without all from each one on."""
         edges = self._edges(draft)
@@ -131,7 +144,7 @@ class Drafter:
         change = rng.choice(3, p=(0.45, 0.35, 0.2))
         if change == 1 and end - first < len(draft.offers):
             return draft.spliced(first, end)
-        grow = change == 0 and len(edges) <= self.longest
+        grow = change == 0 and len(edges) <= self._most_edges
         return draft.spliced(first, first if grow else end, self._errand(draft, False))
 
     def _edges(self, draft: Draft) -> list[int]:
@@ -153,6 +166,10 @@ class Drafter:
                 break
             offers.append(int(rng.choice(len(weights), p=weights / weights.sum())))
             full = {"full": True, "empty": False}.get(self.offers[offers[-1]].leaves, full)
+        if self._toggles.intersection(offers) and self._wait and rng.random() < _PULSED:
+            on, off = rng.random(2) ** (1.3, 3)
+            waits = np.array([0, on, 0, off]).repeat(self._width).reshape(4, -1)
+            return Draft((offers[0], self._wait[0]) * 2, waits)
         shares = np.array([self._shares(i, beside) for i in offers])
         return Draft(tuple(offers), shares.reshape(-1, self._width))
 

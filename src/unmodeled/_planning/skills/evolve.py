@@ -107,7 +107,7 @@ class Search:
             shape = max(len(draft.offers) for draft in batch), batch[0].shares.shape[1]
             half = self._rng.normal(0, round_.jitter, (-(-round_.draws // 2), *shape))
             plans = [
-                drafter.plan(drafter.moved(draft, steps[: len(draft.offers)]))
+                drafter.plan(drafter.shaken(draft, steps[: len(draft.offers)]))
                 for draft in batch
                 for steps in np.concatenate([half, -half])[: round_.draws]
             ]

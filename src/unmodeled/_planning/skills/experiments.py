@@ -20,7 +20,7 @@ _TOLD_APART = 3.0
 _NATS_FOR_A_NEW_OBJECT = 15.0
 # Thinking about a trial costs too, so a short one is charged as if it had this many steps more.
 _OVERHEAD = 300
-_A_LITTLE_BEYOND = 0.05
+_A_LITTLE_BEYOND = {False: 0.05, True: 0.6}
 
 # No fit can follow a trial whose course turns on errors that are too small to measure. It is worth
 # little if two placements, this share of their range either way, end so many sigmas apart.
@@ -85,7 +85,7 @@ def _steadiness(rehearsal: Rehearsal, paths: Array) -> Array:
 
 
 def _worth(outlook: Outlook, unmoved: Collection[str]) -> Objective:
-    features = outlook.features
+    features, armed = outlook.features, bool(outlook.past.level.cell)
 
     def score(rehearsal: Rehearsal, draws: int) -> Array:
         def mean(values: Array) -> Array:
@@ -101,7 +101,7 @@ def _worth(outlook: Outlook, unmoved: Collection[str]) -> Objective:
             stirred = motion.moved[name] + nearness.max(axis=0) / 2 + lingering
             nats += _NATS_FOR_A_NEW_OBJECT * mean(stirred)
         nats *= _steadiness(rehearsal, paths)
-        nats /= 1 + (mean(outlook.strayed(rehearsal)) / _A_LITTLE_BEYOND) ** 2
+        nats /= 1 + (mean(outlook.strayed(rehearsal)) / _A_LITTLE_BEYOND[armed]) ** 2
         sound = mean(np.array(rehearsal.failures) == "")
         return nats * sound**2 * _OVERHEAD / (_OVERHEAD + mean(rehearsal.steps))
 

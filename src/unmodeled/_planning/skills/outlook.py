@@ -1,7 +1,7 @@
 """Draws of what the world may be like at present, in which plans are rehearsed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from unmodeled._logs.log import POSITION
 from unmodeled._physics.program import Program
 from unmodeled._physics.simulator import Snapshot
+from unmodeled._robot.calls import Call
 from unmodeled._task.conditions import aims_of
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Episode, mean_pose, poses_of
 from unmodeled._task.features import Features
 from unmodeled._task.rehearsal import Plan, Rehearsal, rehearse
 from unmodeled._types import Array
@@ -65,19 +66,33 @@ class Outlook:
             )
         return parts[0] if len(parts) == 1 else _joined(parts, np.concatenate(places).argsort())
 
+    def after(self, calls: Sequence[Call]) -> "Outlook":
+        """The draws as some calls would leave them. The calls must end with the hand empty."""
+        groups, ends = [], []
+        for group in self.groups:
+            ends.append(replace(self, groups=(group,)).in_every_draw(calls))
+            assert (ending := ends[-1].ending)
+            groups.append(replace(group, states=ending.states))
+        assert (ending := ends[0].ending)
+        finals = {channel.name: ends[0].final(channel.name) for channel in ends[0].channels}
+        poses = {name: mean_pose(poses_of(name, finals)) for name in self.poses}
+        last = replace(self.past.last, hand=ending.hand, switches=ending.switches)
+        return Outlook(replace(self.past, last=last), poses, tuple(groups))
+
     def strayed(self, rehearsal: Rehearsal) -> Array:
         """How far each simulation takes a point beyond all places that were seen or are aimed at.
 
-        Nothing has tested the model there. This is a share of the known ground's width, and is 0
-        with an arm, whose regions bound what it does.
+        Nothing has tested the model there. This is a share of the known ground's width. What an
+        arm can fetch back does not count.
         """
-        level, log = self.past.level, self.past.log
-        beyond = np.zeros(len(rehearsal.steps))
-        if level.cell:
-            return beyond
-        seen = dict(zip((channel.name for channel in log.channels), log.values.T, strict=True))
+        level, seen = self.past.level, self.past.columns
         aims = {name: aim for each in level.goal.reach for name, aim in aims_of(each).items()}
-        names, width = [name for point in self.features.points.values() for name in point], 0.0
+        points = self.features.points
+        if level.cell:
+            loose = points.keys() - level.cell.touchable
+            points = {own: names for own, names in points.items() if own in loose}
+        names = [n for point in points.values() for n in point if n in aims or not level.cell]
+        beyond, width = np.zeros(len(rehearsal.steps)), 0.0
         for axis in POSITION:
             along = [name for name in names if name.endswith(f".{axis}")]
             known = [value for n in along for value in (*seen[n], aims.get(n, seen[n][0]))]
@@ -109,4 +124,5 @@ def _joined(parts: Sequence[Rehearsal], order: Array) -> Rehearsal:
         parts[0].channels,
         padded([part.values for part in parts], np.nan),
         padded([part.touched for part in parts], False),
+        np.concatenate([part.welds for part in parts])[order],
     )

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unmodeled._planning.skills.cascades import cascades
 from unmodeled._planning.skills.drafts import Drafter
 from unmodeled._planning.skills.evolve import Objective, Round, Search
 from unmodeled._planning.skills.motion import Motion
+from unmodeled._planning.skills.outlined import follow_outline
 from unmodeled._planning.skills.outlook import Outlook
 from unmodeled._robot.calls import Call
 from unmodeled._task.conditions import subjects_of
@@ -41,6 +43,12 @@ _WITH_SKILLS = Effort(
     ),
     confirm=Round(3, 6, 1),
 )
+_MEND = (
+    Round(50, 3, 6, scale=0.05, restructure=0.15),
+    Round(30, 6, 4, scale=0.02),
+    Round(16, 10, 2, scale=0.01),
+)
+_MENDED, _CASCADES = 0.2, 80
 _RAW = Effort(
     longest=16,
     roam=Round(500, 1, 90, scale=0.1, fresh=0.05, restructure=0.3, spread_out=True),
@@ -55,17 +63,28 @@ def find_plan(
 ) -> tuple[Call, ...]:
     """Search with sketches, and let the arm choose among the best.
 
-    `earlier` is the rest of a plan in progress. It stands if it is still likely to succeed.
+    `earlier` is the rest of a plan in progress. It stands if it is still likely to succeed, and is
+    mended if that will do.
     """
     if earlier and outlook.in_every_draw(earlier).success.mean() >= _GOOD_ENOUGH:
         return tuple(earlier)
     level = outlook.past.level
+    if level.outline:
+        return follow_outline(outlook, rng)
     effort = _WITH_SKILLS if level.cell else _RAW
     drafter = Drafter(outlook.past, max(effort.longest, len(level.things) + 2), rng)
-    search = Search(
-        outlook, drafter, _progress(outlook), rng, [drafter.read(earlier)] if earlier else []
-    )
-    search.run(replace(effort.roam, size=2 * effort.roam.size, fresh=0.7))
+    seeds = [earlier] if earlier else cascades(outlook, _CASCADES, rng)
+    search = Search(outlook, drafter, _progress(outlook), rng, [*map(drafter.read, seeds)])
+    if earlier and level.cell:
+        for round_ in _MEND:
+            search.run(round_)
+        if search.scores[0] > _MENDED:
+            return drafter.calls(search.drafts[0])
+    if len(seeds) > 1:
+        effort = replace(effort, roam=replace(effort.roam, size=_CASCADES, fresh=0), most_rounds=3)
+        search.run(effort.roam)
+    else:
+        search.run(replace(effort.roam, size=2 * effort.roam.size, fresh=0.7))
     for _ in range(effort.most_rounds):
         if (search.scores > _SUCCESS / 2).sum() >= _SUCCESSES_TO_REFINE:
             break

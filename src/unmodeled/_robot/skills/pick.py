@@ -21,7 +21,7 @@ class Pick(Skill):
     name = "pick"
 
     def offers(self, cell: Cell) -> list[Offer]:
-        return [Offer(self.name, (name,), (), "empty", "full") for name in cell.touchable]
+        return [Offer(self.name, (name,), (), "empty", "full") for name in cell.graspable]
 
     def plan(self, path: Path, objects: tuple[str, ...], arguments: Array) -> None:
         thing = path.cell.names.index(objects[0])

@@ -18,7 +18,8 @@ def position_in(region: Region) -> tuple[Argument, ...]:
 
 
 def any_yaw(cell: Cell) -> Argument:
-    half = np.pi / 2 if all(thing.symmetric for thing in cell.things) else np.pi
+    lopsided = any(not thing.symmetric and thing.name in cell.graspable for thing in cell.things)
+    half = np.pi if lopsided else np.pi / 2
     return Argument("yaw", -half, half, "rad")
 
 

@@ -13,7 +13,7 @@ class Press(Skill):
     name = "press"
 
     def offers(self, cell: Cell) -> list[Offer]:
-        return [Offer(self.name, (switch.name,), (), "empty") for switch in cell.switches]
+        return [Offer(self.name, (s.name,), (), "empty") for s in cell.switches if s.usable]
 
     def plan(self, path: Path, objects: tuple[str, ...], arguments: Array) -> None:
         x, y, top = next(s.position for s in path.cell.switches if s.name == objects[0])

@@ -1,0 +1,105 @@
+"""Carrying a plan through, and looking before and after. Every agent that plans does this alike."""
+
+from collections.abc import Sequence
+
+from unmodeled._agent.monitor import Surprise
+from unmodeled._agent.results import Acted
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._planning.skills.drafts import WAIT
+from unmodeled._robot.calls import Call
+
+_LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
+_MOST_STEPS_IN_A_PURSUIT = 40
+_LAST_SECONDS_OF_A_WAIT = 1.0
+
+
+class Pursuer:
+    """`foreseen` has the objects whose motion some forecast has got right."""
+
+    def __init__(self, tools: Toolbox, last_step: float) -> None:
+        self._tools, self._level, self._last_step = tools, tools.describe(), last_step
+        self.foreseen: set[str] = set()
+
+    @property
+    def solved(self) -> bool:
+        progress = self._tools.progress()
+        return progress.levels[progress.level].solved
+
+    @property
+    def in_time(self) -> bool:
+        return self._tools.progress().steps < self._last_step
+
+    def act(self, calls: Sequence[Call], reason: str, *, for_the_goal: bool = False) -> Acted:
+        acted = self._tools.act(calls, reason, for_the_goal=for_the_goal)
+        changed = {owner(change.channel) for change in acted.changes}
+        self.foreseen |= changed - {owner(acted.surprise.channel) if acted.surprise else ""}
+        return acted
+
+    def look(self) -> Surprise | None:
+        """Wait until timers have run out, and things have been seen to rest for a few rows."""
+        tools, surprise = self._tools, None
+        for offer in (offer for offer in self._level.offers if offer.skill == WAIT):
+            wait = Call(WAIT, (), (min(_LOOK_SECONDS, offer.arguments[0].high),))
+            for _ in range(_MOST_LOOKS):
+                if not tools.progress().left or (tools.observe().row and not tools.busy()):
+                    break
+                acted = self.act([wait], "to see where things rest")
+                surprise = surprise or acted.surprise
+        return surprise
+
+    def pursue(self, calls: Sequence[Call], patience: int = 0) -> Surprise | None:
+        """Raw actions are planned again at every step, for `patience` steps even if surprised."""
+        if not self._tools.progress().left:
+            return None
+        if (cell := self._level.cell) and cell.touchable:
+            return self._for_the_goal(calls).surprise
+        return self._steer(calls) if cell else self._step_by_step(calls, patience)
+
+    def _steer(self, calls: Sequence[Call]) -> Surprise | None:
+        """Where nothing can be fetched back, the rest is planned again between skills.
+
+        Things go on moving meanwhile, so a surprise is no time to stop and learn.
+        """
+        surprise = None
+        for _ in range(_MOST_STEPS_IN_A_PURSUIT):
+            first, *rest = calls
+            if first.skill == WAIT and rest and first.arguments[0] > 2 * _LAST_SECONDS_OF_A_WAIT:
+                rest.insert(0, Call(WAIT, (), (_LAST_SECONDS_OF_A_WAIT,)))
+                first = Call(WAIT, (), (first.arguments[0] - _LAST_SECONDS_OF_A_WAIT,))
+            if rest or first.skill != WAIT:
+                acted = self.act([first], "to reach the goal")
+            else:
+                acted = self._for_the_goal([first])
+            surprise = surprise or acted.surprise
+            if acted.solved or acted.failure or not rest or not self.in_time:
+                break
+            timed = first.skill != WAIT or rest[0].skill == WAIT
+            calls = self._tools.plan(rest).calls if timed and self._tools.adrift() else rest
+        return surprise
+
+    def _step_by_step(self, calls: Sequence[Call], patience: int) -> Surprise | None:
+        acted = self._for_the_goal(calls[:1])
+        surprise = acted.surprise
+        for step in range(_MOST_STEPS_IN_A_PURSUIT):
+            if acted.solved or (surprise and step >= patience) or not self.in_time:
+                break
+            calls = self._tools.plan(calls[1:]).calls
+            acted = self._for_the_goal(calls[:1])
+            surprise = surprise or acted.surprise
+        return surprise
+
+    def _for_the_goal(self, calls: Sequence[Call]) -> Acted:
+        return self.act(calls, "to reach the goal", for_the_goal=True)
+
+
+def last_step(tools: Toolbox, kept_for_the_test: float = 0.25) -> float:
+    """The step at which the present level has had its share."""
+    progress = tools.progress()
+    to_come = progress.levels[progress.level :]
+    kept = kept_for_the_test * any(level.test for level in to_come)
+    training = sum(not level.test for level in to_come)
+    return progress.steps + progress.left * (1 if to_come[0].test else (1 - kept) / training)
+
+
+def owner(channel: str) -> str:
+    return channel.partition(".")[0]

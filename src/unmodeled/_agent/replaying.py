@@ -1,0 +1,47 @@
+"""Running mechanisms along what was measured, so that their hidden state catches up."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from unmodeled._agent.tracks import tracks
+from unmodeled._physics.simulator import Simulator, Start
+from unmodeled._robot.cell import STEP
+from unmodeled._robot.rig import pose_columns
+from unmodeled._task.experience import Episode
+
+_ROWS_OF_GRACE = 6
+
+
+def replayed(sim: Simulator, episode: Episode, last: int, *, free: bool = False) -> Iterator[int]:
+    """Yields each row up to `last` once `sim` stands there.
+
+    With an arm, a model keeps its own readings unless the rows about it deny them, or always if
+    it is `free`. So an event that it times a step or two off still happens in it.
+    """
+    log, cell, size = episode.log, episode.level.cell, sim.size
+    qpos = np.tile(sim.system.scene.start.qpos, (len(log.time), 1))
+    if cell:
+        for poses, columns in zip(tracks(episode).values(), pose_columns(sim, cell).T, strict=True):
+            qpos[:, columns] = poses.T
+    readings = tuple(channel for channel in log.channels if channel.role == "reading")
+    seen, width = log.columns(readings), 1 + 2 * _ROWS_OF_GRACE * bool(cell)
+    low, high = (edge(seen, width, axis=0) for edge in (minimum_filter1d, maximum_filter1d))
+    inputs, still = log.columns(sim.system.inputs), np.zeros_like(sim.engine.state["qvel"])
+    nowhere, program = np.zeros(size, bool), sim.system.program
+    remembers = free or program.remembers
+    for row in range(first := 0 if remembers else last, last + 1):
+        values = {}
+        for i, channel in enumerate(readings if row == first or not free else ()):
+            own = sim.view._readings[channel.key]
+            if row == first:
+                own = np.full(size, episode.level.readings[channel.name] if cell else seen[row, i])
+            values[channel.key] = own if free else np.clip(own, low[row, i], high[row, i])
+        sim.place(
+            Start(np.tile(qpos[row], (size, 1)), still, values), None if row == first else ~nowhere
+        )
+        yield row
+        for _ in range(round(STEP / sim.system.dt) if row < last else 0):
+            sim.act(np.tile(inputs[row][:, None], size))
+            sim.advance(nowhere)
