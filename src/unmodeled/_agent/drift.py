@@ -20,15 +20,17 @@ _AFLOAT = 4.0
 
 
 def adrift(episode: Episode) -> list[Thing]:
-    """The things that may not be touched, have moved lately, and have not turned."""
+    """The things that may not be touched, may have moved lately, and have not turned."""
     features, log, found = Features(episode.level), episode.log, []
-    if len(log.time) <= ROWS:
+    if not (cell := episode.level.cell) or len(log.time) <= ROWS:
         return []
     table = features.of(log.channels, log.values[-max(_ROWS_TO_BE_STILL, ROWS + 1) :].T)
+    driven = any(np.ptp(episode.columns[switch.name][-ROWS:]) for switch in cell.switches)
     turning = np.char.endswith(features.names, ".orientation")
     for thing in (thing for thing in episode.level.things if not thing.touchable):
         own, rows = features.posed & (features.owners == thing.name), table.shape[1]
-        if steady_rows(table[own & ~turning]) < rows == steady_rows(table[own & turning]):
+        stirred = driven or steady_rows(table[own & ~turning]) < rows
+        if stirred and steady_rows(table[own & turning]) == rows:
             found.append(thing)
     return found
 

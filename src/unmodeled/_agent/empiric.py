@@ -54,29 +54,32 @@ class _Level:
         tries = 0
         while self._may_go_on and tries < _MOST_TRIES_AT_A_GAP:
             gaps = self._tools.gaps()
-            if not (gaps.inputs or gaps.skills or gaps.objects):
+            if not (gaps.inputs or gaps.skills or gaps.objects or gaps.faces):
                 return
             self._prepare()
             self._experiment(self._tools.suggest())
             tries = tries + 1 if self._tools.gaps() == gaps else 0
 
     def _solve(self) -> None:
-        experiments = 0
+        experiments, idle = 0, False
         while self._may_go_on and not self._solved:
             self._prepare()
             overdue = experiments == _MOST_EXPERIMENTS_IN_A_ROW
             # A model that does not explain the past cannot vouch for its own chances.
             plan = None if self._baffled and not overdue else self._tools.plan()
-            if plan and (plan.chance >= _LIKELY or overdue):
+            # An outline says what is worth trying better than a search for trials could.
+            outlined = self._level.outline and plan and len(plan.calls) > 1 and not idle
+            if plan and (plan.chance >= _LIKELY or overdue or outlined):
                 self._pursue(plan)
-                experiments = 0
+                experiments, idle = 0, not self._surprise
             else:
+                idle = False
                 self._experiment(self._tools.suggest())
                 experiments += 1
 
     def _study(self) -> None:
         """Spend spare steps where the model is least sure, since the test will go beyond it."""
-        while self._may_go_on:
+        while self._may_go_on and self._tools.models.moves_things:
             if self._trials >= (_MOST_SPARE_TRIALS if self._unproven else _USUAL_TRIALS):
                 return
             self._prepare()
@@ -124,7 +127,7 @@ class _Level:
         self._surprise = surprise or later
         self._baffled = not revise(tools, self._surprise)
         served = bool(before.mechanisms and before.residuals) and before.explained
-        glaring = any(residual.glaring for residual in tools.residuals())
+        glaring = tools.model().glaring
         if self._baffled and glaring and served and tools.gaps() == gaps_before:
             self._fall_back(before.number)
         self._unproven = self._baffled or tools.model().mechanisms != before.mechanisms

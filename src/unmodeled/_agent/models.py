@@ -1,25 +1,29 @@
 """The versions of a run's model: writing them, fitting them, and choosing the one in use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from unmodeled._agent import readings
 from unmodeled._agent.notebook import Stretch
 from unmodeled._agent.restate import restated
 from unmodeled._agent.results import Residual, Version
 from unmodeled._discovery.cloud import carried_over, vetted
 from unmodeled._discovery.learn import Learned, Method, learn
+from unmodeled._discovery.processes.choose import find_laws
+from unmodeled._discovery.processes.writing import IMPORTS, Processes, written
 from unmodeled._errors import InputError
-from unmodeled._inference.belief import Belief, Hypothesis
+from unmodeled._inference.belief import Belief, Estimate, Hypothesis
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data, Episode
 from unmodeled._physics.check import check_program
-from unmodeled._physics.program import Program
+from unmodeled._physics.program import FORMAT, Program
+from unmodeled._task.experience import Episode as ArmEpisode
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
-_DRAWS = 64
+_DRAWS, _DOUBT_OF_A_GIVEN_VALUE = 64, 0.02
 _SHARE_OF_THE_WORK_IN_A_REFIT = 0.15
 
 
@@ -30,6 +34,21 @@ class _Brief(Budget):
         super().begin(stage, until, _SHARE_OF_THE_WORK_IN_A_REFIT * allowance)
 
 
+@dataclass(frozen=True)
+class _Layers:
+    """What a version is made of. With an arm, the laws of `readings` are learned apart.
+
+    `given` is a written program that speaks of readings, for as long as the logs bear it out.
+    """
+
+    motion: Belief
+    source: str
+    readings: Processes = field(default_factory=Processes)
+    given: Hypothesis | None = None
+    estimates: Mapping[str, Estimate] = field(default_factory=dict)
+    residuals: tuple[Residual, ...] = ()
+
+
 class Models:
     """`versions` only grows. `present` is the one that plans and forecasts use."""
 
@@ -37,6 +56,7 @@ class Models:
         self._rng = rng
         self.versions: list[Version] = []
         self._beliefs: list[Belief] = []
+        self._layers: list[_Layers] = []
         self._written = Program.from_source()
         self._present = 0
 
@@ -47,6 +67,15 @@ class Models:
     @property
     def belief(self) -> Belief:
         return self._beliefs[self._present]
+
+    @property
+    def moves_things(self) -> bool:
+        """Whether the present version has mechanisms of motion."""
+        return bool(self._layers[self._present].motion.hypotheses[0].program.mechanisms)
+
+    @property
+    def reading_inputs(self) -> frozenset[str]:
+        return self._layers[self._present].readings.inputs
 
     def adopt(self, number: int) -> Version:
         if number not in range(len(self.versions)):
@@ -61,41 +90,114 @@ class Models:
         """Until it is fitted, a program's parameters are drawn from their priors, or are `known`."""
         system = level.system(program)
         check_program(system)
-        priors = program.parameters
+        apart = bool(level.cell and level.readings and program.uses_readings)
+        priors, share = program.parameters, _DOUBT_OF_A_GIVEN_VALUE if apart else 1
         draws = {
-            name: prior.from_axis(self._rng.normal(prior.centre, prior.spread, _DRAWS))
+            name: prior.from_axis(self._rng.normal(prior.centre, share * prior.spread, _DRAWS))
             for name, prior in priors.items()
         }
         guesses = {name: prior.value for name, prior in priors.items()}
         if known is not None:
             guesses |= known
             draws = {name: np.full(_DRAWS, value) for name, value in guesses.items()}
-        hypothesis = Hypothesis(program, 1.0, system.period, guesses, draws, _DRAWS)
-        self._written = program
+        whole = Hypothesis(program, 1.0, system.period, guesses, draws, _DRAWS)
         source = restated(program.source, known or {})
-        version = Version(len(self.versions), source, program.summaries, {}, ())
-        return self._add(version, Belief((hypothesis,), level.bare_channels, {}))
+        self._written = Program.from_source() if apart else program
+        motion = replace(whole, program=self._written, best={}, draws={}) if apart else whole
+        belief = Belief((motion,), level.bare_channels, {})
+        return self._add(_Layers(belief, "" if apart else source, given=whole if apart else None))
 
-    def fit(self, stretches: Sequence[Stretch], *, search: bool) -> Version:
-        """Refit the present program, or `search` for what the last written one lacks."""
-        present = self.belief.hypotheses[0]
+    def fit(
+        self, stretches: Sequence[Stretch], episodes: Sequence[ArmEpisode], *, search: bool
+    ) -> Version:
+        """Refit the present program, or `search` for what the last written one lacks.
+
+        The laws of readings in an arm's `episodes` are cheap to find, and are always found anew.
+        """
+        layers, checked = self._layers[self._present], tuple[Residual, ...]()
+        if stretches and (self.moves_things or any(s.moved for s in stretches) or not episodes):
+            layers = self._with_motion(layers, stretches, search=search)
+        if layers.given:
+            checked = readings.residuals(episodes, layers.given.program, layers.given.best)
+        if episodes and not (checked and all(residual.explained for residual in checked)):
+            laws = find_laws([readings.diary(episode) for episode in episodes], self._rng)
+            found = written(laws, layers.source, self._rng)
+            layers = replace(layers, readings=found, given=None)
+            program = Program.from_source(_joined("", found))
+            checked = readings.residuals(episodes, program, {})
+        return self._add(layers, checked)
+
+    def _with_motion(
+        self, layers: _Layers, stretches: Sequence[Stretch], *, search: bool
+    ) -> _Layers:
+        present, levels = layers.motion.hypotheses[0], {s.level.name for s in stretches}
         program = self._written if search else present.program
+        # The screen reads only the first scene, so what other levels have taught is built upon.
+        if search and len(levels) > 1 and stretches[0].level.cell:
+            stretches, program = stretches[::-1], Program.from_source(layers.source)
         data = _data(stretches, program)
         # Things of one kind may look alike and still differ in weight.
-        masses = tuple({f"body.{t.name}.mass": None for s in stretches for t in s.level.things})
-        guess = {} if search else carried_over(data, program, present.best, self._rng, masses)
+        pushed = [s for s in stretches if s.driven]
+        masses = tuple({f"body.{t.name}.mass": None for s in pushed for t in s.level.things})
+        fresh = search and not program.mechanisms
+        guess = {} if fresh else carried_over(data, program, present.best, self._rng, masses)
         method = Method(start_from=program, search=search, free=masses, guess=guess)
         learned = learn(data, method, self._rng, Budget() if search else _Brief())
-        found = learned.belief.hypotheses[0].program
-        residuals = _residuals(learned, stretches)
-        source = restated(found.source, learned.fit.values)
-        version = Version(len(self.versions), source, found.summaries, learned.estimates, residuals)
-        return self._add(version, _vetted(learned))
+        return replace(
+            layers,
+            motion=_vetted(learned),
+            source=restated(learned.belief.hypotheses[0].program.source, learned.fit.values),
+            estimates=learned.estimates,
+            residuals=_residuals(learned, stretches),
+        )
 
-    def _add(self, version: Version, belief: Belief) -> Version:
+    def _add(self, layers: _Layers, checked: tuple[Residual, ...] = ()) -> Version:
+        given, found = layers.given, layers.readings
+        first = f"{given.program.source}\n\n" if given else ""
+        draws = {**found.draws, **(given.draws if given else {})}
+        best = {name: float(np.median(values)) for name, values in draws.items()}
+
+        def whole(motion: Hypothesis) -> Hypothesis:
+            if not (given or found.classes):
+                return motion
+            source = _joined(first + motion.program.source, found)
+            own = {name: np.resize(values, motion.count) for name, values in draws.items()}
+            return replace(
+                motion,
+                program=Program.from_source(source, (given or motion).program.filename),
+                best={**motion.best, **best},
+                draws={**motion.draws, **own},
+            )
+
+        belief = replace(layers.motion, hypotheses=tuple(map(whole, layers.motion.hypotheses)))
+        program = belief.hypotheses[0].program
+        estimates = {
+            name: Estimate(
+                *np.quantile(own, [0.5, 0.05, 0.95]), program.parameters[name].unit, True
+            )
+            for name, own in found.draws.items()
+        }
+        version = Version(
+            len(self.versions),
+            _joined(first + layers.source, found),
+            program.summaries,
+            {**layers.estimates, **estimates},
+            (*layers.residuals, *checked),
+        )
         self.versions.append(version)
         self._beliefs.append(belief)
+        self._layers.append(layers)
         return self.adopt(version.number)
+
+
+def _joined(source: str, found: Processes) -> str:
+    if not found.classes:
+        return source
+    if "(Mechanism)" not in source:
+        source = f'"""The physics that the scene was missing."""\n\n{IMPORTS}\n\nFORMAT = {FORMAT}'
+    else:
+        source = f"{source.rstrip()}\n\n\n# The laws of readings.\n\n{IMPORTS}"
+    return "\n\n\n".join([source, *found.classes]) + "\n"
 
 
 def _data(stretches: Sequence[Stretch], program: Program) -> Data:

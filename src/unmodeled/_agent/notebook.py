@@ -63,7 +63,7 @@ class Notebook:
         if name not in self._stretches:
             episode = self.episodes[name]
             logs = _pieces(episode.log, self._cuts[name]) if name in self._cuts else None
-            found = (_eventful(episode.level, log) for log in logs or episode.without_arm())
+            found = (_eventful(episode.level, log) for log in logs or _of_motion(episode))
             self._stretches[name] = [stretch for stretch in found if stretch]
         return self._stretches[name]
 
@@ -75,6 +75,12 @@ class Notebook:
     @property
     def trusted(self) -> dict[str, Stretch]:
         return {name: s for name, s in self.stretches.items() if name not in self.aside}
+
+    @property
+    def with_readings(self) -> list[Episode]:
+        """An arm's episodes in which readings may be learned of."""
+        own = self.episodes.values()
+        return [e for e in own if e.level.cell and e.level.readings and e.last.row > _LEAD_IN]
 
     def uses(self, skill: str, target: str = "") -> int:
         """How often a skill was begun, on `target` if one is given."""
@@ -102,12 +108,14 @@ class Notebook:
         """The objects that have hardly been seen to change without the arm's help."""
         rows = sum((Counter(stretch.moved) for stretch in self.trusted.values()), Counter[str]())
         enough = 1 if level.cell else _ROWS_TO_SHOW_A_LAW
-        return tuple(name for name in Features(level).objects if rows[name] < enough)
+        objects = Features(level).things if level.cell else Features(level).objects
+        return tuple(name for name in objects if rows[name] < enough)
 
     def unfelt(self, level: Level) -> tuple[str, ...]:
         """The inputs that have never been seen to do anything."""
         felt = {name for s in self.trusted.values() if s.moved for name in s.driven}
         inputs = (channel.name for channel in level.bare_channels if channel.role == "input")
+        felt |= {s.name for s in level.cell.switches if not s.usable} if level.cell else set()
         return tuple(name for name in inputs if name not in felt)
 
 
@@ -128,10 +136,35 @@ def _pieces(log: Log, cuts: set[int]) -> list[Log]:
     ]
 
 
+def _of_motion(episode: Episode) -> list[Log]:
+    """With an arm, readings have laws of their own, and things that it left alone may be ignored.
+
+    A reading of no body that has changed is an alarm. What follows may obey other laws.
+    """
+    level, logs = episode.level, episode.without_arm()
+    if not level.cell:
+        return logs
+    end, features = np.inf, Features(level)
+    for name in (name for name in level.readings if name.partition(".")[0] not in features.things):
+        rows = steady_rows(episode.columns[name][None, ::-1] / features.noise(name))
+        end = min(end, episode.log.time[rows - 1])
+    found = []
+    for log in logs:
+        table = features.of(log.channels, log.values.T)[features.posed]
+        owners, idle = features.owners[features.posed], set[str]()
+        if not log.columns(log.inputs).any():
+            handled = zip(features.things, episode.touched.any(axis=0), strict=True)
+            idle = {n for n, was in handled if not was and not _changes(table[owners == n])}
+        kept = tuple(c for c in log.channels if c.role != "reading" and c.target not in idle)
+        if (rows := log.time <= end).sum() > 1:
+            found.append(Log(log.name, log.time[rows], kept, log.columns(kept)[rows]))
+    return found
+
+
 def _eventful(level: Level, log: Log) -> Stretch | None:
     """`log` without its idle start and end, since a fit's cost grows with the time logged."""
     features, rows = Features(level), len(log.time)
-    table = features.of(log.channels, log.values.T)
+    table = features.of(level.bare_channels, np.nan_to_num(log.columns(level.bare_channels).T))
     owned = {name: table[features.owners == name] for name in features.objects}
     moved = {name: count for name, own in owned.items() if (count := _changes(own))}
     active = np.flatnonzero(log.columns(log.inputs).any(axis=1)).tolist()

@@ -1,6 +1,7 @@
 """Running mechanisms along what was measured, so that their hidden state catches up."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
@@ -8,10 +9,23 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from unmodeled._agent.tracks import tracks
 from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._robot.cell import STEP
-from unmodeled._robot.rig import pose_columns
 from unmodeled._task.experience import Episode
+from unmodeled._task.level import compiled
+from unmodeled._types import Array
 
 _ROWS_OF_GRACE = 6
+
+
+@lru_cache(maxsize=16)
+def paths(episode: Episode) -> Array:
+    """(rows, nq), in the scene without the arm."""
+    assert episode.level.bare_scene
+    scene = compiled(episode.level.bare_scene)
+    qpos = np.tile(scene.start.qpos, (len(episode.log.time), 1))
+    for name, poses in tracks(episode).items():
+        first = scene.model.jnt_qposadr[scene.model.body(name).jntadr[0]]
+        qpos[:, first : first + 7] = poses.T
+    return qpos
 
 
 def replayed(sim: Simulator, episode: Episode, last: int, *, free: bool = False) -> Iterator[int]:
@@ -21,10 +35,7 @@ def replayed(sim: Simulator, episode: Episode, last: int, *, free: bool = False)
     it is `free`. So an event that it times a step or two off still happens in it.
     """
     log, cell, size = episode.log, episode.level.cell, sim.size
-    qpos = np.tile(sim.system.scene.start.qpos, (len(log.time), 1))
-    if cell:
-        for poses, columns in zip(tracks(episode).values(), pose_columns(sim, cell).T, strict=True):
-            qpos[:, columns] = poses.T
+    qpos = paths(episode) if cell else np.tile(sim.system.scene.start.qpos, (len(log.time), 1))
     readings = tuple(channel for channel in log.channels if channel.role == "reading")
     seen, width = log.columns(readings), 1 + 2 * _ROWS_OF_GRACE * bool(cell)
     low, high = (edge(seen, width, axis=0) for edge in (minimum_filter1d, maximum_filter1d))

@@ -54,12 +54,14 @@ class Gaps:
     """What experience has not covered on this level.
 
     These are the inputs never seen to do anything, the skills never used, and the objects never
-    seen to change without the arm's help.
+    seen to change without the arm's help. `faces` names the things with readings of which nothing
+    has yet been tried against the sides.
     """
 
     inputs: tuple[str, ...]
     skills: tuple[str, ...]
     objects: tuple[str, ...]
+    faces: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,10 @@ class Version:
     @property
     def explained(self) -> bool:
         return all(residual.explained for residual in self.residuals)
+
+    @property
+    def glaring(self) -> bool:
+        return any(residual.glaring for residual in self.residuals)
 
     @property
     def worst(self) -> float:

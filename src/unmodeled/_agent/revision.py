@@ -15,7 +15,7 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
     """
     logs, before = tools.logs(), tools.model()
     if not logs:
-        return True
+        return not tools.notebook.with_readings or tools.fit().explained
     # A log that the draws foresaw is no evidence against the law, even if no one fit follows it.
     if not surprise and before.mechanisms and before.residuals and before.explained:
         if not tools.fit().explained:
@@ -43,7 +43,13 @@ def _explains(version: Version, besides: set[str]) -> bool:
 
 
 def _refit_or_rewrite(tools: Toolbox, logs: list[str], tried: set[str]) -> Version:
-    if not (before := tools.model()).mechanisms:
+    before = tools.model()
+    if tools.describe().cell and not tools.models.moves_things:
+        # Wrong values or a law of readings may be all, unless a switch has set things moving.
+        if not any(s.driven and s.moved for s in tools.notebook.trusted.values()):
+            if _explains(refitted := tools.fit(logs=logs), tried) or not refitted.glaring:
+                return refitted
+    if not tools.models.moves_things:
         # A search begins by refitting the engine's values, and stops there if that is enough.
         rewritten = tools.fit(search=True, logs=logs)
         if _explains(rewritten, tried) or not rewritten.mechanisms:

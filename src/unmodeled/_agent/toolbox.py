@@ -123,12 +123,19 @@ class Toolbox:
     def fit(self, *, search: bool = False, logs: Sequence[str] | None = None) -> Version:
         """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them."""
         names = self._known(list(self.logs()) if logs is None else logs)
-        if not names:
+        if not (names or self.notebook.with_readings):
             raise InputError("There is no log in which anything happened. Act first.")
+        episodes = self.notebook.with_readings
         stretches, known = self.notebook.stretches, self.model().mechanisms
-        version = self.models.fit([stretches[name] for name in names], search=search)
-        how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names)}."
+        version = self.models.fit([stretches[name] for name in names], episodes, search=search)
+        how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names or episodes)}."
         self.journal.tell("model", words.version(version, how, {} if search else known))
+        if dropped := [
+            name
+            for name in self.models.versions[0].mechanisms
+            if name in known and name not in version.mechanisms
+        ]:
+            self.say(f"The logs contradict {', '.join(dropped)}, so the laws above replace it.")
         return version
 
     def residuals(self) -> tuple[Residual, ...]:
@@ -189,13 +196,16 @@ class Toolbox:
 
     def gaps(self) -> Gaps:
         """What has never been tried, or never been seen to move."""
-        return gaps_in(self.notebook, self.describe())
+        return gaps_in(self.notebook, self.describe(), self.models.reading_inputs)
 
     def suggest(self) -> Suggestion:
         """The trial that should teach most for its steps, from here."""
         draws = self._outlook(_DRAWS_TO_JUDGE // 2, scatter=False)
         puzzles = {r.channel.partition(".")[0] for r in self.residuals() if not r.explained}
-        return next_trial(self.notebook, draws, sorted(puzzles), self._rng)
+        gaps = self.gaps()
+        return next_trial(
+            self.notebook, gaps, draws, sorted(puzzles), lambda: self.plan().calls, self._rng
+        )
 
     def _outlook(self, count: int, **options: Any) -> Outlook:
         return outlook(self._world.episode(), self.models.belief, count, self._rng, **options)

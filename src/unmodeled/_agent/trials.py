@@ -1,52 +1,95 @@
 """Choosing the next trial: first what has never been tried, then what is most in doubt."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
 from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Gaps, Suggestion
-from unmodeled._planning.skills import probes
+from unmodeled._planning.skills import handling, probes
 from unmodeled._planning.skills.drafts import WAIT
 from unmodeled._planning.skills.experiments import find_experiment, information
 from unmodeled._planning.skills.outlook import Outlook
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import Level
 
+Trial = tuple[tuple[Call, ...], str]
 
-def gaps_in(notebook: Notebook, level: Level) -> Gaps:
+
+def gaps_in(notebook: Notebook, level: Level, explained: Collection[str]) -> Gaps:
+    """`explained` has the inputs that the laws of readings speak of."""
     skills = dict.fromkeys(offer.skill for offer in level.offers)
     unused = tuple(skill for skill in skills if skill != WAIT and not notebook.uses(skill))
-    return Gaps(notebook.unfelt(level), unused, notebook.unmoved(level))
+    inputs = tuple(name for name in notebook.unfelt(level) if name not in explained)
+    faces = handling.with_readings(level) if not notebook.uses("move_to") else ()
+    # Where an outline or the goal says what is to be done, nothing need be stirred to find out.
+    told = level.outline or (level.cell and not level.cell.switches)
+    return Gaps(inputs, () if told else unused, () if told else notebook.unmoved(level), faces)
 
 
 def next_trial(
-    notebook: Notebook, outlook: Outlook, puzzles: Sequence[str], rng: np.random.Generator
+    notebook: Notebook,
+    gaps: Gaps,
+    outlook: Outlook,
+    puzzles: Sequence[str],
+    plan: Callable[[], Sequence[Call]],
+    rng: np.random.Generator,
 ) -> Suggestion:
     """`puzzles` are the objects whose logs the model does not explain."""
-    calls, reason = _choose(notebook, outlook, puzzles, rng)
+    calls, reason = _untried(notebook, gaps, outlook, plan, rng) or _doubtful(
+        gaps, outlook, puzzles, rng
+    )
     nats = information(outlook.features, outlook.in_every_draw(calls), outlook.count)
     return Suggestion(calls, reason, float(nats[0]))
 
 
-def _choose(
-    notebook: Notebook, outlook: Outlook, puzzles: Sequence[str], rng: np.random.Generator
-) -> tuple[tuple[Call, ...], str]:
-    past = outlook.past
-    gaps = gaps_in(notebook, past.level)
-    if gaps.inputs and not past.level.cell:
-        return probes.fidget(past, rng), f"to see what {' and '.join(gaps.inputs)} do"
+def _untried(
+    notebook: Notebook,
+    gaps: Gaps,
+    outlook: Outlook,
+    plan: Callable[[], Sequence[Call]],
+    rng: np.random.Generator,
+) -> Trial | None:
+    past, cell = outlook.past, outlook.past.level.cell
+    if gaps.inputs and not (cell and cell.graspable):
+        calls = probes.in_turn(past, gaps.inputs, rng) if cell else probes.fidget(past, rng)
+        return calls, f"to see what {' and '.join(gaps.inputs)} do"
     for switch in sorted(gaps.inputs, key=lambda name: notebook.uses("press", name)):
-        if calls := probes.lined_up(past, switch, notebook.uses("press", switch), rng):
+        uses = notebook.uses("press", switch)
+        if handling.with_readings(past.level):
+            # It may do nothing to a thing until all that is known to help has been done.
+            first = tuple(plan()) if uses else ()
+            calls = handling.exposed(
+                outlook.after(first) if first else outlook, switch, uses // 2, rng
+            )
+            return (*first, *calls), f"to see what {switch} does to a thing that is brought to it"
+        if calls := probes.lined_up(past, switch, uses, rng):
             return calls, f"to see what {switch} does to things in its way"
+    if gaps.faces and (calls := handling.dabbed_and_joined(outlook, rng)):
+        return calls, f"to see what comes of bringing things to the faces of {gaps.faces[0]}"
     for offer in (offer for offer in past.level.offers if offer.skill in gaps.skills):
         if tries := probes.with_offer(past, offer, rng):
             failures = outlook.rehearse(tries, np.zeros(len(tries), int)).failures
             if "" in failures:
                 return tries[failures.index("")], f"to try {offer.skill} for the first time"
+    return None
+
+
+def _doubtful(
+    gaps: Gaps, outlook: Outlook, puzzles: Sequence[str], rng: np.random.Generator
+) -> Trial:
+    if handling.with_readings(level := outlook.past.level) and level.cell:
+        switches, turn = [s.name for s in level.cell.switches if s.usable], int(rng.integers(2))
+        if switches:
+            switch = str(rng.choice(switches))
+            return handling.exposed(
+                outlook, switch, turn, rng
+            ), f"to see more of what {switch} does"
+        if calls := handling.dabbed_and_joined(outlook, rng):
+            return calls, "to see more of what comes of bringing things together"
     calls = find_experiment(outlook, rng, gaps.objects or puzzles)
-    if (gaps.objects or puzzles) and not past.level.cell:
-        calls += probes.play(past, rng)
+    if (gaps.objects or puzzles) and not outlook.past.level.cell:
+        calls += probes.play(outlook.past, rng)
     if gaps.objects:
         return calls, f"to stir {' and '.join(gaps.objects)}, not yet seen to move much unaided"
     if puzzles:

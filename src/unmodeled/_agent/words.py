@@ -50,5 +50,5 @@ def parameter(name: str, estimate: Estimate) -> str:
     return f"{name} = {value} ({estimate.lo:.4g} to {estimate.hi:.4g})"
 
 
-def logs(names: Sequence[str]) -> str:
+def logs(names: Sequence[object]) -> str:
     return "1 log" if len(names) == 1 else f"{len(names)} logs"

@@ -111,6 +111,10 @@ class Program:
             ]
         return [name for name in self.parameters if name.partition("[")[0] in found]
 
+    @property
+    def uses_readings(self) -> bool:
+        return ".reading" in self.source
+
     @cached_property
     def remembers(self) -> bool:
         """Whether what it does may turn on more than the present poses, inputs and readings."""

@@ -18,7 +18,7 @@ _ROAM = Round(60, 1, 10, scale=0.2, fresh=0.25, restructure=0.3)
 _MOST_ROUNDS, _STALE = 5, 0.15
 _REFINE = Round(10, 6, 3, scale=0.1, jitter=0.015), Round(6, 10, 1, scale=0.05, jitter=0.015)
 _HELD, _CENTRAL, _BROKEN, _WELD, _FAILURE = 1.0, 0.5, 4.0, 2.0, 8.0
-_COST_OF_A_STEP, _WORTH_DOING = 0.0015, 0.3
+_COST_OF_A_STEP, _WORTH_DOING = 0.005, 0.3
 # Arguments are varied as if their ranges were at most this wide.
 _SIZES = {"m": 0.1, "rad": 0.8, "s": 5.0}
 
@@ -85,8 +85,11 @@ def follow_outline(outlook: Outlook, rng: np.random.Generator) -> tuple[Call, ..
             continue
         for round_ in _REFINE:
             search.run(round_)
-        calls += (chosen := drafter.calls(search.drafts[0]))
-        outlook = outlook.after(chosen)
+        chosen = drafter.calls(search.drafts[0])
+        after = float(progress(outlook.in_every_draw(chosen), outlook.count)[0])
+        if after > before + _WORTH_DOING or at < len(needed):
+            calls += chosen
+            outlook = outlook.after(chosen)
     return tuple(calls) or _IDLE
 
 

@@ -1,5 +1,7 @@
 """Trials of what no model speaks of yet, which rehearsal therefore cannot rank."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from unmodeled._planning.skills.drafts import WAIT, Drafter
@@ -9,7 +11,7 @@ from unmodeled._task.experience import Episode
 from unmodeled._task.level import RAW, compiled
 from unmodeled._types import Array
 
-_WATCH_SECONDS = 3.0
+_WATCH_SECONDS, _PULSE_SECONDS = 3.0, 1.5
 _PLAY_STEPS, _FIDGET, _PLAY = 26, 0.07, 0.33
 _GAP = 0.06
 
@@ -30,10 +32,10 @@ def lined_up(past: Episode, switch: str, turn: int, rng: np.random.Generator) ->
     calls: list[Call] = []
     if things and places:
         lap, front = divmod(turn, len(things))
-        sites = _sites(past, switch)
-        origin, axis = sites[lap // 2 % len(sites)]
-        place = min(places, key=lambda offer: np.linalg.norm(_inside(offer, origin) - origin))
-        near, far = _inside(place, origin), _inside(place, origin + 100 * axis)
+        known = sites(past, switch)
+        origin, axis = known[lap // 2 % len(known)]
+        place = min(places, key=lambda offer: np.linalg.norm(inside(offer, origin) - origin))
+        near, far = inside(place, origin), inside(place, origin + 100 * axis)
         row = things[front:] + things[:front]
         row = row[: 1 + int(np.linalg.norm(far - near) / _GAP)]
         shares = np.sort(rng.random(len(row))) if lap else np.linspace(0, 1, len(row))
@@ -41,6 +43,20 @@ def lined_up(past: Episode, switch: str, turn: int, rng: np.random.Generator) ->
             at = (*(near + share * (far - near)).tolist(), _facing(thing, axis))
             calls += [Call("pick", (thing.name,)), Call("place", place.objects, at)]
     return (*calls, Call("press", (switch,)), *watching(past))
+
+
+def in_turn(past: Episode, switches: Sequence[str], rng: np.random.Generator) -> tuple[Call, ...]:
+    """Work each switch and watch, and put a toggle off again before the next."""
+    assert past.level.cell
+    kinds, calls = {switch.name: switch.kind for switch in past.level.cell.switches}, list[Call]()
+    toggles = all(kinds[name] == "toggle" for name in switches)
+    for name in switches if toggles else rng.permutation(switches).tolist():
+        press = Call("press", (name,))
+        calls += (
+            [press, *watching(past, _PULSE_SECONDS), press] if kinds[name] == "toggle" else [press]
+        )
+        calls += watching(past, _PULSE_SECONDS)
+    return (*calls, *watching(past, _PULSE_SECONDS))
 
 
 def with_offer(past: Episode, offer: Offer, rng: np.random.Generator) -> list[tuple[Call, ...]]:
@@ -79,7 +95,7 @@ def watching(past: Episode, seconds: float = _WATCH_SECONDS) -> tuple[Call, ...]
     return tuple(Call(WAIT, (), (min(max(seconds, wait.low), wait.high),)) for wait in waits)
 
 
-def _sites(past: Episode, switch: str) -> list[tuple[Array, Array]]:
+def sites(past: Episode, switch: str) -> list[tuple[Array, Array]]:
     """Each site's position and axis. With no site, the button stands in."""
     level = past.level
     assert level.cell and level.bare_scene
@@ -96,7 +112,7 @@ def _sites(past: Episode, switch: str) -> list[tuple[Array, Array]]:
     return [(positions[i], axes[i]) for i in order] or [(button, np.array([1.0, 0, 0]))]
 
 
-def _inside(place: Offer, point: Array) -> Array:
+def inside(place: Offer, point: Array) -> Array:
     """The nearest point on the floor of a region."""
     x, y, z = place.arguments[:3]
     return np.clip(point, (x.low, y.low, z.low), (x.high, y.high, z.low))

@@ -1,0 +1,1 @@
+"""Laws of readings where an arm moves things about, so that their paths are given and not learned."""

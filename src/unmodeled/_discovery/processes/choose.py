@@ -1,0 +1,183 @@
+"""Choosing a law for each reading that has changed, and drawing its constants."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from unmodeled._discovery.processes.bonds import Bond, find_bond
+from unmodeled._discovery.processes.diary import Diary
+from unmodeled._discovery.processes.gates import (
+    AtPlace,
+    AtSite,
+    Dabbed,
+    Filled,
+    Gate,
+    Switched,
+    places,
+)
+from unmodeled._discovery.processes.growth import Growth, Series
+from unmodeled._types import Array
+
+_PLACELESS, _MOST_CAUSES, _NATS_A_ROW = 4.0, 2, 0.9
+_PRICE, _FINALISTS, _ROUNDS = 4.0, 8, (24, 50)
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """`draws` is (knobs, draws). With `beside`, its place is that of another law."""
+
+    growth: Growth
+    ceiling: float
+    draws: Array
+    cost: float
+    beside: "Law | None" = None
+    bond: Bond | None = None
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """The readings' names without their bodies', each with its face if it has one."""
+        side = getattr(self.growth.place, "side", "")
+        return {s.name.removeprefix(f"{s.body}."): s.side or side for s in self.growth.series}
+
+    @property
+    def score(self) -> float:
+        growth, shared = self.growth, len(self.beside.place_draws) if self.beside else 0
+        # Where the logs cannot tell, what one law puts to use is not also wasted by another.
+        size = growth.complexity - shared - 0.8 * bool(shared) + 0.5 * np.isfinite(self.ceiling)
+        # In few episodes a clock can stand in for any cause, but a cause is far likelier.
+        size += _PLACELESS * (growth.owned and not growth.place) + _PLACELESS * (
+            not growth.all_gates
+        )
+        nearest = 10 * self.place_draws.min() if isinstance(growth.place, Dabbed) else 0
+        return float(self.cost + _PRICE * size + nearest)
+
+    def explains(self, series: Series) -> bool:
+        """Noise alone leaves half a nat a row. A fifth of the draws must come near that."""
+        costs = self.growth.misfit(series, self.draws, self.ceiling)
+        return bool(np.quantile(costs, 0.2) < _NATS_A_ROW * len(series.values) + 10)
+
+    @property
+    def place_draws(self) -> Array:
+        return self.draws[len(self.draws) - len((self.growth.place or Gate()).knobs) :]
+
+
+def find_laws(diaries: Sequence[Diary], rng: np.random.Generator) -> list[Law]:
+    """Readings of bodies come first, since the others may turn on the same places."""
+    laws: list[Law] = []
+    for (kind, _), series in sorted(_groups(diaries).items(), key=lambda item: not item[0][0]):
+        if any(each.diary.rose(each.name) for each in series):
+            laws += _causes(diaries, kind, series, laws, rng)
+    merged = [_merged(alike, rng) for alike in _by_tool(laws)]
+    return [
+        replace(law, bond=find_bond(diaries, law.growth.kind, law.parts))
+        if isinstance(law.growth.place, Dabbed) and law.growth.owned
+        else law
+        for law in merged
+    ]
+
+
+def _causes(
+    diaries: Sequence[Diary],
+    kind: str,
+    series: Sequence[Series],
+    known: Sequence[Law],
+    rng: np.random.Generator,
+) -> list[Law]:
+    """One law, or else one for each group of the times that a reading rose."""
+
+    def best(chosen: Sequence[Series]) -> Law:
+        return _best([*_forms(diaries, kind, tuple(chosen), known)], rng)
+
+    one = best(series)
+    left = [each for each in series if each.diary.rose(each.name)]
+    if len(left) < 2 or all(one.explains(each) for each in series):
+        return [one]
+    flat, laws = [each for each in series if each not in left], list[Law]()
+    while left and len(laws) < _MOST_CAUSES:
+        laws.append(best([left[0], *flat]))
+        left = [each for each in left[1:] if not laws[-1].explains(each)]
+    return [one] if left else laws
+
+
+def _groups(diaries: Sequence[Diary]) -> dict[tuple[str, str], list[Series]]:
+    groups: dict[tuple[str, str], list[Series]] = {}
+    for diary in diaries:
+        kinds = {name: kind for kind, names in diary.bodies.items() for name in names}
+        for channel in (c for c in diary.log.channels if c.role == "reading"):
+            key = kinds.get(channel.target, ""), channel.part or channel.name
+            groups.setdefault(key, []).append(Series(diary, channel.name, channel.target))
+    return groups
+
+
+def _forms(
+    diaries: Sequence[Diary], kind: str, series: tuple[Series, ...], known: Sequence[Law]
+) -> Iterator[tuple[Growth, Law | None]]:
+    used = [
+        c.name for c in diaries[0].log.inputs if any(d.sim.input(c.name).any() for d in diaries)
+    ]
+    switches = [(), *((Switched(name),) for name in used if _may_cause(name, series))]
+    levels: list[tuple[Gate, ...]] = [()]
+    for law in (law for law in known if law.growth.kind == kind and law.growth.owned):
+        if not isinstance(law.growth.place, Dabbed):
+            levels += [(Filled(part, law.growth.top),) for part in law.parts]
+    wheres: list[tuple[str, Gate | None, Law | None]] = [(kind, None, None)]
+    for each in [kind] if kind else diaries[0].bodies:
+        wheres += [(each, place, None) for place in places(diaries, each)]
+    for law in known if not kind else ():
+        if law.growth.owned and isinstance(law.growth.place, AtSite | AtPlace):
+            wheres.append((law.growth.kind, law.growth.place, law))
+            wheres += [(law.growth.kind, Filled(part, law.growth.top), None) for part in law.parts]
+    for switch, level, (each, place, beside), waits in product(
+        switches, levels, wheres, (False, True)
+    ):
+        if not beside or (switch and switch[0] in beside.growth.gates):
+            yield Growth(series, each, (*switch, *level), place, bool(beside), waits), beside
+
+
+def _may_cause(switch: str, series: Sequence[Series]) -> bool:
+    """It was on at some time in every diary in which the reading rose."""
+    return all(s.diary.sim.input(switch).any() for s in series if s.diary.rose(s.name))
+
+
+def _best(forms: Sequence[tuple[Growth, Law | None]], rng: np.random.Generator) -> Law:
+    rough = []
+    for growth, beside in forms:
+        knobs = growth.guess(rng, beside.place_draws if beside else None)
+        for ceiling, (best, costs) in knobs.items():
+            rough.append(Law(growth, ceiling, best, float(costs[0]), beside))
+    rough.sort(key=lambda law: law.score)
+    # A form with more knobs is guessed less well, so the best few are all walked.
+    walked = [_walked(law, _ROUNDS[0], rng) for law in rough[:_FINALISTS]]
+    return _walked(min(walked, key=lambda law: law.score), _ROUNDS[1], rng)
+
+
+def _walked(law: Law, rounds: int, rng: np.random.Generator) -> Law:
+    held = len(law.beside.place_draws) if law.beside else 0
+    knobs, costs = law.growth.walk(law.draws.copy(), law.ceiling, rounds, rng, held)
+    return replace(law, draws=knobs, cost=float(costs.min()))
+
+
+def _by_tool(laws: Sequence[Law]) -> list[list[Law]]:
+    """Laws that differ only in the face that they speak of, together."""
+    groups: dict[object, list[Law]] = {}
+    for law in laws:
+        place = law.growth.place
+        faced = isinstance(place, Dabbed) and law.growth.owned
+        key = (law.growth.kind, law.growth.gates, getattr(place, "tool", ""), law.ceiling)
+        groups.setdefault(key if faced else law, []).append(law)
+    return list(groups.values())
+
+
+def _merged(alike: Sequence[Law], rng: np.random.Generator) -> Law:
+    if len(alike) == 1:
+        return alike[0]
+    series = tuple(
+        replace(each, side=side)
+        for law in alike
+        for side in law.parts.values()
+        for each in law.growth.series
+    )
+    forms = [replace(alike[0].growth, series=series, waits=waits) for waits in (False, True)]
+    return _best([(growth, None) for growth in forms], rng)
