@@ -40,7 +40,7 @@ def carry_out(
         failure, done = world.act(calls[done], poses, watch).failure, done + 1
         # An outline's parts are finished, so that nothing is left in the hand or running.
         now = world.observe()
-        busy = outlined and bool(now.hand and now.hand.held or any(s.left for s in now.switches))
+        busy = outlined and bool((now.hand and now.hand.held) or any(s.left for s in now.switches))
         if for_the_goal and ((monitor.surprise and not busy) or now.solved):
             break
     now = world.observe()

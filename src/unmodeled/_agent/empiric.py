@@ -1,13 +1,13 @@
 """The built-in agent: experiment, learn, plan, act and revise, with the toolbox alone."""
 
 from unmodeled._agent.monitor import Surprise
-from unmodeled._agent.pursuit import Pursuer, last_step, owner
+from unmodeled._agent.pursuit import Pursuer, last_step, owner, safe_opening
 from unmodeled._agent.results import Gaps, Rehearsed, Suggestion
 from unmodeled._agent.revision import revise
 from unmodeled._agent.toolbox import Toolbox
 
-_LIKELY = 0.6
-# Trials on one level: a solved level is studied for the first, and longer if the last one forced a
+_WORTH_A_TRY, _LIKELY, _SURE = 0.25, 0.6, 0.9
+# Trials in a run: a solved level is studied until the first, and longer if the last one forced a
 # rewrite, which nothing has then tested.
 _USUAL_TRIALS, _MOST_SPARE_TRIALS, _MOST_TRIALS = 4, 6, 16
 _MOST_TRIES_AT_A_GAP, _MOST_EXPERIMENTS_IN_A_ROW = 3, 2
@@ -19,14 +19,16 @@ _MOST_HOLES = 2
 
 def empiric(tools: Toolbox) -> None:
     """Play every level."""
+    trials = 0
     while True:
-        _Level(tools).play()
+        trials += _Level(tools, trials).play()
         if not tools.progress().left or not tools.next_level():
             return
 
 
 class _Level:
-    def __init__(self, tools: Toolbox) -> None:
+    def __init__(self, tools: Toolbox, earlier_trials: int) -> None:
+        self._earlier_trials = earlier_trials
         self._tools, self._level = tools, tools.describe()
         self._pursuer = Pursuer(tools, last_step(tools))
         self._trials = self._holes = 0
@@ -41,13 +43,15 @@ class _Level:
     def _may_go_on(self) -> bool:
         return self._pursuer.in_time and self._trials < _MOST_TRIALS
 
-    def play(self) -> None:
+    def play(self) -> int:
+        """Returns the number of its trials."""
         if self._level.test:
             self._sit_the_test()
         else:
             self._explore()
             self._solve()
             self._study()
+        return self._trials
 
     def _explore(self) -> None:
         """Try what has not been tried, for as long as that closes gaps."""
@@ -57,7 +61,7 @@ class _Level:
             if not (gaps.inputs or gaps.skills or gaps.objects or gaps.faces):
                 return
             self._prepare()
-            self._experiment(self._tools.suggest())
+            self._experiment(self._tools.suggest(), early=tries < _MOST_TRIES_AT_A_GAP - 1)
             tries = tries + 1 if self._tools.gaps() == gaps else 0
 
     def _solve(self) -> None:
@@ -69,7 +73,9 @@ class _Level:
             plan = None if self._baffled and not overdue else self._tools.plan()
             # An outline says what is worth trying better than a search for trials could.
             outlined = self._level.outline and plan and len(plan.calls) > 1 and not idle
-            if plan and (plan.chance >= _LIKELY or overdue or outlined):
+            # Where switches do all the work, a try at the goal costs no more than any other trial.
+            enough = _WORTH_A_TRY if self._level.remote else _LIKELY
+            if plan and (plan.chance >= enough or overdue or outlined):
                 self._pursue(plan)
                 experiments, idle = 0, not self._surprise
             else:
@@ -79,8 +85,11 @@ class _Level:
 
     def _study(self) -> None:
         """Spend spare steps where the model is least sure, since the test will go beyond it."""
-        while self._may_go_on and self._tools.models.moves_things:
-            if self._trials >= (_MOST_SPARE_TRIALS if self._unproven else _USUAL_TRIALS):
+        progress = self._tools.progress()
+        last = all(level.test for level in progress.levels[progress.level + 1 :])
+        while last and self._may_go_on and self._tools.models.moves_things:
+            trials = self._earlier_trials + self._trials
+            if trials >= (_MOST_SPARE_TRIALS if self._unproven else _USUAL_TRIALS):
                 return
             self._prepare()
             suggestion = self._tools.suggest()
@@ -97,6 +106,10 @@ class _Level:
             while plans[-1].chance < _LIKELY and len(plans) < _SEARCHES_BEFORE_A_GAMBLE - gambles:
                 plans.append(self._tools.plan())
             best = max(plans, key=lambda plan: plan.chance)
+            opening = safe_opening(self._level, self._tools.observe(), best.calls)
+            if best.chance < _SURE and opening:
+                self._experiment(Suggestion(opening, "to be surer of what cannot be undone", 0.0))
+                continue
             self._pursue(best)
             gambles += best.chance == 0 and not self._surprise
 
@@ -107,10 +120,16 @@ class _Level:
         self._used = False
         self._pursuer.look()
 
-    def _experiment(self, suggestion: Suggestion) -> None:
-        if self._tools.progress().left:
-            gaps = self._tools.gaps()
-            self._conclude(self._pursuer.act(suggestion.calls, suggestion.reason).surprise, gaps)
+    def _experiment(self, suggestion: Suggestion, *, early: bool = False) -> None:
+        """A law of several switches is not sought `early`, while some are still to be tried."""
+        tools = self._tools
+        if tools.progress().left:
+            gaps = tools.gaps()
+            surprise = self._pursuer.act(suggestion.calls, suggestion.reason).surprise
+            if early and self._level.remote and tools.gaps().inputs:
+                self._trials, self._used = self._trials + 1, True
+            else:
+                self._conclude(surprise, gaps)
 
     def _pursue(self, plan: Rehearsed) -> None:
         if self._tools.progress().left:

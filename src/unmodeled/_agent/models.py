@@ -1,5 +1,6 @@
 """The versions of a run's model: writing them, fitting them, and choosing the one in use."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -74,8 +75,12 @@ class Models:
         return bool(self._layers[self._present].motion.hypotheses[0].program.mechanisms)
 
     @property
-    def reading_inputs(self) -> frozenset[str]:
-        return self._layers[self._present].readings.inputs
+    def inputs(self) -> frozenset[str]:
+        """Those that the laws of readings use, or the laws of things out of the arm's reach."""
+        layers = self._layers[self._present]
+        remote = any(residual.smooth for residual in layers.residuals)
+        named = re.findall(r'sim\.input\("([^"]*)"\)', layers.source) if remote else ()
+        return layers.readings.inputs.union(named)
 
     def adopt(self, number: int) -> Version:
         if number not in range(len(self.versions)):
@@ -87,7 +92,7 @@ class Models:
     def write(
         self, program: Program, level: Level, known: Mapping[str, float] | None = None
     ) -> Version:
-        """Until it is fitted, a program's parameters are drawn from their priors, or are `known`."""
+        """Until it is fitted, its parameters are drawn from their priors, or are `known`."""
         system = level.system(program)
         check_program(system)
         apart = bool(level.cell and level.readings and program.uses_readings)
@@ -132,16 +137,20 @@ class Models:
     ) -> _Layers:
         present, levels = layers.motion.hypotheses[0], {s.level.name for s in stretches}
         program = self._written if search else present.program
+        level = stretches[0].level
+        tick = level.tick * level.remote
         # The screen reads only the first scene, so what other levels have taught is built upon.
-        if search and len(levels) > 1 and stretches[0].level.cell:
+        if search and len(levels) > 1 and level.cell and not tick:
             stretches, program = stretches[::-1], Program.from_source(layers.source)
         data = _data(stretches, program)
         # Things of one kind may look alike and still differ in weight.
         pushed = [s for s in stretches if s.driven]
         masses = tuple({f"body.{t.name}.mass": None for s in pushed for t in s.level.things})
-        fresh = search and not program.mechanisms
-        guess = {} if fresh else carried_over(data, program, present.best, self._rng, masses)
-        method = Method(start_from=program, search=search, free=masses, guess=guess)
+        if search and not program.mechanisms:
+            guess = dict(present.best) if tick else {}
+        else:
+            guess = carried_over(data, program, present.best, self._rng, masses)
+        method = Method(program, search, free=masses, guess=guess, switched_every=tick)
         learned = learn(data, method, self._rng, Budget() if search else _Brief())
         return replace(
             layers,
@@ -171,12 +180,10 @@ class Models:
 
         belief = replace(layers.motion, hypotheses=tuple(map(whole, layers.motion.hypotheses)))
         program = belief.hypotheses[0].program
-        estimates = {
-            name: Estimate(
-                *np.quantile(own, [0.5, 0.05, 0.95]), program.parameters[name].unit, True
-            )
-            for name, own in found.draws.items()
-        }
+        estimates = {}
+        for name, own in found.draws.items():
+            median, lo, hi = np.quantile(own, [0.5, 0.05, 0.95]).tolist()
+            estimates[name] = Estimate(median, lo, hi, program.parameters[name].unit, True)
         version = Version(
             len(self.versions),
             _joined(first + layers.source, found),
@@ -220,7 +227,6 @@ def _residuals(learned: Learned, stretches: Sequence[Stretch]) -> tuple[Residual
     for stretch, rows, errors in zip(stretches, misfit.data.rows_of, misfit.errors, strict=True):
         sigmas = np.sqrt(np.nanmean(errors**2, axis=1)) / misfit.data.floor[rows]
         channel = stretch.log.measured[int(sigmas.argmax())]
-        found.append(
-            Residual(stretch.log.name, stretch.level.name, channel.name, float(sigmas.max()))
-        )
+        level, worst = stretch.level, float(sigmas.max())
+        found.append(Residual(stretch.log.name, level.name, channel.name, worst, level.remote))
     return tuple(found)

@@ -43,7 +43,8 @@ class Monitor:
         self._paths = self._features.of(forecast.channels, forecast.values)
         self._handled = self._features.handled(forecast.touched)
         self._draws = np.arange(len(forecast.steps))
-        # The arm and its sketch may be a step apart, and set off a reading a few apart. Raw actions keep exact time.
+        # The arm and its sketch may be a step apart, and set off a reading a few apart.
+        # Raw actions keep exact time.
         self._slack = np.arange(-_LATEST, _LATEST + 1)[:, None] * bool(level.cell)
         self._rows = np.zeros_like(self._draws)
         self._before = np.zeros(len(self._paths))

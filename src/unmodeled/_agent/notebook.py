@@ -153,11 +153,11 @@ def _of_motion(episode: Episode) -> list[Log]:
         table = features.of(log.channels, log.values.T)[features.posed]
         owners, idle = features.owners[features.posed], set[str]()
         if not log.columns(log.inputs).any():
-            handled = zip(features.things, episode.touched.any(axis=0), strict=True)
+            handled = zip(features.things, episode.touched.sum(axis=0), strict=True)
             idle = {n for n, was in handled if not was and not _changes(table[owners == n])}
         kept = tuple(c for c in log.channels if c.role != "reading" and c.target not in idle)
-        if (rows := log.time <= end).sum() > 1:
-            found.append(Log(log.name, log.time[rows], kept, log.columns(kept)[rows]))
+        if (calm := log.time <= end).sum() > 1:
+            found.append(Log(log.name, log.time[calm], kept, log.columns(kept)[calm]))
     return found
 
 

@@ -7,10 +7,12 @@ from unmodeled._agent.results import Acted
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.drafts import WAIT
 from unmodeled._robot.calls import Call
+from unmodeled._task.experience import Observation
+from unmodeled._task.level import Level
 
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
 _MOST_STEPS_IN_A_PURSUIT = 40
-_LAST_SECONDS_OF_A_WAIT = 1.0
+_LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE = 1.0, 2.0
 
 
 class Pursuer:
@@ -51,9 +53,9 @@ class Pursuer:
         """Raw actions are planned again at every step, for `patience` steps even if surprised."""
         if not self._tools.progress().left:
             return None
-        if (cell := self._level.cell) and cell.touchable:
-            return self._for_the_goal(calls).surprise
-        return self._steer(calls) if cell else self._step_by_step(calls, patience)
+        if not self._level.cell:
+            return self._step_by_step(calls, patience)
+        return self._steer(calls) if self._level.remote else self._for_the_goal(calls).surprise
 
     def _steer(self, calls: Sequence[Call]) -> Surprise | None:
         """Where nothing can be fetched back, the rest is planned again between skills.
@@ -90,6 +92,16 @@ class Pursuer:
 
     def _for_the_goal(self, calls: Sequence[Call]) -> Acted:
         return self.act(calls, "to reach the goal", for_the_goal=True)
+
+
+def safe_opening(level: Level, now: Observation, calls: Sequence[Call]) -> tuple[Call, ...]:
+    """Of a plan that sets several latches, the part up to the first, and time to see its effect."""
+    switches = zip(level.cell.switches if level.cell else (), now.switches, strict=True)
+    unset = {(s.name,) for s, state in switches if s.kind == "latch" and not state.left}
+    presses = [at for at, call in enumerate(calls) if call.objects in unset]
+    if len({calls[at].objects for at in presses}) < 2:
+        return ()
+    return (*calls[: presses[0] + 1], Call(WAIT, (), (_SECONDS_TO_SEE,)))
 
 
 def last_step(tools: Toolbox, kept_for_the_test: float = 0.25) -> float:

@@ -9,7 +9,7 @@ from unmodeled._robot.calls import Call
 
 # A log is explained if no channel's residuals are more than this many times its noise.
 # Impacts leave about twice the noise even under the true law.
-_EXPLAINED = 3.0
+_EXPLAINED, _EXPLAINED_IF_SMOOTH = 3.0, 1.45
 # Up to here, a glancing blow that no fit quite follows may be all that is wrong.
 _GLARING = 10.0
 
@@ -66,16 +66,20 @@ class Gaps:
 
 @dataclass(frozen=True)
 class Residual:
-    """A log's worst channel, and the root mean square of its residuals in units of noise."""
+    """A log's worst channel, and the root mean square of its residuals in units of noise.
+
+    A `smooth` log is of things that are out of the arm's reach, and so can hardly knock together.
+    """
 
     log: str
     level: str
     channel: str
     sigmas: float
+    smooth: bool = False
 
     @property
     def explained(self) -> bool:
-        return self.sigmas < _EXPLAINED
+        return self.sigmas < (_EXPLAINED_IF_SMOOTH if self.smooth else _EXPLAINED)
 
     @property
     def glaring(self) -> bool:

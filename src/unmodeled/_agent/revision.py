@@ -17,15 +17,20 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
     if not logs:
         return not tools.notebook.with_readings or tools.fit().explained
     # A log that the draws foresaw is no evidence against the law, even if no one fit follows it.
-    if not surprise and before.mechanisms and before.residuals and before.explained:
+    level = tools.describe()
+    # Where things are out of reach, a search costs little more than a refit.
+    if level.remote:
+        return all(r.explained for r in tools.fit(search=True).residuals if r.smooth)
+    served = before.mechanisms and before.residuals and before.explained
+    if served and not surprise:
         if not tools.fit().explained:
             tools.say("No one fit follows all of that, though the last model foresaw it.")
         return True
-    newest = [name for name, level in logs.items() if level == tools.describe().name]
+    newest = [name for name, own in logs.items() if own == level.name]
     older = [name for name in logs if name not in newest]
     # An arm's logs do not grow, so one that a search left a little rough is no reason for another.
     rough = (r for r in before.residuals if not r.explained and not r.glaring)
-    tried = {residual.log for residual in rough} if tools.describe().cell else set()
+    tried = {residual.log for residual in rough} if level.cell else set()
     version = _refit_or_rewrite(tools, list(logs), tried)
     if _explains(version, tried) or not (surprise and older and newest):
         return _explains(version, tried)
@@ -44,11 +49,12 @@ def _explains(version: Version, besides: set[str]) -> bool:
 
 def _refit_or_rewrite(tools: Toolbox, logs: list[str], tried: set[str]) -> Version:
     before = tools.model()
-    if tools.describe().cell and not tools.models.moves_things:
-        # Wrong values or a law of readings may be all, unless a switch has set things moving.
-        if not any(s.driven and s.moved for s in tools.notebook.trusted.values()):
-            if _explains(refitted := tools.fit(logs=logs), tried) or not refitted.glaring:
-                return refitted
+    # Wrong values or a law of readings may be all, unless a switch has set things moving.
+    driven = any(s.driven and s.moved for s in tools.notebook.trusted.values())
+    if tools.describe().cell and not (tools.models.moves_things or driven):
+        refitted = tools.fit(logs=logs)
+        if _explains(refitted, tried) or not refitted.glaring:
+            return refitted
     if not tools.models.moves_things:
         # A search begins by refitting the engine's values, and stops there if that is enough.
         rewritten = tools.fit(search=True, logs=logs)

@@ -196,7 +196,7 @@ class Toolbox:
 
     def gaps(self) -> Gaps:
         """What has never been tried, or never been seen to move."""
-        return gaps_in(self.notebook, self.describe(), self.models.reading_inputs)
+        return gaps_in(self.notebook, self.describe(), self.models.inputs)
 
     def suggest(self) -> Suggestion:
         """The trial that should teach most for its steps, from here."""

@@ -1,4 +1,4 @@
-"""Where each thing was throughout an episode, with as little noise as its rests and grasps allow."""
+"""Where each thing was in an episode, with as little noise as its rests and grasps allow."""
 
 from collections.abc import Iterator
 

@@ -17,13 +17,13 @@ Trial = tuple[tuple[Call, ...], str]
 
 
 def gaps_in(notebook: Notebook, level: Level, explained: Collection[str]) -> Gaps:
-    """`explained` has the inputs that the laws of readings speak of."""
+    """`explained` has the inputs that the model accounts for, whether or not they were seen to act."""
     skills = dict.fromkeys(offer.skill for offer in level.offers)
     unused = tuple(skill for skill in skills if skill != WAIT and not notebook.uses(skill))
     inputs = tuple(name for name in notebook.unfelt(level) if name not in explained)
     faces = handling.with_readings(level) if not notebook.uses("move_to") else ()
     # Where an outline or the goal says what is to be done, nothing need be stirred to find out.
-    told = level.outline or (level.cell and not level.cell.switches)
+    told = level.outline or level.remote or (level.cell and not level.cell.switches)
     return Gaps(inputs, () if told else unused, () if told else notebook.unmoved(level), faces)
 
 

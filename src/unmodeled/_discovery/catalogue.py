@@ -10,7 +10,7 @@ from unmodeled._discovery.grammar.effects import Drive, Effect, Level, Rate
 from unmodeled._discovery.grammar.memory import Latch, Total
 from unmodeled._discovery.grammar.part import Part, Settings
 from unmodeled._discovery.grammar.shapes import Shape, Sign
-from unmodeled._discovery.grammar.signals import Input, Receding
+from unmodeled._discovery.grammar.signals import Blend, Input, Receding
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term, complexity
 from unmodeled._discovery.plausible import is_state_of, may_only_resist, needs_to_pull
@@ -193,6 +193,7 @@ def _drives(screen: Regression, slot: Slot, bank: Bank) -> list[Entry]:
     latches = [entry for entry in bank.entries if isinstance(entry[0], Latch)]
     drives: list[Entry] = [(signal, {}) for signal in inputs]
     drives = [*drives, *(entry for entry in latches if not entry[1])][:_MOST_DRIVES]
+    drives += [entry for entry in bank.entries if isinstance(entry[0], Blend)]
     for signal in [signal for signal in inputs if signal.free][:_MOST_REMEMBERED]:
         tripped = [entry for entry in latches if entry[1] and signal in entry[0].parts]
         drives += tripped[len(tripped) // 3 :][:1]
@@ -206,7 +207,7 @@ def _drives(screen: Regression, slot: Slot, bank: Bank) -> list[Entry]:
 def _is_an_input_at_heart(factor: Part) -> bool:
     inner = factor.x if isinstance(factor, Shape) and not isinstance(factor, Total) else factor
     inner = inner.x if isinstance(factor, Latch) and isinstance(inner, Shape) else inner
-    return isinstance(inner, Input)
+    return isinstance(inner, Input | Blend)
 
 
 def _prices_and_signs(shelf: _Shelf) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from unmodeled._discovery.search import search
+from unmodeled._discovery.switched import search_by_switches
 from unmodeled._discovery.write_up import Verdict
 from unmodeled._errors import InputError, choices
 from unmodeled._inference.belief import Belief, Estimate, Hypothesis, channel_facts
@@ -34,6 +35,7 @@ _CALIBRATING, _SEARCHING, _COMPARING, _SETTLING, _DRAWING = (
     (0.8, 5, 80),
     (0.9, 6, 200),
 )
+_ASTRAY = 10.0
 _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
 
 
@@ -43,6 +45,8 @@ class Method:
 
     `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
     With `wary`, one log that disagrees with all the others is left out.
+    `switched_every` is the mechanisms' period where on/off inputs push bodies about, for which a
+    search by simulation comes first.
     """
 
     start_from: Program = field(default_factory=Program.from_source)
@@ -51,6 +55,7 @@ class Method:
     free: tuple[str, ...] = ()
     guess: Mapping[str, float] = field(default_factory=dict)
     wary: bool = False
+    switched_every: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
         check_program(System(scene, program, data.channels, data.period), strict=i == 0)
     fixed = _fixed(data, method)
     windows = choose_windows(data, program, fixed, budget)
-    setup = Setup(data, windows, data.period, budget, fixed, method.free)
+    setup = Setup(data, windows, method.switched_every or data.period, budget, fixed, method.free)
     replay = Replay(data, windows, program, data.period, budget)
     each = replay.work(2) - replay.work(1)
 
@@ -88,11 +93,16 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
     begin("fitting the scene's own parameters", *_CALIBRATING)
     if program.mechanisms:
         setup = steadied(setup, setup.start(program, method.guess, method.guess))
-    plain = calibrate(setup, program, rng, method.guess)
+    anew = method.search and method.switched_every
+    plain = setup.start(program) if anew else calibrate(setup, program, rng, method.guess)
     verdict = Verdict(plain)
     if method.search:
         begin("looking for what is missing", *_SEARCHING)
-        verdict = search(setup, plain, rng)
+        found = search_by_switches(setup, plain, method.guess, rng) if anew else None
+        if not found or found.fit.misfit.beyond_noise > _ASTRAY:
+            verdict = search(setup, plain, rng)
+        if found and not verdict.fit.misfit.beyond_noise < found.fit.misfit.beyond_noise / 2:
+            verdict = found
     if verdict.fit.misfit.failed:
         culprit = f"{program.filename} and its first guesses" if program.mechanisms else "the scene"
         raise InputError(

@@ -39,7 +39,8 @@ class Support:
         self.free = np.array([b > 0 and scene.free_joint(b) is not None for b in self.bodies], bool)
         self.held = self.free & np.isin([c.part for c in targets.channels], _HELD_BY_THE_GROUND)
         self._lines = np.isin([c.part for c in targets.channels], POSITION)
-        rubbing = [p for name, p in engine_parameters(scene).items() if name.endswith(".friction")]
+        self._parameters = engine_parameters(scene)
+        rubbing = [p for name, p in self._parameters.items() if name.endswith(".friction")]
         self.frictions = [
             next(
                 (
@@ -87,6 +88,20 @@ class Support:
             near[:, body] |= column
         near[:, 0] = False
         return near[:, self.bodies]
+
+    def of_rolling_balls(self, near: Array) -> set[str]:
+        """The parameters of balls that are mostly on the ground, and whose spin is not measured.
+
+        The ground spins such a ball up after each correction of its path, so they only echo those.
+        """
+        model, grounded = self._model, self.bodies[self.free & (near.mean(axis=0) > 0.8)]
+        turning = np.isin([c.part for c in self._targets.channels], (*QUATERNION, "wx", "wy"))
+        balls = {
+            body
+            for body in set(grounded.tolist()) - set(self.bodies[turning].tolist())
+            if (model.geom_type[model.geom_bodyid == body] == mujoco.mjtGeom.mjGEOM_SPHERE).all()
+        }
+        return {name for name, known in self._parameters.items() if known.body in balls}
 
     def masks(self, near: Array, rate: Array, dt: float) -> tuple[Array, Array]:
         """Which of one log's samples show a missing force, and in which a free body lies still.

@@ -129,10 +129,11 @@ def track(
     missing = joined(record["missing"])
     failed = sim.failed.reshape(-1, copies)
     sizes = [*nudges.values(), *(joined(averaged(shove))[:, None] for _, shove in shoves.values())]
+    echoing = follower.support.of_rolling_balls(joined(record["near"]))
     by_value = {
         name: ((missing[:, 0] - missing[:, k]) / size).T
         for k, (name, size) in enumerate(zip([*nudges, *shoves], sizes, strict=True), 1)
-        if not failed[:, k].any()
+        if not failed[:, k].any() and name not in echoing
     }
     usable = averaged(aims.known[1:] & aims.known[:-1]) == 1
     resting, rates = usable.copy(), averaged(aims.rate)

@@ -63,6 +63,11 @@ class Level:
         return self.cell.things if self.cell else ()
 
     @property
+    def remote(self) -> bool:
+        """Whether the arm works only switches, and may touch no thing."""
+        return bool(self.cell and not self.cell.touchable)
+
+    @property
     def offers(self) -> tuple[Offer, ...]:
         """Every call that may be made."""
         return skills.offers(self.cell) if self.cell else (Offer(RAW, (), self.inputs),)

@@ -33,7 +33,8 @@ class Balloons(Mechanism):
         lift = sum(self.lift[colour] * sim.input(colour) for colour in colours)
         for box in sim.bodies("box"):
             burst.set(np.maximum(burst.value, box.z > 0.699 - 0.06 * released))
-            box.push(lift * np.maximum(0, 1 - box.z / self.limit) * (1 - burst.value), along=(0, 0, 1))
+            share = np.maximum(0, 1 - box.z / self.limit) * (1 - burst.value)
+            box.push(lift * share, along=(0, 0, 1))
             mass = f"body.{box.name}.mass"
             sim.set_parameter(mass, sim.parameter(mass) + 0.005 * released)
 

@@ -82,7 +82,8 @@ _FIXTURES = """
           rgba="0.72 0.77 0.8 1"/>
     <body name="tap" pos="{x} 0.2 0" euler="0 0 {heading}">
       <site name="faucet" pos="0 0 0.16" zaxis="1 0 0" size="0.005" group="4"/>
-      <geom class="visual" type="capsule" fromto="0 0 0 0 0 0.16" size="0.012" rgba="0.6 0.64 0.7 1"/>
+      <geom class="visual" type="capsule" fromto="0 0 0 0 0 0.16" size="0.012"
+            rgba="0.6 0.64 0.7 1"/>
       <geom class="visual" type="capsule" fromto="0 0 0.16 0.06 0 0.175" size="0.01"
             rgba="0.6 0.64 0.7 1"/>
     </body>

@@ -34,7 +34,8 @@ class Wetting(Mechanism):
         for block in sim.bodies("block"):
             for name, side in FACES.items():
                 glue, near = block.reading(name), block.face(side).distance(tip) < self.reach
-                glue.set(np.where(near, np.where(glue.value > 0.3, 1, glue.value + 0.2), glue.value))
+                wetter = np.where(glue.value > 0.3, 1, glue.value + 0.2)
+                glue.set(np.where(near, wetter, glue.value))
 
 
 class Curing(Mechanism):

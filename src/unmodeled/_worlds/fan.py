@@ -35,7 +35,8 @@ class Wind(Mechanism):
         wind = self.force * vector(east - west, north - south, 0)
         for ball in sim.bodies("ball"):
             rolling_mass, velocity = 1.4 * ball.mass, ball.vel * vector(1, 1, 0)
-            most = np.where(distance(ball, sim.site("pad")) < 0.08, self.on_the_pad, self.resistance)
+            landed = distance(ball, sim.site("pad")) < 0.08
+            most = np.where(landed, self.on_the_pad, self.resistance)
             to_stop = -wind - rolling_mass * velocity / (2 * sim.dt)
             resistance = to_stop * np.minimum(1, most / np.maximum(norm(to_stop), 1e-12))
             ball.push(wind + resistance - self.damping * rolling_mass * velocity)
@@ -62,12 +63,12 @@ _SLAB = f"""
     <geom type="box" pos="{{}} {{}} {{}}" size="{{}} {{}} {{}}" euler="0 {{tilt}} 0" {_HARD}
           rgba="{{rgba}}"/>"""
 _FAN = """
-    <body pos="{x} {y} 0.1" zaxis="{east} {north} 0">
+    <frame pos="{x} {y} 0.1" zaxis="{east} {north} 0">
       <geom class="visual" type="box" size="0.055 0.055 0.015" rgba="0.2 0.33 0.55 1"/>
       <geom class="visual" type="cylinder" size="0.048 0.0155" rgba="0.07 0.08 0.1 1"/>
       <geom class="visual" type="box" size="0.044 0.008 0.016" euler="0 0 {spin}"
             rgba="0.8 0.85 0.9 1"/>
-    </body>"""
+    </frame>"""
 _TRIES, _ROUNDS = 48, 4
 
 
@@ -138,7 +139,7 @@ def _task(name: str, start: Array, pad: Array, values: dict[str, float]) -> Task
         steps=20,
     )
     bodies += _deck() if test else _tray()
-    scene = tabletop("fan", cell, bodies, 0.6, substeps=8, size=1.55)
+    scene = tabletop("fan", cell, bodies, 0.6, substeps=2, size=1.55)
     level = Level(name, test, goal, pose_noise(things, 0.005, 0.02), scene, cell, tick=STEP / 2)
     return Task(level, PHYSICS, values, resting(pose[None]))
 

@@ -99,6 +99,15 @@ class Push(Acting):
         return "N"
 
 
+class Brake(Push):
+    """A force against a body's velocity that can stop it within a step, and never turns it back."""
+
+    def write(self, scribe: "Scribe", amount: str, along: str) -> None:
+        body = scribe(self.on)
+        stop = scribe.let("to_stop", f"{body}.mass * {body}.speed / sim.dt")
+        super().write(scribe, f"-np.minimum({amount.removeprefix('-')}, {stop})", along)
+
+
 class Turn(Acting):
     cost, verb = 0.3, "turns"
 

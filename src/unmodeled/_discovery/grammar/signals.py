@@ -7,7 +7,7 @@ import numpy as np
 
 from unmodeled._discovery.grammar.part import Evaluation, Knob, Part
 from unmodeled._discovery.grammar.subjects import Point, Subject
-from unmodeled._discovery.words import identifier, literal, product_of_units
+from unmodeled._discovery.words import identifier, listed, literal, product_of_units
 from unmodeled._types import Array
 from unmodeled.vectors import cross, dot, norm, unit
 
@@ -58,6 +58,49 @@ class Input(Signal):
     @property
     def unit(self) -> str:
         return self.in_unit
+
+
+class Blend(Signal):
+    """Switches that do the same thing, each by its own amount. The first has a share of 1.
+
+    Those that have been `idle` so far are taken to be alike too, at no cost until they are used.
+    """
+
+    inputs: tuple[Input, ...]
+    idle: tuple[str, ...] = ()
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return -len(self.idle) - 0.3 * (len(self.inputs) - 1)
+
+    @property
+    def count(self) -> int:
+        return len(self._names) - 1
+
+    @property
+    def _names(self) -> list[str]:
+        return [*(each.name for each in self.inputs), *self.idle]
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return [Knob(f"{identifier(name)}_share") for name in self._names[1:]]
+
+    def guesses(self, at: Evaluation) -> Sequence[tuple[float, ...]]:
+        return [(1.0,) * self.count]
+
+    def value(self, at: Evaluation) -> Array:
+        shares = zip((1.0, *at.settings[self]), self.inputs, strict=False)
+        return np.sum([share * at(each) for share, each in shares], axis=0)
+
+    def code(self, scribe: "Scribe") -> str:
+        first, *others = (f"sim.input({literal(name)})" for name in self._names)
+        total = scribe.let("switched_on", first)
+        for share, other in zip(scribe.knobs(self), others, strict=True):
+            scribe.line(f"{total} += {share} * {other}")
+        return total
+
+    @property
+    def noun(self) -> str:
+        return f"a weighted sum of the inputs {listed(self._names)}"
 
 
 class State(Signal):

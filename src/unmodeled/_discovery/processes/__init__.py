@@ -1,1 +1,1 @@
-"""Laws of readings where an arm moves things about, so that their paths are given and not learned."""
+"""Laws of readings that grow under conditions, found from whole episodes of an arm's work."""

@@ -14,7 +14,7 @@ _CARRIED, _STILL_TOGETHER = 0.03, 0.3
 
 @dataclass(frozen=True)
 class Bond:
-    """`widest` brackets the gap that it spans. `welds` says that the two were seen to move as one."""
+    """`widest` brackets the gap that it spans. `welds` says that the two then moved as one."""
 
     level: float
     seconds: float

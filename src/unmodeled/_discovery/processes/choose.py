@@ -47,9 +47,7 @@ class Law:
         # Where the logs cannot tell, what one law puts to use is not also wasted by another.
         size = growth.complexity - shared - 0.8 * bool(shared) + 0.5 * np.isfinite(self.ceiling)
         # In few episodes a clock can stand in for any cause, but a cause is far likelier.
-        size += _PLACELESS * (growth.owned and not growth.place) + _PLACELESS * (
-            not growth.all_gates
-        )
+        size += _PLACELESS * ((not growth.place) / (2 - growth.owned) + (not growth.all_gates))
         nearest = 10 * self.place_draws.min() if isinstance(growth.place, Dabbed) else 0
         return float(self.cost + _PRICE * size + nearest)
 
@@ -98,7 +96,8 @@ def _causes(
     while left and len(laws) < _MOST_CAUSES:
         laws.append(best([left[0], *flat]))
         left = [each for each in left[1:] if not laws[-1].explains(each)]
-    return [one] if left else laws
+    # Two limits of one sort are likelier to be one limit, blurred by the noise.
+    return [one] if left or len({type(law.growth.place) for law in laws}) < len(laws) else laws
 
 
 def _groups(diaries: Sequence[Diary]) -> dict[tuple[str, str], list[Series]]:
@@ -117,7 +116,8 @@ def _forms(
     used = [
         c.name for c in diaries[0].log.inputs if any(d.sim.input(c.name).any() for d in diaries)
     ]
-    switches = [(), *((Switched(name),) for name in used if _may_cause(name, series))]
+    stayed = {name: all(np.diff(d.sim.input(name)).min() >= 0 for d in diaries) for name in used}
+    switches = [(), *((Switched(n, stayed[n]),) for n in used if _may_cause(n, series))]
     levels: list[tuple[Gate, ...]] = [()]
     for law in (law for law in known if law.growth.kind == kind and law.growth.owned):
         if not isinstance(law.growth.place, Dabbed):

@@ -49,10 +49,17 @@ class Gate:
 
 @dataclass(frozen=True)
 class Switched(Gate):
-    """What has only ever happened while a switch was on is taken to need that switch."""
+    """What has only ever happened while a switch was on is taken to need that switch.
 
-    cost = -0.3
+    One that has `stayed` on, whenever it came on, is only a witness.
+    """
+
     name: str
+    stayed: bool = False
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return 1.0 if self.stayed else -0.3
 
     def on(self, diary: Diary, body: str, knobs: Array) -> Array:
         return diary.sim.input(self.name)[None]
@@ -173,21 +180,32 @@ class Filled(Gate):
 
 @dataclass(frozen=True)
 class Aloft(Gate):
+    """Above a height, which is lower for each of some `switches` that is on."""
+
+    cost = 1.2
     most: float
+    switches: tuple[str, ...] = ()
 
     @property
     def knobs(self) -> tuple[Knob, ...]:
-        return (Knob("height", 0.0, self.most, "m"),)
+        if not self.switches:
+            return (Knob("height", 0.0, self.most, "m"),)
+        return Knob("height", 0.0, 1.6 * self.most, "m"), Knob("drop", 0.0, self.most / 5, "m")
 
     def on(self, diary: Diary, body: str, knobs: Array) -> Array:
-        return diary.sim.body(body).z > knobs[0]
+        count = sum(map(diary.sim.input, self.switches))
+        return diary.sim.body(body).z > knobs[0] - knobs[-1] * count
+
+    def setup(self) -> list[str]:
+        names = ", ".join(map(literal, self.switches))
+        return [f"count = sum(map(sim.input, ({names})))"] * bool(self.switches)
 
     def code(self) -> str:
-        return "({it}.z > self.height)"
+        return f"({{it}}.z > self.height{' - self.drop * count' * bool(self.switches)})"
 
     @property
     def clause(self) -> str:
-        return "it is above some height"
+        return f"it is above some height{', lower for each switch on' * bool(self.switches)}"
 
 
 def places(diaries: Sequence[Diary], kind: str) -> Iterator[Gate]:
@@ -202,6 +220,8 @@ def places(diaries: Sequence[Diary], kind: str) -> Iterator[Gate]:
     low, high = paths.min(axis=1).tolist(), paths.max(axis=1).tolist()
     yield AtPlace((low[0], low[1]), (high[0], high[1]))
     yield Aloft(high[2])
+    if any(diary.log.columns(diary.log.inputs).sum(axis=1).max() > 1 for diary in diaries):
+        yield Aloft(high[2], tuple(channel.name for channel in diaries[0].log.inputs))
     tools = set.intersection(
         *({n[0] for k, n in d.bodies.items() if k != kind and len(n) == 1} for d in diaries)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
@@ -108,7 +109,7 @@ class Growth:
 
     def costs(self, knobs: Array, ceiling: float = np.inf, doses: Sequence[Array] = ()) -> Array:
         """In nats, for each trial of (knobs, trials)."""
-        pairs = zip(self.series, doses or [None] * len(self.series), strict=True)
+        pairs = zip_longest(self.series, doses)
         total = np.sum(
             [self.misfit(series, knobs, ceiling, dose) for series, dose in pairs], axis=0
         )

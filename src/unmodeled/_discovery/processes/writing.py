@@ -49,7 +49,7 @@ class _Class:
 
 def written(laws: Sequence[Law], taken: str, rng: np.random.Generator) -> Processes:
     """`taken` is the text of the rest of the file, whose names are not used again."""
-    classes, draws = [], {}
+    classes, draws = list[str](), dict[str, Array]()
 
     def begin(doc: str, *words: str) -> _Class:
         name = class_name(*words)
@@ -135,8 +135,8 @@ def _bonding(law: Law, bond: Bond) -> str:
 
 def _bond(own: _Class, law: Law, bond: Bond, rng: np.random.Generator) -> str:
     count, it, name = law.draws.shape[1], identifier(law.growth.kind), identifier(_subject(law))
-    own.param("widest", rng.uniform(*bond.widest, count), "m")
-    own.param("seconds", bond.seconds * rng.uniform(0.95, 1.05, count), "s")
+    own.param("widest", np.interp(rng.random(count), (0, 1), bond.widest), "m")
+    own.param("seconds", bond.seconds * (0.95 + 0.1 * rng.random(count)), "s")
     own.declarations.append('held = Hidden(0.0, unit="s", per_object=True)')
     each = [
         f"joined = wet & (face.gap(other) < self.widest) & (other is not {it})",

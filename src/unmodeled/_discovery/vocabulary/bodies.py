@@ -86,6 +86,7 @@ def body_slots(survey: Survey) -> Iterator[Slot]:
         if turns and (normal := _broad_face(survey, subject)):
             states += tuple(Facing(subject, normal, axis) for axis in axes if axis not in own)
         plain = (*survey.contact(subject), *receding, *(Headway(subject, a.attribute) for a in own))
+        plain += survey.blends()
         one_of_many = len(free) > 1 and len(subject.kinds) == 1 and subject.kinds[0] in free
         yield Slot(
             e.Push(subject, None, one_of_many),

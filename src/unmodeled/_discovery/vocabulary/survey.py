@@ -12,6 +12,7 @@ from unmodeled._discovery.grammar.signals import (
     Ahead,
     Aside,
     Bearing,
+    Blend,
     Distance,
     Input,
     Signal,
@@ -133,6 +134,15 @@ class Survey:
         return (
             (Touching(subject),) if solid and 0.1 < self.at(Touching(subject)).mean() < 0.8 else ()
         )
+
+    def blends(self) -> tuple[Blend, ...]:
+        """Where several free inputs are only ever on or off, and some have been on together."""
+        on = {s: self.at(s) for s in self.free_inputs if np.isin(self.at(s), (0, 1)).all()}
+        if len(on) < 2 or np.sum(list(on.values()), axis=0).max() < 2:
+            return ()
+        inputs = (c for c in self.tracked.trace.channels if c.role == "input" and not c.source)
+        idle = tuple(c.name for c in inputs if c not in self.inputs)
+        return (Blend(tuple(sorted(on, key=lambda signal: -on[signal].sum())), idle),)
 
     def input_vectors(self, inputs: Sequence[Input]) -> list[d.Direction]:
         groups = by_axis({signal.name: signal for signal in inputs})

@@ -31,7 +31,7 @@ class Anchors:
 
     def call(self, offer: Offer, held: str, before: Sequence[Call]) -> Call:
         """A likely call of `offer`, with `held` in the hand, after some others."""
-        anything = offer.call(self._rng.random(len(offer.arguments)))
+        anything = offer.call(self._rng.random(len(offer.arguments)).tolist())
         if held and offer.skill == "place":
             low, high = np.array([(a.low, a.high) for a in offer.arguments[:2]]).T
             inside = [
@@ -95,7 +95,7 @@ def _fitted(offer: Offer, arguments: Sequence[float]) -> Call:
     """Within the offer's ranges. Where yaw has only half a turn, the other half is the same."""
     *place, yaw = arguments
     turns = np.pi / offer.arguments[3].high
-    pairs = zip((*place, wrap(turns * yaw) / turns), offer.arguments, strict=True)
+    pairs = zip((*place, float(wrap(np.array(turns * yaw))) / turns), offer.arguments, strict=True)
     return Call(
         offer.skill, offer.objects, tuple(float(np.clip(x, a.low, a.high)) for x, a in pairs)
     )

@@ -14,7 +14,7 @@ from unmodeled._types import Array
 WAIT = "wait"
 _LAST_WAIT = 0.6
 _PLAIN, _ECHOED = 0.35, 0.3
-_REPEAT, _PULSED = 0.1, 0.85
+_REPEAT, _PULSED, _APPENDED = 0.1, 0.85, 0.5
 _LONGEST_NUDGE = 5.0
 """A wait is varied as if its range were at most this many seconds."""
 
@@ -139,6 +139,9 @@ class Drafter:
         rng, edges = self._rng, self._edges(draft)
         if not edges:
             return self.random()
+        # Pulses take a thing on from where the last left it, so one more is likeliest to help.
+        if self._toggles and len(edges) <= self._most_edges and rng.random() < _APPENDED:
+            return draft.spliced(edges[-1], edges[-1], self._errand(draft, False))
         at = int(rng.integers(len(edges)))
         first, end = edges[at], edges[min(at + 1, len(edges) - 1)]
         change = rng.choice(3, p=(0.45, 0.35, 0.2))

@@ -44,7 +44,8 @@ def find_experiment(
     """
     past = outlook.past
     drafter = Drafter(past, len(past.level.things) + 1 if past.level.cell else _LONGEST_RAW, rng)
-    switches = [switch.name for switch in past.level.cell.switches] if past.level.cell else []
+    cell = past.level.cell
+    switches = [switch.name for switch in cell.switches if switch.usable] if cell else []
     probes = [lined_up(past, switch, turn, rng) for switch in switches for turn in range(6)]
     seeds = [drafter.read(probe) for probe in probes if probe]
     worth = _worth(outlook, unmoved)

@@ -102,7 +102,8 @@ def _tidying(outlook: Outlook) -> list[tuple[Cue, ...]]:
     assert cell and now.hand
     states = zip(cell.switches, now.switches, strict=True)
     on = [switch.name for switch, state in states if state.left and switch.kind == "toggle"]
-    return [(Cue("place"),)] * bool(now.hand.held) + [(Cue("press", (name,)),) for name in on]
+    cues = [Cue("place")] * bool(now.hand.held) + [Cue("press", (name,)) for name in on]
+    return [(cue,) for cue in cues]
 
 
 def _progress(outlook: Outlook, idle: Rehearsal) -> Objective:

@@ -71,9 +71,10 @@ class Outlook:
         groups, ends = [], []
         for group in self.groups:
             ends.append(replace(self, groups=(group,)).in_every_draw(calls))
-            assert (ending := ends[-1].ending)
-            groups.append(replace(group, states=ending.states))
-        assert (ending := ends[0].ending)
+            assert ends[-1].ending
+            groups.append(replace(group, states=ends[-1].ending.states))
+        ending = ends[0].ending
+        assert ending
         finals = {channel.name: ends[0].final(channel.name) for channel in ends[0].channels}
         poses = {name: mean_pose(poses_of(name, finals)) for name in self.poses}
         last = replace(self.past.last, hand=ending.hand, switches=ending.switches)

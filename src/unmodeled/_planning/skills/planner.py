@@ -18,7 +18,7 @@ from unmodeled._types import Array
 
 _SUCCESS, _NEARNESS, _WORST = 1.0, 0.7, -8.0
 _COST_OF_STRAYING = 1.0
-_GOOD_ENOUGH, _SUCCESSES_TO_REFINE = 0.9, 15
+_GOOD_ENOUGH = 0.9
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Effort:
     most_rounds: int
     refine: tuple[Round, ...]
     confirm: Round | None
+    successes: int = 15
 
 
 _WITH_SKILLS = Effort(
@@ -42,6 +43,18 @@ _WITH_SKILLS = Effort(
         Round(14, 14, 3, scale=0.03, jitter=0.035),
     ),
     confirm=Round(3, 6, 1),
+)
+# What is steered is planned again as it goes, so its first plan need not be polished.
+_BY_SWITCHES = Effort(
+    longest=3,
+    roam=Round(150, 1, 16, scale=0.1, fresh=0.05, restructure=0.5),
+    most_rounds=12,
+    refine=(
+        Round(30, 6, 6, scale=0.05, restructure=0.1, jitter=0.03),
+        Round(16, 12, 3, scale=0.03, jitter=0.03),
+    ),
+    confirm=None,
+    successes=5,
 )
 _MEND = (
     Round(50, 3, 6, scale=0.05, restructure=0.15),
@@ -71,7 +84,7 @@ def find_plan(
     level = outlook.past.level
     if level.outline:
         return follow_outline(outlook, rng)
-    effort = _WITH_SKILLS if level.cell else _RAW
+    effort = _BY_SWITCHES if level.remote else _WITH_SKILLS if level.cell else _RAW
     drafter = Drafter(outlook.past, max(effort.longest, len(level.things) + 2), rng)
     seeds = [earlier] if earlier else cascades(outlook, _CASCADES, rng)
     search = Search(outlook, drafter, _progress(outlook), rng, [*map(drafter.read, seeds)])
@@ -86,7 +99,7 @@ def find_plan(
     else:
         search.run(replace(effort.roam, size=2 * effort.roam.size, fresh=0.7))
     for _ in range(effort.most_rounds):
-        if (search.scores > _SUCCESS / 2).sum() >= _SUCCESSES_TO_REFINE:
+        if (search.scores > _SUCCESS / 2).sum() >= effort.successes:
             break
         search.run(effort.roam)
     for round_ in effort.refine:

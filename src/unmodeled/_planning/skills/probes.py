@@ -46,16 +46,21 @@ def lined_up(past: Episode, switch: str, turn: int, rng: np.random.Generator) ->
 
 
 def in_turn(past: Episode, switches: Sequence[str], rng: np.random.Generator) -> tuple[Call, ...]:
-    """Work each switch and watch, and put a toggle off again before the next."""
+    """Work each switch and watch, and put a toggle off again before the next.
+
+    A latch may do nothing by itself, so another follows one that is alone.
+    """
     assert past.level.cell
-    kinds, calls = {switch.name: switch.kind for switch in past.level.cell.switches}, list[Call]()
-    toggles = all(kinds[name] == "toggle" for name in switches)
-    for name in switches if toggles else rng.permutation(switches).tolist():
+    kinds = {switch.name: switch.kind for switch in past.level.cell.switches if switch.usable}
+    latches = [name for name, kind in kinds.items() if kind == "latch"]
+    order = rng.permutation(switches).tolist() if latches else list(switches)
+    if len(order) == 1 and order[0] in latches:
+        order += rng.permutation([name for name in latches if name not in order]).tolist()[:1]
+    calls: list[Call] = []
+    for name in order:
         press = Call("press", (name,))
-        calls += (
-            [press, *watching(past, _PULSE_SECONDS), press] if kinds[name] == "toggle" else [press]
-        )
-        calls += watching(past, _PULSE_SECONDS)
+        pulse = (*watching(past, _PULSE_SECONDS), press) if kinds[name] == "toggle" else ()
+        calls += [press, *pulse, *watching(past, _PULSE_SECONDS)]
     return (*calls, *watching(past, _PULSE_SECONDS))
 
 
