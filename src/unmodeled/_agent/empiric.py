@@ -70,7 +70,8 @@ class _Level:
             self._prepare()
             overdue = experiments == _MOST_EXPERIMENTS_IN_A_ROW
             # A model that does not explain the past cannot vouch for its own chances.
-            plan = None if self._baffled and not overdue else self._tools.plan()
+            doubtful = self._baffled and not (overdue or self._level.outline)
+            plan = None if doubtful else self._tools.plan()
             # An outline says what is worth trying better than a search for trials could.
             outlined = self._level.outline and plan and len(plan.calls) > 1 and not idle
             # Where switches do all the work, a try at the goal costs no more than any other trial.

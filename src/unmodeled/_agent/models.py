@@ -51,7 +51,10 @@ class _Layers:
 
 
 class Models:
-    """`versions` only grows. `present` is the one that plans and forecasts use."""
+    """`versions` only grows. `present` is the one that plans and forecasts use.
+
+    `refutation` is why the last fit gave up a written program of readings, if it did.
+    """
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
@@ -60,6 +63,7 @@ class Models:
         self._layers: list[_Layers] = []
         self._written = Program.from_source()
         self._present = 0
+        self.refutation: Residual | None = None
 
     @property
     def present(self) -> Version:
@@ -124,7 +128,9 @@ class Models:
             layers = self._with_motion(layers, stretches, search=search)
         if layers.given:
             checked = readings.residuals(episodes, layers.given.program, layers.given.best)
-        if episodes and not (checked and all(residual.explained for residual in checked)):
+        refuted = [residual for residual in checked if not residual.explained]
+        self.refutation = max(refuted, key=lambda residual: residual.sigmas, default=None)
+        if episodes and (refuted or not checked):
             laws = find_laws([readings.diary(episode) for episode in episodes], self._rng)
             found = written(laws, layers.source, self._rng)
             layers = replace(layers, readings=found, given=None)

@@ -11,7 +11,7 @@ from unmodeled._task.experience import Observation
 from unmodeled._task.level import Level
 
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
-_MOST_STEPS_IN_A_PURSUIT = 40
+_MOST_STEPS_IN_A_PURSUIT, _UNHARMED = 40, 0.6
 _LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE = 1.0, 2.0
 
 
@@ -55,7 +55,20 @@ class Pursuer:
             return None
         if not self._level.cell:
             return self._step_by_step(calls, patience)
-        return self._steer(calls) if self._level.remote else self._for_the_goal(calls).surprise
+        if self._level.remote:
+            return self._steer(calls)
+        while True:
+            acted = self._for_the_goal(calls)
+            calls = calls[acted.done :]
+            if (
+                not (self._level.outline and calls and self.in_time)
+                or acted.failure
+                or acted.solved
+            ):
+                return acted.surprise
+            # A long plan goes on after a surprise that does it no harm.
+            if self._tools.rehearse(calls, sketch=True).chance < _UNHARMED:
+                return acted.surprise
 
     def _steer(self, calls: Sequence[Call]) -> Surprise | None:
         """Where nothing can be fetched back, the rest is planned again between skills.

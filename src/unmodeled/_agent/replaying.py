@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from unmodeled._agent.tracks import tracks
+from unmodeled._agent.tracks import held, tracks
 from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._robot.cell import STEP
 from unmodeled._task.experience import Episode
@@ -42,6 +42,9 @@ def replayed(sim: Simulator, episode: Episode, last: int, *, free: bool = False)
     inputs, still = log.columns(sim.system.inputs), np.zeros_like(sim.engine.state["qvel"])
     nowhere, program = np.zeros(size, bool), sim.system.program
     remembers = free or program.remembers
+    # A program in the paper's format keeps no readings of its own, and must be shown them.
+    low, high = (seen, seen) if program.adapted else (low, high)
+    in_hand = {thing.name: held(episode, thing.name) for thing in episode.level.things}
     for row in range(first := 0 if remembers else last, last + 1):
         values = {}
         for i, channel in enumerate(readings if row == first or not free else ()):
@@ -52,6 +55,7 @@ def replayed(sim: Simulator, episode: Episode, last: int, *, free: bool = False)
         sim.place(
             Start(np.tile(qpos[row], (size, 1)), still, values), None if row == first else ~nowhere
         )
+        sim.view._held = {name: rows[row] for name, rows in in_hand.items()}
         yield row
         for _ in range(round(STEP / sim.system.dt) if row < last else 0):
             sim.act(np.tile(inputs[row][:, None], size))

@@ -130,12 +130,8 @@ class Toolbox:
         version = self.models.fit([stretches[name] for name in names], episodes, search=search)
         how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names or episodes)}."
         self.journal.tell("model", words.version(version, how, {} if search else known))
-        if dropped := [
-            name
-            for name in self.models.versions[0].mechanisms
-            if name in known and name not in version.mechanisms
-        ]:
-            self.say(f"The logs contradict {', '.join(dropped)}, so the laws above replace it.")
+        if why := self.models.refutation:
+            self.say(words.refuted([name for name in known if name not in version.mechanisms], why))
         return version
 
     def residuals(self) -> tuple[Residual, ...]:
@@ -164,12 +160,12 @@ class Toolbox:
             self.notebook.aside |= set(names)
             self.journal.tell("model", f"Set aside {words.logs(names)}: {', '.join(names)}.")
 
-    def rehearse(self, calls: Sequence[Call]) -> Rehearsed:
-        """What calls would do from here, with the real arm, in draws that no search has used."""
-        self._check(calls)
-        return self._rehearsed(calls, sketch=False)
+    def rehearse(self, calls: Sequence[Call], *, sketch: bool = False) -> Rehearsed:
+        """What calls would do from here, in draws that no search has used.
 
-    def _rehearsed(self, calls: Sequence[Call], *, sketch: bool) -> Rehearsed:
+        A `sketch` leaves out the arm, and is several times as quick.
+        """
+        self._check(calls)
         bodies = 1 + len(self.describe().things)
         count = _DRAWS_TO_JUDGE if sketch else _BODY_CALLS_TO_JUDGE // (bodies * len(calls))
         raw = not self.describe().cell
@@ -189,7 +185,7 @@ class Toolbox:
         """The plan most likely to reach the goal from here, starting from an `earlier` one."""
         doubt = _DOUBT if self.describe().cell and not earlier else 0
         calls = find_plan(self._outlook(_DRAWS_TO_SEARCH, doubt=doubt), self._rng, earlier)
-        plan = self._rehearsed(calls, sketch=bool(earlier))
+        plan = self.rehearse(calls, sketch=bool(earlier))
         if plan.calls != tuple(earlier):
             self.say(words.plan(plan))
         return plan

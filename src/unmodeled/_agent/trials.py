@@ -17,7 +17,7 @@ Trial = tuple[tuple[Call, ...], str]
 
 
 def gaps_in(notebook: Notebook, level: Level, explained: Collection[str]) -> Gaps:
-    """`explained` has the inputs that the model accounts for, whether or not they were seen to act."""
+    """`explained` has the inputs that the model accounts for, even if never seen to act."""
     skills = dict.fromkeys(offer.skill for offer in level.offers)
     unused = tuple(skill for skill in skills if skill != WAIT and not notebook.uses(skill))
     inputs = tuple(name for name in notebook.unfelt(level) if name not in explained)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from unmodeled._agent.monitor import Change, Surprise
-from unmodeled._agent.results import Rehearsed, Version
+from unmodeled._agent.results import Rehearsed, Residual, Version
 from unmodeled._inference.belief import Estimate
 
 
@@ -29,6 +29,13 @@ def changes(found: Sequence[Change]) -> str:
 def surprise(surprise: Surprise) -> str:
     where = f"{surprise.sigmas:.0f} times its noise outside the forecast"
     return f"At step {surprise.step}, {surprise.channel} was {where}."
+
+
+def refuted(mechanisms: Sequence[str], why: Residual) -> str:
+    return (
+        f"Under {' and '.join(mechanisms) or 'the given model'}, {why.channel} in {why.log} would "
+        f"be off by {why.sigmas:.0f} times its noise. The laws above take its place."
+    )
 
 
 def plan(plan: Rehearsed) -> str:

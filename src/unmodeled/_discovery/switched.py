@@ -141,7 +141,9 @@ def _patched(judge: Judge, laws: _Laws, site: One) -> Candidate | None:
     distances = laws.survey.at(within.x)
     radii = np.linspace(distances.min(), np.quantile(distances, 0.5), 1 + _RADII)[1:]
     radii = distances.min() + (radii - distances.min()) ** 2 / (radii[-1] - distances.min() + 1e-9)
-    push = max(abs(c[0]) for t, c in sketch.coefficients.items() if t.direction not in laws.resisted)
+    push = max(
+        abs(c[0]) for t, c in sketch.coefficients.items() if t.direction not in laws.resisted
+    )
     patch = laws.dry.with_factors([within])
     more = Sketch(
         (*sketch.terms, patch),

@@ -116,7 +116,7 @@ class Filter:
             return
         view._readings = {key: values.copy() for key, values in view._readings.items()}
         motion = [sim.engine.state[field].T for field in ("qpos", "qvel", "act")]
-        arrays = [*motion, *view._readings.values(), *view._memory.values(), self._walk]
+        arrays = [*motion, *view._readings.values(), *view._numbers, self._walk]
         arrays = [array for array in arrays if array.size]
         state = np.concatenate([array.reshape(-1, MEMBERS) for array in arrays])
         state[:, alive] = assimilated(state[:, alive], errors[seen][:, alive], self._noise[seen])

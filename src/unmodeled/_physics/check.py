@@ -44,6 +44,6 @@ def _effects(system: System, size: int, strict: bool) -> Array:
     for _ in range(_TICKS):
         sim.step(np.outer(np.ones(len(system.inputs)), apart))
     view = sim.view
-    named = (view._memory, view._readings, view._reports, view._inputs, view._changes)
+    named = (view._readings, view._reports, view._inputs, view._changes)
     arrays = [view._wrenches.T, view._efforts.T, *(a for part in named for a in part.values())]
-    return np.concatenate([array.reshape(-1, size) for array in arrays])
+    return np.concatenate([array.reshape(-1, size) for array in (*arrays, *view._numbers)])

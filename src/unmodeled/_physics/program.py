@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from unmodeled._errors import InputError
+from unmodeled._physics import paper
 from unmodeled._physics.mechanism import Hidden, Mechanism, Param
 from unmodeled._physics.parameter import Parameter
 
@@ -48,6 +49,7 @@ class Program:
     @classmethod
     def from_source(cls, source: str = "", filename: str = "model.py") -> "Program":
         namespace: dict[str, Any] = {"__name__": _MODULE}
+        namespace |= paper.injected() if paper.is_in_the_format(source) else {}
         try:
             exec(compile(source, filename, "exec", dont_inherit=True), namespace)
         except (Exception, SystemExit) as error:
@@ -64,6 +66,10 @@ class Program:
         ]
         bases = {base for kind in classes for base in kind.__mro__[1:]}
         leaves = [kind for kind in dict.fromkeys(classes) if kind not in bases]
+        try:
+            leaves = paper.adapted(leaves, namespace)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise ModelFileError(f"{filename}, AGENT_PARAM_SPECS: {error}.") from None
         mechanisms = tuple(kind for kind in leaves if issubclass(kind, Mechanism))
         program = cls(source, filename, mechanisms, tuple(leaves))
         for kind in leaves:
@@ -109,16 +115,22 @@ class Program:
             found += [
                 f"{kind.name}.{node.attr}" for node in used if isinstance(node, ast.Attribute)
             ]
-        return [name for name in self.parameters if name.partition("[")[0] in found]
+        return [n for n in self.parameters if self.adapted or n.partition("[")[0] in found]
+
+    @cached_property
+    def adapted(self) -> bool:
+        """Whether it holds a program in the paper's format, which sees readings and sets none."""
+        return any(issubclass(mechanism, paper.Adapter) for mechanism in self.mechanisms)
 
     @property
     def uses_readings(self) -> bool:
-        return ".reading" in self.source
+        return self.adapted or ".reading" in self.source
 
     @cached_property
     def remembers(self) -> bool:
         """Whether what it does may turn on more than the present poses, inputs and readings."""
-        return bool(self.hidden) or bool(re.search(r"Delay\(|\.weld\(|\.start\b", self.source))
+        lasting = re.search(r"Delay\(|\.weld\(|\.start\b", self.source)
+        return bool(self.hidden or lasting or self.adapted)
 
     @cached_property
     def reports(self) -> bool:

@@ -179,7 +179,7 @@ class Simulator:
     def failed(self) -> Array:
         """The simulations that have blown up. Nothing that they report means anything."""
         failed = self._failed | self.engine.failed
-        for value in (*self.view._memory.values(), *self.view._readings.values()):
+        for value in (*self.view._numbers, *self.view._readings.values()):
             failed = failed | np.isnan(value).reshape(-1, self.size).any(axis=0)
         return failed
 

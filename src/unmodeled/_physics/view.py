@@ -40,6 +40,7 @@ class Sim:
         self._ticks = np.zeros(self._size, int)
         self._memory: dict[str, Array] = {}
         self._welds: dict[Pair, Array] = {}
+        self._held: dict[str, Array] = {}
         self._readings = {c.key: np.zeros(self._size) for c in channels if c.role == "reading"}
         self._first_readings = dict(self._readings)
         self._seen: dict[str, Array] = {}
@@ -56,6 +57,11 @@ class Sim:
     def time(self) -> Array:
         """Seconds since the log began."""
         return self._ticks * self.dt
+
+    @property
+    def _numbers(self) -> list[Array]:
+        """The hidden state, less what a program in the paper's format keeps in its own form."""
+        return [value for value in self._memory.values() if value.dtype != object]
 
     def body(self, name: str) -> Body:
         """The body with this name. "world" is the fixed world."""

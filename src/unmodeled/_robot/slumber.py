@@ -10,7 +10,7 @@ from unmodeled._types import Array
 _STILL, _SAME_LOAD = 1e-4, 1e-6
 _TICKS_TO_FALL_ASLEEP = 2
 # A changed parameter or a released weld wakes nothing, so with those no sleep lasts long.
-_WAKE_NOTHING = (".set_parameter(", ".release(")
+_WAKE_NOTHING = (".set_parameter(", ".release(", ".restore_model_attachments(")
 _LONGEST_SECONDS = 0.5
 
 

@@ -48,7 +48,10 @@ class Robot:
     def step(self, active: Array) -> tuple[Array, Array]:
         """One step. Returns the inputs that held during it, and the things that were touched."""
         self.controller.drive()
-        inputs = self.inputs
+        inputs, grip = self.inputs, self.controller.grip
+        if self._sim.system.program.adapted:
+            names = self.controller.cell.names
+            self._sim.view._held = {name: grip.thing == i for i, name in enumerate(names)}
         senses = self._rig.step(self.switchboard.on.astype(float), active)
         self.controller.sense(senses.joints, senses.fingers)
         self.switchboard.step(senses.buttons)

@@ -9,11 +9,13 @@ from unmodeled._cli import options
 from unmodeled._cli.running import print_json, working
 from unmodeled._errors import InputError
 
+_WORLDS = "domino, bridge, balloons, boil, fan, fan-domino, pusher or FILE.py:NAME."
+
 
 def run(
-    world: Annotated[str, Argument(metavar="WORLD", help="fan-domino, pusher or FILE.py:NAME.")],
+    world: Annotated[str, Argument(metavar="WORLD", help=_WORLDS)],
     agent: Annotated[
-        str, Option("--agent", metavar="NAME", help="empiric or FILE.py:NAME.")
+        str, Option("--agent", metavar="NAME", help="empiric, oracle or FILE.py:NAME.")
     ] = "empiric",
     llm: Annotated[
         str | None, Option("--llm", metavar="PROVIDER:NAME", help="Not in this version.")

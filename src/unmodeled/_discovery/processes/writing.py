@@ -134,9 +134,13 @@ def _bonding(law: Law, bond: Bond) -> str:
 
 
 def _bond(own: _Class, law: Law, bond: Bond, rng: np.random.Generator) -> str:
-    count, it, name = law.draws.shape[1], identifier(law.growth.kind), identifier(_subject(law))
-    own.param("widest", np.interp(rng.random(count), (0, 1), bond.widest), "m")
-    own.param("seconds", bond.seconds * (0.95 + 0.1 * rng.random(count)), "s")
+    count, it, name = (
+        int(law.draws.shape[1]),
+        identifier(law.growth.kind),
+        identifier(_subject(law)),
+    )
+    own.param("widest", rng.uniform(bond.widest[0], bond.widest[1], (count,)), "m")
+    own.param("seconds", bond.seconds * rng.uniform(0.95, 1.05, (count,)), "s")
     own.declarations.append('held = Hidden(0.0, unit="s", per_object=True)')
     each = [
         f"joined = wet & (face.gap(other) < self.widest) & (other is not {it})",
