@@ -116,10 +116,10 @@ def test_learn_fits_its_threshold_and_the_saved_model_predicts(tmp_path):
     sim, rows = started({"Coupling.reach": 0.45}, source, 1), []
     for tick in range(30):
         places = [axis[0] for name in ("cart1", "cart2") for axis in sim.view.body(name).pos[:2]]
-        rows.append([tick / 24, *places])
+        rows.append([tick / 24, *places, sim.view.body("cart1").vel[0, 0]])
         run(sim, 1)
-    rows = np.array(rows) + np.random.default_rng(0).normal(0, [0] + [1e-3] * 4, (30, 5))
-    header = "time,cart1.x,cart1.y,cart2.x,cart2.y"
+    rows = np.array(rows) + np.random.default_rng(0).normal(0, [0] + [1e-3] * 5, (30, 6))
+    header = "time,cart1.x,cart1.y,cart2.x,cart2.y,cart1.vx"
     np.savetxt(tmp_path / "log.csv", rows, delimiter=",", header=header, comments="")
     (tmp_path / "scene.xml").write_text(SCENE)
     (tmp_path / "simulator.py").write_text(source)

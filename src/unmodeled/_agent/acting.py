@@ -24,12 +24,19 @@ def carry_out(
     """A failed skill ends the calls. So do success and a surprise, if they are `for_the_goal`."""
 
     def watch(now: Observation) -> bool:
-        return ((monitor.see(now) and not outlined) or now.solved) and for_the_goal
+        ending = ((monitor.see(now) and not outlined) or now.solved) and for_the_goal
+        return ending or alarmed(now)
 
-    outlined = bool(world.describe().outline)
+    def alarmed(now: Observation) -> bool:
+        return any(now.values[name] != before.values[name] for name in alarms)
+
+    level = world.describe()
+    outlined, exact = bool(level.outline), level.readings.keys() - level.noise.keys()
+    # Out of the arm's reach, nothing that follows a change in an exact reading is learned from.
+    alarms = exact if level.remote else set()
     before, failure, done = world.observe(), "", 0
     # A string of raw actions is one move in the story, as a skill is.
-    at_once = len(calls) > 1 and not world.describe().cell
+    at_once = len(calls) > 1 and not level.cell
     if at_once:
         journal.tell("skill", words.action(f"{len(calls)} actions", reason))
     while done < len(calls) and not failure and world.progress().left:
@@ -41,7 +48,7 @@ def carry_out(
         # An outline's parts are finished, so that nothing is left in the hand or running.
         now = world.observe()
         busy = outlined and bool((now.hand and now.hand.held) or any(s.left for s in now.switches))
-        if for_the_goal and ((monitor.surprise and not busy) or now.solved):
+        if alarmed(now) or (for_the_goal and ((monitor.surprise and not busy) or now.solved)):
             break
     now = world.observe()
     changes = monitor.changes(before, now)

@@ -70,7 +70,7 @@ class _Level:
             self._prepare()
             overdue = experiments == _MOST_EXPERIMENTS_IN_A_ROW
             # A model that does not explain the past cannot vouch for its own chances.
-            doubtful = self._baffled and not (overdue or self._level.outline)
+            doubtful = self._baffled and not (overdue or self._level.outline or self._level.remote)
             plan = None if doubtful else self._tools.plan()
             # An outline says what is worth trying better than a search for trials could.
             outlined = self._level.outline and plan and len(plan.calls) > 1 and not idle
@@ -127,7 +127,7 @@ class _Level:
         if tools.progress().left:
             gaps = tools.gaps()
             surprise = self._pursuer.act(suggestion.calls, suggestion.reason).surprise
-            if early and self._level.remote and tools.gaps().inputs:
+            if early and self._level.remote and (tools.gaps().inputs or tools.gaps().objects):
                 self._trials, self._used = self._trials + 1, True
             else:
                 self._conclude(surprise, gaps)

@@ -11,7 +11,7 @@ from unmodeled._task.experience import Observation
 from unmodeled._task.level import Level
 
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
-_MOST_STEPS_IN_A_PURSUIT, _UNHARMED = 40, 0.6
+_MOST_STEPS_IN_A_PURSUIT, _SURPRISES_TO_GIVE_UP, _UNHARMED = 40, 2, 0.6
 _LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE = 1.0, 2.0
 
 
@@ -73,9 +73,9 @@ class Pursuer:
     def _steer(self, calls: Sequence[Call]) -> Surprise | None:
         """Where nothing can be fetched back, the rest is planned again between skills.
 
-        Things go on moving meanwhile, so a surprise is no time to stop and learn.
+        Things go on moving meanwhile, so one surprise is no time to stop and learn.
         """
-        surprise = None
+        surprise, surprises = None, 0
         for _ in range(_MOST_STEPS_IN_A_PURSUIT):
             first, *rest = calls
             if first.skill == WAIT and rest and first.arguments[0] > 2 * _LAST_SECONDS_OF_A_WAIT:
@@ -85,8 +85,11 @@ class Pursuer:
                 acted = self.act([first], "to reach the goal")
             else:
                 acted = self._for_the_goal([first])
-            surprise = surprise or acted.surprise
+            surprise, surprises = surprise or acted.surprise, surprises + bool(acted.surprise)
             if acted.solved or acted.failure or not rest or not self.in_time:
+                break
+            running = any(state.left for state in self._tools.observe().switches)
+            if surprises >= _SURPRISES_TO_GIVE_UP and not running:
                 break
             timed = first.skill != WAIT or rest[0].skill == WAIT
             calls = self._tools.plan(rest).calls if timed and self._tools.adrift() else rest

@@ -198,7 +198,7 @@ class Toolbox:
         """The trial that should teach most for its steps, from here."""
         draws = self._outlook(_DRAWS_TO_JUDGE // 2, scatter=False)
         puzzles = {r.channel.partition(".")[0] for r in self.residuals() if not r.explained}
-        gaps = self.gaps()
+        puzzles, gaps = puzzles.intersection(draws.features.objects), self.gaps()
         return next_trial(
             self.notebook, gaps, draws, sorted(puzzles), lambda: self.plan().calls, self._rng
         )

@@ -23,7 +23,8 @@ def gaps_in(notebook: Notebook, level: Level, explained: Collection[str]) -> Gap
     inputs = tuple(name for name in notebook.unfelt(level) if name not in explained)
     faces = handling.with_readings(level) if not notebook.uses("move_to") else ()
     # Where an outline or the goal says what is to be done, nothing need be stirred to find out.
-    told = level.outline or level.remote or (level.cell and not level.cell.switches)
+    told = level.outline or (level.cell and not level.cell.switches)
+    unused = () if level.remote else unused
     return Gaps(inputs, () if told else unused, () if told else notebook.unmoved(level), faces)
 
 
@@ -52,8 +53,18 @@ def _untried(
 ) -> Trial | None:
     past, cell = outlook.past, outlook.past.level.cell
     if gaps.inputs and not (cell and cell.graspable):
-        calls = probes.in_turn(past, gaps.inputs, rng) if cell else probes.fidget(past, rng)
+        calls = (
+            probes.in_turn(past, probes.ordered(past, gaps.inputs, rng))
+            if cell
+            else probes.fidget(past, rng)
+        )
         return calls, f"to see what {' and '.join(gaps.inputs)} do"
+    if gaps.objects and cell and past.level.remote:
+        usable = [switch.name for switch in cell.switches if switch.usable]
+        order = sorted(
+            rng.permutation(usable).tolist(), key=lambda n: notebook.uses("press", n) > 0
+        )
+        return probes.in_turn(past, order), f"to stir {' and '.join(gaps.objects)}"
     for switch in sorted(gaps.inputs, key=lambda name: notebook.uses("press", name)):
         uses = notebook.uses("press", switch)
         if handling.with_readings(past.level):

@@ -16,7 +16,7 @@ from unmodeled._discovery.grammar.directions import Arrow, Axis, Heading
 from unmodeled._discovery.grammar.effects import Brake, Push
 from unmodeled._discovery.grammar.part import Part
 from unmodeled._discovery.grammar.shapes import Below, Fade, Taper
-from unmodeled._discovery.grammar.signals import Distance, State
+from unmodeled._discovery.grammar.signals import Blend, Distance, State
 from unmodeled._discovery.grammar.subjects import Bodies, One
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge
@@ -29,7 +29,7 @@ from unmodeled._inference.optimise import costs_at, descend, roam
 from unmodeled._inference.problem import Fit
 
 _TOPIC, _FEWEST_ROWS, _MINOR, _MOST_SITES = "switched", 6, 0.4, 2
-_LOGS_TO_RULE_OUT_A_TERM = 3
+_LOGS_TO_RULE_OUT_A_TERM, _TRIED, _NATS_OF_A_PARAMETER = 3, 120, 3.0
 _STRENGTHS_OF_A_PATCH, _RADII = np.geomspace(0.15, 8, 7), 9
 
 
@@ -51,19 +51,22 @@ def search_by_switches(
     judge.survey, judge.standing = survey, {n: v for n, v in guess.items() if n in setup.freed}
     laws = _Laws(survey, screen, kinds[0])
     for sketch in laws.generous():
-        if not judge.best.white and (candidate := judge.sketch_out({_TOPIC: sketch})):
+        close = judge.best.fit.misfit.near.all() and judge.best.laws
+        if not close and (candidate := judge.sketch_out({_TOPIC: sketch})):
             _hear_from_afar(judge, candidate, guess, rng)
     if _TOPIC not in judge.best.sketches:
         return None
     for site in laws.sites():
-        if not judge.best.white and (candidate := _patched(judge, laws, site)):
-            judge.hear(replace(candidate, fit=home_in(candidate.fit, rng)))
+        if candidate := _patched(judge, laws, site, guess):
+            _weigh(judge, replace(candidate, fit=home_in(candidate.fit, rng)))
+    if len(setup.data.scenes) > 1:
+        _hear(judge, laws.by_mass(judge.best.sketches[_TOPIC]))
     # On few logs, a law that is too generous says best how little is known.
     if len(setup.data.episodes) >= _LOGS_TO_RULE_OUT_A_TERM:
         for old in [t for t in judge.best.sketches[_TOPIC].terms if t.direction in laws.resisted]:
             _hear(judge, _without(judge.best.sketches[_TOPIC], old))
         for taper in [p for p in judge.best.sketches[_TOPIC].settings if type(p) is Taper]:
-            _hear(judge, _fading(judge.best.sketches[_TOPIC], taper))
+            _hear(judge, _fading(judge.best.sketches[_TOPIC], taper), handicap=1)
     return written_up(judge)
 
 
@@ -92,6 +95,18 @@ class _Laws:
                     settings |= {cause: at.guesses(cause)[0]} if cause.count else {}
                     yield self._fitted([term], [self.drag, square], settings)
         yield self._fitted(pushes, [self.drag, self.dry], {})
+
+    def by_mass(self, sketch: Sketch) -> Sketch:
+        """With drags that slow a heavy body as much as a light one."""
+        mass, coefficients = State(self.bodies, "mass", "kg"), {}
+        for term, value in sketch.coefficients.items():
+            if term.direction == self.drag.direction:
+                term, value = (
+                    term.with_factors([*term.factors, mass]),
+                    value / self.survey.at(mass).mean(),
+                )
+            coefficients[term] = value
+        return Sketch(tuple(coefficients), sketch.settings, coefficients)
 
     def sites(self) -> list[One]:
         places = self.survey.places(self.bodies)
@@ -129,13 +144,38 @@ def _hear_from_afar(
     fit = candidate.fit
     known = Fit.at(fit.problem, fit.problem.axis({**fit.values, **guess}), fit.starts)
     fit = min(fit, known, key=lambda own: np.inf if own.misfit.failed else own.misfit.beyond_noise)
+    # Another scene brings a new body's mass, and switches that the first never used.
+    (names,) = candidate.draft.names
+    new = [name for name in judge.setup.freed if guess and name not in guess]
+    for blend in (part for part in names if isinstance(part, Blend) and part.idle and new):
+        new += names[blend][-len(blend.idle) :]
+    if loose := [parameter.name in new for parameter in fit.problem.free] * bool(new):
+        points = fit.point + rng.uniform(-1.2, 1.2, (_TRIED, len(loose))) * loose
+        fit = Fit.at(fit.problem, points[np.argmin(costs_at(fit, points))], fit.starts)
     fit = descend(fit, iterations=6)
     if not fit.misfit.failed and not fit.misfit.near.all():
         fit = home_in(roam(fit, rng, rounds=3, reach=0.25), rng)
-    judge.hear(replace(candidate, fit=fit))
+    _weigh(judge, replace(candidate, fit=fit))
 
 
-def _patched(judge: Judge, laws: _Laws, site: One) -> Candidate | None:
+def _weigh(judge: Judge, candidate: Candidate, handicap: float = 0) -> None:
+    """The noise is known and the forms are few, so none of the judge's wariness is needed."""
+
+    def cost(own: Candidate) -> float:
+        misfit = own.fit.misfit
+        squares = float((misfit.squares.sum(axis=0) / misfit.data.noise**2).sum())
+        return np.inf if misfit.failed else squares / 2 + _NATS_OF_A_PARAMETER * own.complexity
+
+    def hopeless(fit: Fit, gain: float) -> bool:
+        return cost(replace(candidate, fit=fit)) - 6 * gain > to_beat + _NATS_OF_A_PARAMETER
+
+    to_beat = cost(judge.best) - _NATS_OF_A_PARAMETER * handicap
+    candidate = replace(candidate, fit=descend(candidate.fit, iterations=10, hopeless=hopeless))
+    if cost(candidate) < to_beat:
+        judge.best, judge.heard = candidate, [candidate]
+
+
+def _patched(judge: Judge, laws: _Laws, site: One, guess: Mapping[str, float]) -> Candidate | None:
     """The best sketch, with more resistance within the best distance of a site."""
     sketch, within = judge.best.sketches[_TOPIC], Below(Distance(laws.bodies, site))
     distances = laws.survey.at(within.x)
@@ -160,13 +200,14 @@ def _patched(judge: Judge, laws: _Laws, site: One) -> Candidate | None:
             for size in _STRENGTHS_OF_A_PATCH
         ]
     )
+    points = np.vstack([points, fit.problem.axis({**fit.values, **guess})])
     best = points[np.argmin(costs_at(fit, points))]
     return replace(candidate, fit=Fit.at(fit.problem, best, fit.starts))
 
 
-def _hear(judge: Judge, sketch: Sketch) -> None:
+def _hear(judge: Judge, sketch: Sketch, handicap: float = 0) -> None:
     if candidate := judge.sketch_out({_TOPIC: sketch}, judge.corrections):
-        judge.hear(candidate)
+        _weigh(judge, candidate, handicap)
 
 
 def _without(sketch: Sketch, old: Term) -> Sketch:

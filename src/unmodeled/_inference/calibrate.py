@@ -9,7 +9,7 @@ import numpy as np
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
 from unmodeled._inference.modes import modes
-from unmodeled._inference.optimise import costs_at, descend, roam, step_thresholds
+from unmodeled._inference.optimise import costs_at, descend, roam
 from unmodeled._inference.problem import Fit, Misfit, Problem
 from unmodeled._inference.replay import Replay, Shortcut, Windows, cut
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
@@ -136,8 +136,6 @@ def calibrate(
 ) -> Fit:
     """Fit a program with the engine's doubted parameters, and its contacts if they matter."""
     fit, doubted = setup.start(program, guess, guess), setup.doubted(guess)
-    # Once the starts have bent to a wrong threshold, the right one no longer looks best.
-    fit = fit if guess else step_thresholds(fit, widely=True)
     contact = [name for name in setup.adjustable if ".solref." in name]
     fit = descend(setup.including(fit, setup.felt(fit, doubted)), iterations=12)
     members = [m for name in setup.corrected(fit) for m in setup.engine[name].members]

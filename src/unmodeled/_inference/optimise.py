@@ -13,7 +13,6 @@ Move = tuple[Array, Sequence[Sequence[Array]]]
 """A step of the parameters, and some choices of each episode's shift of its starts."""
 _FAR = 10.0
 _STEPS = np.concatenate([-np.geomspace(0.1, 4e-4, 7), [0], np.geomspace(4e-4, 0.1, 7)])
-_WIDE_STEPS, _NATS_TO_LEAVE_A_GUESS = np.linspace(-1.5, 1.5, 25), 5.0
 
 
 def descend(
@@ -142,17 +141,15 @@ def costs_at(fit: Fit, points: Array) -> Array:
     return np.sum(costs, axis=0) + problem.prior_cost(points)
 
 
-def step_thresholds(fit: Fit, *, widely: bool = False) -> Fit:
+def step_thresholds(fit: Fit) -> Fit:
     """Move each threshold to the middle of its best stretch. It may have no slope to follow."""
-    problem, steps = fit.problem, _WIDE_STEPS if widely else _STEPS
+    problem = fit.problem
     for i, parameter in enumerate(problem.free):
         if parameter.name not in problem.replay.program.thresholds or fit.misfit.failed:
             continue
-        points = np.tile(fit.point, (len(steps), 1))
-        points[:, i] += steps * parameter.spread
+        points = np.tile(fit.point, (len(_STEPS), 1))
+        points[:, i] += _STEPS * parameter.spread
         costs = costs_at(fit, points)
-        if widely and not costs.min() < costs[len(costs) // 2] - _NATS_TO_LEAVE_A_GUESS:
-            continue
         best = first = last = int(costs.argmin())
         while first > 0 and costs[first - 1] < costs[best] + 0.3:
             first -= 1

@@ -139,7 +139,8 @@ class Growth:
         if self.waits:
             knobs[1] = np.maximum(early - 0.15 * self.top / knobs[0] - best.diary.dt / 2, 0)
         found = {}
-        for ceiling in (self.ceiling, np.inf):
+        jumps = len(np.unique(best.values)) == 2
+        for ceiling in (self.ceiling,) if jumps else (self.ceiling, np.inf):
             costs = self.costs(knobs, ceiling, doses)
             kept = np.argsort(costs, kind="stable")[:_WALKERS]
             found[ceiling] = knobs[:, kept], costs[kept]

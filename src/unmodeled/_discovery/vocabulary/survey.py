@@ -142,7 +142,7 @@ class Survey:
             return ()
         inputs = (c for c in self.tracked.trace.channels if c.role == "input" and not c.source)
         idle = tuple(c.name for c in inputs if c not in self.inputs)
-        return (Blend(tuple(sorted(on, key=lambda signal: -on[signal].sum())), idle),)
+        return (Blend(tuple(on), idle),)
 
     def input_vectors(self, inputs: Sequence[Input]) -> list[d.Direction]:
         groups = by_axis({signal.name: signal for signal in inputs})

@@ -11,7 +11,7 @@ from unmodeled._task.experience import Episode
 from unmodeled._task.level import RAW, compiled
 from unmodeled._types import Array
 
-_WATCH_SECONDS, _PULSE_SECONDS = 3.0, 1.5
+_WATCH_SECONDS, _PULSE_SECONDS, _GLANCE = 3.0, 1.5, 0.75
 _PLAY_STEPS, _FIDGET, _PLAY = 26, 0.07, 0.33
 _GAP = 0.06
 
@@ -45,22 +45,25 @@ def lined_up(past: Episode, switch: str, turn: int, rng: np.random.Generator) ->
     return (*calls, Call("press", (switch,)), *watching(past))
 
 
-def in_turn(past: Episode, switches: Sequence[str], rng: np.random.Generator) -> tuple[Call, ...]:
-    """Work each switch and watch, and put a toggle off again before the next.
-
-    A latch may do nothing by itself, so another follows one that is alone.
-    """
+def ordered(past: Episode, switches: Sequence[str], rng: np.random.Generator) -> list[str]:
+    """Latches add up, so their order is drawn. One may do nothing by itself, and gets company."""
     assert past.level.cell
-    kinds = {switch.name: switch.kind for switch in past.level.cell.switches if switch.usable}
-    latches = [name for name, kind in kinds.items() if kind == "latch"]
+    latches = [s.name for s in past.level.cell.switches if s.usable and s.kind == "latch"]
     order = rng.permutation(switches).tolist() if latches else list(switches)
     if len(order) == 1 and order[0] in latches:
         order += rng.permutation([name for name in latches if name not in order]).tolist()[:1]
-    calls: list[Call] = []
-    for name in order:
+    return order
+
+
+def in_turn(past: Episode, switches: Sequence[str]) -> tuple[Call, ...]:
+    """Work each switch and watch, and put a toggle off again before the next."""
+    assert past.level.cell
+    kinds, calls = {switch.name: switch.kind for switch in past.level.cell.switches}, list[Call]()
+    for name in switches:
         press = Call("press", (name,))
-        pulse = (*watching(past, _PULSE_SECONDS), press) if kinds[name] == "toggle" else ()
-        calls += [press, *pulse, *watching(past, _PULSE_SECONDS)]
+        if kinds[name] == "toggle":
+            calls += [press, *watching(past, _PULSE_SECONDS)]
+        calls += [press, *watching(past, _PULSE_SECONDS if kinds[name] != "latch" else _GLANCE)]
     return (*calls, *watching(past, _PULSE_SECONDS))
 
 
