@@ -1,12 +1,12 @@
 """The built-in agent: experiment, learn, plan, act and revise, with the toolbox alone."""
 
 from unmodeled._agent.monitor import Surprise
-from unmodeled._agent.pursuit import Pursuer, last_step, owner, safe_opening
+from unmodeled._agent.pursuit import LIKELY, WORTH_A_TRY, Pursuer, last_step, owner, safe_opening
 from unmodeled._agent.results import Gaps, Rehearsed, Suggestion
 from unmodeled._agent.revision import revise
 from unmodeled._agent.toolbox import Toolbox
 
-_WORTH_A_TRY, _LIKELY, _SURE = 0.25, 0.6, 0.9
+_SURE = 0.9
 # Trials in a run: a solved level is studied until the first, and longer if the last one forced a
 # rewrite, which nothing has then tested.
 _USUAL_TRIALS, _MOST_SPARE_TRIALS, _MOST_TRIALS = 4, 6, 16
@@ -75,7 +75,7 @@ class _Level:
             # An outline says what is worth trying better than a search for trials could.
             outlined = self._level.outline and plan and len(plan.calls) > 1 and not idle
             # Where switches do all the work, a try at the goal costs no more than any other trial.
-            enough = _WORTH_A_TRY if self._level.remote else _LIKELY
+            enough = WORTH_A_TRY if self._level.remote else LIKELY
             if plan and (plan.chance >= enough or overdue or outlined):
                 self._pursue(plan)
                 experiments, idle = 0, not self._surprise
@@ -103,10 +103,7 @@ class _Level:
         gambles = 0
         self._pursuer.look()
         while self._may_go_on and not self._solved and gambles < _MOST_GAMBLES:
-            plans = [self._tools.plan()]
-            while plans[-1].chance < _LIKELY and len(plans) < _SEARCHES_BEFORE_A_GAMBLE - gambles:
-                plans.append(self._tools.plan())
-            best = max(plans, key=lambda plan: plan.chance)
+            best = self._pursuer.best_plan(_SEARCHES_BEFORE_A_GAMBLE - gambles)
             opening = safe_opening(self._level, self._tools.observe(), best.calls)
             if best.chance < _SURE and opening:
                 self._experiment(Suggestion(opening, "to be surer of what cannot be undone", 0.0))

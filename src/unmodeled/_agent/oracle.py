@@ -3,7 +3,7 @@
 from unmodeled._agent.pursuit import Pursuer, last_step
 from unmodeled._agent.toolbox import Toolbox
 
-_LIKELY, _MOST_SEARCHES, _MOST_TRIES = 0.6, 3, 5
+_MOST_SEARCHES, _MOST_TRIES = 3, 5
 
 
 def oracle(tools: Toolbox) -> None:
@@ -16,9 +16,6 @@ def oracle(tools: Toolbox) -> None:
             if attempt and not tools.describe().test:
                 tools.reset()
             pursuer.look()
-            plans = [tools.plan()]
-            while plans[-1].chance < _LIKELY and len(plans) < _MOST_SEARCHES - attempt:
-                plans.append(tools.plan())
-            pursuer.pursue(max(plans, key=lambda plan: plan.chance).calls)
+            pursuer.pursue(pursuer.best_plan(_MOST_SEARCHES - attempt).calls)
         if not tools.progress().left or not tools.next_level():
             return

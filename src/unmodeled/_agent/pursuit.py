@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from unmodeled._agent.monitor import Surprise
-from unmodeled._agent.results import Acted
+from unmodeled._agent.results import Acted, Rehearsed
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.drafts import WAIT
 from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Observation
 from unmodeled._task.level import Level
 
+WORTH_A_TRY, LIKELY = 0.25, 0.6
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
-_MOST_STEPS_IN_A_PURSUIT, _SURPRISES_TO_GIVE_UP, _UNHARMED = 40, 2, 0.6
+_MOST_STEPS_IN_A_PURSUIT, _SURPRISES_TO_GIVE_UP = 40, 2
 _LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE = 1.0, 2.0
 
 
@@ -49,6 +50,13 @@ class Pursuer:
                 surprise = surprise or acted.surprise
         return surprise
 
+    def best_plan(self, searches: int) -> Rehearsed:
+        """A plan that is steered does better than its chance, which is for no corrections."""
+        plans, enough = [self._tools.plan()], WORTH_A_TRY if self._level.steered else LIKELY
+        while plans[-1].chance < enough and len(plans) < searches:
+            plans.append(self._tools.plan())
+        return max(plans, key=lambda plan: plan.chance)
+
     def pursue(self, calls: Sequence[Call], patience: int = 0) -> Surprise | None:
         """Raw actions are planned again at every step, for `patience` steps even if surprised."""
         if not self._tools.progress().left:
@@ -67,7 +75,7 @@ class Pursuer:
             ):
                 return acted.surprise
             # A long plan goes on after a surprise that does it no harm.
-            if self._tools.rehearse(calls, sketch=True).chance < _UNHARMED:
+            if self._tools.rehearse(calls, sketch=True).chance < LIKELY:
                 return acted.surprise
 
     def _steer(self, calls: Sequence[Call]) -> Surprise | None:

@@ -28,7 +28,7 @@ from unmodeled._task.world import Progress, World
 
 _DRAWS_TO_SEARCH, _DRAWS_TO_JUDGE, _DRAWS_TO_WATCH = 48, 32, 32
 _BODY_CALLS_TO_JUDGE = 900
-# Skills run open loop, so their plans must also work if every value is this much further off.
+# A plan that cannot be corrected on the way must also work if every value is this much further off.
 _DOUBT = 0.06
 
 
@@ -183,7 +183,8 @@ class Toolbox:
 
     def plan(self, earlier: Sequence[Call] = ()) -> Rehearsed:
         """The plan most likely to reach the goal from here, starting from an `earlier` one."""
-        doubt = _DOUBT if self.describe().cell and not earlier else 0
+        level = self.describe()
+        doubt = _DOUBT if level.cell and not (earlier or level.steered) else 0
         calls = find_plan(self._outlook(_DRAWS_TO_SEARCH, doubt=doubt), self._rng, earlier)
         plan = self.rehearse(calls, sketch=bool(earlier))
         if plan.calls != tuple(earlier):

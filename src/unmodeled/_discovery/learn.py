@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from unmodeled._discovery.search import search
-from unmodeled._discovery.switched import search_by_switches
+from unmodeled._discovery.switched import ASTRAY, search_by_switches
 from unmodeled._discovery.write_up import Verdict
 from unmodeled._errors import InputError, choices
 from unmodeled._inference.belief import Belief, Estimate, Hypothesis, channel_facts
@@ -35,7 +35,6 @@ _CALIBRATING, _SEARCHING, _COMPARING, _SETTLING, _DRAWING = (
     (0.8, 5, 80),
     (0.9, 6, 200),
 )
-_ASTRAY = 10.0
 _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
 
 
@@ -99,7 +98,7 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
     if method.search:
         begin("looking for what is missing", *_SEARCHING)
         found = search_by_switches(setup, plain, method.guess, rng) if anew else None
-        if not found or found.fit.misfit.beyond_noise > _ASTRAY:
+        if not found or found.fit.misfit.beyond_noise > ASTRAY:
             verdict = search(setup, plain, rng)
         if found and not verdict.fit.misfit.beyond_noise < found.fit.misfit.beyond_noise / 2:
             verdict = found

@@ -28,6 +28,8 @@ from unmodeled._inference.calibrate import Setup
 from unmodeled._inference.optimise import costs_at, descend, roam
 from unmodeled._inference.problem import Fit
 
+ASTRAY = 10.0
+"""The squared error, in units of noise, beyond which a form is simply wrong."""
 _TOPIC, _FEWEST_ROWS, _MINOR, _MOST_SITES = "switched", 6, 0.4, 2
 _LOGS_TO_RULE_OUT_A_TERM, _TRIED, _NATS_OF_A_PARAMETER = 3, 120, 3.0
 _STRENGTHS_OF_A_PATCH, _RADII = np.geomspace(0.15, 8, 7), 9
@@ -50,17 +52,18 @@ def search_by_switches(
     judge = Judge(setup, replay.program, calibrated)
     judge.survey, judge.standing = survey, {n: v for n, v in guess.items() if n in setup.freed}
     laws = _Laws(survey, screen, kinds[0])
-    for sketch in laws.generous():
-        close = judge.best.fit.misfit.near.all() and judge.best.laws
-        if not close and (candidate := judge.sketch_out({_TOPIC: sketch})):
-            _hear_from_afar(judge, candidate, guess, rng)
+    for family in laws.generous():
+        if judge.best.laws and judge.best.fit.misfit.beyond_noise < ASTRAY:
+            break
+        for sketch in (laws.by_mass(family), family)[len(setup.data.scenes) < 2 :]:
+            close = judge.best.laws and judge.best.fit.misfit.near.all()
+            if not close and (candidate := judge.sketch_out({_TOPIC: sketch})):
+                _hear_from_afar(judge, candidate, guess, rng)
     if _TOPIC not in judge.best.sketches:
         return None
     for site in laws.sites():
         if candidate := _patched(judge, laws, site, guess):
             _weigh(judge, replace(candidate, fit=home_in(candidate.fit, rng)))
-    if len(setup.data.scenes) > 1:
-        _hear(judge, laws.by_mass(judge.best.sketches[_TOPIC]))
     # On few logs, a law that is too generous says best how little is known.
     if len(setup.data.episodes) >= _LOGS_TO_RULE_OUT_A_TERM:
         for old in [t for t in judge.best.sketches[_TOPIC].terms if t.direction in laws.resisted]:
@@ -142,8 +145,10 @@ def _hear_from_afar(
     judge: Judge, candidate: Candidate, guess: Mapping[str, float], rng: np.random.Generator
 ) -> None:
     fit = candidate.fit
-    known = Fit.at(fit.problem, fit.problem.axis({**fit.values, **guess}), fit.starts)
-    fit = min(fit, known, key=lambda own: np.inf if own.misfit.failed else own.misfit.beyond_noise)
+    # A drag of the same name may have had another unit.
+    pushes = {name: value for name, value in guess.items() if not name.endswith(".drag")}
+    points = np.array([fit.problem.axis({**fit.values, **own}) for own in ({}, guess, pushes)])
+    fit = Fit.at(fit.problem, points[np.argmin(costs_at(fit, points))], fit.starts)
     # Another scene brings a new body's mass, and switches that the first never used.
     (names,) = candidate.draft.names
     new = [name for name in judge.setup.freed if guess and name not in guess]

@@ -68,6 +68,12 @@ class Level:
         return bool(self.cell and not self.cell.touchable)
 
     @property
+    def steered(self) -> bool:
+        """Whether it is remote, and what any switch does can be ended or answered by another."""
+        switches = self.cell.switches if self.cell else ()
+        return self.remote and all(switch.kind != "latch" for switch in switches)
+
+    @property
     def offers(self) -> tuple[Offer, ...]:
         """Every call that may be made."""
         return skills.offers(self.cell) if self.cell else (Offer(RAW, (), self.inputs),)

@@ -9,6 +9,7 @@ import numpy as np
 from unmodeled._discovery.processes.bonds import Bond, find_bond
 from unmodeled._discovery.processes.diary import Diary
 from unmodeled._discovery.processes.gates import (
+    Aloft,
     AtPlace,
     AtSite,
     Dabbed,
@@ -20,7 +21,7 @@ from unmodeled._discovery.processes.gates import (
 from unmodeled._discovery.processes.growth import Growth, Series
 from unmodeled._types import Array
 
-_PLACELESS, _MOST_CAUSES, _NATS_A_ROW = 4.0, 2, 0.9
+_PLACELESS, _MOST_CAUSES, _NATS_A_ROW, _NATS_A_METRE = 4.0, 2, 0.9, 600.0
 _PRICE, _FINALISTS, _ROUNDS = 4.0, 8, (24, 50)
 
 
@@ -47,8 +48,10 @@ class Law:
         # Where the logs cannot tell, what one law puts to use is not also wasted by another.
         size = growth.complexity - shared - 0.8 * bool(shared) + 0.5 * np.isfinite(self.ceiling)
         # In few episodes a clock can stand in for any cause, but a cause is far likelier.
-        size += _PLACELESS * ((not growth.place) / (2 - growth.owned) + (not growth.all_gates))
-        nearest = 10 * self.place_draws.min() if isinstance(growth.place, Dabbed) else 0
+        placed = growth.place and not (growth.owned and isinstance(growth.place, Aloft))
+        size += _PLACELESS * ((not placed) / (2 - growth.owned) + (not growth.all_gates))
+        # A tool that touches one face is also fairly near the others.
+        nearest = _NATS_A_METRE * self.place_draws.min() if isinstance(growth.place, Dabbed) else 0
         return float(self.cost + _PRICE * size + nearest)
 
     def explains(self, series: Series) -> bool:
@@ -132,6 +135,8 @@ def _forms(
     for switch, level, (each, place, beside), waits in product(
         switches, levels, wheres, (False, True)
     ):
+        if waits and isinstance(place, Aloft):
+            continue
         if not beside or (switch and switch[0] in beside.growth.gates):
             yield Growth(series, each, (*switch, *level), place, bool(beside), waits), beside
 

@@ -23,9 +23,12 @@ class Knob(NamedTuple):
 
 @dataclass(frozen=True)
 class Gate:
-    """`cost` is in parameters, beyond its knobs. In code, the reading's body is called `{it}`."""
+    """`cost` is in parameters, beyond its knobs. In code, the reading's body is called `{it}`.
 
-    cost = 0.3
+    One whose knobs are hard to guess gets more `tries`.
+    """
+
+    cost, tries = 0.3, 1
 
     @property
     def knobs(self) -> tuple[Knob, ...]:
@@ -182,7 +185,7 @@ class Filled(Gate):
 class Aloft(Gate):
     """Above a height, which is lower for each of some `switches` that is on."""
 
-    cost = 1.2
+    cost, tries = 1.2, 8
     most: float
     switches: tuple[str, ...] = ()
 
@@ -194,7 +197,9 @@ class Aloft(Gate):
 
     def on(self, diary: Diary, body: str, knobs: Array) -> Array:
         count = sum(map(diary.sim.input, self.switches))
-        return diary.sim.body(body).z > knobs[0] - knobs[-1] * count
+        # A height that is passed between two rows shows in the second.
+        height = diary.sim.body(body).z
+        return np.append(height[1:], height[-1]) > knobs[0] - knobs[-1] * count
 
     def setup(self) -> list[str]:
         names = ", ".join(map(literal, self.switches))

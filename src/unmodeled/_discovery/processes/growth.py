@@ -124,9 +124,10 @@ class Growth:
         Each has the rate and the wait that suit its gates.
         `given` has trials of the `place` gate's knobs, where another law has settled those.
         """
-        knobs = np.array([rng.uniform(knob.low, knob.high, _TRIED) for knob in self.knobs])
+        tried = _TRIED * (self.place.tries if self.place else 1)
+        knobs = np.array([rng.uniform(knob.low, knob.high, tried) for knob in self.knobs])
         if given is not None:
-            knobs[-len(given) :] = given[:, np.arange(_TRIED) % given.shape[1]]
+            knobs[-len(given) :] = given[:, np.arange(tried) % given.shape[1]]
         doses = [self.dose(series, knobs) for series in self.series]
         at = int(np.argmax([s.diary.smoothed(s.name).max() for s in self.series]))
         best = self.series[at]

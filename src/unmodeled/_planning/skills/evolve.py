@@ -26,7 +26,8 @@ class Round:
     the batch are new drafts and changed sequences. Rehearsal disturbs arguments by `jitter`, so
     that the middle of what works scores better than its edge. With `twins`, the second half
     of the draws repeats the first under the opposite disturbances. With `spread_out`, survivors
-    must end in different places, so that a detour can outlast a near miss.
+    must end in different places, so that a detour can outlast a near miss. A `typical`
+    round is always in the same, most ordinary, draw.
     """
 
     size: int
@@ -38,6 +39,7 @@ class Round:
     jitter: float = 0.0
     twins: bool = False
     spread_out: bool = False
+    typical: bool = False
 
 
 class Search:
@@ -100,6 +102,7 @@ class Search:
         drafter, count = self._drafter, self._outlook.count
         different = round_.draws // 2 if round_.twins else round_.draws
         draws = np.resize(self._rng.permutation(count)[:different], round_.draws)
+        draws = np.full_like(draws, self._outlook.typical) if round_.typical else draws
         if not round_.jitter:
             plans = [plan for draft in batch for plan in [drafter.plan(draft)] * round_.draws]
         else:

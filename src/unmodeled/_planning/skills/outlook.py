@@ -43,6 +43,14 @@ class Outlook:
     def features(self) -> Features:
         return Features(self.past.level)
 
+    @cached_property
+    def typical(self) -> int:
+        """The draw of the likeliest program whose values lie nearest the middle."""
+        values = np.array([np.zeros(self.groups[0].count), *self.groups[0].values.values()])
+        apart = values - np.median(values, axis=1, keepdims=True)
+        apart /= apart.std(axis=1, keepdims=True) + 1e-300
+        return int(np.diag(np.linalg.pinv(apart, rcond=1e-3) @ apart).argmin())
+
     def rehearse(self, plans: Sequence[Plan], draws: Array, *, sketch: bool = True) -> Rehearsal:
         """Run each plan in the draw that has its place in `draws`."""
         parts, places, first = [], [], 0

@@ -47,7 +47,7 @@ _WITH_SKILLS = Effort(
 # What is steered is planned again as it goes, so its first plan need not be polished.
 _BY_SWITCHES = Effort(
     longest=3,
-    roam=Round(150, 1, 16, scale=0.1, fresh=0.05, restructure=0.5),
+    roam=Round(150, 1, 16, scale=0.1, fresh=0.05, restructure=0.5, typical=True),
     most_rounds=12,
     refine=(
         Round(30, 6, 6, scale=0.05, restructure=0.1, jitter=0.03),
