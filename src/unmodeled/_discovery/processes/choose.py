@@ -50,6 +50,8 @@ class Law:
         # In few episodes a clock can stand in for any cause, but a cause is far likelier.
         placed = growth.place and not (growth.owned and isinstance(growth.place, Aloft))
         size += _PLACELESS * ((not placed) / (2 - growth.owned) + (not growth.all_gates))
+        causes = (g for g in growth.all_gates if isinstance(g, Switched | Dabbed))
+        size += _PLACELESS * (growth.waits and all(getattr(g, "stayed", False) for g in causes))
         # A tool that touches one face is also fairly near the others.
         nearest = _NATS_A_METRE * self.place_draws.min() if isinstance(growth.place, Dabbed) else 0
         return float(self.cost + _PRICE * size + nearest)

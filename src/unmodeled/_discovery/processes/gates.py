@@ -199,7 +199,7 @@ class Aloft(Gate):
         count = sum(map(diary.sim.input, self.switches))
         # A height that is passed between two rows shows in the second.
         height = diary.sim.body(body).z
-        return np.append(height[1:], height[-1]) > knobs[0] - knobs[-1] * count
+        return np.maximum(height, np.append(height[1:], 0)) > knobs[0] - knobs[-1] * count
 
     def setup(self) -> list[str]:
         names = ", ".join(map(literal, self.switches))

@@ -85,6 +85,8 @@ def find_plan(
     if level.outline:
         return follow_outline(outlook, rng)
     effort = _BY_SWITCHES if level.remote else _WITH_SKILLS if level.cell else _RAW
+    if level.remote and not level.steered:  # A few latches allow few plans.
+        effort = replace(effort, most_rounds=3)
     drafter = Drafter(outlook.past, max(effort.longest, len(level.things) + 2), rng)
     seeds = [earlier] if earlier else cascades(outlook, _CASCADES, rng)
     search = Search(outlook, drafter, _progress(outlook), rng, [*map(drafter.read, seeds)])
