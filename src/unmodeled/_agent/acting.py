@@ -11,6 +11,8 @@ from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Observation
 from unmodeled._task.world import World
 
+_ROWS_AFTER_AN_ALARM = 5
+
 
 def carry_out(
     world: World,
@@ -28,12 +30,14 @@ def carry_out(
         return ending or alarmed(now)
 
     def alarmed(now: Observation) -> bool:
-        return any(now.values[name] != before.values[name] for name in alarms)
+        if not raised and any(now.values[name] != before.values[name] for name in alarms):
+            raised.append(now.step)
+        return bool(raised) and now.step >= raised[0] + _ROWS_AFTER_AN_ALARM
 
     level = world.describe()
     outlined, exact = bool(level.outline), level.readings.keys() - level.noise.keys()
     # Out of the arm's reach, nothing that follows a change in an exact reading is learned from.
-    alarms = exact if level.remote else set()
+    alarms, raised = exact if level.remote else set(), list[int]()
     before, failure, done = world.observe(), "", 0
     # A string of raw actions is one move in the story, as a skill is.
     at_once = len(calls) > 1 and not level.cell

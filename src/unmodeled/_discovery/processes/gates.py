@@ -11,6 +11,8 @@ from unmodeled._discovery.words import identifier, literal
 from unmodeled._physics.faces import SIDES
 from unmodeled._types import Array
 
+_LEAST_TRAVEL = 0.15
+
 
 class Knob(NamedTuple):
     """A constant that may be anywhere from `low` to `high`."""
@@ -223,7 +225,8 @@ def places(diaries: Sequence[Diary], kind: str) -> Iterator[Gate]:
             yield AtSite(site, ahead=True)
     paths = np.hstack([d.sim.body(name).pos for d in diaries for name in d.bodies.get(kind, ())])
     low, high = paths.min(axis=1).tolist(), paths.max(axis=1).tolist()
-    yield AtPlace((low[0], low[1]), (high[0], high[1]))
+    if np.ptp(paths[:2], axis=1).max() > _LEAST_TRAVEL:
+        yield AtPlace((low[0], low[1]), (high[0], high[1]))
     yield Aloft(high[2])
     if any(diary.log.columns(diary.log.inputs).sum(axis=1).max() > 1 for diary in diaries):
         yield Aloft(high[2], tuple(channel.name for channel in diaries[0].log.inputs))
