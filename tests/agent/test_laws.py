@@ -109,3 +109,13 @@ def test_the_pushes_on_a_rolling_ball_are_learned_from_one_trial():
         assert f"along {way}, in proportion to the input {bank}" in said
         ratio = fitted(tools, f"{bank.title()}Push.force") / fitted(tools, "ball.mass")
         assert ratio == pytest.approx(task.values["Wind.force"] / 0.01, rel=0.1)
+
+
+def test_friction_is_learned_by_making_one_push_again():
+    tools, task = begun("domino")
+    tools.act(task.solution)
+    version = tools.fit()
+    assert version.explained
+    assert fitted(tools, "domino.friction") == pytest.approx(*task.values.values(), rel=0.2)
+    (written,) = Program.from_source(version.source).parameters.values()
+    assert written.value == pytest.approx(fitted(tools, "domino.friction"), rel=1e-3)

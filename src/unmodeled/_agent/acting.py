@@ -1,6 +1,6 @@
 """Carrying out calls in the world, with each step held against the forecast."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from unmodeled._agent import words
 from unmodeled._agent.journal import Journal
@@ -8,7 +8,7 @@ from unmodeled._agent.monitor import Monitor
 from unmodeled._agent.results import Acted
 from unmodeled._agent.sighting import sightings
 from unmodeled._robot.calls import Call
-from unmodeled._task.experience import Observation
+from unmodeled._task.experience import Episode, Observation
 from unmodeled._task.world import World
 
 _ROWS_AFTER_AN_ALARM = 5
@@ -22,6 +22,7 @@ def carry_out(
     reason: str,
     *,
     for_the_goal: bool,
+    before_each: Callable[[Episode, Call], None],
 ) -> Acted:
     """A failed skill ends the calls. So do success and a surprise, if they are `for_the_goal`."""
 
@@ -47,6 +48,7 @@ def carry_out(
         if not at_once:
             journal.tell("skill", words.action(str(calls[done]), reason))
         monitor.begin(done)
+        before_each(world.episode(), calls[done])
         poses = {name: seen.pose for name, seen in sightings(world.episode()).items()}
         failure, done = world.act(calls[done], poses, watch).failure, done + 1
         # An outline's parts are finished, so that nothing is left in the hand or running.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unmodeled._agent import readings
+from unmodeled._agent import readings, reenacting
 from unmodeled._agent.notebook import Stretch
 from unmodeled._agent.restate import restated
 from unmodeled._agent.results import Residual, Version
@@ -117,14 +117,22 @@ class Models:
         return self._add(_Layers(belief, "" if apart else source, given=whole if apart else None))
 
     def fit(
-        self, stretches: Sequence[Stretch], episodes: Sequence[ArmEpisode], *, search: bool
+        self,
+        stretches: Sequence[Stretch],
+        episodes: Sequence[ArmEpisode],
+        pushes: Sequence[reenacting.Push],
+        *,
+        search: bool,
     ) -> Version:
         """Refit the present program, or `search` for what the last written one lacks.
 
+        With no mechanism yet, a refit learns only friction from the arm's `pushes`, if it made any.
         The laws of readings in an arm's `episodes` are cheap to find, and are always found anew.
         """
         layers, checked = self._layers[self._present], tuple[Residual, ...]()
-        if stretches and (self.moves_things or any(s.moved for s in stretches) or not episodes):
+        if pushes and not (search or self.moves_things or any(s.driven for s in stretches)):
+            layers = self._with_friction(layers, pushes)
+        elif stretches and (self.moves_things or any(s.moved for s in stretches) or not episodes):
             layers = self._with_motion(layers, stretches, search=search)
         if layers.given:
             checked = readings.residuals(episodes, layers.given.program, layers.given.best)
@@ -137,6 +145,22 @@ class Models:
             program = Program.from_source(_joined("", found))
             checked = readings.residuals(episodes, program, {})
         return self._add(layers, checked)
+
+    def _with_friction(self, layers: _Layers, pushes: Sequence[reenacting.Push]) -> _Layers:
+        kept, residuals = reenacting.reenact(pushes, self._rng)
+        found = reenacting.estimates(kept, pushes[-1][0].level)
+        best = {name: estimate.median for name, estimate in found.items()}
+        draws = {name: np.resize(values, _DRAWS) for name, values in kept.items()}
+        bare = replace(
+            layers.motion.hypotheses[0], weight=1.0, best=best, draws=draws, count=_DRAWS
+        )
+        return replace(
+            layers,
+            motion=replace(layers.motion, hypotheses=(bare,)),
+            source=reenacting.source(found),
+            estimates=found,
+            residuals=residuals,
+        )
 
     def _with_motion(
         self, layers: _Layers, stretches: Sequence[Stretch], *, search: bool

@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._agent.rest import steady_rows
 from unmodeled._logs.log import Log
+from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
@@ -44,11 +45,22 @@ class Notebook:
         self.aside: set[str] = set()
         self._stretches: dict[str, list[Stretch]] = {}
         self._cuts: dict[str, set[int]] = {}
+        self._pushes: list[tuple[Episode, Call]] = []
 
     def keep(self, episode: Episode) -> None:
         """Add an episode, or a later view of one."""
         self.episodes[episode.log.name] = episode
         self._stretches.pop(episode.log.name, None)
+
+    def expect(self, past: Episode, call: Call) -> None:
+        """Hear of a call that is about to be made."""
+        if call.skill == "push":
+            self._pushes.append((past, call))
+
+    @property
+    def pushes(self) -> list[tuple[Episode, Call, Episode]]:
+        """Each push, between the episode up to it and the whole episode."""
+        return [(past, call, self.episodes[past.log.name]) for past, call in self._pushes]
 
     def isolate(self, episode: Episode, row: int) -> tuple[str, ...]:
         """The logs that reach `row` or beyond. With no arm to part them, they are cut to fit."""

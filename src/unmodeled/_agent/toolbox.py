@@ -89,7 +89,13 @@ class Toolbox:
             raise InputError(f"All {self.progress().budget} steps of this run have been used.")
         monitor = Monitor(self.describe(), self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls))
         acted = carry_out(
-            self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal
+            self._world,
+            calls,
+            monitor,
+            self.journal,
+            reason,
+            for_the_goal=for_the_goal,
+            before_each=self.notebook.expect,
         )
         self.notebook.keep(self._world.episode())
         return acted
@@ -127,7 +133,9 @@ class Toolbox:
             raise InputError("There is no log in which anything happened. Act first.")
         episodes = self.notebook.with_readings
         stretches, known = self.notebook.stretches, self.model().mechanisms
-        version = self.models.fit([stretches[name] for name in names], episodes, search=search)
+        version = self.models.fit(
+            [stretches[name] for name in names], episodes, self.notebook.pushes, search=search
+        )
         how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names or episodes)}."
         self.journal.tell("model", words.version(version, how, {} if search else known))
         if why := self.models.refutation:
