@@ -155,7 +155,7 @@ def test_boil_fails_on_a_spill_a_lit_burner_or_an_empty_jug():
 def test_the_ball_must_be_braked_after_the_ramp():
     task = last("fan")
     unbraked = [call for call in task.solution if call.objects != ("west",)]
-    run = played(task, [task.solution, unbraked, fan.plan_for(["east"], [3.0, 10.0]) + (wait(8),)])
+    run = played(task, [task.solution, unbraked, [*fan.plan_for(["east"], [3.0, 10.0]), wait(8)]])
     assert run.success.tolist() == [True, False, False]
     assert run.final("ball.z")[2] < 0.05
 

@@ -145,10 +145,14 @@ def _hear_from_afar(
     judge: Judge, candidate: Candidate, guess: Mapping[str, float], rng: np.random.Generator
 ) -> None:
     fit = candidate.fit
-    # A drag of the same name may have had another unit.
+    # A drag of the same name may have had another unit, and the screen's may be far too stiff.
     pushes = {name: value for name, value in guess.items() if not name.endswith(".drag")}
-    points = np.array([fit.problem.axis({**fit.values, **own}) for own in ({}, guess, pushes)])
-    fit = Fit.at(fit.problem, points[np.argmin(costs_at(fit, points))], fit.starts)
+    gentle = {name: value / 8 for name, value in fit.values.items() if name.endswith(".drag")}
+    starts = ({}, gentle, *((guess, pushes, pushes | gentle) if guess else ()))
+    fits = [Fit.at(fit.problem, fit.problem.axis({**fit.values, **s}), fit.starts) for s in starts]
+    if not (sound := [own for own in fits if not own.misfit.failed]):
+        return
+    fit = min(sound, key=lambda own: own.misfit.beyond_noise)
     # Another scene brings a new body's mass, and switches that the first never used.
     (names,) = candidate.draft.names
     new = [name for name in judge.setup.freed if guess and name not in guess]
