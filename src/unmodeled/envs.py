@@ -1,4 +1,4 @@
-"""Importing this registers every world with Gymnasium, as `unmodeled/Domino-v0` and so on."""
+"""Importing this registers every world with Gymnasium, as `unmodeled/Pusher-v0` and so on."""
 
 from unmodeled._api.environment import register_worlds
 

@@ -28,7 +28,8 @@ def test_margins_have_known_values():
         (Within(("p.x", "p.y"), (0, 0), (1, 1)), 0.6),
         (Within(("p.x", "p.y"), (0, 0), (0.1, 0.1)), -5),
         (Vertical("p", "x", np.radians(10)), 0.5),
-        (Not(Vertical("p", "z", np.radians(10))), 7.5),
+        (Not(Vertical("p", "z", np.radians(50))), 0.7),
+        (Not(Vertical("p", "z", np.radians(10))), 1),
         (Still("p", 0.24), 0.5),
     ):
         assert condition.margin(now, before) == pytest.approx(margin)

@@ -22,7 +22,7 @@ def carry_out(
     reason: str,
     *,
     for_the_goal: bool,
-    before_each: Callable[[Episode, Call], None],
+    before_each: Callable[[Episode, Call], None] = lambda past, call: None,
 ) -> Acted:
     """A failed skill ends the calls. So do success and a surprise, if they are `for_the_goal`."""
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
-from unmodeled._api.steering import Request, prepare
+from unmodeled._api.steering import Request, prepare, schedules
 from unmodeled._inference.budget import Budget
 from unmodeled._planning.futures import draw_futures
 from unmodeled._planning.inputs import JUDGING_DRAWS, SEARCH_DRAWS, Verdict, choose_inputs, judge
-from unmodeled._planning.schedules import Schedules
 from unmodeled._types import Array
 
 
@@ -58,7 +57,7 @@ def plan(
     budget.begin("finding the state at the last row", 0.1, 1)
     searching, judging = draw_futures(belief, episode, inputs, (SEARCH_DRAWS, JUDGING_DRAWS), rng)
     budget.spend(1)
-    schedule = choose_inputs(aim, Schedules(levers, request.horizon), searching, rng, budget)
+    schedule = choose_inputs(aim, schedules(situation, levers, request), searching, rng, budget)
     budget.say("judging the plan on fresh draws")
     verdict = judge(aim, schedule, judging)
     if beyond := strays(belief, episode, judging[0], schedule):

@@ -1,6 +1,6 @@
 """What `plan` and `suggest` share: the request, and the inputs that they may move."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from unmodeled._physics.scene import stem
 from unmodeled._planning.aim import Aim, aim_at
 from unmodeled._planning.goal import Condition, parse_condition
 from unmodeled._planning.levers import Lever, Range, lever, trial_range
+from unmodeled._planning.schedules import Schedules
 
 _MOST_TICKS = 100_000
 
@@ -58,6 +59,11 @@ def prepare(
     if not np.isfinite(episode.measured).any():
         warnings.append(f"{episode.log.name} has no measurements, so the start is a guess.")
     return levers, aim, warnings
+
+
+def schedules(situation: Situation, levers: Sequence[Lever], request: Request) -> Schedules:
+    grid = 0.0 if situation.scene.present else situation.belief.hypotheses[0].period
+    return Schedules(levers, request.horizon, grid)
 
 
 def _levers(

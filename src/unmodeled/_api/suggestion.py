@@ -8,13 +8,13 @@ import numpy as np
 
 from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
-from unmodeled._api.steering import Request, prepare
+from unmodeled._api.steering import Request, prepare, schedules
 from unmodeled._inference.budget import Budget
 from unmodeled._planning.aim import Aim
 from unmodeled._planning.doubts import Doubt, about_outcome, disagreement, draw_doubts
 from unmodeled._planning.experiment import Experiments
 from unmodeled._planning.inputs import choose_inputs, judge
-from unmodeled._planning.schedules import Schedule, Schedules
+from unmodeled._planning.schedules import Schedule
 from unmodeled._types import Array
 
 _LITTLE, _SAFE = 0.05, 0.95
@@ -52,7 +52,7 @@ def suggest(
 ) -> Suggestion:
     belief, (episode,) = situation.belief, situation.episodes
     levers, aim, warnings = prepare(situation, request, switches, exploring=True)
-    inputs, space = [each.channel for each in levers], Schedules(levers, request.horizon)
+    inputs, space = [each.channel for each in levers], schedules(situation, levers, request)
     untried = [i for i, each in enumerate(levers) if each.untried and each.high > each.low]
     experiments = Experiments(belief, episode, aim, space, untried)
 

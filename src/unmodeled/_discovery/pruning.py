@@ -10,6 +10,7 @@ from unmodeled._discovery.grammar.effects import Command
 from unmodeled._discovery.grammar.faults import Late, Sluggish
 from unmodeled._discovery.grammar.memory import Delayed, Lag
 from unmodeled._discovery.grammar.part import Evaluation, Part
+from unmodeled._discovery.grammar.shapes import Deficit, Offset
 from unmodeled._discovery.grammar.subjects import Bodies
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge
@@ -65,9 +66,23 @@ def tidy(judge: Judge) -> None:
     sensors.without_faults(judge)
     while judge.best.laws not in judge.pruned and prune(judge):
         pass
-    for topic, sketch in judge.best.sketches.items():
-        if judge.trace and (alone := _of_one_body(sketch, judge.trace)) is not sketch:
-            judge.hear_all([{**judge.best.sketches, topic: alone}], most=1)
+    for simplified in (_of_one_body, _without_offsets):
+        for topic, sketch in judge.best.sketches.items():
+            if judge.trace and (simpler := simplified(sketch, judge.trace)) is not sketch:
+                judge.hear_all([{**judge.best.sketches, topic: simpler}], most=1, again=True)
+
+
+def _without_offsets(sketch: Sketch, trace: Trace) -> Sketch:
+    """With each constant that is next to nothing left out."""
+    at = Evaluation(trace, sketch.settings)
+    for part, (value, *_) in sketch.settings.items():
+        if isinstance(part, Offset) and abs(value) < _UNFELT * np.ptp(at(part.x)):
+            sign = -1 if isinstance(part, Deficit) else 1
+            signed = {
+                t: c * sign if part in t.factors else c for t, c in sketch.coefficients.items()
+            }
+            return _changed(replace(sketch, coefficients=signed), {part: part.x})
+    return sketch
 
 
 def _of_one_body(sketch: Sketch, trace: Trace) -> Sketch:

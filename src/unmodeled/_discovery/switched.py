@@ -16,7 +16,7 @@ from unmodeled._discovery.grammar.directions import Arrow, Axis, Heading
 from unmodeled._discovery.grammar.effects import Brake, Push
 from unmodeled._discovery.grammar.part import Part
 from unmodeled._discovery.grammar.shapes import Below, Fade, Taper
-from unmodeled._discovery.grammar.signals import Blend, Distance, State
+from unmodeled._discovery.grammar.signals import Blend, Distance, State, Tally
 from unmodeled._discovery.grammar.subjects import Bodies, One
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge
@@ -32,7 +32,7 @@ ASTRAY = 10.0
 """The squared error, in units of noise, beyond which a form is simply wrong."""
 _TOPIC, _FEWEST_ROWS, _MINOR, _MOST_SITES = "switched", 6, 0.4, 2
 _LOGS_TO_RULE_OUT_A_TERM, _TRIED, _NATS_OF_A_PARAMETER = 3, 120, 3.0
-_STRENGTHS_OF_A_PATCH, _RADII = np.geomspace(0.15, 8, 7), 9
+_STRENGTHS_OF_A_PATCH, _RADII, _BURDEN = np.geomspace(0.15, 8, 7), 9, 0.05
 
 
 def search_by_switches(
@@ -61,6 +61,8 @@ def search_by_switches(
                 _hear_from_afar(judge, candidate, guess, rng)
     if _TOPIC not in judge.best.sketches:
         return None
+    if burdened := _burdened(judge.best.sketches[_TOPIC], len(setup.data.episodes)):
+        _hear(judge, burdened)
     for site in laws.sites():
         if candidate := _patched(judge, laws, site, guess):
             _weigh(judge, replace(candidate, fit=home_in(candidate.fit, rng)))
@@ -156,7 +158,7 @@ def _hear_from_afar(
     # Another scene brings a new body's mass, and switches that the first never used.
     (names,) = candidate.draft.names
     new = [name for name in judge.setup.freed if guess and name not in guess]
-    for blend in (part for part in names if isinstance(part, Blend) and part.idle and new):
+    for blend in (part for part in names if type(part) is Blend and part.idle and new):
         new += names[blend][-len(blend.idle) :]
     if loose := [parameter.name in new for parameter in fit.problem.free] * bool(new):
         points = fit.point + rng.uniform(-1.2, 1.2, (_TRIED, len(loose))) * loose
@@ -217,6 +219,16 @@ def _patched(judge: Judge, laws: _Laws, site: One, guess: Mapping[str, float]) -
 def _hear(judge: Judge, sketch: Sketch, handicap: float = 0) -> None:
     if candidate := judge.sketch_out({_TOPIC: sketch}, judge.corrections):
         _weigh(judge, candidate, handicap)
+
+
+def _burdened(sketch: Sketch, logs: int) -> Sketch | None:
+    """What a switch brings into play may weigh something too, and each about the same."""
+    for term, strength in sketch.coefficients.items():
+        for blend in (part for part in term.factors if type(part) is Blend and logs > 1):
+            load = term.with_factors([Tally(blend.inputs, blend.idle)])
+            coefficients = {**sketch.coefficients, load: -_BURDEN * strength}
+            return Sketch(tuple(coefficients), sketch.settings, coefficients)
+    return None
 
 
 def _without(sketch: Sketch, old: Term) -> Sketch:

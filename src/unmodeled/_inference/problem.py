@@ -13,6 +13,8 @@ from unmodeled._inference.replay import Replay
 from unmodeled._physics.parameter import Parameter
 from unmodeled._types import Array
 
+_FEWEST_FOR_A_SANDWICH = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Misfit:
@@ -114,7 +116,7 @@ class Misfit:
         """
         z = np.concatenate([v / s for v, s in zip(self._pooled, self.scales, strict=True)])
         least = (noise.TAILS + 3) / (noise.TAILS + 1)
-        if self.failed or len(z) < 2 * unknowns + 4:
+        if self.failed or len(z) < 2 * unknowns + _FEWEST_FOR_A_SANDWICH:
             return float(np.sqrt(least))
         weights = noise.weight(z)
         slopes = weights * (noise.TAILS - z**2) / (noise.TAILS + z**2)

@@ -1,6 +1,5 @@
 """Many copies of a scene on `mujoco.batch`, each with its own parameter values."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch, SimulationError
 
+from unmodeled._physics.cores import thread_count
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.quiet import quiet
 from unmodeled._physics.scene import Pair, Scene
@@ -23,13 +23,6 @@ _STATE = (*_STEPPED, *_APPLIED, "mocap_pos", "mocap_quat", "userdata")
 _NEED_CONSTANTS = {"body_mass", "body_inertia", "body_ipos", "dof_armature"}
 _BLENDS: dict[str, Callable[..., Any]] = {"min": np.min, "max": np.max, "mean": np.mean}
 _HARMLESS_WARNING = int(mujoco.mjtWarning.mjWARN_INERTIA)
-
-
-def thread_count() -> int:
-    """The cores that this process may use, or `UNMODELED_THREADS`. Results do not depend on it."""
-    if (wanted := os.environ.get("UNMODELED_THREADS", "")).isdigit() and int(wanted):
-        return int(wanted)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Source(NamedTuple):

@@ -11,6 +11,7 @@ from unmodeled._types import Array
 
 _MOST_SEGMENTS = 8
 _MOST_ROWS = 2000
+_AT_AN_END = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +26,11 @@ class Schedules:
     """Genes are the times at which segments end, then each segment's level for each lever.
 
     All levers share their rows, so that no two rows come closer than they did in training.
+    A model that moves in whole steps of `grid` seconds says nothing of a change within one.
     """
 
-    def __init__(self, levers: Sequence[Lever], horizon: float) -> None:
-        self.horizon = horizon
+    def __init__(self, levers: Sequence[Lever], horizon: float, grid: float = 0.0) -> None:
+        self.horizon, self._grid = horizon, grid
         self._low, self._high, self._now, rate, self._switch = (
             np.array([getattr(lever, field) for lever in levers])
             for field in ("low", "high", "now", "rate", "switch")
@@ -48,12 +50,16 @@ class Schedules:
         """Each level is approached as fast as the levers allow, until its segment ends."""
         ends, levels = self._split(genes)
         targets = self._low + (self._high - self._low) * levels
-        targets = np.where(levels >= 1, self._high, targets)
+        targets = np.where(levels > 1 - _AT_AN_END, self._high, targets)
+        targets = np.where(levels < _AT_AN_END, self._low, targets)
+        ends = np.sort(ends) * self.horizon
+        if self._grid:
+            ends = np.minimum(np.rint(ends / self._grid) * self._grid, self.horizon)
         targets = np.where(self._switch, np.where(levels > 0.5, self._high, self._low), targets)
         times: list[float] = []
         rows: list[Array] = []
         value, free_at, begin = self._now, 0.0, 0.0
-        for end, target in zip([*np.sort(ends) * self.horizon, self.horizon], targets, strict=True):
+        for end, target in zip([*ends, self.horizon], targets, strict=True):
             time = max(begin, free_at)
             while time < end and (not rows or time + self._gap <= self.horizon):
                 stride = self._stride if rows else np.where(self._stride, self._stride, np.inf)

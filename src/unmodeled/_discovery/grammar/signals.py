@@ -103,6 +103,31 @@ class Blend(Signal):
         return f"a weighted sum of the inputs {listed(self._names)}"
 
 
+class Tally(Blend):
+    """How many of some switches are on."""
+
+    @property
+    def cost(self) -> float:  # type: ignore[override]
+        return 0.3
+
+    @property
+    def count(self) -> int:
+        return 0
+
+    def knobs(self, at: Evaluation) -> Sequence[Knob]:
+        return ()
+
+    def value(self, at: Evaluation) -> Array:
+        return np.sum([at(each) for each in self.inputs], axis=0)
+
+    def code(self, scribe: "Scribe") -> str:
+        return scribe.let("count", f"sum(map(sim.input, ({', '.join(map(literal, self._names))})))")
+
+    @property
+    def noun(self) -> str:
+        return f"how many of {listed(self._names)} are on"
+
+
 class State(Signal):
     """A number on a subject's handle, such as `z`, `speed`, `pos`, `value` or `start`."""
 

@@ -58,10 +58,16 @@ class Growth:
         return max(float(s.diary.smoothed(s.name).max()) for s in self.series)
 
     @cached_property
+    def jumps(self) -> bool:
+        """Whether it has only ever had two values."""
+        return len(np.unique(np.concatenate([series.values for series in self.series]))) == 2
+
+    @cached_property
     def knobs(self) -> tuple[Knob, ...]:
         dt = self.series[0].diary.dt
         longest = dt * max(len(series.values) for series in self.series)
-        own = [Knob("rate", 0, 2 * self.top / dt, "1/s"), Knob("wait", 0, longest, "s")]
+        rate = Knob("rate", self.jumps * self.top / dt, 2 * self.top / dt, "1/s")
+        own = [rate, Knob("wait", 0, longest, "s")]
         return (*own[: 1 + self.waits], *(knob for gate in self.all_gates for knob in gate.knobs))
 
     @property
@@ -136,12 +142,11 @@ class Growth:
             doses[at][:, np.argmax(smoothed > share * self.top)] for share in (0.15, 0.8)
         )
         seconds = np.maximum(late - early if self.waits else late * 0.65 / 0.8, 0.4 * best.diary.dt)
-        knobs[0] = 0.65 * self.top / seconds
+        knobs[0] = knobs[0] if self.jumps else 0.65 * self.top / seconds
         if self.waits:
             knobs[1] = np.maximum(early - 0.15 * self.top / knobs[0] - best.diary.dt / 2, 0)
         found = {}
-        jumps = len(np.unique(best.values)) == 2
-        for ceiling in (self.ceiling,) if jumps else (self.ceiling, np.inf):
+        for ceiling in (self.ceiling,) if self.jumps else (self.ceiling, np.inf):
             costs = self.costs(knobs, ceiling, doses)
             kept = np.argsort(costs, kind="stable")[:_WALKERS]
             found[ceiling] = knobs[:, kept], costs[kept]
