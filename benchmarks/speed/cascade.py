@@ -15,7 +15,7 @@ from unmodeled._physics.scene import Scene
 from unmodeled._physics.simulator import Simulator, System
 
 COUNT, SPACING, HALF, MASS, FRICTION = 8, 0.06, (0.0075, 0.025, 0.05), 0.04, 0.5
-TIMESTEP, SUBSTEPS, TICKS, DRAWS = 0.004, 5, 150, 64
+TIMESTEP, SUBSTEPS, TICKS, DRAWS = 0.004, 5, 150, 256
 FAN, REACH = -0.1, 0.08
 STRENGTHS = np.linspace(0.3, 0.4, DRAWS)
 FALLEN = 0.7 * HALF[2]

@@ -3,10 +3,10 @@ from dataclasses import asdict
 
 import pytest
 
-from unmodeled._agent.restate import restated
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
+from unmodeled._physics.restate import restated
 from unmodeled._robot.calls import Call
 from unmodeled._worlds.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint

@@ -8,7 +8,6 @@ import numpy as np
 
 from unmodeled._agent import readings, reenacting
 from unmodeled._agent.notebook import Stretch
-from unmodeled._agent.restate import restated
 from unmodeled._agent.results import Residual, Version
 from unmodeled._discovery.cloud import carried_over, vetted
 from unmodeled._discovery.learn import Learned, Method, learn
@@ -20,6 +19,7 @@ from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data, Episode
 from unmodeled._physics.check import check_program
 from unmodeled._physics.program import FORMAT, Program
+from unmodeled._physics.restate import restated
 from unmodeled._task.experience import Episode as ArmEpisode
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level

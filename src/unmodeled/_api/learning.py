@@ -1,14 +1,17 @@
 """`learn`: from a scene and logs to a model."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 
 from unmodeled._api import folder
+from unmodeled._api.edits import current_belief
 from unmodeled._api.model import Model
-from unmodeled._api.reading import open_scene, reading_options
+from unmodeled._api.reading import open_scene, overlaid, reading_options
 from unmodeled._api.record import Record
 from unmodeled._api.training import switches, training_data
 from unmodeled._api.work import PathLike, Paths, check_seconds, names, paths, reproducibly
@@ -19,6 +22,7 @@ from unmodeled._inference.data import Data
 from unmodeled._inference.forecast import Forecast, forecast, rows_seen
 from unmodeled._logs.read import read_logs
 from unmodeled._physics.program import Program
+from unmodeled._physics.restate import restated
 from unmodeled._report.findings import Findings, forecast_errors
 
 _CHECKING_DRAWS = 24
@@ -49,6 +53,7 @@ def learn(
 ) -> Model:
     """Find the physics that `scene` lacks, and infer its parameters and the engine's own.
 
+    `start_from` is a model file, or a model folder to bring up to date with these logs.
     `fix` holds parameters still, at a given value or at their own. `budget` is in seconds.
     `progress` is called with the present stage and the share of the work that is done.
     """
@@ -57,20 +62,27 @@ def learn(
     if out is not None:
         folder.check_destination(Path(out), force=force, logs=files)
     options = reading_options(inputs, ignore, columns, units, noise)
-    world = open_scene(scene, keyframe)
+    earlier = folder.read_folder(Path(start_from)) if _is_a_folder(start_from) else None
+    world = earlier.scene if earlier and not (scene or keyframe) else open_scene(scene, keyframe)
+    if earlier:
+        options, begun = overlaid(earlier.options, options), earlier.program
+    else:
+        begun = Program.from_source() if start_from is None else Program.load(Path(start_from))
     study = read_logs(files, world.names, options)
     data, left_out = training_data(study, world)
     method = discovery.Method(
-        Program.from_source() if start_from is None else Program.load(Path(start_from)),
+        begun,
         search,
         dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix)),
         names(free),
+        current_belief(earlier).hypotheses[0].best if earlier else {},
         wary=True,
     )
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, allowance)
         forecasts = _forecast_training(learned.belief, data, rng, allowance)
-    belief, program = learned.belief, learned.belief.hypotheses[0].program
+    belief = _with_new_numbers(learned.belief) if earlier else learned.belief
+    program = belief.hypotheses[0].program
     findings = Findings(
         logs=tuple(episode.log.name for episode in data.episodes),
         has_scene=world.present,
@@ -96,13 +108,23 @@ def learn(
 
         return report_page(findings, program, forecasts)
 
-    sources = [Path(path) for path in (scene, start_from) if path is not None]
+    sources = [Path(path) for path in (scene, None if earlier else start_from) if path is not None]
     model = Model(record, report, [*files, *sources])
     if out is not None:
         if progress:
             progress("writing the report", _CHECKED)
         model.save(out, force=force)
     return model
+
+
+def _is_a_folder(path: PathLike | None) -> TypeGuard[PathLike]:
+    return path is not None and Path(path).is_dir()
+
+
+def _with_new_numbers(belief: Belief) -> Belief:
+    first, *rivals = belief.hypotheses
+    program = Program.from_source(restated(first.program.source, first.best))
+    return replace(belief, hypotheses=(replace(first, program=program), *rivals))
 
 
 def _forecast_training(

@@ -20,7 +20,7 @@ from unmodeled._inference.modes import modes
 from unmodeled._inference.posterior import Posterior, sample, sample_modes
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
-from unmodeled._inference.stepping import settle, steadied
+from unmodeled._inference.stepping import fitted_in_strides, settle, steadied
 from unmodeled._physics.check import check_program
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import Program
@@ -93,9 +93,13 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
     if program.mechanisms:
         setup = steadied(setup, setup.start(program, method.guess, method.guess))
     anew = method.search and method.switched_every
-    plain = setup.start(program) if anew else calibrate(setup, program, rng, method.guess)
+    hasty = method.wary and setup.period == data.period and (method.guess or not method.search)
+    if done := fitted_in_strides(setup, program, method.guess) if hasty else None:
+        setup, plain = done
+    else:
+        plain = setup.start(program) if anew else calibrate(setup, program, rng, method.guess)
     verdict = Verdict(plain)
-    if method.search:
+    if method.search and not done:
         begin("looking for what is missing", *_SEARCHING)
         found = search_by_switches(setup, plain, method.guess, rng) if anew else None
         if not found or found.fit.misfit.beyond_noise > ASTRAY:

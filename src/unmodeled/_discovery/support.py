@@ -71,7 +71,7 @@ class Support:
         """
         model, data = self._model, self._data
         near = np.zeros((len(qpos), model.nbody), bool)
-        with quiet():
+        with quiet:
             for flags, pose in zip(near, qpos, strict=True):
                 data.qpos[:] = pose
                 mujoco.mj_kinematics(model, data)

@@ -1,14 +1,15 @@
 """How finely to simulate: as coarsely as can be made up for, and in the end as the logs need."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._inference.calibrate import Setup, gap
+from unmodeled._inference.calibrate import Setup, gap, without_idle_corrections
 from unmodeled._inference.optimise import descend, step_thresholds
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Shortcut
+from unmodeled._physics.program import Program
 
 # As shares of a channel's range, and of the residuals.
 _MOST_DISTORTION, _NEGLIGIBLE, _STEADY = 0.03, 0.15, 0.4
@@ -33,6 +34,27 @@ def hurried(setup: Setup, fit: Fit) -> Setup:
         if _distortion(fit, quick.again(fit)) < _MOST_DISTORTION:
             return quick
     return setup
+
+
+def fitted_in_strides(
+    setup: Setup, program: Program, guess: Mapping[str, float]
+) -> tuple[Setup, Fit] | None:
+    """A fit by coarse steps that are made up for, if new values alone leave nothing but noise."""
+    fit = setup.start(program, guess, guess)
+    if not (quick := hurried(setup, fit)).shortcut:
+        return None
+    timestep = float(setup.data.scenes[0].model.opt.timestep)
+    quick, fit = made_up_for(quick, quick.again(fit), timestep, descending=False)
+    before = fit.misfit.beyond_noise
+    new = [name for name in quick.doubted(guess) if name not in guess]
+    fit = descend(quick.including(fit, quick.felt(fit, new)), iterations=12)
+    if fit.misfit.failed or fit.misfit.beyond_noise > max(before / 4, _RINGING):
+        return None
+    if fit.misfit.beyond_noise > _RINGING:  # The first defects were those of quite another motion.
+        quick, fit = made_up_for(quick, fit, timestep, descending=False)
+        fit = descend(fit, iterations=3)
+    quick, fit = made_up_for(quick, fit, timestep)
+    return (quick, without_idle_corrections(quick, fit)) if fit.misfit.white.all() else None
 
 
 def _distortion(exact: Fit, coarse: Fit) -> float:

@@ -1,6 +1,7 @@
 """A log and its channels, as every later layer sees them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -41,7 +42,7 @@ class Channel:
     part: str = ""
     unit: str = ""
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The same for every spelling of one quantity."""
         if self.source and self.role != "reading":

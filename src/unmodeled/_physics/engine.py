@@ -22,7 +22,9 @@ _APPLIED = ("ctrl", "qfrc_applied", "xfrc_applied")
 _STATE = (*_STEPPED, *_APPLIED, "mocap_pos", "mocap_quat", "userdata")
 _NEED_CONSTANTS = {"body_mass", "body_inertia", "body_ipos", "dof_armature"}
 _BLENDS: dict[str, Callable[..., Any]] = {"min": np.min, "max": np.max, "mean": np.mean}
-_HARMLESS_WARNING = int(mujoco.mjtWarning.mjWARN_INERTIA)
+_GRAVE_WARNINGS = np.delete(
+    np.arange(int(mujoco.mjtWarning.mjNWARNING)), int(mujoco.mjtWarning.mjWARN_INERTIA)
+)
 
 
 class _Source(NamedTuple):
@@ -70,6 +72,10 @@ class Engine:
         self.batch = Batch(model, self.size, min(thread_count(), self.size))
         self.state = {field: self.batch.bind(field) for field in _STATE}
         self.state["eq_active"] = self.batch.bind("eq_active")[:, : self.scene.model.neq]
+        self._stepped, self._applied = (
+            [self.state[field] for field in fields if self.state[field].size]
+            for fields in (_STEPPED, _APPLIED)
+        )
         if self._timestep:
             self.batch.expand("opt.timestep")[...] = self._timestep
         self._bound: dict[str, Array] = {}
@@ -189,14 +195,15 @@ class Engine:
             self._separate()
         if twins := self._twins:
             active = np.ones(self.size, bool) if active is None else active.copy()
-            if (parting := twins.parting([active, *(self.state[f] for f in _APPLIED)])).any():
+            if (parting := twins.parting([active, *self._applied])) is not None:
                 self._failed = self.failed
                 twins.part(parting)
             active[twins.followers] = False
-        self.steps += substeps * (self.size if active is None else int(active.sum()))
-        self._call(self.batch.step, active, substeps, self._wanted_stage)
+        if count := self.size if active is None else int(np.count_nonzero(active)):
+            self.steps += substeps * count
+            self._call(self.batch.step, active, substeps, self._wanted_stage)
         if twins:
-            twins.copy(self.state[field] for field in _STEPPED)
+            twins.copy(self._stepped)
         self._stage = self._wanted_stage
 
     def _separate(self) -> None:
@@ -206,7 +213,7 @@ class Engine:
 
     def _call(self, method: Callable[..., None], *args: Any, **options: Any) -> None:
         try:
-            with quiet():
+            with quiet:
                 method(*args, **options)
         except SimulationError as error:
             self._failed[error.ids] = True
@@ -214,7 +221,7 @@ class Engine:
     @property
     def failed(self) -> Array:
         """MuJoCo resets a simulation that blows up, and only its warning counters tell."""
-        counts = np.delete(self.batch.warning[:, :, 1], _HARMLESS_WARNING, axis=1)
+        counts = self.batch.warning[:, _GRAVE_WARNINGS, 1]
         failed = self._failed | counts.any(axis=1)
         if self._twins:
             self._twins.copy([failed])

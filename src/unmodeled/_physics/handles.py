@@ -1,5 +1,6 @@
 """The bodies, sites, joints and readings that a mechanism reads and acts on."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from unmodeled._physics.view import Sim
 
 _X, _Y, _Z = vector(1, 0, 0), vector(0, 1, 0), vector(0, 0, 1)
+_constant_unit = lru_cache(maxsize=64)(unit)
 
 
 class Frame:
@@ -50,17 +52,20 @@ class Frame:
     def speed(self) -> Array:
         return norm(self.vel)
 
+    def _along(self, axis: int) -> Array:
+        return self.pos[axis]
+
     @property
     def x(self) -> Array:
-        return self.pos[0]
+        return self._along(0)
 
     @property
     def y(self) -> Array:
-        return self.pos[1]
+        return self._along(1)
 
     @property
     def z(self) -> Array:
-        return self.pos[2]
+        return self._along(2)
 
     @property
     def x_axis(self) -> Array:
@@ -122,6 +127,11 @@ class Body(Frame):
             return self._engine.state["qpos"][:, self._qpos : self._qpos + 3].T.copy()
         return self._engine.derived("xpos")[:, self._body].T.copy()
 
+    def _along(self, axis: int) -> Array:
+        if self._free:
+            return self._engine.state["qpos"][:, self._qpos + axis].copy()
+        return self.pos[axis]
+
     @property
     def quat(self) -> Array:
         if self._free:
@@ -180,7 +190,9 @@ class Body(Frame):
 
     def _directed(self, size: Any, direction: Any, option: str) -> Array:
         if direction is not None:
-            return self._sim._number(size, f"with {option}=, the size") * unit(direction)
+            constant = type(direction) is tuple and all(type(x) in (int, float) for x in direction)
+            way = _constant_unit(direction) if constant else unit(direction)
+            return self._sim._number(size, f"with {option}=, the size") * way
         if np.ndim(size) == 0 or (isinstance(size, np.ndarray) and size.ndim == 1 != size.size / 3):
             raise ValueError(f"a single number needs a direction, such as {option}=(0, 0, 1)")
         return self._sim._vector(size)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from unmodeled._logs.log import Channel
+from unmodeled._physics.quiet import quiet
 from unmodeled._physics.simulator import Simulator
 from unmodeled._types import Array
 
 
+@quiet
 def rollout(
     sim: Simulator,
     inputs: Array,
@@ -30,10 +32,13 @@ def rollout(
     end, active = int(ticks[-1]), None
     stops = set() if last is None else set(last.tolist())
     failed = np.zeros(sim.size, bool)
+    fresh = [True, *(inputs[1:] != inputs[:-1]).any(axis=(1, 2)).tolist()]
     for tick in range(end + 1):
         if tick in events:
             events[tick](sim)
-        sim.act(inputs[min(tick, len(inputs) - 1)][:, schedule])
+        if tick < len(inputs) and fresh[tick]:
+            held = inputs[tick][:, schedule]
+        sim.act(held)
         if tick in slots:
             seen[:, slots[tick]] = sim.observe(channels)
         if last is not None and tick in stops:

@@ -47,7 +47,7 @@ class Scene:
                 raise InputError(f"The scene has no keyframe {keyframe!r}. {hint}")
             mujoco.mj_resetDataKeyframe(self.model, self.start, known.index(keyframe))
             self.start.time = 0
-        with quiet():
+        with quiet:
             mujoco.mj_forward(self.model, self.start)
 
     @classmethod
@@ -70,7 +70,7 @@ class Scene:
             ) from None
         refers_to_files = path.suffix == ".mjz" or re.search(rb"\bfile\w*\s*=", text)
         try:
-            with quiet():
+            with quiet:
                 if refers_to_files:
                     return cls(mujoco.MjSpec.from_file(str(path.resolve())), keyframe)
                 return cls.from_xml(text.decode("utf-8-sig", errors="replace"), keyframe)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine import Engine
 from unmodeled._physics.program import Program
+from unmodeled._physics.readout import Readout
 from unmodeled._physics.scene import Scene
 from unmodeled._physics.view import Sim
 from unmodeled._types import Array
@@ -32,15 +34,15 @@ class System:
     period: float
     strides: int = 0
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[Channel, ...]:
         return tuple(channel for channel in self.channels if channel.role == "input")
 
-    @property
+    @cached_property
     def substeps(self) -> int:
         return max(1, round(self.period / self.scene.model.opt.timestep))
 
-    @property
+    @cached_property
     def dt(self) -> float:
         timestep = float(self.scene.model.opt.timestep)
         return self.substeps * timestep if self.scene.present else self.period
@@ -102,6 +104,8 @@ class Simulator:
             key: np.full(size, system.scene.start.ctrl[at]) for key, at in self._controls.items()
         }
         self._failed = np.zeros(size, bool)
+        self._observed: Sequence[Channel] | None = None
+        self._known: set[str] = set()
         self._substeps = (system.strides or system.substeps) if model.nv else 0
 
     def place(self, start: Start, where: Array | None = None) -> None:
@@ -123,7 +127,9 @@ class Simulator:
     def hold(self, inputs: Array) -> None:
         """Take `inputs`, (inputs, n). If no mechanism reports, `observe` needs no more."""
         view = self.view
-        view._inputs = {**self._idle, **dict(zip(self._input_keys, inputs, strict=True))}
+        view._inputs = self._idle.copy()
+        for row, key in enumerate(self._input_keys):
+            view._inputs[key] = inputs[row]
         view._reports, view._changes, view._frames = {}, {}, {}
         view._seen = dict(view._readings)
 
@@ -147,12 +153,10 @@ class Simulator:
         view = self.view
         known = {**view._seen, **view._reports}
         seen = np.empty((len(channels), self.size))
-        for i, channel in enumerate(channels):
-            key = channel.key
-            if channel.role == "input":
-                seen[i] = view._inputs[key]
-            else:
-                seen[i] = known[key] if key in known else view._true(channel)
+        if channels is not self._observed or known.keys() != self._known:
+            self._observed, self._known = channels, set(known)
+            self._readout = Readout(view, channels, self._known)
+        self._readout.fill(seen, known)
         self._failed |= ~(np.abs(seen) < _TOO_LARGE).all(axis=0)
         return seen
 
@@ -165,8 +169,8 @@ class Simulator:
         if self._mechanisms:
             engine.change(view._changes)
             engine.hold(view._welds)
-        engine.state["xfrc_applied"][...] = view._wrenches
-        engine.state["qfrc_applied"][...] = view._efforts
+            engine.state["xfrc_applied"][...] = view._wrenches
+            engine.state["qfrc_applied"][...] = view._efforts
         for key, at in self._controls.items():
             engine.state["ctrl"][:, at] = view._inputs[key]
         engine.advance(self._substeps, active)

@@ -21,13 +21,14 @@ class Twins:
     def __bool__(self) -> bool:
         return bool(len(self.followers))
 
-    def parting(self, fields: Iterable[Array]) -> Array:
-        """A mask of the followers that differ from their leaders in some field."""
-        differ = np.zeros(len(self.followers), bool)
+    def parting(self, fields: Iterable[Array]) -> Array | None:
+        """A mask of the followers that differ from their leaders in some field, if any do."""
+        differ = None
         for field in fields:
-            if field.size:
-                unequal = field[self.followers] != field[self.leaders]
-                differ |= unequal.reshape(len(differ), -1).any(axis=1)
+            own, led = field.take(self.followers, 0), field.take(self.leaders, 0)
+            if own.tobytes() != led.tobytes():
+                unequal = (own != led).reshape(len(own), -1).any(axis=1)
+                differ = unequal if differ is None else differ | unequal
         return differ
 
     def part(self, parting: Array) -> None:
@@ -36,4 +37,4 @@ class Twins:
     def copy(self, fields: Iterable[Array]) -> None:
         for field in fields:
             if field.size:
-                field[self.followers] = field[self.leaders]
+                field[self.followers] = field.take(self.leaders, 0)

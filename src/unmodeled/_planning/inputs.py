@@ -37,7 +37,7 @@ _STAGES = (
     _Stage("searching for inputs", 0.5, 1, 1.6, 40, 40, 384),
     _Stage("making the plan robust", 0.8, 8, 1.3, 15, 12, 96),
 )
-_FEWEST_ROUNDS, _FINALISTS = 4, 3
+_FEWEST_ROUNDS, _FINALISTS, _STARTS = 4, 3, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +86,16 @@ def choose_inputs(
         brood = int(np.clip(affordable, stage.least_brood, stage.most_brood))
         rounds = int(np.clip(work / (overhead + brood * each), _FEWEST_ROUNDS, stage.rounds))
         budget.begin(stage.name, stage.until, (rounds + 3) * (overhead + brood * each))
-        genes = evolve(
-            partial(scores, draws=stage.draws),
-            genes if len(genes) else space.seeds(4 * brood, rng),
-            rng,
-            brood=brood,
-            rounds=rounds,
-            patience=4,
-        )
+        score = partial(scores, draws=stage.draws)
+        search = partial(evolve, score, rng=rng, brood=brood, rounds=rounds, patience=4)
+        if len(genes):
+            genes = search(genes)
+            continue
+        # A search that settles just short of the aim is in the wrong valley, and starts afresh.
+        for _ in range(_STARTS):
+            genes = np.vstack([found := search(space.seeds(4 * brood, rng)), genes])
+            if score(found[:1])[0] > -0.5:
+                break
     plain = simplified(genes[0], space, partial(scores, draws=2))
     finalists = np.vstack([plain, genes[:_FINALISTS]])
     final = scores(finalists, SEARCH_DRAWS)

@@ -155,6 +155,8 @@ class Controller:
 
     def stop(self, where: Array) -> None:
         """Abandon skills. Fingers that were opening or closing end open and empty."""
+        if not where.any():
+            return
         gripping = where & self.busy & np.isin(self.effect, (Effect.GRASP, Effect.RELEASE))
         if (gripping := gripping & ~(self.arrived & (self.grip.thing != NOTHING))).any():
             self.command[4, gripping] = self.opened[gripping]

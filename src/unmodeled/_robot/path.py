@@ -1,7 +1,6 @@
 """What a skill is written with: the robot's knowledge, and the moves that it asks for."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ _SHARE_OF_TOP_SPEED = 0.6
 _TOLERATED_OVERLAP = 0.003
 
 
-class Effect(IntEnum):
+class Effect:
     """What a move is for. The real arm checks that it happened, and a sketch makes it happen."""
 
     NONE = 0
@@ -42,7 +41,7 @@ class Move:
     steps: Array
     pause: Array
     swing: bool
-    effect: Effect
+    effect: int
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ class Path:
         *,
         speed: float = _SPEED,
         pause: Any = 0,
-        effect: Effect = Effect.NONE,
+        effect: int = Effect.NONE,
         swing: bool = False,
         **goal: Any,
     ) -> None:

@@ -52,11 +52,11 @@ class SketchRig:
             self._slumber.advance(active, pins)
         if (grasp := arrived & (effect == Effect.GRASP)).any():
             self._grasp(np.flatnonzero(grasp), controller.aim.thing[grasp])
-        handling = np.isin(effect, (Effect.GRASP, Effect.RELEASE, Effect.PUSH))
+        handling = pushing | (effect == Effect.GRASP) | (effect == Effect.RELEASE)
         aimed_at = np.arange(len(self._bodies))[:, None] == controller.aim.thing
         pressing = effect == Effect.PRESS
         buttons = np.zeros(switches.shape, bool)
-        for i, switch in enumerate(self._cell.switches):
+        for i, switch in enumerate(self._cell.switches if pressing.any() else ()):
             x, y, z = self._hand[:3] - np.array(switch.position)[:, None]
             deep = z - arm.FINGER_OVERHANG < -arm.BUTTON_TRAVEL / 2
             buttons[i] = pressing & deep & (np.hypot(x, y) < 0.02)
@@ -93,6 +93,8 @@ class SketchRig:
 
     def _pins(self) -> Pins:
         things, which = np.nonzero(self._carried)
+        if not len(which):
+            return Pins(which, which, which, which)
         hand, held = self._hand[:, which], self._in_hand[:, things, which]
         turn = _about_z(hand[3])
         pose = hand[:3] + rotations.rotate(turn, held[:3]), rotations.multiply(turn, held[3:])

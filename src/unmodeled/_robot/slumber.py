@@ -42,16 +42,20 @@ class Slumber:
     def advance(self, active: Array, pins: Pins) -> None:
         """As `Simulator.advance`."""
         sim = self._sim
-        overdue = self._restless & (self._asleep * sim.system.dt > _LONGEST_SECONDS)
-        awake = active & ((self._calm < _TICKS_TO_FALL_ASLEEP) | overdue)
+        awake = active & (self._calm < _TICKS_TO_FALL_ASLEEP)
+        if self._restless:
+            awake |= active & (self._asleep * sim.system.dt > _LONGEST_SECONDS)
         self._pin(pins)
         sim.advance(awake)
         loads = self._present_loads()
-        if (stirred := active & ~awake & (np.abs(loads - self._loads) > _SAME_LOAD).any(1)).any():
-            sim.engine.advance(sim.system.substeps, stirred)
-            awake |= stirred
+        if len(idle := np.flatnonzero(active & ~awake)):
+            stirred = np.zeros(sim.size, bool)
+            stirred[idle] = (np.abs(loads[idle] - self._loads[idle]) > _SAME_LOAD).any(axis=1)
+            if stirred.any():
+                sim.engine.advance(sim.system.substeps, stirred)
+                awake |= stirred
         self._pin(pins)
-        self._loads[awake] = loads[awake]
+        np.copyto(self._loads, loads, where=awake[:, None])
         still = (np.abs(sim.engine.state["qvel"]) < _STILL).all(axis=1)
         self._calm = np.where(still, self._calm + 1, 0)
         self._asleep = np.where(awake, 0, self._asleep + 1)

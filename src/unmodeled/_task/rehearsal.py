@@ -11,6 +11,7 @@ from unmodeled._errors import InputError
 from unmodeled._logs.log import Channel
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
+from unmodeled._physics.quiet import quiet
 from unmodeled._physics.simulator import Snapshot, Start
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._robot.controller import Hand
@@ -68,6 +69,7 @@ class Rehearsal:
         return self[channel][self.steps, np.arange(len(self.steps))]
 
 
+@quiet
 def rehearse(
     level: Level,
     program: Program,

@@ -21,7 +21,12 @@ def learn(
     units: options.Units = None,
     noise: options.Noise = None,
     start_from: Annotated[
-        Path | None, Option("--start-from", metavar="model.py", help="Begin with this model file.")
+        Path | None,
+        Option(
+            "--start-from",
+            metavar="model.py",
+            help="Begin with this model file, or update this model folder.",
+        ),
     ] = None,
     no_search: Annotated[bool, Option("--no-search", help="Only fit. Add no mechanism.")] = False,
     fix: Annotated[

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.signal import lfilter
 
 from unmodeled._discovery.grammar.part import Evaluation, Knob
 from unmodeled._discovery.grammar.shapes import Below, Shape, compiled, graded
@@ -36,7 +35,7 @@ class Memory(Shape):
 def lagging(x: Array, steps: float, settled: int) -> Array:
     """The mean over each sample of a lag of `x`. A sample is `steps` time constants long."""
     share, first = -np.expm1(-steps), x[..., :1] * settled
-    ends = lfilter([share], [1, share - 1], x - first, axis=-1)
+    ends = _filtered([share], [1, share - 1], x - first, axis=-1)
     starts = np.concatenate([0 * first, ends[..., :-1]], axis=-1)
     return x + (starts + first - x) * share / steps
 
@@ -289,7 +288,7 @@ class Ringing(Memory):
         k = period / (np.pi * at.trace.dt)
         powers = np.array([[1, 2, 1], [k, 0, -k], [k * k, -2 * k * k, k * k]])
         change = x - x[..., :1] * self.settled
-        return lfilter(numerator @ powers, [1, 2 * ratio, 1] @ powers, change, axis=-1)
+        return _filtered(numerator @ powers, [1, 2 * ratio, 1] @ powers, change, axis=-1)
 
     def value(self, at: Evaluation) -> Array:
         def follow(x: Array) -> Array:
@@ -335,3 +334,9 @@ class Sway(Ringing):
         scribe.line(f"{speed} -= sim.dt * {rate}**2 * {pull}")
         scribe.line(f"{stretch} += sim.dt * ({speed} - {own})")
         return pull
+
+
+def _filtered(*arguments: Any, **options: Any) -> Any:
+    from scipy.signal import lfilter  # It takes most of a second to load, and only a search asks.
+
+    return lfilter(*arguments, **options)
