@@ -1,4 +1,4 @@
-"""Rollouts of eight dominoes, of which wind topples the first: ours, the engine's and PyBullet's."""
+"""Rollouts of eight dominoes that wind topples: ours, the bare engine's and PyBullet's."""
 
 from collections.abc import Iterator
 

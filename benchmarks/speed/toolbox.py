@@ -1,7 +1,7 @@
 """Fitting the engine's parameters, by us and by `mujoco.sysid`, until both forecast as well.
 
 The toolbox is told which parameters are wrong, and gets every core. It takes each log's start as
-given, so starts are fitted in turn with the parameters. One judge forecasts with both sides' values.
+given, so starts are fitted in turn with the parameters. One judge forecasts for both sides.
 """
 
 import time

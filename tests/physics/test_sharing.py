@@ -57,3 +57,19 @@ def test_tension_is_what_accelerates_the_towed_body(system):
     none, ticks = np.zeros((1, 0, 1)), np.array([50])
     seen = rollout(Simulator(built, 1), none, np.zeros(1, int), built.channels, ticks)
     assert seen[0, 0, 0] == pytest.approx(2.0 * 3 / 4, rel=0.01)
+
+
+def test_simulations_that_branch_off_alike_stay_together(system):
+    built = system(SCENE, PUSH, ["on"], ["puck.x"], period=0.01)
+    on_at, schedule, ticks = np.array([99, 10, 30]), np.array([0, 1, 1, 2, 2, 2]), np.arange(41)
+    inputs = (ticks[:, None, None] >= on_at).astype(float)
+
+    def run(some):
+        sim = Simulator(built, len(some))
+        return rollout(sim, inputs, some, built.channels[1:], ticks), sim.engine.steps
+
+    together, work = run(schedule)
+    alone = [run(schedule[i : i + 1])[0] for i in range(6)]
+    np.testing.assert_array_equal(together, np.concatenate(alone, axis=-1))
+    assert len(set(together[0, -1])) == 3
+    assert work <= (40 + 30 + 10) * built.substeps + 2 * len(schedule)

@@ -26,13 +26,7 @@ def diary(episode: Episode) -> Diary:
     assert level.bare_scene
     bare = replace(log, channels=level.bare_channels, values=log.columns(level.bare_channels))
     noise = {name: level.noise.get(name, 0.0) for name in level.readings}
-    scene, qpos = compiled(level.bare_scene), paths(episode).copy()
-    # What the arm never holds may drift slowly, and averaging its rests would flatten its peaks.
-    for name in (thing.name for thing in level.things if not thing.touchable):
-        first = scene.model.jnt_qposadr[scene.model.body(name).jntadr[0]]
-        measured = np.column_stack([episode.columns[f"{name}.{axis}"] for axis in "xyz"])
-        qpos[:, first : first + 3] = measured
-    return Diary(scene, bare, qpos, noise)
+    return Diary(compiled(level.bare_scene), bare, paths(episode), noise)
 
 
 def residuals(

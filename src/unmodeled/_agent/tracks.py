@@ -31,6 +31,9 @@ def tracks(episode: Episode) -> dict[str, Array]:
             while end > rows.start:
                 first = end - steady_rows(own[:, rows.start : end])
                 poses[:, first:end], end = mean_pose(poses[:, first:end])[:, None], first
+        # What the arm never holds may set off a reading at a peak, which averaging would flatten.
+        if level.remote and level.readings:
+            poses[:3] = poses_of(name, columns)[:3]
         found[name] = poses
     return found
 

@@ -18,8 +18,8 @@ NONE, VELOCITY, ACCELERATION = (
     int(getattr(mujoco.mjtStage, f"mjSTAGE_{stage}")) for stage in ("NONE", "VEL", "ACC")
 )
 _STEPPED = ("time", "qpos", "qvel", "act", "history", "qacc_warmstart", "plugin_state", "plastic")
-_APPLIED = ("ctrl", "qfrc_applied", "xfrc_applied")
-_STATE = (*_STEPPED, *_APPLIED, "mocap_pos", "mocap_quat", "userdata")
+_APPLIED = ("ctrl", "qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")
+_STATE = (*_STEPPED, *_APPLIED, "userdata")
 _NEED_CONSTANTS = {"body_mass", "body_inertia", "body_ipos", "dof_armature"}
 _BLENDS: dict[str, Callable[..., Any]] = {"min": np.min, "max": np.max, "mean": np.mean}
 _GRAVE_WARNINGS = np.delete(
@@ -197,7 +197,7 @@ class Engine:
             active = np.ones(self.size, bool) if active is None else active.copy()
             if (parting := twins.parting([active, *self._applied])) is not None:
                 self._failed = self.failed
-                twins.part(parting)
+                twins.part(parting, [active, *self._applied])
             active[twins.followers] = False
         if count := self.size if active is None else int(np.count_nonzero(active)):
             self.steps += substeps * count

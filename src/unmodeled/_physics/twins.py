@@ -12,11 +12,16 @@ class Twins:
 
     def __init__(self, size: int, fields: Iterable[Array]) -> None:
         """Simulations are alike if all their `fields` are. Those have one row for each."""
-        rows = np.hstack([np.zeros((size, 1)), *(f.reshape(size, -1) for f in fields if f.size)])
+        self.followers = self.leaders = np.zeros(0, int)
+        self._group(np.arange(size), np.zeros(size), fields)
+
+    def _group(self, members: Array, pasts: Array, fields: Iterable[Array]) -> None:
+        parts = (field[members].reshape(len(members), -1) for field in fields if field.size)
         firsts: dict[bytes, int] = {}
-        leaders = np.array([firsts.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
-        self.followers = np.flatnonzero(leaders != np.arange(size))
-        self.leaders = leaders[self.followers]
+        rows = zip(members.tolist(), np.column_stack([pasts, *parts]), strict=True)
+        leaders = np.array([firsts.setdefault(row.tobytes(), i) for i, row in rows])
+        self.followers = np.append(self.followers, members[leaders != members])
+        self.leaders = np.append(self.leaders, leaders[leaders != members])
 
     def __bool__(self) -> bool:
         return bool(len(self.followers))
@@ -31,8 +36,11 @@ class Twins:
                 differ = unequal if differ is None else differ | unequal
         return differ
 
-    def part(self, parting: Array) -> None:
+    def part(self, parting: Array, fields: Iterable[Array]) -> None:
+        """Those that leave one leader for the same `fields` stay together."""
+        members, pasts = self.followers[parting], self.leaders[parting]
         self.followers, self.leaders = self.followers[~parting], self.leaders[~parting]
+        self._group(members, pasts, fields)
 
     def copy(self, fields: Iterable[Array]) -> None:
         for field in fields:

@@ -81,6 +81,7 @@ def rehearse(
     poses: Mapping[str, ArrayLike] = {},
     sketch: bool = False,
     limit: int | None = None,
+    until_solved: bool = False,
 ) -> Rehearsal:
     """Run one plan in each simulation, for at most `limit` steps.
 
@@ -89,11 +90,14 @@ def rehearse(
     `past` is the episode so far, from which come the arm, the switches, what the goal's rules
     remember and, failing `start`, the last noisy state. Skills believe that things start at
     `poses`, and stay wrong by as much; by default they are right. `sketch` leaves the arm out.
+    With `until_solved`, no call begins once the goal is reached.
     """
     if not (size := len(plans)):
         raise InputError("There is nothing to rehearse. Give at least one plan.")
     now, judge = (past.last, _judge_after(past)) if past else (None, None)
     stage = Stage(level, program, values, size, sketch=sketch, start=start, now=now, judge=judge)
+    if sketch:  # Plans that begin alike in one draw are stepped as one until they differ.
+        stage.sim.engine.share()
     lengths = np.array([len(plan) for plan in plans])
     raw = None if stage.robot else _raw_inputs(level, plans, lengths)
     script = _Script(level, stage.robot, plans, poses) if stage.robot else None
@@ -115,6 +119,8 @@ def rehearse(
         failures[active & stage.sim.failed] = "the simulation blew up"
         ends[done[ended], ended] = steps[ended]
         done += ended
+        if until_solved:
+            lengths = np.where(ended & stage.judge.solved, done, lengths)
         active = (done < lengths) & (failures == "")
     failures[active] = "the steps ran out"
     margin = stage.judge.margin - (~stage.judge.solved & (failures != ""))

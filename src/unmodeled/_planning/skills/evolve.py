@@ -52,7 +52,10 @@ class Search:
         objective: Objective,
         rng: np.random.Generator,
         drafts: Sequence[Draft] = (),
+        *,
+        until_solved: bool = False,
     ) -> None:
+        self._until_solved = until_solved
         self._outlook, self._drafter, self._objective, self._rng = outlook, drafter, objective, rng
         self.drafts, self.scores = list(drafts), np.zeros(len(drafts))
 
@@ -114,4 +117,5 @@ class Search:
                 for draft in batch
                 for steps in np.concatenate([half, -half])[: round_.draws]
             ]
-        return self._outlook.rehearse(plans, np.tile(draws, len(batch)), sketch=sketch)
+        draws = np.tile(draws, len(batch))
+        return self._outlook.rehearse(plans, draws, sketch=sketch, until_solved=self._until_solved)

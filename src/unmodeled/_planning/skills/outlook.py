@@ -51,7 +51,14 @@ class Outlook:
         apart /= apart.std(axis=1, keepdims=True) + 1e-300
         return int(np.diag(np.linalg.pinv(apart, rcond=1e-3) @ apart).argmin())
 
-    def rehearse(self, plans: Sequence[Plan], draws: Array, *, sketch: bool = True) -> Rehearsal:
+    def rehearse(
+        self,
+        plans: Sequence[Plan],
+        draws: Array,
+        *,
+        sketch: bool = True,
+        until_solved: bool = False,
+    ) -> Rehearsal:
         """Run each plan in the draw that has its place in `draws`."""
         parts, places, first = [], [], 0
         for group in self.groups:
@@ -70,6 +77,7 @@ class Outlook:
                     past=self.past,
                     poses=self.poses,
                     sketch=sketch,
+                    until_solved=until_solved,
                 )
             )
         return parts[0] if len(parts) == 1 else _joined(parts, np.concatenate(places).argsort())

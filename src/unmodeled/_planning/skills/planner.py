@@ -89,7 +89,8 @@ def find_plan(
         effort = replace(effort, most_rounds=3)
     drafter = Drafter(outlook.past, max(effort.longest, len(level.things) + 2), rng)
     seeds = [earlier] if earlier else cascades(outlook, _CASCADES, rng)
-    search = Search(outlook, drafter, _progress(outlook), rng, [*map(drafter.read, seeds)])
+    drafts = [*map(drafter.read, seeds)]
+    search = Search(outlook, drafter, _progress(outlook), rng, drafts, until_solved=level.remote)
     if earlier and level.cell:
         for round_ in _MEND:
             search.run(round_)
