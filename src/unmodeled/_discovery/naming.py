@@ -109,6 +109,9 @@ def summary(terms: Sequence[Signed]) -> str:
         sentence = f"{effect.noun} {listed([_of_a_reading(*signed) for signed in terms])}"
         if isinstance(effect, effects.Transfer):
             sentence += f", and {effect.giver.noun} loses what it gains"
+    elif isinstance(effect, effects.Alter) and len(terms) == 1:
+        verb = "raises" if terms[0][1] else "lowers"
+        sentence = f"{verb} {effect.noun} {_conditions(terms[0][0])}"
     else:
         subjects = [None, *(term.effect for term, _ in terms)]
         sentence = "; ".join(

@@ -13,7 +13,7 @@ import numpy as np
 from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.cloud import home_in
 from unmodeled._discovery.grammar.directions import Arrow, Axis, Heading
-from unmodeled._discovery.grammar.effects import Brake, Push
+from unmodeled._discovery.grammar.effects import Alter, Brake, Push
 from unmodeled._discovery.grammar.part import Part
 from unmodeled._discovery.grammar.shapes import Below, Fade, Taper
 from unmodeled._discovery.grammar.signals import Blend, Distance, State, Tally
@@ -32,7 +32,8 @@ ASTRAY = 10.0
 """The squared error, in units of noise, beyond which a form is simply wrong."""
 _TOPIC, _FEWEST_ROWS, _MINOR, _MOST_SITES = "switched", 6, 0.4, 2
 _LOGS_TO_RULE_OUT_A_TERM, _TRIED, _NATS_OF_A_PARAMETER = 3, 120, 3.0
-_STRENGTHS_OF_A_PATCH, _RADII, _BURDEN = np.geomspace(0.15, 8, 7), 9, 0.05
+_STRENGTHS_OF_A_PATCH, _RADII = np.geomspace(0.15, 8, 7), 9
+_BURDEN, _GRAVITY = 0.08, 9.81
 
 
 def search_by_switches(
@@ -61,8 +62,8 @@ def search_by_switches(
                 _hear_from_afar(judge, candidate, guess, rng)
     if _TOPIC not in judge.best.sketches:
         return None
-    if burdened := _burdened(judge.best.sketches[_TOPIC], len(setup.data.episodes)):
-        _hear(judge, burdened)
+    if candidate := _burdened(judge, laws):
+        _weigh(judge, replace(candidate, fit=descend(candidate.fit, iterations=8)))
     for site in laws.sites():
         if candidate := _patched(judge, laws, site, guess):
             _weigh(judge, replace(candidate, fit=home_in(candidate.fit, rng)))
@@ -221,13 +222,21 @@ def _hear(judge: Judge, sketch: Sketch, handicap: float = 0) -> None:
         _weigh(judge, candidate, handicap)
 
 
-def _burdened(sketch: Sketch, logs: int) -> Sketch | None:
-    """What a switch brings into play may weigh something too, and each about the same."""
-    for term, strength in sketch.coefficients.items():
-        for blend in (part for part in term.factors if type(part) is Blend and logs > 1):
-            load = term.with_factors([Tally(blend.inputs, blend.idle)])
-            coefficients = {**sketch.coefficients, load: -_BURDEN * strength}
-            return Sketch(tuple(coefficients), sketch.settings, coefficients)
+def _burdened(judge: Judge, laws: _Laws) -> Candidate | None:
+    """What a switch brings into play may have a mass too, and each about the same."""
+    sketch, values = judge.best.sketches[_TOPIC], judge.corrections
+    masses = [name for name in values if name.endswith(".mass")]
+    for term, strength in sketch.coefficients.items() if masses else ():
+        for blend in (part for part in term.factors if type(part) is Blend):
+            mass = _BURDEN * min(values[name] for name in masses)
+            heavier = Alter(laws.bodies, "body.{}.mass", masses[0], "kg")
+            load = Term(heavier, None, (Tally(blend.inputs, blend.idle),))
+            # Each push makes up for its own weight, at about half of its full strength.
+            extra = 2 * mass * _GRAVITY / abs(strength[0])
+            shares = tuple((share + extra) / (1 + extra) for share in sketch.settings[blend])
+            sizes = {**sketch.coefficients, term: (1 + extra) * strength, load: np.array([mass])}
+            more = Sketch(tuple(sizes), {**sketch.settings, blend: shares}, sizes)
+            return judge.sketch_out({_TOPIC: more}, values)
     return None
 
 
