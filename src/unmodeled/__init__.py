@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from unmodeled._api.model import Model, load
     from unmodeled._api.planning import Plan
     from unmodeled._api.prediction import Prediction
-    from unmodeled._api.run import Run, run
+    from unmodeled._api.run import run
+    from unmodeled._api.run_result import Run
     from unmodeled._api.suggestion import Suggestion
     from unmodeled._api.tracker import Tracker
     from unmodeled._discovery.grammar.custom import Part
@@ -43,7 +44,8 @@ _HOMES = {
     "_api.model": ("Model", "load"),
     "_api.planning": ("Plan",),
     "_api.prediction": ("Prediction",),
-    "_api.run": ("Run", "run"),
+    "_api.run": ("run",),
+    "_api.run_result": ("Run",),
     "_api.suggestion": ("Suggestion",),
     "_api.tracker": ("Tracker",),
     "_discovery.grammar.custom": ("Part",),

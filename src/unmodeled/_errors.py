@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 _MOST_NAMES_LISTED = 12
 
@@ -21,3 +22,10 @@ def choices(name: str, known: Iterable[str], what: str) -> str:
     listed = ", ".join(map(repr, list(names.values())[:_MOST_NAMES_LISTED]))
     more = len(names) - _MOST_NAMES_LISTED
     return f"The {what} are {listed}" + (f" and {more} more." if more > 0 else ".")
+
+
+def require(extra: str, what: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(
+            f"{what} needs the extra `{extra}`. In a clone, run: pip install '.[{extra}]'"
+        )

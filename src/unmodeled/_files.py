@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -66,6 +67,28 @@ def write_files(folder: Path, files: Mapping[str, bytes], remove: Iterable[str] 
             ) from None
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def exclusively(folder: Path) -> Iterator[None]:
+    """Make a folder if need be, and keep other processes that ask the same out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"{folder} is in use by another process. End that, or change --out."
+            ) from None
+        yield
+    finally:
+        os.close(handle)
 
 
 def _nearest_existing(path: Path) -> Path:

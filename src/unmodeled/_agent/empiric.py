@@ -159,6 +159,11 @@ class _Level:
             tools.set_aside(tools.isolate(surprise.step))
             tools.adopt(version)
             self._holes, self._baffled, self._surprise = self._holes + 1, False, None
+        elif self._level.steered and self._holes < _MOST_HOLES:
+            tools.say("No one fit follows so long a trial, so I keep the model that I had.")
+            tools.set_aside(list(tools.logs())[-1:])
+            tools.adopt(version)
+            self._holes, self._baffled = self._holes + 1, False
 
     def _may_overlook(self, surprise: Surprise) -> bool:
         return self._holes < _MOST_HOLES and owner(surprise.channel) in self._pursuer.foreseen

@@ -6,7 +6,7 @@ from typing import Literal
 
 from unmodeled._task.world import World
 
-Kind = Literal["level", "thought", "skill", "outcome", "surprise", "model"]
+Kind = Literal["level", "thought", "skill", "outcome", "surprise", "model", "usage"]
 
 
 @dataclass(frozen=True)

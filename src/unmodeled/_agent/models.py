@@ -7,32 +7,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from unmodeled._agent import readings, reenacting
+from unmodeled._agent.motion import DRAWS, fit_motion
 from unmodeled._agent.notebook import Stretch
 from unmodeled._agent.results import Residual, Version
-from unmodeled._discovery.cloud import carried_over, vetted
-from unmodeled._discovery.learn import Learned, Method, learn
+from unmodeled._agent.written import Fitted
 from unmodeled._discovery.processes.choose import find_laws
 from unmodeled._discovery.processes.writing import IMPORTS, Processes, written
 from unmodeled._errors import InputError
 from unmodeled._inference.belief import Belief, Estimate, Hypothesis
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.data import Data, Episode
 from unmodeled._physics.check import check_program
 from unmodeled._physics.program import FORMAT, Program
 from unmodeled._physics.restate import restated
 from unmodeled._task.experience import Episode as ArmEpisode
-from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
-_DRAWS, _DOUBT_OF_A_GIVEN_VALUE = 64, 0.02
-_SHARE_OF_THE_WORK_IN_A_REFIT = 0.15
-
-
-class _Brief(Budget):
-    """A refit begins next to its answer, and so needs little of the usual work."""
-
-    def begin(self, stage: str, until: float, allowance: float) -> None:
-        super().begin(stage, until, _SHARE_OF_THE_WORK_IN_A_REFIT * allowance)
+_DOUBT_OF_A_GIVEN_VALUE = 0.02
 
 
 @dataclass(frozen=True)
@@ -73,6 +62,9 @@ class Models:
     def belief(self) -> Belief:
         return self._beliefs[self._present]
 
+    def belief_in(self, version: int) -> Belief:
+        return self._beliefs[version]
+
     @property
     def moves_things(self) -> bool:
         """Whether the present version has mechanisms of motion."""
@@ -102,19 +94,31 @@ class Models:
         apart = bool(level.cell and level.readings and program.uses_readings)
         priors, share = program.parameters, _DOUBT_OF_A_GIVEN_VALUE if apart else 1
         draws = {
-            name: prior.from_axis(self._rng.normal(prior.centre, share * prior.spread, _DRAWS))
+            name: prior.from_axis(self._rng.normal(prior.centre, share * prior.spread, DRAWS))
             for name, prior in priors.items()
         }
         guesses = {name: prior.value for name, prior in priors.items()}
         if known is not None:
             guesses |= known
-            draws = {name: np.full(_DRAWS, value) for name, value in guesses.items()}
-        whole = Hypothesis(program, 1.0, system.period, guesses, draws, _DRAWS)
+            draws = {name: np.full(DRAWS, value) for name, value in guesses.items()}
+        whole = Hypothesis(program, 1.0, system.period, guesses, draws, DRAWS)
         source = restated(program.source, known or {})
         self._written = Program.from_source() if apart else program
         motion = replace(whole, program=self._written, best={}, draws={}) if apart else whole
         belief = Belief((motion,), level.bare_channels, {})
         return self._add(_Layers(belief, "" if apart else source, given=whole if apart else None))
+
+    def add(self, fitted: Fitted, source: str) -> Version:
+        """A version that was fitted elsewhere, as one program."""
+        belief = replace(self._beliefs[0], hypotheses=(fitted.whole,))
+        source = restated(source, fitted.whole.best) if fitted.residuals else source
+        return self._add(
+            _Layers(belief, source, Processes(), None, fitted.estimates, fitted.residuals)
+        )
+
+    def start_again(self, program: Program) -> None:
+        """Let the next search add to `program`, and owe nothing to the present version."""
+        self._written, self._present = program, 0
 
     def fit(
         self,
@@ -150,10 +154,8 @@ class Models:
         kept, residuals = reenacting.reenact(pushes, self._rng)
         found = reenacting.estimates(kept, pushes[-1][0].level)
         best = {name: estimate.median for name, estimate in found.items()}
-        draws = {name: np.resize(values, _DRAWS) for name, values in kept.items()}
-        bare = replace(
-            layers.motion.hypotheses[0], weight=1.0, best=best, draws=draws, count=_DRAWS
-        )
+        draws = {name: np.resize(values, DRAWS) for name, values in kept.items()}
+        bare = replace(layers.motion.hypotheses[0], weight=1.0, best=best, draws=draws, count=DRAWS)
         return replace(
             layers,
             motion=replace(layers.motion, hypotheses=(bare,)),
@@ -168,26 +170,16 @@ class Models:
         present, levels = layers.motion.hypotheses[0], {s.level.name for s in stretches}
         program = self._written if search else present.program
         level = stretches[0].level
-        tick = level.tick * level.remote
         # The screen reads only the first scene, so what other levels have taught is built upon.
-        if search and len(levels) > 1 and level.cell and not tick:
+        if search and len(levels) > 1 and level.cell and not level.remote:
             stretches, program = stretches[::-1], Program.from_source(layers.source)
-        data = _data(stretches, program)
-        # Things of one kind may look alike and still differ in weight.
-        pushed = [s for s in stretches if s.driven]
-        masses = tuple({f"body.{t.name}.mass": None for s in pushed for t in s.level.things})
-        if search and not program.mechanisms:
-            guess = dict(present.best) if tick else {}
-        else:
-            guess = carried_over(data, program, present.best, self._rng, masses)
-        method = Method(program, search, free=masses, guess=guess, switched_every=tick)
-        learned = learn(data, method, self._rng, Budget() if search else _Brief())
+        motion = fit_motion(stretches, program, present.best, self._rng, search=search)
         return replace(
             layers,
-            motion=_vetted(learned),
-            source=restated(learned.belief.hypotheses[0].program.source, learned.fit.values),
-            estimates=learned.estimates,
-            residuals=_residuals(learned, stretches),
+            motion=motion.belief,
+            source=restated(motion.belief.hypotheses[0].program.source, motion.values),
+            estimates=motion.estimates,
+            residuals=motion.residuals,
         )
 
     def _add(self, layers: _Layers, checked: tuple[Residual, ...] = ()) -> Version:
@@ -235,28 +227,3 @@ def _joined(source: str, found: Processes) -> str:
     else:
         source = f"{source.rstrip()}\n\n\n# The laws of readings.\n\n{IMPORTS}"
     return "\n\n\n".join([source, *found.classes]) + "\n"
-
-
-def _data(stretches: Sequence[Stretch], program: Program) -> Data:
-    channels = {channel.key: channel for s in stretches for channel in s.log.channels}
-    noise = {c.key: Features(s.level).noise(c.name) for s in stretches for c in s.log.measured}
-    episodes = (Episode(s.level.system(program).scene, s.log) for s in stretches)
-    return Data(tuple(episodes), tuple(channels.values()), noise)
-
-
-def _vetted(learned: Learned) -> Belief:
-    """As many draws of the likeliest program as plans use, each checked against the logs."""
-    first, *others = learned.belief.hypotheses
-    count = min(first.count, _DRAWS)
-    draws = vetted(learned.fit, first.take(np.arange(count)))
-    return replace(learned.belief, hypotheses=(replace(first, draws=draws, count=count), *others))
-
-
-def _residuals(learned: Learned, stretches: Sequence[Stretch]) -> tuple[Residual, ...]:
-    misfit, found = learned.fit.misfit, []
-    for stretch, rows, errors in zip(stretches, misfit.data.rows_of, misfit.errors, strict=True):
-        sigmas = np.sqrt(np.nanmean(errors**2, axis=1)) / misfit.data.floor[rows]
-        channel = stretch.log.measured[int(sigmas.argmax())]
-        level, worst = stretch.level, float(sigmas.max())
-        found.append(Residual(stretch.log.name, level.name, channel.name, worst, level.remote))
-    return tuple(found)

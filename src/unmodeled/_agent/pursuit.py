@@ -12,7 +12,7 @@ from unmodeled._task.level import Level
 
 WORTH_A_TRY, LIKELY = 0.25, 0.6
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
-_MOST_STEPS_IN_A_PURSUIT, _SURPRISES_TO_GIVE_UP = 40, 2
+_MOST_STEPS_IN_A_PURSUIT, _SURPRISES_TO_GIVE_UP, _OVERRUN = 40, 2, 1.3
 _LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE = 1.0, 2.0
 
 
@@ -84,6 +84,8 @@ class Pursuer:
         Things go on moving meanwhile, so one surprise is no time to stop and learn.
         """
         surprise, surprises = None, 0
+        promised = self._tools.rehearse(calls, sketch=True).steps if self._level.steered else 0
+        overdue = self._tools.progress().steps + _OVERRUN * promised
         for _ in range(_MOST_STEPS_IN_A_PURSUIT):
             first, *rest = calls
             if first.skill == WAIT and rest and first.arguments[0] > 2 * _LAST_SECONDS_OF_A_WAIT:
@@ -97,7 +99,9 @@ class Pursuer:
             if acted.solved or acted.failure or not rest or not self.in_time:
                 break
             running = any(state.left for state in self._tools.observe().switches)
-            if surprises >= _SURPRISES_TO_GIVE_UP and not running:
+            late = self._tools.progress().steps > overdue and self._level.steered
+            late = late and not (self._level.test and self._tools.busy())
+            if (late or surprises >= _SURPRISES_TO_GIVE_UP) and not running:
                 break
             timed = first.skill != WAIT or rest[0].skill == WAIT
             calls = self._tools.plan(rest).calls if timed and self._tools.adrift() else rest

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
@@ -10,6 +11,7 @@ from unmodeled._agent.replaying import paths, replayed
 from unmodeled._agent.results import Residual
 from unmodeled._agent.tracks import held
 from unmodeled._discovery.processes.diary import Diary
+from unmodeled._inference.noise import loss
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Pair
 from unmodeled._physics.simulator import Simulator
@@ -19,6 +21,8 @@ from unmodeled._task.level import compiled
 from unmodeled._types import Array
 
 _ROWS_OF_GRACE, _ROWS_POOLED, _ROUGHNESS = 5, 9, 0.05
+Errors = dict[str, tuple[float, int]]
+"""By channel, the worst error in units of noise, and its row."""
 
 
 def diary(episode: Episode) -> Diary:
@@ -45,25 +49,45 @@ def residuals(
             welds.append([pair for pair, weld in sim.view._welds.items() if weld[0, 0]])
         errors = {**_of_readings(episode, np.array(own)), **_of_welds(episode, welds)}
         name = max(errors, key=errors.__getitem__)
-        found.append(Residual(episode.log.name, level.name, name, errors[name]))
+        sigmas, row = errors[name]
+        when = float(episode.log.time[row])
+        found.append(Residual(episode.log.name, level.name, name, sigmas, seconds=when))
     return tuple(found)
 
 
-def _of_readings(episode: Episode, own: Array) -> dict[str, float]:
-    level, width = episode.level, 1 + 2 * _ROWS_OF_GRACE
-    seen = np.array([episode.columns[name] for name in level.readings]).T
+def misfit(episode: Episode, program: Program, values: Mapping[str, Any], count: int) -> Array:
+    """In nats, how badly each of `count` sets of values follows the readings."""
+    level, sim = episode.level, Simulator(episode.level.system(program), count, values)
+    seen, sigmas = _measured(episode)
+    total = np.zeros(count)
+    for row in replayed(sim, episode, episode.last.row, free=not program.adapted):
+        own = np.array([sim.view._readings[name.casefold()] for name in level.readings])
+        total += loss((own.T - seen[row]) / sigmas).sum(axis=1)
+    return np.nan_to_num(total, nan=np.inf)
+
+
+def _measured(episode: Episode) -> tuple[Array, Array]:
+    """(rows, readings), and the noise of each. An exact one is given some."""
+    level, columns = episode.level, episode.columns
+    seen = np.array([columns[name] for name in level.readings]).T
+    sigmas = [level.noise.get(name) or _ROUGHNESS * np.ptp(seen) or 1 for name in level.readings]
+    return seen, np.array(sigmas)
+
+
+def _of_readings(episode: Episode, own: Array) -> Errors:
+    (seen, noise), width = _measured(episode), 1 + 2 * _ROWS_OF_GRACE
     low, high = (edge(own, width, axis=0) for edge in (minimum_filter1d, maximum_filter1d))
-    noise = [level.noise.get(name) or _ROUGHNESS * np.ptp(seen) or 1 for name in level.readings]
-    off = uniform_filter1d((seen - np.clip(seen, low, high)) / noise, _ROWS_POOLED, axis=0)
-    return dict(zip(level.readings, np.abs(off).max(axis=0).tolist(), strict=True))
+    off = np.abs(uniform_filter1d((seen - np.clip(seen, low, high)) / noise, _ROWS_POOLED, axis=0))
+    worst = zip(off.max(axis=0).tolist(), off.round(3).argmax(axis=0).tolist(), strict=True)
+    return dict(zip(episode.level.readings, worst, strict=True))
 
 
-def _of_welds(episode: Episode, welds: Sequence[Sequence[Pair]]) -> dict[str, float]:
+def _of_welds(episode: Episode, welds: Sequence[Sequence[Pair]]) -> Errors:
     """At the top of each lift, just what is welded to the thing in the hand has risen with it."""
     assert episode.level.bare_scene
     model, features = compiled(episode.level.bare_scene).model, Features(episode.level)
     heights = {t: median_filter(episode.columns[f"{t}.z"], 3) for t in features.things}
-    errors: dict[str, float] = {}
+    errors: Errors = {}
     for grasp in (event for event in episode.events if event.kind == "grasp"):
         holding = held(episode, grasp.subject)[grasp.row :]
         rows = slice(grasp.row, grasp.row + int(np.argmin(np.append(holding, False))) + 1)
@@ -75,5 +99,5 @@ def _of_welds(episode: Episode, welds: Sequence[Sequence[Pair]]) -> dict[str, fl
         for name, rise in rises.items():
             if (rise > rises[grasp.subject] / 2) != (model.body(name).id in joined):
                 sigmas = float(rises[grasp.subject] / features.noise(f"{name}.z"))
-                errors[f"{name}.z"] = max(sigmas, errors.get(f"{name}.z", 0))
+                errors[f"{name}.z"] = max((sigmas, top), errors.get(f"{name}.z", (0, 0)))
     return errors

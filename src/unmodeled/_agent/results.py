@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from unmodeled._agent.monitor import Change, Surprise
 from unmodeled._inference.belief import Estimate
@@ -69,6 +70,7 @@ class Residual:
     """A log's worst channel, and the root mean square of its residuals in units of noise.
 
     A `smooth` log is of things that are out of the arm's reach, and so can hardly knock together.
+    The largest residual came `seconds` into the episode.
     """
 
     log: str
@@ -76,6 +78,7 @@ class Residual:
     channel: str
     sigmas: float
     smooth: bool = False
+    seconds: float = 0.0
 
     @property
     def explained(self) -> bool:
@@ -107,3 +110,13 @@ class Version:
     @property
     def worst(self) -> float:
         return max((residual.sigmas for residual in self.residuals), default=0.0)
+
+
+def version_from_json(stored: Mapping[str, Any]) -> Version:
+    return Version(
+        int(stored["number"]),
+        str(stored["source"]),
+        {str(name): str(summary) for name, summary in stored["mechanisms"].items()},
+        {str(name): Estimate.from_json(each) for name, each in stored["parameters"].items()},
+        tuple(Residual(**residual) for residual in stored["residuals"]),
+    )

@@ -26,7 +26,9 @@ def check_destination(folder: Path, *, force: bool, logs: Sequence[Path] = ()) -
         check_file(folder / name, force=force, inputs=logs)
 
 
-def write_folder(folder: Path, record: Record, report: str, inputs: Sequence[Path] = ()) -> None:
+def write_folder(
+    folder: Path, record: Record, report: str, inputs: Sequence[Path] = (), transcript: str = ""
+) -> None:
     """Of what the folder holds, only an earlier model's own files are lost, and never `inputs`."""
     old_scene, old_source = _earlier_model(folder)
     if old_scene and any(same_file(folder / old_scene, path) for path in inputs):
@@ -34,6 +36,8 @@ def write_folder(folder: Path, record: Record, report: str, inputs: Sequence[Pat
     files = {CODE: record.program.source.encode()}
     if report:
         files[REPORT] = report.encode()
+    if transcript:
+        files[unused_name(folder, "transcript", ".jsonl")] = transcript.encode()
 
     code = folder / CODE
     precious = any(same_file(code, path) for path in inputs)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,28 @@ from unmodeled._files import check_file, write_files
 from unmodeled._inference.belief import Estimate
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.diagnose import Rival, Unexplained
+from unmodeled._llm.usage import Usage
 from unmodeled._report.findings import ForecastError
 
 
 class Model:
     """Mechanisms, a belief about their parameters, and a scene. Get one from `learn` or `load`."""
 
-    def __init__(self, record: Record, report: Callable[[], str], files: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        record: Record,
+        report: Callable[[], str],
+        files: Sequence[Path],
+        usage: Usage | None = None,
+        transcript: str = "",
+    ) -> None:
         self._record, self._report, self._files = record, report, tuple(files)
+        self._usage, self._transcript = usage, transcript
+
+    @cached_property
+    def _live(self) -> Record:
+        """What a language model wrote first runs here when the model is first used."""
+        return self._record.unsealed()
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.mechanisms) or 'the scene alone'}>"
@@ -85,13 +100,14 @@ class Model:
             ],
             "rivals": [asdict(rival) for rival in self.rivals],
             "warnings": self.warnings,
+            **({"usage": asdict(self._usage)} if self._usage else {}),
         }
 
     def save(self, out: PathLike, *, force: bool = False) -> None:
         """Write the model folder. With `force`, replace a model that is already there."""
         report = self._report()
         folder.check_destination(Path(out), force=force)
-        folder.write_folder(Path(out), self._record, report, self._files)
+        folder.write_folder(Path(out), self._record, report, self._files, self._transcript)
 
     def predict(
         self,
@@ -117,7 +133,7 @@ class Model:
             files = forecast_files(given, Path(out), force=force, inputs=[*given, *self._files])
         options = reading_options(inputs, ignore, columns, units, noise)
         with reproducibly(seed) as rng:
-            prediction = predict(situate(self._record, given, scene, keyframe, options), after, rng)
+            prediction = predict(situate(self._live, given, scene, keyframe, options), after, rng)
         return write_forecasts(prediction, files) if files else prediction
 
     def plan(
@@ -148,7 +164,7 @@ class Model:
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
-            situation = situate(self._record, [Path(log)], scene, keyframe, options)
+            situation = situate(self._live, [Path(log)], scene, keyframe, options)
             made = plan(situation, request, self._record.switches, rng, Budget(None, progress))
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
@@ -182,7 +198,7 @@ class Model:
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
-            situation = situate(self._record, [Path(log)], scene, keyframe, options)
+            situation = situate(self._live, [Path(log)], scene, keyframe, options)
             made = suggest(situation, request, self._record.switches, rng, Budget(None, progress))
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
@@ -191,7 +207,7 @@ class Model:
     def track(self, *, watch: Iterable[str] = (), seed: int = 0) -> Tracker:
         """Follow a live episode. `watch` names more of the scene's channels to estimate."""
         with reproducibly(seed) as rng:
-            return Tracker(current_belief(self._record), self._record.scene, names(watch), rng)
+            return Tracker(current_belief(self._live), self._record.scene, names(watch), rng)
 
     def _check_output(
         self, out: PathLike | None, force: bool, log: PathLike, scene: PathLike | None

@@ -1,12 +1,12 @@
 """All that learning leaves, and its form in belief.json."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, GivenMass, Hypothesis
+from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, Hypothesis
 from unmodeled._inference.diagnose import Rival, Unexplained
 from unmodeled._logs.log import Channel
 from unmodeled._logs.options import ReadingOptions
@@ -36,6 +36,12 @@ class Record:
     @property
     def program(self) -> Program:
         return self.belief.hypotheses[0].program
+
+    def unsealed(self) -> "Record":
+        if not self.program.is_sealed:
+            return self
+        first = replace(self.belief.hypotheses[0], program=Program.from_source(self.program.source))
+        return replace(self, belief=replace(self.belief, hypotheses=(first,)))
 
 
 def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
@@ -98,7 +104,7 @@ def _findings(stored: Mapping[str, Any]) -> Findings:
     return Findings(
         tuple(stored["logs"]),
         bool(stored["has_scene"]),
-        {name: _estimate(estimate) for name, estimate in stored["parameters"].items()},
+        {name: Estimate.from_json(estimate) for name, estimate in stored["parameters"].items()},
         _numbers(stored["noise"]),
         {name: ForecastError(**error) for name, error in stored["errors"].items()},
         tuple(Unexplained(**stretch) for stretch in stored["unexplained"]),
@@ -106,11 +112,6 @@ def _findings(stored: Mapping[str, Any]) -> Findings:
         tuple(stored["warnings"]),
         tuple(Rival(**rival) for rival in stored["rivals"]),
     )
-
-
-def _estimate(stored: Mapping[str, Any]) -> Estimate:
-    given = stored.get("given_mass")
-    return Estimate(**{**stored, "given_mass": given and GivenMass(**given)})
 
 
 def _numbers(stored: Mapping[str, Any]) -> dict[str, float]:

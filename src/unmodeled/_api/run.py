@@ -1,79 +1,31 @@
 """`run`: an agent plays one world, from its first training level to its test."""
 
+import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
-from unmodeled._agent.journal import Entry
+from unmodeled._agent.journal import Entry, Narrator
 from unmodeled._agent.oracle import oracle
-from unmodeled._agent.results import Version
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._api import run_folder
+from unmodeled._api.play import Play
 from unmodeled._api.run_names import find_agent, find_world
+from unmodeled._api.run_result import Run, played
+from unmodeled._api.saved_play import Terms
 from unmodeled._api.work import PathLike, reproducibly
 from unmodeled._errors import InputError
+from unmodeled._llm.speaker import Speaker, speaker
 from unmodeled._physics.program import Program
-
-
-@dataclass(frozen=True)
-class Played:
-    """One level. `switches` counts how often each was turned on.
-
-    `final` has the last measured positions and readings, or nothing if the agent never acted.
-    """
-
-    name: str
-    test: bool
-    solved: bool
-    steps: int
-    switches: dict[str, int]
-    final: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Run:
-    """`models` has every version that was written, and `model` is the one in use at the end."""
-
-    world: str
-    agent: str
-    seed: int
-    seconds: float
-    budget: int
-    levels: tuple[Played, ...]
-    model: Version
-    models: tuple[Version, ...]
-    journal: tuple[Entry, ...]
-    outline: bool = False
-
-    @property
-    def solved(self) -> bool:
-        return all(level.solved for level in self.levels)
-
-    @property
-    def steps(self) -> int:
-        return sum(level.steps for level in self.levels)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "world": self.world,
-            "agent": self.agent,
-            "seed": self.seed,
-            "solved": self.solved,
-            "steps": self.steps,
-            "seconds": round(self.seconds, 1),
-            "llm": None,
-            "outline": self.outline,
-            "levels": [asdict(level) for level in self.levels],
-            "mechanisms": [{"name": n, "summary": s} for n, s in self.model.mechanisms.items()],
-        }
 
 
 def run(
     world: str,
     *,
     agent: str = "empiric",
+    llm: str | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
     start_from: PathLike | None = None,
     seed: int = 0,
     out: PathLike | None = None,
@@ -84,7 +36,15 @@ def run(
 
     `world` and `agent` are built-in names, or `FILE.py:NAME`. `narrator` hears each entry of the
     journal as it is made. A run that fails its task still returns, and says so.
+    With `llm`, a language model plays until it has used `max_tokens`, or `max_cost` dollars. If it
+    was stopped or interrupted, the same call with the same `out` goes on from there.
     """
+    if talker := speaker(llm, max_tokens, max_cost):
+        if agent != "empiric":
+            raise InputError(f"--agent {agent} has no form with a language model. Leave one out.")
+        with tempfile.TemporaryDirectory() as scratch:
+            terms, folder = Terms(world, seed, agent, llm), Path(out or scratch)
+            return _talk(talker, terms, folder, force, start_from, narrator)
     began = time.monotonic()
     with reproducibly(seed):
         if out is not None:
@@ -97,30 +57,35 @@ def run(
                 raise InputError("The oracle has the true model already. Leave out --start-from.")
             program = tasks[0].program
             known = {name: value for task in tasks for name, value in task.values.items()}
-        played = blueprint.world(seed)
-        tools = Toolbox(played, seed, start_from=program, known=known, narrator=narrator)
-        play(tools)
-    progress, notebook = tools.progress(), tools.notebook
-    levels = (
-        Played(
-            **asdict(level),
-            switches=notebook.switched_on(level.name),
-            final=notebook.last_seen(level.name),
+        tools = Toolbox(
+            blueprint.world(seed), seed, start_from=program, known=known, narrator=narrator
         )
-        for level in progress.levels
-    )
+        play(tools)
     result = Run(
         world,
         agent,
         seed,
         time.monotonic() - began,
-        progress.budget,
-        tuple(levels),
+        tools.progress().budget,
+        played(tools.progress(), tools.notebook),
         tools.model(),
         tuple(tools.models.versions),
         tuple(tools.journal.entries),
         any(task.level.outline for task in tasks),
     )
     if out is not None:
-        run_folder.write_folder(Path(out), result.to_json(), tools)
+        run_folder.write_folder(Path(out), result, tools.notebook)
     return result
+
+
+def _talk(
+    talker: Speaker,
+    terms: Terms,
+    folder: Path,
+    force: bool,
+    start_from: PathLike | None,
+    narrator: Narrator | None,
+) -> Run:
+    with Play.begun(terms, folder, force=force, start_from=start_from, narrator=narrator) as play:
+        stopped = talker.work(play, play.usage, play.hear)
+        return play.written_up(stopped)

@@ -3,13 +3,12 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from unmodeled._agent.notebook import Notebook
-from unmodeled._agent.toolbox import Toolbox
+from unmodeled._api.run_result import Run
 from unmodeled._api.work import PathLike
 from unmodeled._errors import InputError
 from unmodeled._files import check_folder, same_file, write_files
@@ -41,23 +40,23 @@ def check_destination(folder: Path, *, force: bool, start_from: PathLike | None)
             raise InputError(f"{path} is one of the inputs, and would be lost. Change --out.")
 
 
-def write_folder(folder: Path, result: Mapping[str, Any], tools: Toolbox) -> None:
+def write_folder(folder: Path, result: Run, notebook: Notebook) -> None:
     """An earlier run's files go. Others that the folder holds stay, unless their name is needed."""
-    files, logs = _logs(tools.notebook)
+    files, logs = _logs(notebook)
     models = []
-    for version in tools.models.versions:
+    for version in result.models:
         files[name := f"model-{version.number}.py"] = version.source or _NOTHING
         models.append({"file": name, **asdict(version)})
         del models[-1]["source"]
-    files[CODE] = tools.model().source or _NOTHING
+    files[CODE] = result.model.source or _NOTHING
     record = {
         "format": FORMAT,
-        **result,
+        **result.to_json(),
         "logs": logs,
         "learn": _learn_command(logs),
-        "model": tools.model().number,
+        "model": result.model.number,
         "models": models,
-        "journal": [asdict(entry) for entry in tools.journal.entries],
+        "journal": [asdict(entry) for entry in result.journal],
     }
     files[REPORT] = run_page(record, files[CODE])
     files[RECORD] = json.dumps({**record, "files": sorted(files)}, indent=1)

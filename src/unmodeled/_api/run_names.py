@@ -29,6 +29,12 @@ def find_world(name: str) -> Blueprint:
     return found
 
 
+def located(name: str) -> str:
+    """A name that means the same from any folder."""
+    file, _, wanted = name.rpartition(":")
+    return f"{Path(file).absolute()}:{wanted}" if file.endswith(".py") else name
+
+
 def find_agent(name: str) -> Agent:
     if not _names_a_file(name):
         if name not in AGENTS:

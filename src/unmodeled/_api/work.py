@@ -28,10 +28,14 @@ def check_seconds(flag: str, seconds: float | None) -> None:
         raise InputError(f"{flag} {seconds:g} is not possible. Give a number of seconds above 0.")
 
 
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"--seed {seed} is negative. Give a whole number from 0 up.")
+
+
 @contextmanager
 def reproducibly(seed: int) -> Iterator[np.random.Generator]:
     """A threaded BLAS sums in an order that depends on its threads, so it gets only one."""
-    if seed < 0:
-        raise InputError(f"--seed {seed} is negative. Give a whole number from 0 up.")
+    check_seed(seed)
     with threadpool_limits(1):
         yield np.random.default_rng(seed)

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from unmodeled._agent.journal import Entry
-from unmodeled._api.run import Run
+from unmodeled._api.run_result import Run
 from unmodeled._cli.running import printable
 from unmodeled._cli.screen import Screen
 
@@ -44,6 +44,9 @@ def show_run(run: Run, out: Path | None) -> None:
         for level in run.levels
     )
     screen.table(("Level", "Result", "Steps"), rows, numbers=[2])
+    if run.stopped:
+        again = " The same command, with a higher limit if need be, goes on." * (out is not None)
+        screen.say(f"The language model stopped early. {run.stopped}{again}", "yellow")
     if out is not None:
         screen.say()
         screen.say(f"The logs and models are in {out}. Open {out / 'report.html'}.")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from unmodeled._cli.running import warn
 from unmodeled._errors import InputError
 from unmodeled._logs.options import pairs
 
@@ -35,6 +36,16 @@ Limit = Annotated[
     Texts,
     Option("--limit", metavar="INPUT=LO:HI", help="A range in place of that seen in training."),
 ]
+_WORLDS = "domino, bridge, balloons, boil, fan, fan-domino, pusher or FILE.py:NAME."
+World = Annotated[str, Argument(metavar="WORLD", help=_WORLDS)]
+_PROVIDERS = "Let a language model do it: anthropic:NAME, openai:NAME or ADDRESS:NAME."
+Llm = Annotated[str | None, Option("--llm", metavar="PROVIDER:NAME", help=_PROVIDERS)]
+MaxTokens = Annotated[
+    int | None, Option("--max-tokens", metavar="N", help="Stop the language model after this many.")
+]
+MaxCost = Annotated[
+    float | None, Option("--max-cost", metavar="DOLLARS", help="Stop it after this cost.")
+]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
 Force = Annotated[bool, Option("--force", help="Replace existing output.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
@@ -52,6 +63,15 @@ def reading(
         "units": pairs(units or (), "--unit"),
         "noise": {name: number(text, f"--noise {name}={text}") for name, text in sigmas.items()},
     }
+
+
+def warn_unless_contained() -> None:
+    from unmodeled._contain.walls import complete
+
+    if not complete():
+        warn(
+            ["On this system, code that the agent writes can read your files and use the network."]
+        )
 
 
 def fixed(texts: Sequence[str]) -> dict[str, float | None]:

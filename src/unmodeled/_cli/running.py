@@ -5,18 +5,18 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
 from unmodeled._errors import InputError
 
 
 @contextmanager
-def working() -> Iterator[None]:
+def working(*, divert: bool = True) -> Iterator[None]:
     """Do a command's work. Whatever that prints, even in a user's model, goes to standard error."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with _stdout_diverted():
+        with _stdout_diverted() if divert else nullcontext():
             yield
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)

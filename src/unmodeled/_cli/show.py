@@ -55,6 +55,8 @@ def show_model(model: Model, out: Path) -> None:
     screen.say(words.leftover(findings), "yellow" if findings.unexplained else "")
     for stretch in findings.unexplained[:_MOST_LISTED]:
         screen.say(f"  {words.stretch(stretch)}")
+    if model._usage:
+        screen.say(f"The language model took {model._usage}. Read its code before you use it.")
     screen.say(f"Wrote {out / 'model.py'} to read and edit, and {out / 'report.html'} with plots.")
 
 

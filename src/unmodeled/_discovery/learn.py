@@ -79,7 +79,8 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
     """Leaves the last tenth of the budget's progress to the caller."""
     program = method.start_from
     for i, scene in enumerate(data.scenes):
-        check_program(System(scene, program, data.channels, data.period), strict=i == 0)
+        system = System(scene, program, data.channels + data.unlogged, data.period)
+        check_program(system, strict=i == 0)
     fixed = _fixed(data, method)
     windows = choose_windows(data, program, fixed, budget)
     setup = Setup(data, windows, method.switched_every or data.period, budget, fixed, method.free)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,11 @@ class Estimate:
     scene: float | None = None
     note: str = ""
     given_mass: GivenMass | None = None
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Estimate":
+        given = stored.get("given_mass")
+        return cls(**{**stored, "given_mass": given and GivenMass(**given)})
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,12 +78,14 @@ class Data:
     """`given_noise` holds the standard deviations that are known, by channel key.
 
     `usual_starts` has a mean and a deviation for readings that a log's first rows may lack.
+    `unlogged` readings start at 0 for mechanisms to use, and are compared with nothing.
     """
 
     episodes: tuple[Episode, ...]
     channels: tuple[Channel, ...]
     given_noise: Mapping[str, float] = field(default_factory=dict)
     usual_starts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    unlogged: tuple[Channel, ...] = ()
 
     @cached_property
     def measured(self) -> tuple[Channel, ...]:

@@ -65,7 +65,8 @@ class Replay:
         self.data, self.windows, self.program = data, windows, program
         self.period, self.budget, self.shortcut = period, budget, shortcut
         pace = (shortcut.period, shortcut.strides) if shortcut else (period, 0)
-        self.systems = {s: System(s, program, data.channels, *pace) for s in data.scenes}
+        channels = data.channels + data.unlogged
+        self.systems = {s: System(s, program, channels, *pace) for s in data.scenes}
 
     @cached_property
     def spreads(self) -> list[Array]:

@@ -2,8 +2,10 @@
 
 import ast
 import inspect
+import os
 import re
 import traceback
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -34,17 +36,21 @@ class Program:
     filename: str
     mechanisms: tuple[type[Mechanism], ...]
     classes: tuple[type, ...] = ()
+    is_sealed: bool = False
 
     @classmethod
     def load(cls, path: str | Path) -> "Program":
-        try:
-            source = Path(path).read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
-            raise InputError(
-                f"{path}: cannot read the model file ({cause}). Give a Python file of mechanisms."
-            ) from None
-        return cls.from_source(source, str(path))
+        return cls.from_source(read_source(path), str(path))
+
+    @classmethod
+    def sealed(
+        cls, source: str, summaries: Mapping[str, str], guesses: Mapping[str, float]
+    ) -> "Program":
+        """What another process has said of a file. It can be shown and saved, and has not run."""
+        program = cls(source, "model.py", (), is_sealed=True)
+        vars(program)["summaries"] = {str(name): str(text) for name, text in summaries.items()}
+        vars(program)["parameters"] = {n: Parameter(n, float(v), "") for n, v in guesses.items()}
+        return program
 
     @classmethod
     def from_source(cls, source: str = "", filename: str = "model.py") -> "Program":
@@ -137,7 +143,7 @@ class Program:
         """Whether it may change what a channel shows, or what an input is."""
         return ".report(" in self.source or ".set_input(" in self.source
 
-    @property
+    @cached_property
     def summaries(self) -> dict[str, str]:
         """Each mechanism's name, and the first sentence of its docstring."""
         texts = {m.__name__: " ".join((m.__doc__ or "").split()) for m in self.mechanisms}
@@ -181,6 +187,16 @@ class Program:
             return ModelFileError(f"{self.filename}: {message}")
         quoted = lines[line - 1].strip()
         return ModelFileError(f"{self.filename}, line {line}: {message}\n    {quoted}")
+
+
+def read_source(path: str | os.PathLike[str]) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "it is not UTF-8 text"
+        raise InputError(
+            f"{path}: cannot read the model file ({cause}). Give a Python file of mechanisms."
+        ) from None
 
 
 def _declared(mechanism: type[Mechanism], kind: type[_Kind]) -> list[_Kind]:

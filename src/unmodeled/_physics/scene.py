@@ -92,6 +92,10 @@ class Scene:
         self._spec.encode(str(folder / "scene.mjz"), self.model)
         return "scene.mjz"
 
+    @property
+    def xml(self) -> str:
+        return self._text.decode("utf-8-sig", errors="replace") or self._spec.to_xml()
+
     @cached_property
     def names(self) -> SceneNames | None:
         return scene_names(self.model, self.start.ctrl) if self.present else None

@@ -7,7 +7,6 @@ from typer import Option
 
 from unmodeled._cli import options
 from unmodeled._cli.running import print_json, warn, working
-from unmodeled._errors import InputError
 
 
 def learn(
@@ -35,9 +34,9 @@ def learn(
     free: Annotated[
         options.Texts, Option("--free", metavar="PARAMETER", help="Also fit this engine parameter.")
     ] = None,
-    llm: Annotated[
-        str | None, Option("--llm", metavar="PROVIDER:NAME", help="Not in this version.")
-    ] = None,
+    llm: options.Llm = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
     budget: Annotated[
         float | None, Option("--budget", metavar="SECONDS", help="Finish in about this time.")
     ] = None,
@@ -48,10 +47,7 @@ def learn(
     """Learn what the scene is missing from logs, and write a model."""
     with working():
         if llm is not None:
-            raise InputError(
-                f"--llm {llm}: this version of unmodeled has no language model support. "
-                "Remove the option: the built-in search needs none."
-            )
+            options.warn_unless_contained()
         from unmodeled._api.learning import learn
         from unmodeled._cli.progress import progress
         from unmodeled._cli.show import show_model
@@ -67,6 +63,9 @@ def learn(
                 fix=options.fixed(fix or ()),
                 free=free or (),
                 budget=budget,
+                llm=llm,
+                max_tokens=max_tokens,
+                max_cost=max_cost,
                 seed=seed,
                 out=out,
                 force=force,

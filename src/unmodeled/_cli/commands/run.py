@@ -3,23 +3,20 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from unmodeled._cli import options
 from unmodeled._cli.running import print_json, working
-from unmodeled._errors import InputError
-
-_WORLDS = "domino, bridge, balloons, boil, fan, fan-domino, pusher or FILE.py:NAME."
 
 
 def run(
-    world: Annotated[str, Argument(metavar="WORLD", help=_WORLDS)],
+    world: options.World,
     agent: Annotated[
         str, Option("--agent", metavar="NAME", help="empiric, oracle or FILE.py:NAME.")
     ] = "empiric",
-    llm: Annotated[
-        str | None, Option("--llm", metavar="PROVIDER:NAME", help="Not in this version.")
-    ] = None,
+    llm: options.Llm = None,
+    max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
     start_from: Annotated[
         Path | None, Option("--start-from", metavar="model.py", help="Begin with this model file.")
     ] = None,
@@ -33,10 +30,7 @@ def run(
     """Let an agent learn a world's physics by experiment, and reach its goals."""
     with working():
         if llm is not None:
-            raise InputError(
-                f"--llm {llm}: this version of unmodeled has no language model support. "
-                "Remove the option: the built-in agent needs none."
-            )
+            options.warn_unless_contained()
         from unmodeled._api.run import run
         from unmodeled._cli.narration import Narration, show_run
 
@@ -44,6 +38,9 @@ def run(
             world,
             agent=agent,
             start_from=start_from,
+            llm=llm,
+            max_tokens=max_tokens,
+            max_cost=max_cost,
             seed=seed,
             out=out,
             force=force,

@@ -18,7 +18,8 @@ from unmodeled._types import Array
 
 _SUCCESS, _NEARNESS, _WORST = 1.0, 0.7, -8.0
 _COST_OF_STRAYING = 1.0
-_GOOD_ENOUGH = 0.9
+# A long plan can hedge by giving each draw its own try. What is steered should look again instead.
+_GOOD_ENOUGH, _COST_OF_A_STEP = {False: 0.9, True: 0.75}, {False: 0.0, True: 6e-4}
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,9 @@ def find_plan(
     `earlier` is the rest of a plan in progress. It stands if it is still likely to succeed, and is
     mended if that will do.
     """
-    if earlier and outlook.in_every_draw(earlier).success.mean() >= _GOOD_ENOUGH:
-        return tuple(earlier)
     level = outlook.past.level
+    if earlier and outlook.in_every_draw(earlier).success.mean() >= _GOOD_ENOUGH[level.steered]:
+        return tuple(earlier)
     if level.outline:
         return follow_outline(outlook, rng)
     effort = _BY_SWITCHES if level.remote else _WITH_SKILLS if level.cell else _RAW
@@ -130,6 +131,7 @@ def _progress(outlook: Outlook) -> Objective:
         nearness = Motion(outlook.features, rehearsal).nearness(targets).max(axis=0)
         short = np.maximum(rehearsal.margin, _WORST) + _NEARNESS * (nearness - 1)
         scores = np.where(rehearsal.success, _SUCCESS + rehearsal.margin, short)
+        scores -= _COST_OF_A_STEP[outlook.past.level.steered] * rehearsal.steps * rehearsal.success
         scores -= _COST_OF_STRAYING * outlook.strayed(rehearsal)
         return scores.reshape(-1, draws).mean(axis=1)
 

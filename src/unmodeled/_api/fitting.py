@@ -1,0 +1,116 @@
+"""One fit or search, from logs that have been read to a record and its report."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from unmodeled._api.record import Record
+from unmodeled._api.training import switches, training_data
+from unmodeled._api.work import reproducibly
+from unmodeled._discovery import learn as discovery
+from unmodeled._inference.belief import Belief
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.data import Data
+from unmodeled._inference.forecast import Forecast, forecast, rows_seen
+from unmodeled._logs.options import ReadingOptions
+from unmodeled._logs.read import Study
+from unmodeled._physics.program import Program
+from unmodeled._physics.restate import restated
+from unmodeled._physics.scene import Scene
+from unmodeled._report.findings import Findings, forecast_errors
+
+_CHECKING_DRAWS = 24
+_SHARE_SEEN = 0.1
+CHECKED = 0.97
+"""The share of the job that is done once the forecasts are checked."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    study: Study
+    scene: Scene
+    options: ReadingOptions
+
+
+def fit(
+    inputs: Inputs, method: discovery.Method, seed: int, budget: Budget, *, restate: bool
+) -> tuple[Record, Callable[[], str]]:
+    """With `restate`, the fitted values take the place of the guesses in the program's text."""
+    study, world, options = inputs.study, inputs.scene, inputs.options
+    data, left_out = training_data(study, world)
+    with reproducibly(seed) as rng:
+        learned = discovery.learn(data, method, rng, budget)
+        forecasts = _forecast_training(learned.belief, data, rng, budget)
+    belief = _with_new_numbers(learned.belief) if restate else learned.belief
+    program = belief.hypotheses[0].program
+    findings = Findings(
+        logs=tuple(episode.log.name for episode in data.episodes),
+        has_scene=world.present,
+        parameters=dict(learned.estimates),
+        noise={channel.name: belief.facts[channel.key].noise for channel in data.measured},
+        errors=forecast_errors([f for i, f in enumerate(forecasts) if i != learned.disturbed]),
+        unexplained=tuple(learned.unexplained),
+        explained=learned.explained,
+        warnings=(
+            *study.warnings,
+            *left_out,
+            *_odd_logs(data, learned),
+            *_blown_up(forecasts),
+        ),
+        rivals=learned.rivals,
+    )
+    guesses = {name: parameter.value for name, parameter in program.parameters.items()}
+    record = Record(belief, program.source, guesses, world, options, switches(data), findings)
+
+    @cache
+    def report() -> str:
+        from unmodeled._report.page import report_page  # Plotting takes a while to load.
+
+        return report_page(findings, program, forecasts)
+
+    return record, report
+
+
+def _with_new_numbers(belief: Belief) -> Belief:
+    first, *rivals = belief.hypotheses
+    program = Program.from_source(restated(first.program.source, first.best))
+    return replace(belief, hypotheses=(replace(first, program=program), *rivals))
+
+
+def _forecast_training(
+    belief: Belief, data: Data, rng: np.random.Generator, budget: Budget
+) -> list[Forecast]:
+    """Each training log forecast from its first rows, which is a harder test than the fit."""
+    budget.begin("checking forecasts of the logs", CHECKED, 3)
+    seen = [
+        max(rows_seen(episode, None), rows_seen(episode, _SHARE_SEEN * episode.log.seconds))
+        for episode in data.episodes
+    ]
+    # A budget that has run out would cut short the search for each start.
+    unlimited = Budget(listener=lambda *_: budget.spend(0.05))
+    return forecast(belief, data.episodes, seen, rng, unlimited, _CHECKING_DRAWS)
+
+
+def _odd_logs(data: Data, learned: discovery.Learned) -> list[str]:
+    if learned.sole_witness is not None:
+        return [
+            f"Only {data.episodes[learned.sole_witness].log.name} needs what the search found, "
+            "so a disturbance in it could be the cause. Record it again to be sure."
+        ]
+    if (index := learned.disturbed) is None:
+        return []
+    return [
+        f"{data.episodes[index].log.name} disagrees with the other logs, and is left out of the "
+        "fit. Either it was disturbed, or it shows physics that they do not. To tell which, "
+        "record it again and learn from both."
+    ]
+
+
+def _blown_up(forecasts: Iterable[Forecast]) -> list[str]:
+    return [
+        f"{made.episode.log.name}: {made.failed:.0%} of the model's simulations of it blew up."
+        for made in forecasts
+        if made.failed
+    ]

@@ -1,0 +1,42 @@
+"""The contained side of `learn --llm`: one fit or search of a program, to the logs."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import unmodeled._report.page  # noqa: F401  Plotting writes a cache as it loads, so it loads first.
+from unmodeled._api.fitting import Inputs, fit
+from unmodeled._api.record import to_json
+from unmodeled._contain.child import Link
+from unmodeled._discovery.learn import Method
+from unmodeled._inference.budget import Budget
+from unmodeled._logs.options import ReadingOptions
+from unmodeled._logs.read import Study
+from unmodeled._physics.check import check_program
+from unmodeled._physics.program import Program
+from unmodeled._physics.scene import Scene
+from unmodeled._physics.simulator import System
+
+
+class StudyBench:
+    def __init__(
+        self,
+        link: Link,
+        study: Study,
+        scene: tuple[Path, str] | None,
+        options: ReadingOptions,
+        method: Method,
+        seed: int,
+    ) -> None:
+        self._inputs = Inputs(study, Scene.load(*scene) if scene else Scene.absent(), options)
+        self._method, self._seed = method, seed
+
+    def check(self, source: str) -> None:
+        scene, channels = self._inputs.scene, self._inputs.study.channels
+        check_program(System(scene, Program.from_source(source), channels, 0.02))
+
+    def fit(self, source: str, search: bool, seconds: float | None) -> dict[str, Any]:
+        method = replace(self._method, start_from=Program.from_source(source), search=search)
+        record, report = fit(self._inputs, method, self._seed, Budget(seconds), restate=True)
+        summaries = record.program.summaries
+        return {"belief": to_json(record, None), "summaries": summaries, "report": report()}

@@ -1,0 +1,1 @@
+"""The tools of an agent that reads and writes text: a language model, or a person."""

@@ -1,0 +1,78 @@
+"""The tools for playing a world, and for studying logs. Nothing here may hint at any physics."""
+
+from importlib.resources import files
+
+from unmodeled._tools.definition import Field, Tool
+
+
+def text(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+_CALLS = Field("calls", str, "Calls in order, parted by semicolons, as in: wait(1); wait(0.5)")
+_SURE = Field("anyway", bool, "Go ahead in spite of the warning.", False)
+_ROWS = (
+    Field("channels", str, "Names or their beginnings, with commas. By default, what changed.", ""),
+    Field("log", str, "Which one, by its name. By default, the latest.", ""),
+    Field("first", int, "The first row.", 0),
+    Field("last", int, "The last row. By default, the end.", -1),
+)
+_SHARED = (
+    Tool("describe", "The task, all that is in it, and your journal. Start here."),
+    Tool("scene", "The simulator's scene, as MJCF. Its values may be wrong."),
+    Tool("history", "What was measured, as a table of up to 30 rows, and the events.", _ROWS),
+    Tool("plot", "What was measured, as a picture.", _ROWS),
+    Tool("guide", "How a model file is written. Read it before your first."),
+    Tool(
+        "write_model",
+        "Use this model file from now on. It is tried for a few steps, and not yet fitted.",
+        (Field("source", str, "The whole Python file.", file=True),),
+    ),
+    Tool(
+        "fit",
+        "Infer the parameters of the model in use from all logs, and say where it still misses.",
+    ),
+    Tool(
+        "search",
+        "Let a symbolic search write and fit a model, in about a minute. It knows common forms "
+        "only, so read what it gives.",
+        (Field("keep", bool, "Add to the model in use, and do not start afresh.", False),),
+    ),
+    Tool(
+        "model",
+        "A version's source, parameters and errors.",
+        (Field("version", int, "By default, the one in use.", -1),),
+    ),
+    Tool("use_model", "Go back to a version.", (Field("version", int, "Its number."),)),
+    Tool(
+        "note",
+        "Add to your journal. It is all that you keep when your memory is cleared.",
+        (Field("text", str, "What you know, how you know it, and what is next."),),
+    ),
+)
+STUDY = (*_SHARED, Tool("finish", "Hand in the fitted model that is in use, and end."))
+PLAY: tuple[Tool, ...] = (
+    *_SHARED,
+    Tool("observe", "Where everything is now. It costs no step."),
+    Tool(
+        "act",
+        "Make calls in the real world, until one fails. This costs steps.",
+        (
+            _CALLS,
+            Field("reason", str, "Why, in a few words.", ""),
+            Field(
+                "watch", bool, "Stop as soon as the goal is reached or the model is wrong.", False
+            ),
+            _SURE,
+        ),
+    ),
+    Tool(
+        "rehearse",
+        "What calls would do from here, in many draws of the model. It costs no step.",
+        (_CALLS, Field("quick", bool, "Leave out the arm: faster, and less exact.", False)),
+    ),
+    Tool("plan", "Search for calls that reach the goal under the model. Best for a few calls."),
+    Tool("suggest", "An experiment that should teach much for its steps."),
+    Tool("reset", "Start a training level again, for one step. If it was solved, it stays so."),
+    Tool("next_level", "Leave this level for good. After the last, the run ends.", (_SURE,)),
+)

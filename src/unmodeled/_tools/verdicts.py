@@ -1,0 +1,62 @@
+"""Models, rehearsals and actions, as short text that says what to do next."""
+
+from collections.abc import Mapping, Sequence
+
+from unmodeled._agent import words
+from unmodeled._agent.results import Acted, Rehearsed, Version
+from unmodeled._robot.calls import Call
+from unmodeled._robot.cell import STEP
+from unmodeled._tools import calls
+
+_MOST_LOGS, _MOVED = 6, 4.0
+
+
+def version(version: Version, *, source: bool = False) -> str:
+    lines = [f"Model {version.number}."]
+    if source and version.source:
+        lines.append(version.source.strip())
+    else:
+        lines += [f"{name}: {summary}" for name, summary in version.mechanisms.items()]
+    lines += [] if version.mechanisms else ["It adds no mechanism to the scene."]
+    for name, estimate in version.parameters.items():
+        doubt = "" if estimate.identified else f", {estimate.note or 'not pinned down'}"
+        lines.append(words.parameter(name, estimate) + doubt)
+    if not version.residuals:
+        return "\n".join([*lines, "It has not been held against any log. Use `fit`."])
+    worst = sorted(version.residuals, key=lambda residual: -residual.sigmas)[:_MOST_LOGS]
+    lines.append("The worst channel of each log, in units of noise:")
+    for r in worst:
+        lines.append(f"  {r.log}: {r.channel} {r.sigmas:.1f}, most near row {r.seconds / STEP:.0f}")
+    if version.explained:
+        return "\n".join([*lines, "That is about the noise. Test it on something new, or plan."])
+    advice = "Look at those rows with `history`, and change the law or its guesses."
+    return "\n".join([*lines, advice if version.glaring else "That is close, and may be enough."])
+
+
+def rehearsed(plan: Rehearsed, now: Mapping[str, float], noise: Mapping[str, float]) -> str:
+    lines = [f"The chance of reaching the goal is {plan.chance:.0%}, in about {plan.steps} steps."]
+    lines += [f"In {share:.0%} of the draws, {why}." for why, share in plan.failures.items()]
+    ends = [
+        f"  {name} {median:.3f} ({lo:.3f} to {hi:.3f})"
+        for name, (lo, median, hi) in plan.ends.items()
+        if max(abs(lo - now[name]), abs(hi - now[name])) > _MOVED * noise[name]
+    ]
+    heading = "What changes ends at, with 90% intervals:" if ends else "Nothing changes."
+    return "\n".join([*lines, heading, *ends])
+
+
+def acted(acted: Acted, asked: Sequence[Call], first_step: int) -> str:
+    """`first_step` is the step of the run at which this episode began."""
+    lines = [f"{acted.done} of {len(asked)} calls were begun, in {acted.steps} steps."]
+    if acted.failure:
+        lines.append(f"Call {acted.done}, {asked[acted.done - 1]}, failed: {acted.failure}.")
+    if rest := asked[acted.done :]:
+        lines.append(f"Not made: {calls.written(rest)}")
+    if surprise := acted.surprise:
+        lines.append(
+            f"The model was wrong first at row {surprise.step - first_step}, where "
+            f"{surprise.channel} lay {surprise.sigmas:.0f} times its noise outside the forecast."
+        )
+    if acted.changes:
+        lines.append(words.changes(acted.changes))
+    return "\n".join(lines)

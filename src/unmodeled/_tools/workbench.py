@@ -1,0 +1,173 @@
+"""The contained side of a run: the toolbox, and all that runs a model's code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmodeled._agent import words, written
+from unmodeled._agent.journal import Entry
+from unmodeled._agent.results import version_from_json
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._contain.child import Link
+from unmodeled._errors import InputError
+from unmodeled._inference.belief import Hypothesis
+from unmodeled._physics.program import Program
+from unmodeled._robot.calls import Call
+from unmodeled._task.experience import Episode, Observation, Outcome
+from unmodeled._task.features import Features
+from unmodeled._task.level import Level
+from unmodeled._task.world import Progress, Watcher
+from unmodeled._tools import calls, verdicts
+
+
+class _RemoteWorld:
+    """The parent has the world, and makes only the calls that the agent's tool was given."""
+
+    def __init__(self, link: Link) -> None:
+        self._ask = link.ask
+
+    def describe(self) -> Level:
+        return self._ask("describe")
+
+    def observe(self) -> Observation:
+        return self._ask("observe")
+
+    def episode(self) -> Episode:
+        return self._ask("episode")
+
+    def progress(self) -> Progress:
+        return self._ask("progress")
+
+    def reset(self) -> Observation:
+        return self._ask("reset")
+
+    def next_level(self) -> Level | None:
+        return self._ask("next_level")
+
+    def act(
+        self,
+        action: Call | Sequence[float],
+        poses: Mapping[str, ArrayLike] = {},
+        watch: Watcher | None = None,
+    ) -> Outcome:
+        reply = self._ask("act", {name: np.asarray(pose).tolist() for name, pose in poses.items()})
+        while isinstance(reply, Observation):
+            reply = self._ask("seen", bool(watch and watch(reply)))
+        return reply
+
+
+class Workbench:
+    """It takes up a run from the `episodes`, `pushes` and `saved` versions that the parent kept."""
+
+    def __init__(
+        self,
+        link: Link,
+        episodes: Sequence[Episode],
+        pushes: Sequence[tuple[Episode, Call]],
+        saved: Sequence[Mapping[str, Any]],
+        present: int,
+    ) -> None:
+        self._link, self._rng, self._told = link, np.random.default_rng(len(saved)), False
+        self._tools = tools = Toolbox(_RemoteWorld(link), len(saved), narrator=self._tell)
+        for episode in episodes:
+            tools.notebook.keep(episode)
+        for past, call in pushes:
+            tools.notebook.expect(past, call)
+        for each in saved[1:]:
+            belief, version = each["belief"], version_from_json(each)
+            draws = {name: np.array(values) for name, values in belief["draws"].items()}
+            program = Program.from_source(belief["source"])
+            whole = Hypothesis(
+                program, 1.0, belief["period"], belief["best"], draws, belief["count"]
+            )
+            tools.models.add(
+                written.Fitted(whole, version.parameters, version.residuals), version.source
+            )
+        tools.models.adopt(present)
+        self._searched, self._sent, self._told = set[int](), len(saved), True
+
+    def _tell(self, entry: Entry) -> None:
+        if self._told:
+            self._link.ask("tell", entry.kind, entry.text)
+
+    def use(self, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """A tool's text, the calls that it rehearsed, and the versions that the parent lacks."""
+        self._rehearsed, models = list[Call](), self._tools.models
+        before = models.present.number
+        try:
+            text = getattr(self, tool)(**arguments)
+        except Exception:
+            models.adopt(before)
+            raise
+        new = []
+        for version in models.versions[self._sent :]:
+            own = models.belief_in(version.number).hypotheses[0]
+            draws = {name: values.tolist() for name, values in own.draws.items()}
+            belief = {"source": own.program.source, "period": own.period, "count": own.count}
+            new.append({**asdict(version), "belief": {**belief, "best": own.best, "draws": draws}})
+        self._sent, present = len(models.versions), models.present.number
+        rehearsed = list(map(str, self._rehearsed))
+        return {"text": text, "versions": new, "present": present, "rehearsed": rehearsed}
+
+    def start(self) -> str:
+        return ""
+
+    def write_model(self, source: str) -> str:
+        tools = self._tools
+        guessed = written.guessed(Program.from_source(source), tools.describe(), self._rng)
+        version = tools.models.add(guessed, source)
+        tools.journal.tell("model", words.version(version, "as it was written."))
+        names = ", ".join(version.mechanisms) or "no mechanism"
+        return f"Model {version.number} is in use, with {names}. Its guesses stand until you `fit`."
+
+    def use_model(self, version: int) -> str:
+        return verdicts.version(self._tools.adopt(version))
+
+    def fit(self) -> str:
+        tools = self._tools
+        if not (tools.logs() or tools.notebook.with_readings):
+            raise InputError("There is no log in which anything happened. Act first.")
+        if not tools.models.belief.hypotheses[0].program.mechanisms:
+            return verdicts.version(tools.fit())
+        begun = tools.models.belief.hypotheses[0]
+        fitted = written.fitted(begun, tools.notebook, self._rng)
+        version = tools.models.add(fitted, tools.model().source)
+        tools.journal.tell("model", words.version(version, "refitted.", version.mechanisms))
+        return verdicts.version(version)
+
+    def search(self, keep: bool) -> str:
+        tools, models = self._tools, self._tools.models
+        program = models.belief.hypotheses[0].program
+        if keep and program.uses_readings and tools.describe().cell:
+            raise InputError("The search cannot add to laws of readings. Leave out keep.")
+        if keep or models.present.number not in self._searched:
+            models.start_again(program if keep else Program.from_source())
+        version = tools.fit(search=True)
+        self._searched |= set() if keep else {version.number}
+        return verdicts.version(version, source=True)
+
+    def act(self, calls: Sequence[Call], reason: str, watch: bool) -> str:
+        now = self._tools.observe()
+        acted = self._tools.act(calls, reason, for_the_goal=watch)
+        return verdicts.acted(acted, calls, now.step - now.row)
+
+    def rehearse(self, calls: Sequence[Call], quick: bool) -> str:
+        self._rehearsed += calls
+        return self._verdict(self._tools.rehearse(calls, sketch=quick))
+
+    def plan(self) -> str:
+        plan = self._tools.plan()
+        self._rehearsed += plan.calls
+        return f"{calls.written(plan.calls)}\n{self._verdict(plan)}"
+
+    def suggest(self) -> str:
+        trial = self._tools.suggest()
+        return f"{calls.written(trial.calls)}\nThis is {trial.reason}."
+
+    def _verdict(self, plan: Any) -> str:
+        features = Features(self._tools.describe())
+        noise = {name: features.noise(name) for name in features.plain}
+        return verdicts.rehearsed(plan, self._tools.observe().values, noise)
