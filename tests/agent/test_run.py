@@ -108,9 +108,9 @@ def test_a_run_that_fails_its_task_says_so_and_exits_0():
     assert "Did not solve own.py:Short, seed 0, in 0 of 7 steps" in done.stdout
 
 
-def test_a_language_model_is_refused_with_exit_2():
+def test_an_unknown_provider_is_refused_with_exit_2():
     done = command("run pusher --llm some:model", status=2)
-    assert "Remove the option" in done.stderr
+    assert "anthropic:NAME" in done.stderr
     assert not done.stdout
 
 

@@ -32,7 +32,7 @@ def test_an_unreadable_scene(shell):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("learn a.csv --out out --llm some:model", "no language model"),
+        ("learn a.csv --out out --llm some:model", "names no model"),
         ("learn a.csv --out out --noise cart.x=loud", "'loud' is not a number"),
         ("learn a.csv --out out --budget 0", "--budget"),
         ("learn a.csv --out scene.xml/out", "not a folder"),

@@ -1,6 +1,7 @@
 """Choosing the next trial: first what has never been tried, then what is most in doubt."""
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import permutations
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from unmodeled._planning.skills.experiments import find_experiment, information
 from unmodeled._planning.skills.outlook import Outlook
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import Level
+
+_MOST_IN_A_SET, _MOST_ORDERS, _DRAWS_OF_A_SET = 4, 64, 8
 
 Trial = tuple[tuple[Call, ...], str]
 
@@ -65,6 +68,8 @@ def _untried(
             rng.permutation(usable).tolist(), key=lambda n: notebook.uses("press", n) > 0
         )
         return probes.in_turn(past, order), f"to stir {' and '.join(gaps.objects)}"
+    if past.level.remote and not past.level.steered and (calls := _new_set(notebook, outlook)):
+        return calls, "to try a set of switches that has not been on together"
     for switch in sorted(gaps.inputs, key=lambda name: notebook.uses("press", name)):
         uses = notebook.uses("press", switch)
         if handling.with_readings(past.level):
@@ -84,6 +89,27 @@ def _untried(
             if "" in failures:
                 return tries[failures.index("")], f"to try {offer.skill} for the first time"
     return None
+
+
+def _new_set(notebook: Notebook, outlook: Outlook) -> tuple[Call, ...]:
+    """Latches that do nothing apart may act together, which no draw can foresee.
+
+    Until the level is solved, this is the untried set that should come nearest to its goal.
+    """
+    level = outlook.past.level
+    assert level.cell
+    episodes = [e for e in notebook.episodes.values() if e.level.name == level.name]
+    if any(episode.last.solved for episode in episodes):
+        return ()
+    tried = [{event.subject for event in e.events if event.kind == "on"} for e in episodes]
+    usable = [switch.name for switch in level.cell.switches if switch.usable]
+    sizes = range(min(len(usable), _MOST_IN_A_SET), 0, -1)
+    orders = [own for n in sizes for own in permutations(usable, n) if set(own) not in tried]
+    if not (plans := [probes.settled(outlook.past, order) for order in orders[:_MOST_ORDERS]]):
+        return ()
+    draws = np.tile(np.arange(_DRAWS_OF_A_SET), len(plans))
+    margins = outlook.rehearse([p for p in plans for _ in range(_DRAWS_OF_A_SET)], draws).margin
+    return plans[int(margins.reshape(len(plans), -1).mean(axis=1).round(2).argmax())]
 
 
 def _doubtful(

@@ -22,7 +22,7 @@ from unmodeled._files import exclusively
 from unmodeled._llm.usage import Usage
 from unmodeled._physics.cores import thread_count
 from unmodeled._physics.program import read_source
-from unmodeled._robot.calls import Call, offer_for
+from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._task.simulated import SimulatedWorld
@@ -244,10 +244,7 @@ class Play:
         self._journal.tell("level", f"Level {level.name}. {level.goal.text}")
 
     def _calls(self, text: str) -> tuple[Call, ...]:
-        calls, offers = parse(text), self._world.describe().offers
-        for call in calls:
-            offer_for(call, offers)
-        return calls
+        return parse(text, self._world.describe().offers)
 
     def _version(self, number: int = -1) -> Version:
         if not -1 <= number < (count := len(self._saved.versions)):

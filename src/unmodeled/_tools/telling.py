@@ -11,7 +11,9 @@ from unmodeled._physics.scene import Scene
 from unmodeled._robot.calls import Offer
 from unmodeled._robot.cell import STEP, Cell, Switch
 from unmodeled._robot.skills import SKILLS
+from unmodeled._task import conditions as c
 from unmodeled._task.experience import Episode, Event
+from unmodeled._task.goal import Goal
 from unmodeled._task.level import Level, compiled
 from unmodeled._task.world import Progress
 
@@ -32,6 +34,7 @@ def level(level: Level, progress: Progress) -> str:
     names = ", ".join(each.name for each in progress.levels)
     kind = "the test, which cannot be reset" if level.test else "a training level"
     lines = [f"The levels are {names}. This is {level.name}, {kind}.", f"Goal: {level.goal.text}"]
+    lines += _rules(level.goal)
     lines.append(
         f"A step, and a row of a log, is 1/{1 / STEP:.0f} s. Units are metres and radians."
     )
@@ -44,9 +47,40 @@ def level(level: Level, progress: Progress) -> str:
     lines += ["Skills, with the range of each number:", *_skills(level.offers)]
     if level.outline:
         lines.append("An outline of a plan, of which any line may be left out:")
-        cues = ([f"{c.skill}({'|'.join(c.objects)})" for c in part] for part in level.outline)
+        cues = ([f"{q.skill}({'|'.join(q.objects)})" for q in part] for part in level.outline)
         lines += [f"  {'; '.join(part)}" for part in cues]
     return "\n".join(lines)
+
+
+def _rules(goal: Goal) -> Iterator[str]:
+    yield f"Exactly: these hold for {goal.steps} steps, while the arm touches no thing."
+    yield from (f"  {_condition(condition)}" for condition in goal.reach)
+    yield from (f"  At every step before: {_condition(condition)}" for condition in goal.keep)
+    if cause := goal.cause:
+        yield f"  It comes of one use of {cause.by}, after which the arm touches no other thing."
+        yield from (f"  Just before that: {_condition(condition)}" for condition in cause.given)
+
+
+def _condition(condition: object) -> str:
+    match condition:
+        case c.Within(channels, centre, half):
+            parts = zip(channels, centre, half, strict=True)
+            return " and ".join(f"{name} = {at:.3f} ± {room:.3f}" for name, at, room in parts)
+        case c.Beyond((name,), limit, room):
+            return f"{name} {'>' if room > 0 else '<'} {limit:.3g}"
+        case c.Near(channels, target, radius):
+            return f"({', '.join(channels)}) is within {radius:.3g} of {numbers(target)}"
+        case c.Vertical(body, axis, radians):
+            return f"the {axis} axis of {body} is within {radians:.2f} of vertical"
+        case c.Still(body, speed):
+            return f"{body} is slower than {speed:g} m/s"
+        case c.InLine(bodies, _, slack):
+            return f"{', '.join(bodies)} lie end to end in any order, to within {slack:g}"
+        case c.Not(inner):
+            return f"not ({_condition(inner)})"
+        case c.Enough(count, conditions):
+            return f"at least {count} of: {'; '.join(map(_condition, conditions))}"
+    return repr(condition)
 
 
 def sites(scene: Scene) -> list[str]:

@@ -67,6 +67,11 @@ def in_turn(past: Episode, switches: Sequence[str]) -> tuple[Call, ...]:
     return (*calls, *watching(past, _PULSE_SECONDS))
 
 
+def settled(past: Episode, latches: Sequence[str]) -> tuple[Call, ...]:
+    """Set each latch, and then give things time to come to rest."""
+    return (*in_turn(past, latches), *watching(past, _WATCH_SECONDS))
+
+
 def with_offer(past: Episode, offer: Offer, rng: np.random.Generator) -> list[tuple[Call, ...]]:
     """Short random sequences that use `offer`, shortest first."""
     drafter = Drafter(past, 2, rng)
