@@ -13,7 +13,7 @@ from unmodeled._contain import landlock, seccomp
 
 _PACKAGE = Path(__file__).parent.parent
 _SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache")
-_DEVICES = ("/dev/urandom", "/sys/devices/system/cpu")
+_DEVICES = ("/dev/urandom", "/proc/self/maps", "/sys/devices/system/cpu")
 _LIBRARIES = ("numpy", "scipy", "mujoco", "matplotlib")
 _DIE_WITH_PARENT, _NO_NEW_PRIVILEGES = 1, 38
 
