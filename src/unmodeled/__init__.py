@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unmodeled._api.inspection import Inspection, inspect
+    from unmodeled._api.lab import Lab
     from unmodeled._api.learning import learn
     from unmodeled._api.model import Model, load
     from unmodeled._api.planning import Plan
@@ -22,6 +23,7 @@ __all__ = [
     "Hidden",
     "InputError",
     "Inspection",
+    "Lab",
     "Mechanism",
     "Model",
     "Param",
@@ -40,6 +42,7 @@ __all__ = [
 # Names load when first used, so that `unmodeled --help` need not wait for the engine.
 _HOMES = {
     "_api.inspection": ("Inspection", "inspect"),
+    "_api.lab": ("Lab",),
     "_api.learning": ("learn",),
     "_api.model": ("Model", "load"),
     "_api.planning": ("Plan",),

@@ -66,4 +66,6 @@ def carry_out(
         journal.tell("outcome", words.changes(changes))
     if now.solved and not before.solved:
         journal.tell("level", "The goal is reached.")
-    return Acted(done, now.step - before.step, now.solved, failure, monitor.surprise, changes)
+    alarm = min((name for name in alarms if now.values[name] != before.values[name]), default="")
+    steps = now.step - before.step
+    return Acted(done, steps, now.solved, failure, monitor.surprise, changes, alarm)

@@ -17,7 +17,10 @@ _GLARING = 10.0
 
 @dataclass(frozen=True)
 class Acted:
-    """`done` counts the calls that were begun. `failure` is why the last one failed, or ""."""
+    """`done` counts the calls that were begun. `failure` is why the last one failed, or "".
+
+    `alarm` is the exact reading whose change ended the calls, if one did.
+    """
 
     done: int
     steps: int
@@ -25,6 +28,7 @@ class Acted:
     failure: str
     surprise: Surprise | None
     changes: tuple[Change, ...]
+    alarm: str = ""
 
 
 @dataclass(frozen=True)

@@ -181,7 +181,9 @@ class Toolbox:
             _DRAWS_TO_JUDGE if raw else min(max(count, 8), _DRAWS_TO_JUDGE), held_out=True
         )
         tried = fresh.in_every_draw(calls, sketch=sketch)
-        failures = {why: n / fresh.count for why, n in Counter(tried.failures).items() if why}
+        last = np.maximum((tried.ends >= 0).sum(axis=0) - 1, 0).tolist()
+        causes = Counter((at, why) for at, why in zip(last, tried.failures, strict=True) if why)
+        failures = {f"{calls[at]} fails: {why}": n / fresh.count for (at, why), n in causes.items()}
         ends = {
             name: tuple(np.quantile(tried.final(name), [0.05, 0.5, 0.95]).tolist())
             for name in fresh.features.plain

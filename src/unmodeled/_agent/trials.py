@@ -1,7 +1,6 @@
 """Choosing the next trial: first what has never been tried, then what is most in doubt."""
 
 from collections.abc import Callable, Collection, Sequence
-from itertools import permutations
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from unmodeled._planning.skills.outlook import Outlook
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import Level
 
-_MOST_IN_A_SET, _MOST_ORDERS, _DRAWS_OF_A_SET = 4, 64, 8
+_DRAWS_OF_A_SET = 8
 
 Trial = tuple[tuple[Call, ...], str]
 
@@ -97,15 +96,12 @@ def _new_set(notebook: Notebook, outlook: Outlook) -> tuple[Call, ...]:
     Until the level is solved, this is the untried set that should come nearest to its goal.
     """
     level = outlook.past.level
-    assert level.cell
     episodes = [e for e in notebook.episodes.values() if e.level.name == level.name]
     if any(episode.last.solved for episode in episodes):
         return ()
     tried = [{event.subject for event in e.events if event.kind == "on"} for e in episodes]
-    usable = [switch.name for switch in level.cell.switches if switch.usable]
-    sizes = range(min(len(usable), _MOST_IN_A_SET), 0, -1)
-    orders = [own for n in sizes for own in permutations(usable, n) if set(own) not in tried]
-    if not (plans := [probes.settled(outlook.past, order) for order in orders[:_MOST_ORDERS]]):
+    orders = [order for order in probes.orders(outlook.past) if set(order) not in tried]
+    if not (plans := [probes.settled(outlook.past, order) for order in orders]):
         return ()
     draws = np.tile(np.arange(_DRAWS_OF_A_SET), len(plans))
     margins = outlook.rehearse([p for p in plans for _ in range(_DRAWS_OF_A_SET)], draws).margin

@@ -62,8 +62,14 @@ def fitted(begun: Hypothesis, notebook: Notebook, rng: np.random.Generator) -> F
 
 def _with_readings(found: Fitted, episodes: Sequence[Episode], rng: np.random.Generator) -> Fitted:
     whole, told = found.whole, found.estimates
-    settled = {n for n, e in told.items() if e.identified or e.note.startswith(_KNOWN_TOGETHER)}
-    free = [p for n, p in whole.program.parameters.items() if n not in settled and not p.choices]
+    texts = whole.program.texts
+    free = [
+        prior
+        for name, prior in whole.program.parameters.items()
+        if ".reading" in texts[name.partition(".")[0]] and not prior.choices
+        if name not in told
+        or not (told[name].identified or told[name].note.startswith(_KNOWN_TOGETHER))
+    ]
     if not free:
         return found
     drawn, best = _walked(whole, free, episodes, rng)

@@ -62,7 +62,8 @@ def fit(
         rivals=learned.rivals,
     )
     guesses = {name: parameter.value for name, parameter in program.parameters.items()}
-    record = Record(belief, program.source, guesses, world, options, switches(data), findings)
+    logs = tuple(episode.log for episode in data.episodes)
+    record = Record(belief, program.source, guesses, world, options, switches(data), findings, logs)
 
     @cache
     def report() -> str:

@@ -3,16 +3,18 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from unmodeled._api.record import FORMAT, Record, from_json, to_json
 from unmodeled._errors import InputError
 from unmodeled._files import check_file, check_folder, same_file, unused_name, write_files
+from unmodeled._logs.packing import packed, unpacked
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
 
-CODE, BELIEF, REPORT = "model.py", "belief.json", "report.html"
+CODE, BELIEF, REPORT, LOGS = "model.py", "belief.json", "report.html", "training.npz"
 _RELEARN = "Restore it, or run `unmodeled learn` again."
 
 
@@ -22,7 +24,7 @@ def check_destination(folder: Path, *, force: bool, logs: Sequence[Path] = ()) -
         raise InputError(
             f"{folder} already exists. Add --force to replace the model in it, or change --out."
         )
-    for name in (CODE, BELIEF, REPORT):
+    for name in (CODE, BELIEF, REPORT, LOGS):
         check_file(folder / name, force=force, inputs=logs)
 
 
@@ -36,6 +38,8 @@ def write_folder(
     files = {CODE: record.program.source.encode()}
     if report:
         files[REPORT] = report.encode()
+    if record.logs:
+        files[LOGS] = packed(record.logs, record.belief.channels)
     if transcript:
         files[unused_name(folder, "transcript", ".jsonl")] = transcript.encode()
 
@@ -67,7 +71,10 @@ def read_folder(folder: Path) -> Record:
         raise InputError(f"{folder / CODE} is missing from the model. {_RELEARN}")
     program = Program.load(folder / CODE)
     try:
-        return from_json(stored, program, _read_scene(folder, stored))
+        record = from_json(stored, program, _read_scene(folder, stored))
+        return replace(
+            record, logs=unpacked(folder / LOGS, record.findings.logs, record.belief.channels)
+        )
     except InputError:
         raise
     except (LookupError, TypeError, AttributeError, ValueError) as error:
@@ -82,7 +89,7 @@ def read_report(folder: Path) -> str:
 
 def own_files(folder: Path) -> list[Path]:
     scene = _read_belief(folder).get("scene")
-    return [folder / name for name in (CODE, BELIEF, REPORT, scene) if name]
+    return [folder / name for name in (CODE, BELIEF, REPORT, LOGS, scene) if name]
 
 
 def _read_belief(folder: Path) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 """`inspect`: how each log is read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from unmodeled._api.reading import open_scene, reading_options
-from unmodeled._api.work import PathLike, Paths, paths
+from unmodeled._api.checks import suspicions
+from unmodeled._api.reading import open_scene, study_options
+from unmodeled._api.study_file import with_study
+from unmodeled._api.work import PathLike, Paths, names, paths
 from unmodeled._logs.log import Log
 from unmodeled._logs.read import read_logs
+from unmodeled._physics.servos import with_servos
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,27 @@ def inspect(
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     noise: Mapping[str, float] | None = None,
+    fps: float | None = None,
+    scale: float | None = None,
+    origin: Sequence[float] | None = None,
+    up: str | None = None,
+    pd: Mapping[str, Sequence[float]] | None = None,
 ) -> Inspection:
     """Read logs as `learn` would, and fit nothing."""
-    options = reading_options(inputs, ignore, columns, units, noise)
-    study = read_logs(paths(logs), open_scene(scene, keyframe).names, options)
+    given: dict[str, Any] = {
+        "scene": scene,
+        "keyframe": keyframe,
+        "columns": columns,
+        "units": units,
+    }
+    given |= {"inputs": names(inputs), "ignore": names(ignore), "noise": noise, "pd": pd}
+    given |= {"fps": fps, "scale": scale, "origin": origin, "up": up}
+    files, given = with_study(paths(logs), given)
+    options = study_options(given)
+    world = with_servos(open_scene(given["scene"], given["keyframe"]), options.pd)
+    study = read_logs(files, world.names, options)
     summaries = [_summary(*each) for each in zip(study.logs, study.missing, strict=True)]
-    return Inspection(summaries, list(study.warnings))
+    return Inspection(summaries, [*study.warnings, *suspicions(study, world)])
 
 
 def _summary(log: Log, missing: Mapping[str, int]) -> LogSummary:

@@ -1,20 +1,25 @@
 """`learn`: from a scene and logs to a model."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from unmodeled._api import folder
+from unmodeled._api.checks import suspicions
 from unmodeled._api.edits import current_belief
 from unmodeled._api.fitting import CHECKED, Inputs, fit
 from unmodeled._api.model import Model
-from unmodeled._api.reading import open_scene, overlaid, reading_options
+from unmodeled._api.reading import open_scene, overlaid, study_options
 from unmodeled._api.study import study
+from unmodeled._api.study_file import with_study
 from unmodeled._api.work import PathLike, Paths, check_seconds, check_seed, names, paths
 from unmodeled._discovery.learn import Method
 from unmodeled._inference.budget import Budget
 from unmodeled._llm.speaker import speaker
 from unmodeled._logs.read import read_logs
 from unmodeled._physics.program import Program
+from unmodeled._physics.servos import with_servos
 
 
 def learn(
@@ -27,10 +32,16 @@ def learn(
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     noise: Mapping[str, float] | None = None,
+    fps: float | None = None,
+    scale: float | None = None,
+    origin: Sequence[float] | None = None,
+    up: str | None = None,
+    pd: Mapping[str, Sequence[float]] | None = None,
     start_from: PathLike | None = None,
     search: bool = True,
     fix: Mapping[str, float | None] | Iterable[str] = (),
     free: Iterable[str] = (),
+    priors: Mapping[str, Sequence[float]] | None = None,
     llm: str | None = None,
     max_tokens: int | None = None,
     max_cost: float | None = None,
@@ -44,16 +55,29 @@ def learn(
 
     `start_from` is a model file, or a model folder to bring up to date with these logs.
     `fix` holds parameters still, at a given value or at their own. `budget` is in seconds.
+    `priors` has, for some parameters, a range that holds the value nine times in ten.
     With `llm`, a language model writes the model, within `max_tokens` and `max_cost` dollars.
     `progress` is called with the present stage and the share of the work that is done.
     """
     check_seconds("--budget", budget)
     check_seed(seed)
-    allowance, files = Budget(budget, progress), paths(logs)
+    given: dict[str, Any] = {
+        "scene": scene,
+        "keyframe": keyframe,
+        "columns": columns,
+        "units": units,
+    }
+    given |= {"inputs": names(inputs), "ignore": names(ignore), "noise": noise, "pd": pd}
+    given |= {"fps": fps, "scale": scale, "origin": origin, "up": up}
+    given["fix"] = dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix))
+    given |= {"free": names(free), "priors": priors or {}, "start_from": start_from}
+    files, given = with_study(paths(logs), given)
+    scene, keyframe, start_from = given["scene"], given["keyframe"], given["start_from"]
+    allowance = Budget(budget, progress)
     talker = speaker(llm, max_tokens, max_cost)
     if out is not None:
         folder.check_destination(Path(out), force=force, logs=files)
-    options = reading_options(inputs, ignore, columns, units, noise)
+    options = study_options(given)
     start = None if start_from is None else Path(start_from)
     earlier = folder.read_folder(start) if start and start.is_dir() else None
     world = earlier.scene if earlier and not (scene or keyframe) else open_scene(scene, keyframe)
@@ -61,21 +85,27 @@ def learn(
         options, begun = overlaid(earlier.options, options), earlier.program
     else:
         begun = Program.load(start) if start else Program.from_source()
-    given = Inputs(read_logs(files, world.names, options), world, options)
+    world = with_servos(world, options.pd)
+    read = read_logs(files, world.names, options)
+    read = replace(read, warnings=(*read.warnings, *suspicions(read, world)))
     method = Method(
         begun,
         search,
-        dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix)),
-        names(free),
+        given["fix"],
+        given["free"],
         current_belief(earlier).hypotheses[0].best if earlier else {},
         wary=True,
+        priors=given["priors"],
     )
     files += [Path(path) for path in (scene, None if earlier else start) if path is not None]
     if talker:
-        done = study(talker, given, method, seed, budget, progress)
+        done = study(talker, Inputs(read, world, options), method, seed, budget, progress)
         model = Model(done.record, lambda: done.report, files, done.usage, done.transcript)
     else:
-        model = Model(*fit(given, method, seed, allowance, restate=bool(earlier)), files)
+        model = Model(
+            *fit(Inputs(read, world, options), method, seed, allowance, restate=bool(earlier)),
+            files,
+        )
     if out is not None:
         if progress:
             progress("writing the report", CHECKED)

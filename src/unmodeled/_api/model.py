@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._api import folder
+from unmodeled._api.applied import Applied
 from unmodeled._api.edits import current_belief, current_estimates, edit_warnings
+from unmodeled._api.export import Exported, export
 from unmodeled._api.plan_file import plan_text
 from unmodeled._api.planning import Plan, plan
 from unmodeled._api.prediction import Prediction, forecast_files, predict, write_forecasts
@@ -129,11 +131,13 @@ class Model:
         if after is not None and not 0 <= after < math.inf:
             raise InputError(f"--after {after:g} is not possible. Give seconds from 0 up.")
         given, files = paths(logs), []
-        if out is not None:
-            files = forecast_files(given, Path(out), force=force, inputs=[*given, *self._files])
         options = reading_options(inputs, ignore, columns, units, noise)
+        situation = situate(self._live, given, scene, keyframe, options)
+        if out is not None:
+            named = [log.name for log in situation.logs]
+            files = forecast_files(named, Path(out), force=force, inputs=[*given, *self._files])
         with reproducibly(seed) as rng:
-            prediction = predict(situate(self._live, given, scene, keyframe, options), after, rng)
+            prediction = predict(situation, after, rng)
         return write_forecasts(prediction, files) if files else prediction
 
     def plan(
@@ -164,7 +168,7 @@ class Model:
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
-            situation = situate(self._live, [Path(log)], scene, keyframe, options)
+            situation = situate(self._live, [Path(log)], scene, keyframe, options).latest()
             made = plan(situation, request, self._record.switches, rng, Budget(None, progress))
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
@@ -198,7 +202,7 @@ class Model:
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
-            situation = situate(self._live, [Path(log)], scene, keyframe, options)
+            situation = situate(self._live, [Path(log)], scene, keyframe, options).latest()
             made = suggest(situation, request, self._record.switches, rng, Budget(None, progress))
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
@@ -208,6 +212,22 @@ class Model:
         """Follow a live episode. `watch` names more of the scene's channels to estimate."""
         with reproducibly(seed) as rng:
             return Tracker(current_belief(self._live), self._record.scene, names(watch), rng)
+
+    def export(
+        self, out: PathLike, *, draws: int = 0, seed: int = 0, force: bool = False
+    ) -> Exported:
+        """Write MJCF with the fitted values, and the mechanisms that MJCF can express.
+
+        With `draws`, as many more files hold values that are drawn from the belief.
+        """
+        return export(self._live, Path(out), draws, seed, force, self._files)
+
+    def apply(self, model: Any, data: Any, *, draw: int | None = None) -> Applied:
+        """Bring what was learned into your own `mujoco.MjModel` and `MjData` of the same scene.
+
+        `model` gets the best fit, or the values of one `draw` from the belief.
+        """
+        return Applied(self._live, model, data, draw)
 
     def _check_output(
         self, out: PathLike | None, force: bool, log: PathLike, scene: PathLike | None

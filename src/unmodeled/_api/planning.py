@@ -1,7 +1,7 @@
 """`plan`: inputs that reach a goal from a log's last row, and their chance of doing so."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Plan:
     success: float
     final: dict[str, Interval]
     warnings: list[str]
+    arguments: dict[str, float] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         final = {name: asdict(interval) for name, interval in self.final.items()}
@@ -74,6 +75,7 @@ def plan(
         verdict.success,
         final,
         [*warnings, *_doubts(verdict)],
+        dict(schedule.arguments),
     )
 
 

@@ -8,6 +8,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
 from unmodeled._agent.journal import Entry, Journal, Kind, Narrator
 from unmodeled._agent.results import Version, version_from_json
 from unmodeled._api import run_folder
@@ -20,6 +22,7 @@ from unmodeled._contain.sandbox import Lost, Sandbox
 from unmodeled._errors import InputError, choices
 from unmodeled._files import exclusively
 from unmodeled._llm.usage import Usage
+from unmodeled._logs.log import EULER
 from unmodeled._physics.cores import thread_count
 from unmodeled._physics.program import read_source
 from unmodeled._robot.calls import Call
@@ -31,6 +34,7 @@ from unmodeled._tools.calls import parse
 from unmodeled._tools.definition import Result, use
 from unmodeled._tools.tables import Excerpt
 
+_TURNED = 10.0
 SECONDS = {"write_model": 20.0, "act": 300.0, "rehearse": 300.0, "": 900.0}
 """How long each tool may run a model's code."""
 
@@ -205,8 +209,8 @@ class Play:
         new = [c for c in parsed if c.skill != "wait" and str(c) not in self._saved.rehearsed]
         if new and self._world.describe().test and not anyway:
             raise InputError(
-                f"Warning: the test cannot be reset, and {new[0]} has not been rehearsed in it. "
-                "Nothing was done. `rehearse` these calls first, or act again with anyway."
+                f"Careful: the test cannot be reset, and {new[0]} has not been rehearsed in it. "
+                "Nothing was done. `rehearse` these calls first, or set the option anyway."
             )
         self._referee.allowed = list(parsed)
         try:
@@ -226,8 +230,8 @@ class Play:
         progress = self._world.progress()
         if not (progress.levels[progress.level].solved or anyway or not progress.left):
             raise InputError(
-                "Warning: this level is not solved, and you cannot come back to it. Nothing was "
-                "done. To give it up, ask again with anyway."
+                "Careful: this level is not solved, and you cannot come back to it. Nothing was "
+                "done. To give it up, set the option anyway."
             )
         if progress.level + 1 == len(progress.levels) or not progress.left:
             self._saved.finished = True
@@ -262,6 +266,12 @@ class Play:
         episode = episodes[found[0]] if found else self._world.episode()
         features = Features(episode.level)
         noise = {c.name: features.noise(c.name) for c in episode.level.bare_channels}
+        # Roll and yaw wander when a thing stands on end, so its axes say whether it has turned.
+        axes = features.of(episode.log.channels, episode.log.values.T)
+        for name in features.things:
+            own = axes[np.array(features.names) == f"{name}.orientation"]
+            if not (np.ptp(own, axis=1) > _TURNED).any():
+                noise = {n: s for n, s in noise.items() if n not in [f"{name}.{a}" for a in EULER]}
         return episode, Excerpt.of(episode.log, noise, **rows)
 
     def _handed_over(self) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """`predict`: open-loop forecasts of new logs, and their files."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -60,9 +61,10 @@ def predict(situation: Situation, after: float | None, rng: np.random.Generator)
 
 
 def forecast_files(
-    logs: Sequence[Path], folder: Path, *, force: bool, inputs: Sequence[Path]
+    names: Sequence[str], folder: Path, *, force: bool, inputs: Sequence[Path]
 ) -> list[Path]:
     """Where each log's forecast goes. A stem that repeats gets a number."""
+    logs = [Path(_with_its_part(name)) for name in names]
     stems = {log.stem.casefold() for log in logs}
     taken: set[str] = set()
     files = []
@@ -75,6 +77,12 @@ def forecast_files(
         files.append(folder / f"{stem}.csv")
         check_file(files[-1], force=force, inputs=inputs)
     return files
+
+
+def _with_its_part(name: str) -> str:
+    """The episode `runs.csv#2` is saved as `runs-2.csv`."""
+    found = re.fullmatch(r"(.*)\.\w+#(.*)", name)
+    return f"{found[1]}-{re.sub(r'[^a-zA-Z0-9_-]', '_', found[2])}.csv" if found else name
 
 
 def write_forecasts(prediction: Prediction, files: Sequence[Path]) -> Prediction:

@@ -1,6 +1,9 @@
 """A user's scene and reading options, as the arguments of an operation give them."""
 
+import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
 from unmodeled._api.work import PathLike, names
 from unmodeled._errors import InputError
@@ -28,6 +31,27 @@ def reading_options(
     )
 
 
+def study_options(given: Mapping[str, Any]) -> ReadingOptions:
+    """From the arguments of `learn` or `inspect`, with those of a study's file."""
+    for name in ("fps", "scale"):
+        if given[name] is not None and not 0 < given[name] < math.inf:
+            raise InputError(f"--{name} {given[name]:g} is not possible. Give a number above 0.")
+    origin = tuple(given["origin"] or ())
+    if len(origin) not in (0, 2, 3) or not all(map(math.isfinite, origin)):
+        raise InputError("--origin is the log's own X,Y or X,Y,Z at the scene's origin.")
+    plain = reading_options(
+        *(given[name] for name in ("inputs", "ignore", "columns", "units", "noise"))
+    )
+    return replace(
+        plain,
+        fps=given["fps"] or 0.0,
+        scale=given["scale"] or 0.0,
+        origin=origin,
+        up=given["up"] or "",
+        pd={name: list(gains) for name, gains in (given["pd"] or {}).items()},
+    )
+
+
 def overlaid(stored: ReadingOptions, given: ReadingOptions) -> ReadingOptions:
     """The options that a model stored, under those given now. Its noise is already in its facts."""
     return ReadingOptions(
@@ -36,4 +60,9 @@ def overlaid(stored: ReadingOptions, given: ReadingOptions) -> ReadingOptions:
         {**stored.columns, **given.columns},
         {**stored.units, **given.units},
         given.noise,
+        given.fps or stored.fps,
+        given.scale or stored.scale,
+        given.origin or stored.origin,
+        given.up or stored.up,
+        {**stored.pd, **given.pd},
     )

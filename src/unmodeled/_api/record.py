@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, Hypothesis
 from unmodeled._inference.diagnose import Rival, Unexplained
-from unmodeled._logs.log import Channel
+from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
@@ -23,6 +23,7 @@ class Record:
 
     `learned_source` and `guesses` are that file and its declared values at the time of learning.
     `switches` has the keys of the inputs that training showed at only two levels.
+    `logs` are those of training, as they were read.
     """
 
     belief: Belief
@@ -32,6 +33,7 @@ class Record:
     options: ReadingOptions
     switches: tuple[str, ...]
     findings: Findings
+    logs: tuple[Log, ...] = ()
 
     @property
     def program(self) -> Program:

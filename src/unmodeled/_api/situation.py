@@ -20,6 +20,7 @@ from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study, read_logs
 from unmodeled._physics.check import check_program
 from unmodeled._physics.scene import Scene
+from unmodeled._physics.servos import with_servos
 from unmodeled._physics.simulator import System
 
 
@@ -34,6 +35,10 @@ class Situation:
     episodes: tuple[Episode, ...]
     warnings: tuple[str, ...]
 
+    def latest(self) -> "Situation":
+        """With only the last episode of a file that has several."""
+        return replace(self, logs=self.logs[-1:], episodes=self.episodes[-1:])
+
 
 def situate(
     record: Record,
@@ -44,6 +49,7 @@ def situate(
 ) -> Situation:
     scene, belief = _scene(record, scene_file, keyframe), current_belief(record)
     if scene_file is not None:
+        scene = with_servos(scene, record.options.pd)
         belief = transferred(belief, record.scene, scene)
     options = overlaid(record.options, options)
     study = read_logs(logs, scene.names, options, belief.channels)

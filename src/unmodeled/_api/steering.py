@@ -16,6 +16,7 @@ from unmodeled._physics.scene import stem
 from unmodeled._planning.aim import Aim, aim_at
 from unmodeled._planning.goal import Condition, parse_condition
 from unmodeled._planning.levers import Lever, Range, lever, trial_range
+from unmodeled._planning.own_skill import Skill, SkillSchedules
 from unmodeled._planning.schedules import Schedules
 
 _MOST_TICKS = 100_000
@@ -27,6 +28,7 @@ class Request:
     keep: Condition | None
     horizon: float
     limits: Mapping[str, Range]
+    skill: Skill | None = None
 
     @classmethod
     def parse(
@@ -62,6 +64,8 @@ def prepare(
 
 
 def schedules(situation: Situation, levers: Sequence[Lever], request: Request) -> Schedules:
+    if request.skill:
+        return SkillSchedules(levers, request.horizon, request.skill)
     grid = 0.0 if situation.scene.present else situation.belief.hypotheses[0].period
     return Schedules(levers, request.horizon, grid)
 

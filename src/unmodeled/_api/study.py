@@ -83,7 +83,12 @@ def study(
     )
     findings = draft.record.findings
     findings = replace(findings, warnings=(*findings.warnings, *[warning] * bool(stopped)))
-    return Studied(replace(draft.record, findings=findings), draft.report, usage, desk.transcript)
+    return Studied(
+        replace(draft.record, findings=findings, logs=desk.logs),
+        draft.report,
+        usage,
+        desk.transcript,
+    )
 
 
 class _Desk:
@@ -104,6 +109,7 @@ class _Desk:
         self._drafts, self._present = [Draft(method.start_from.source)], 0
         self._notes: list[str] = []
         self._data = training_data(inputs.study, inputs.scene)[0]
+        self.logs = tuple(episode.log for episode in self._data.episodes)
         self.finished, self.transcript = False, ""
 
     def briefing(self) -> str:

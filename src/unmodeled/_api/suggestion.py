@@ -1,7 +1,7 @@
 """`suggest`: the experiment that would teach most, from a log's last row."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Suggestion:
     tries: list[str]
     kept: float
     warnings: list[str]
+    arguments: dict[str, float] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         keys = ("information", "teaches", "about_rivals", "tries", "kept", "warnings")
@@ -96,6 +97,7 @@ def suggest(
         tries,
         kept,
         warnings,
+        dict(schedule.arguments),
     )
 
 

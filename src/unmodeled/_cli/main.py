@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
+from unmodeled._cli.commands.export import export
 from unmodeled._cli.commands.inspect import inspect
 from unmodeled._cli.commands.learn import learn
 from unmodeled._cli.commands.plan import plan
 from unmodeled._cli.commands.play import mcp, play, tool
 from unmodeled._cli.commands.predict import predict
 from unmodeled._cli.commands.run import run
+from unmodeled._cli.commands.scene import scene
 from unmodeled._cli.commands.suggest import suggest
 
 app = typer.Typer(
@@ -19,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (inspect, learn, predict, plan, suggest, run, play, mcp):
+for command in (inspect, learn, predict, plan, suggest, export, scene, run, play, mcp):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(tool)
 

@@ -12,7 +12,9 @@ from unmodeled._logs.options import pairs
 
 Texts = list[str] | None
 
-Logs = Annotated[list[Path], Argument(metavar="LOG", help="Delimited text, one episode a file.")]
+Logs = Annotated[
+    list[Path], Argument(metavar="LOG", help="Tables, recordings, or a study's .toml.")
+]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that learn wrote.")]
 Scene = Annotated[Path | None, Option("--scene", metavar="FILE", help="The scene, MJCF or URDF.")]
 OtherScene = Annotated[
@@ -30,6 +32,23 @@ Units = Annotated[
 ]
 Noise = Annotated[
     Texts, Option("--noise", metavar="CHANNEL=SIGMA", help="A channel's noise, if it is known.")
+]
+Fps = Annotated[
+    float | None, Option("--fps", metavar="N", help="Frames a second, for logs with no time.")
+]
+Scale = Annotated[float | None, Option("--scale", metavar="METRES", help="The size of a pixel.")]
+Origin = Annotated[
+    str | None,
+    Option("--origin", metavar="X,Y[,Z]", help="The scene's origin, in the log's numbers."),
+]
+Up = Annotated[
+    str | None, Option("--up", metavar="AXIS", help="What is up in the log: z, y, -y...")
+]
+Pd = Annotated[
+    Texts,
+    Option(
+        "--pd", metavar="JOINT=KP,KD", help="Its commands are position targets. * is every joint."
+    ),
 ]
 Keep = Annotated[Texts, Option("--keep", metavar="EXPR", help="Must hold throughout.")]
 Limit = Annotated[
@@ -65,6 +84,17 @@ def reading(
     }
 
 
+def tracking(
+    fps: float | None, scale: float | None, origin: str | None, up: str | None, pd: Texts
+) -> dict[str, Any]:
+    def listed(text: str, place: str) -> list[float]:
+        return [number(part, place) for part in text.split(",")]
+
+    gains = {n: listed(text, f"--pd {n}={text}") for n, text in pairs(pd or (), "--pd").items()}
+    place = None if origin is None else listed(origin, f"--origin {origin}")
+    return {"fps": fps, "scale": scale, "origin": place, "up": up, "pd": gains}
+
+
 def warn_unless_contained() -> None:
     from unmodeled._contain.walls import complete
 
@@ -80,12 +110,12 @@ def fixed(texts: Sequence[str]) -> dict[str, float | None]:
     return held | {name: number(text, f"--fix {name}={text}") for name, text in values.items()}
 
 
-def limits(texts: Sequence[str]) -> dict[str, tuple[float, float]]:
+def limits(texts: Sequence[str], flag: str = "--limit") -> dict[str, tuple[float, float]]:
     found = {}
-    for name, text in pairs(texts, "--limit").items():
-        place = f"--limit {name}={text}"
+    for name, text in pairs(texts, flag).items():
+        place = f"{flag} {name}={text}"
         if text.count(":") != 1:
-            raise InputError(f"{place} is not a range. Write it as --limit '{name}=LO:HI'.")
+            raise InputError(f"{place} is not a range. Write it as {flag} '{name}=LO:HI'.")
         low, high = (number(part, place) for part in text.split(":"))
         found[name] = low, high
     return found

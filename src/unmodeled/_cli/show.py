@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from unmodeled._api.export import Exported
 from unmodeled._api.model import Model
 from unmodeled._api.planning import Plan
 from unmodeled._api.prediction import Prediction
@@ -26,6 +27,10 @@ def show_model(model: Model, out: Path) -> None:
     if (code := _classes(model.source)) and code.count("\n") <= _MOST_LINES_OF_CODE:
         screen.say()
         screen.code(code)
+
+    readings = [c.name for c in model._record.belief.channels if c.role == "reading"]
+    if readings and findings.has_scene:
+        screen.say(f"Taken as readings, which the scene has no word for: {', '.join(readings)}.")
 
     if findings.rivals:
         screen.heading("The logs do not rule out")
@@ -70,6 +75,23 @@ def show_prediction(prediction: Prediction, model: Model) -> None:
     files = [str(file) for file in prediction.files]
     many = f"{len(files)} forecasts in {prediction.files[0].parent}"
     screen.say(f"Wrote {many if len(files) > _MOST_LISTED else ', '.join(files)}.")
+
+
+def show_export(exported: Exported) -> None:
+    screen = Screen()
+    for name, how in exported.expressed.items():
+        screen.say(f"{name} became {how}.")
+    if exported.left_out:
+        names = ", ".join(exported.left_out)
+        screen.say(f"MJCF cannot express {names}. `Model.apply` runs the whole model.", "yellow")
+    if exported.errors:
+        screen.heading("Forecast error on the training logs (RMS)")
+        rows = [
+            (n, *map(words.figure, (e["model"], e["exported"]))) for n, e in exported.errors.items()
+        ]
+        screen.table(("channel", "model", "exported"), rows, numbers=(1, 2))
+    more = f", and {len(exported.files) - 1} draws beside it" * (len(exported.files) > 1)
+    screen.say(f"Wrote {exported.files[0]}{more}.")
 
 
 def show_plan(plan: Plan, out: Path) -> None:

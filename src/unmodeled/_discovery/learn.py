@@ -23,6 +23,7 @@ from unmodeled._inference.replay import Replay
 from unmodeled._inference.stepping import fitted_in_strides, settle, steadied
 from unmodeled._physics.check import check_program
 from unmodeled._physics.engine_parameters import engine_parameters
+from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
 from unmodeled._physics.simulator import System
 
@@ -43,6 +44,7 @@ class Method:
     """`fix` holds parameters at a value, or with None at the one that they have.
 
     `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
+    `priors` has ranges that hold nine tenths of some parameters' priors.
     With `wary`, one log that disagrees with all the others is left out.
     `switched_every` is the mechanisms' period where on/off inputs push bodies about, for which a
     search by simulation comes first.
@@ -55,6 +57,7 @@ class Method:
     guess: Mapping[str, float] = field(default_factory=dict)
     wary: bool = False
     switched_every: float = 0.0
+    priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,13 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
         check_program(system, strict=i == 0)
     fixed = _fixed(data, method)
     windows = choose_windows(data, program, fixed, budget)
-    setup = Setup(data, windows, method.switched_every or data.period, budget, fixed, method.free)
+    priors = {
+        name: _known(data, method)[name].within(*ends) for name, ends in method.priors.items()
+    }
+    freed = (*method.free, *(name for name in priors if name not in fixed))
+    setup = Setup(
+        data, windows, method.switched_every or data.period, budget, fixed, freed, None, priors
+    )
     replay = Replay(data, windows, program, data.period, budget)
     each = replay.work(2) - replay.work(1)
 
@@ -151,10 +160,14 @@ def _hypothesis(fit: Fit, posterior: Posterior, weight: float) -> Hypothesis:
     return Hypothesis(replay.program, weight, replay.period, fit.values, draws, len(points))
 
 
-def _fixed(data: Data, method: Method) -> dict[str, float]:
+def _known(data: Data, method: Method) -> dict[str, Parameter]:
     known = {n: p.prior for scene in data.scenes for n, p in engine_parameters(scene).items()}
-    known |= method.start_from.parameters
-    for flag, names in (("--fix", method.fix), ("--free", method.free)):
+    return known | method.start_from.parameters
+
+
+def _fixed(data: Data, method: Method) -> dict[str, float]:
+    known = _known(data, method)
+    for flag, names in (("--fix", method.fix), ("--free", method.free), ("--prior", method.priors)):
         for name in names:
             if name not in known:
                 hint = choices(name, known, "parameters")
@@ -162,6 +175,10 @@ def _fixed(data: Data, method: Method) -> dict[str, float]:
     for name in method.free:
         if name in method.fix:
             raise InputError(f"{name} is given to both --fix and --free. Remove one of them.")
+    for name, ends in method.priors.items():
+        low, high = known[name].low, known[name].high
+        if len(ends) != 2 or known[name].choices or not low < ends[0] < ends[1] < high:
+            raise InputError(f"--prior {name}: give LO:HI, with {low:g} < LO < HI < {high:g}.")
     for name, value in method.fix.items():
         low, high = known[name].low, known[name].high
         if value is not None and not (np.isfinite(value) and low <= value <= high):

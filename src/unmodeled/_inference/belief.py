@@ -96,6 +96,12 @@ class Belief:
         counts = np.diff(edges, prepend=0)
         return [(h, int(n)) for h, n in zip(self.hypotheses, counts, strict=True) if n]
 
+    def one(self, draw: int | None) -> tuple[Hypothesis, dict[str, float]]:
+        """The first program's best fit, or one of its draws."""
+        first = self.hypotheses[0]
+        drawn = {} if draw is None else first.take(np.array(draw))
+        return first, {**first.best, **{name: float(value) for name, value in drawn.items()}}
+
     def facts_for(self, channel: Channel) -> ChannelFacts | None:
         """A channel's facts, or those of the same quantity on another object."""
         if channel.key in self.facts:

@@ -1,7 +1,7 @@
 """Which parameters to fit, and fitting the engine's own."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,7 @@ class Setup:
     fixed: Mapping[str, float]
     freed: tuple[str, ...]
     shortcut: Shortcut | None = None
+    priors: Mapping[str, Parameter] = field(default_factory=dict)
 
     @cached_property
     def engine(self) -> dict[str, EngineParameter]:
@@ -68,7 +69,7 @@ class Setup:
     ) -> Problem:
         names = [name for name in dict.fromkeys([*self.freed, *corrected]) if name in self.engine]
         priors = [*program.parameters.values(), *(self.engine[name].prior for name in names)]
-        unknown = [p for p in priors if p.name not in self.fixed]
+        unknown = [self.priors.get(p.name, p) for p in priors if p.name not in self.fixed]
         free = tuple(_centred(p, values) for p in unknown if not p.choices)
         discrete = tuple(p for p in unknown if p.choices)
         chosen = {p.name: values.get(p.name, p.value) for p in discrete}

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from unmodeled._logs.clock import TIME_NAMES, read_time
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.log import Channel
 from unmodeled._logs.numeric import NumberReader
-from unmodeled._logs.table import Table, read_table
+from unmodeled._logs.table import Table
 from unmodeled._logs.units import conversion
 from unmodeled._types import Array
 
@@ -41,8 +40,7 @@ class Sheet:
     columns: tuple[Column, ...]
 
 
-def read_sheet(path: Path, headers: HeaderReader, warn: Callable[[str], None]) -> Sheet:
-    table = read_table(path, headers.is_time, warn)
+def read_sheet(table: Table, headers: HeaderReader, warn: Callable[[str], None]) -> Sheet:
     numbers = NumberReader(table)
     admitted = [i for i, header in enumerate(table.headers) if headers.admit(header)]
     clock, *other_clocks = _clocks(table, headers, admitted)
@@ -64,7 +62,7 @@ def read_sheet(path: Path, headers: HeaderReader, warn: Callable[[str], None]) -
 
 
 def _place(table: Table, column: int) -> str:
-    return f"{table.path}, column {table.headers[column] or column + 1!r}"
+    return f"{table.name}, column {table.headers[column] or column + 1!r}"
 
 
 def _about(table: Table, column: int, warn: Callable[[str], None]) -> Callable[[str], None]:
@@ -73,7 +71,7 @@ def _about(table: Table, column: int, warn: Callable[[str], None]) -> Callable[[
 
 def _twice(table: Table, first: str, second: str) -> str:
     return (
-        f"{table.path}: the columns {first!r} and {second!r} are the same channel. "
+        f"{table.name}: the columns {first!r} and {second!r} are the same channel. "
         "Rename or delete one of them."
     )
 

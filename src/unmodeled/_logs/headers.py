@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from unmodeled._errors import InputError, choices
 from unmodeled._logs.clock import TIME_NAMES
-from unmodeled._logs.log import Channel
+from unmodeled._logs.log import POSITION, Channel
 from unmodeled._logs.names import SceneNames
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.roles import as_input, find, resolve, split_name
@@ -19,8 +20,8 @@ class HeaderReader:
     def __init__(
         self, scene: SceneNames | None, options: ReadingOptions, known: Sequence[Channel]
     ) -> None:
-        self._scene = scene
-        self._options = options
+        self.scene = scene
+        self.options = options
         self._known = known
         self._used: set[tuple[str, str]] = set()
         self._seen: dict[str, None] = {}
@@ -32,9 +33,22 @@ class HeaderReader:
         """A header's channel name and unit, after `--column`."""
         name, unit = split_header(header)
         if (option := self._renaming(header)) is None:
-            return name, unit
-        new_name, new_unit = split_header(self._options.columns[option])
+            return self._tracked(name), unit
+        new_name, new_unit = split_header(self.options.columns[option])
         return new_name, new_unit or unit
+
+    def mentions(self, header: str) -> bool:
+        """Whether an option says what this column is."""
+        options = self.options
+        return bool(
+            self._renaming(header) or self._matching((*options.inputs, *options.ignore), header)
+        )
+
+    def _tracked(self, name: str) -> str:
+        """A tracker's plain x and y are those of the scene's one moving thing."""
+        options, tips = self.options, self.scene.tips if self.scene else ()
+        tracked = (options.scale or options.up or options.fps) and name.casefold() in POSITION
+        return f"{tips[0]}.{name.casefold()}" if tracked and len(tips) == 1 else name
 
     def admit(self, header: str) -> bool:
         """Notes a header of a log, and says whether it is to be read rather than ignored."""
@@ -57,12 +71,12 @@ class HeaderReader:
     ) -> str:
         """The unit that a column is written in. `fallback` is what the table says elsewhere."""
         written = self.rename(header)[1] or fallback
-        option = self.option("--unit", self._options.units, header)
+        option = self.option("--unit", self.options.units, header)
         if clock and option is None:
-            option = self.option("--unit", self._options.units, "time")
+            option = self.option("--unit", self.options.units, "time")
         if option is None:
             return written
-        given = self._options.units[option]
+        given = self.options.units[option]
         change = conversion(written, given)
         if change is None or (change.scale, change.offset) == (1, 0):
             return given
@@ -78,17 +92,17 @@ class HeaderReader:
         name = self.rename(header)[0]
         if stored := self._stored(name):
             return stored
-        if self.option("--input", self._options.inputs, header):
-            return as_input(name, self._scene)
+        if self.option("--input", self.options.inputs, header):
+            return as_input(name, self.scene)
         try:
-            channel = resolve(name, self._scene)
+            channel = resolve(name, self.scene)
         except InputError as error:
             raise InputError(f"{error} Rename it with --column '{name}=CHANNEL'.") from None
         if channel and channel.role != "reading":
-            if self._scene and channel.role == "pose" and find(channel.target, self._scene.sensors):
+            if self.scene and channel.role == "pose" and find(channel.target, self.scene.sensors):
                 warn(f"read as a pose. For the sensor, write '{channel.target}[0]' and so on.")
             return channel
-        meant = intended(name, self._scene, neighbours) if self._scene else None
+        meant = intended(name, self.scene, neighbours) if self.scene else None
         if self._known:
             return self._newcomer(name, None if meant else channel, meant, warn)
         if self._renaming(header) and name == split_header(header)[0]:
@@ -105,7 +119,7 @@ class HeaderReader:
         """Refuses an option that no column of any log answered to, as likely misspelt."""
         if self._known:
             return
-        options = self._options
+        options = self.options
         for flag, names in (
             ("--column", options.columns),
             ("--input", options.inputs),
@@ -119,29 +133,35 @@ class HeaderReader:
                 message = f"{flag} {name!r} matches no column of numbers in any log."
                 if flag == "--ignore" and not nearest(name, self._seen):
                     warn(message)
-                elif flag != "--input" or not as_input(name, self._scene).source:
+                elif flag != "--input" or not as_input(name, self.scene).source:
                     raise InputError(
                         f"{message} {choices(name, self._seen, 'columns')} Correct the option, "
                         "or rename a column with --column 'HEADER=CHANNEL'."
                     )
 
     def _renaming(self, header: str) -> str | None:
-        columns = self._options.columns
+        columns = self.options.columns
         return find(" ".join(header.split()), columns) or find(split_header(header)[0], columns)
 
     def _ignoring(self, header: str) -> list[str]:
-        return self._matching(self._options.ignore, header)
+        return self._matching(self.options.ignore, header)
 
     def _matching(self, options: Iterable[str], header: str) -> list[str]:
         if not options:
             return []
         keys = {self._key(split_header(header)[0]), self._key(self.rename(header)[0])}
-        return [option for option in options if self._key(split_header(option)[0]) in keys]
+        name = self.rename(header)[0].casefold()
+        return [
+            option
+            for option in options
+            if self._key(split_header(option)[0]) in keys
+            or ("*" in option and fnmatchcase(name, option.casefold().replace("[", "[[]")))
+        ]
 
     def _key(self, name: str) -> str:
         """The same for `go` and `GO.ctrl`, or for `imu.x` and `imu[0]`."""
         try:
-            channel = resolve(name, self._scene)
+            channel = resolve(name, self.scene)
         except InputError:
             channel = None
         return channel.key if channel else name.casefold()
@@ -151,9 +171,9 @@ class HeaderReader:
         for channel in self._known:
             if channel.name.casefold() != name.casefold():
                 continue
-            if not channel.source or self._scene is None:
+            if not channel.source or self.scene is None:
                 return replace(channel, name=name)
-            current = resolve(f"{channel.target}.{channel.part}", self._scene)
+            current = resolve(f"{channel.target}.{channel.part}", self.scene)
             if current and current.key == channel.key:
                 return replace(current, name=name, unit=current.unit or channel.unit)
         return None
@@ -174,13 +194,13 @@ class HeaderReader:
         """A column that the scene has no name for."""
         owner, part = split_name(name)
         if owner and part == "ctrl":
-            if self._scene is None:
+            if self.scene is None:
                 return Channel(name, "input")
             raise InputError(
                 f"the scene has no actuator {owner!r}. "
-                f"{choices(owner, self._scene.actuators, 'actuators')} Rename it with --column, "
+                f"{choices(owner, self.scene.actuators, 'actuators')} Rename it with --column, "
                 f"or use --input '{name}' for an input that the scene lacks."
             )
-        if self._scene and (reason := doubt(name, self._scene)):
+        if self.scene and (reason := doubt(name, self.scene)):
             warn(f"taken as a reading: {reason}.")
         return Channel(name, "reading")

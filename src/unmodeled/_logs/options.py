@@ -1,7 +1,7 @@
 """The options that say how to read a log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from unmodeled._errors import InputError
@@ -10,28 +10,29 @@ _FORMS = {
     "--column": "HEADER=CHANNEL",
     "--unit": "CHANNEL=UNIT",
     "--noise": "CHANNEL=SIGMA",
+    "--pd": "JOINT=KP,KD",
+    "--prior": "PARAMETER=LO:HI",
     "--limit": "INPUT=LO:HI",
 }
 
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """`--input`, `--ignore`, `--column`, `--unit` and `--noise`, as the user spelt them."""
+    """The options of these names, as the user spelt them. An `fps` or `scale` of 0 is none."""
 
     inputs: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     noise: Mapping[str, float] = field(default_factory=dict)
+    fps: float = 0.0
+    scale: float = 0.0
+    origin: tuple[float, ...] = ()
+    up: str = ""
+    pd: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "inputs": list(self.inputs),
-            "ignore": list(self.ignore),
-            "columns": dict(self.columns),
-            "units": dict(self.units),
-            "noise": dict(self.noise),
-        }
+        return asdict(self)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "ReadingOptions":
@@ -41,6 +42,11 @@ class ReadingOptions:
             columns=dict(data.get("columns", {})),
             units=dict(data.get("units", {})),
             noise=dict(data.get("noise", {})),
+            fps=float(data.get("fps", 0)),
+            scale=float(data.get("scale", 0)),
+            origin=tuple(data.get("origin", ())),
+            up=str(data.get("up", "")),
+            pd=dict(data.get("pd", {})),
         )
 
 

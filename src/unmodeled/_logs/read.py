@@ -11,10 +11,12 @@ import numpy as np
 from unmodeled._errors import InputError, choices
 from unmodeled._logs.clock import merge_repeats
 from unmodeled._logs.columns import Column, Sheet, read_sheet
+from unmodeled._logs.frames import reframed
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.names import SceneNames
 from unmodeled._logs.options import ReadingOptions
+from unmodeled._logs.sources import read_tables
 from unmodeled._logs.tidy import hold_inputs, smooth_quaternions
 from unmodeled._logs.units import Conversion, conversion, is_unit, to_si
 
@@ -24,7 +26,7 @@ class Study:
     """Logs, and the union of their channels.
 
     `noise` is by `Channel.key`, in each channel's unit. `missing` has, for each log, the number of
-    empty cells by channel name.
+    empty cells by channel name. `labelled` has the keys of the channels whose unit was given.
     """
 
     logs: tuple[Log, ...]
@@ -32,6 +34,7 @@ class Study:
     noise: dict[str, float]
     missing: tuple[dict[str, int], ...]
     warnings: tuple[str, ...]
+    labelled: frozenset[str] = frozenset()
 
 
 def read_logs(
@@ -40,13 +43,20 @@ def read_logs(
     options: ReadingOptions,
     known: Sequence[Channel] = (),
 ) -> Study:
-    """Reads delimited text files. Channels that a model stored, `known`, keep role and unit."""
+    """A log for each episode. Channels that a model stored, `known`, keep role and unit."""
     files = [Path(path) for path in paths]
     names = _unique_names(files)
     warnings: list[str] = []
     warn = warnings.append
     headers = HeaderReader(scene, options, known)
-    sheets = [read_sheet(file, headers, warn) for file in files]
+    sheets, parts = list[Sheet](), list[str]()
+    for file, name in zip(files, names, strict=True):
+        for table in read_tables(file, headers, warn):
+            if table.up and not options.up:
+                warn(f"{table.path}: its {table.up} axis is taken to be up. If not, give --up z.")
+            sheet = read_sheet(table, headers, warn)
+            sheets.append(replace(sheet, columns=reframed(sheet.columns, options, table.up)))
+            parts.append(f"{name}#{table.part}" if table.part else name)
     columns = [column for sheet in sheets for column in sheet.columns]
     channels = _union(columns)
     conversions = {c: _conversion(c, channels[c.channel.key], warn) for c in columns}
@@ -59,7 +69,7 @@ def read_logs(
     return Study(
         logs=tuple(
             _log(name, sheet, channels, conversions, scene, warn)
-            for name, sheet in zip(names, sheets, strict=True)
+            for name, sheet in zip(parts, sheets, strict=True)
         ),
         channels=tuple(channels.values()),
         noise=noise,
@@ -68,6 +78,7 @@ def read_logs(
             for sheet in sheets
         ),
         warnings=tuple(dict.fromkeys(warnings)),
+        labelled=frozenset(column.channel.key for column in columns if column.unit),
     )
 
 
@@ -166,7 +177,7 @@ def _check_inputs(
     sheet: Sheet, channels: list[Channel], scene: SceneNames | None, warn: Callable[[str], None]
 ) -> None:
     """An actuator has a control to stay at, but any other input must be in every log."""
-    path, present = sheet.table.path, {column.channel.key for column in sheet.columns}
+    path, present = sheet.table.name, {column.channel.key for column in sheet.columns}
     for channel in channels:
         if channel.role == "input" and not channel.source and channel.key not in present:
             raise InputError(
@@ -201,7 +212,7 @@ def _log(
     warn: Callable[[str], None],
 ) -> Log:
     def note(message: str) -> None:
-        warn(f"{sheet.table.path}: {message}")
+        warn(f"{sheet.table.name}: {message}")
 
     channels = tuple(replace(union[c.channel.key], name=c.channel.name) for c in sheet.columns)
     values = np.empty((len(sheet.time), len(channels)))

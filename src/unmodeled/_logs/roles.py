@@ -18,6 +18,7 @@ JOINT_UNITS = {
     "hinge": {"pos": "rad", "vel": "rad/s", "effort": "N m"},
     "slide": {"pos": "m", "vel": "m/s", "effort": "N"},
 }
+MOCAP_PARTS = (*POSITION, *QUATERNION)
 JOINT_PARTS = ("pos", "vel", "effort")
 ACTUATOR_PARTS = ("ctrl", "force")
 
@@ -90,6 +91,8 @@ def _bare(name: str, scene: SceneNames) -> Channel | None:
 def _pose(name: str, owner: str, part: str, scene: SceneNames) -> Channel | None:
     if part not in POSE_UNITS:
         return None
+    if part in MOCAP_PARTS and find(owner, scene.mocap):
+        return Channel(name, "input", unit=POSE_UNITS[part])
     if body := find(owner, scene.bodies):
         return Channel(name, "pose", "body", body, part, POSE_UNITS[part])
     if site := find(owner, scene.sites):

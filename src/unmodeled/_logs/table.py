@@ -3,13 +3,12 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from unmodeled._errors import InputError, choices
 from unmodeled._logs.cells import is_missing, starts_like_a_number
-from unmodeled._logs.text import read_lines
 from unmodeled._logs.units import is_unit, split_header
 
 MOST_COLUMNS = 5000
@@ -29,9 +28,16 @@ _SUMMARY = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average|avg|median|mi
 _RULE = re.compile(r"[-=:+_]*")
 
 
+class NoTimeColumn(InputError):
+    """No row of the text names one."""
+
+
 @dataclass(frozen=True)
 class Table:
-    """Trimmed cells by column. `units` is the row under the header, and `lines` numbers rows."""
+    """Trimmed cells by column. `units` is the row under the header, and `lines` numbers rows.
+
+    `part` tells it from the other episodes of its file. `up` is what its format has up.
+    """
 
     path: Path
     separator: str
@@ -39,9 +45,27 @@ class Table:
     units: tuple[str, ...]
     columns: tuple[tuple[str, ...], ...]
     lines: tuple[int, ...]
+    part: str = ""
+    up: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}#{self.part}" if self.part else str(self.path)
 
     def place(self, row: int, column: int) -> str:
-        return f"{self.path}, line {self.lines[row]}, column {self.headers[column]!r}"
+        return f"{self.name}, line {self.lines[row]}, column {self.headers[column]!r}"
+
+    def without(self, column: int) -> "Table":
+        kept = {
+            n: v[:column] + v[column + 1 :]
+            for n in ("headers", "units", "columns")
+            if (v := getattr(self, n))
+        }
+        return replace(self, **kept)
+
+    def rows(self, first: int, end: int, part: str) -> "Table":
+        columns, part = tuple(c[first:end] for c in self.columns), f"{self.part}-{part}".lstrip("-")
+        return replace(self, columns=columns, lines=self.lines[first:end], part=part)
 
 
 @dataclass(frozen=True)
@@ -66,10 +90,24 @@ class _Header:
     time: int
 
 
-def read_table(path: Path, is_time: Callable[[str], bool], warn: Callable[[str], None]) -> Table:
-    """The table in a file. Its header is the row that names a column for which `is_time` holds."""
-    lines = read_lines(path)
-    header = _find_header(path, lines[:_MOST_LINES_BEFORE_HEADER], is_time)
+def read_table(
+    path: Path,
+    lines: list[str],
+    is_time: Callable[[str], bool],
+    warn: Callable[[str], None],
+    *,
+    framed: bool = False,
+) -> Table:
+    """The table in some text. Its header is the row that names a column for which `is_time` holds.
+
+    With no such row, the columns are named 1, 2 and so on. A `framed` table needs no time.
+    """
+    first = lines[:_MOST_LINES_BEFORE_HEADER]
+    header = _find_header(first, is_time) or _numbered(first, is_time)
+    if not header and framed:
+        header = _find_header(first, lambda name: bool(name) and not starts_like_a_number(name))
+    if not header:
+        raise NoTimeColumn(_no_time_message(path, first))
     width = len(header.names)
     if width > MOST_COLUMNS:
         raise InputError(
@@ -86,8 +124,10 @@ def read_table(path: Path, is_time: Callable[[str], bool], warn: Callable[[str],
     _drop_footer(path, rows, header, warn)
     if not rows:
         raise InputError(f"{path} has a header but no rows. A log needs a row for each instant.")
+    if len(rows) > 1 and any(header.names[len(rows[-1].cells) :]):
+        warn(f"{path}, line {rows.pop().line}: skipped the last row, which is cut off.")
     for row in rows:
-        _check_width(path, row, header, last=row is rows[-1])
+        _check_width(path, row, header)
     return Table(
         path=path,
         separator=header.separator,
@@ -125,7 +165,7 @@ def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str
         yield reader.line_num, [cell.strip() for cell in cells]
 
 
-def _find_header(path: Path, lines: list[str], is_time: Callable[[str], bool]) -> _Header:
+def _find_header(lines: list[str], is_time: Callable[[str], bool]) -> _Header | None:
     """Of the rows that name a time column, under any separator, the one that data follows best."""
     text = "\n".join(lines)
     found = []
@@ -133,13 +173,27 @@ def _find_header(path: Path, lines: list[str], is_time: Callable[[str], bool]) -
         rows = list(_rows(lines, separator))
         for i, row in enumerate(rows):
             names = _names(row, separator)
-            time = next((j for j, name in enumerate(names) if is_time(name)), None)
+            named = (j for j, name in enumerate(names) if not starts_like_a_number(name))
+            time = next((j for j in named if is_time(names[j])), None)
             if time is not None:
                 header = _Header(separator, row.last_line, names, time)
                 found.append((_merit(header, row, rows[i + 1 :]), header))
-    if not found:
-        raise InputError(_no_time_message(path, lines))
-    return max(found, key=lambda pair: pair[0])[1]
+    return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def _numbered(lines: list[str], is_time: Callable[[str], bool]) -> _Header | None:
+    """For a table with no header, if its time column has been named by its number."""
+    for separator in ("\t", ";", "|", ",", _SPACE):
+        rows = [
+            r
+            for r in _rows(lines, separator)
+            if all(map(starts_like_a_number, filter(None, r.cells)))
+        ]
+        if rows and len(rows[0].cells) > 1:
+            names = [str(i + 1) for i in range(len(rows[0].cells))]
+            time = next((i for i, name in enumerate(names) if is_time(name)), None)
+            return None if time is None else _Header(separator, rows[0].line - 1, names, time)
+    return None
 
 
 def _names(row: _Row, separator: str) -> list[str]:
@@ -170,14 +224,17 @@ def _no_time_message(path: Path, lines: list[str]) -> str:
         if len(row.cells) == len(rows[-1].cells) and not any(map(starts_like_a_number, row.cells))
     ]
     if not titles:
-        return f"{path} has no header. Add a first row that names the columns, one of them 'time'."
+        return (
+            f"{path} has no header. Add a first row that names the columns, one of them 'time', "
+            "or name them by number: --column 1=time --column 2=CHANNEL."
+        )
     names = [name for name in titles[0] if name]
     likely = [name for name in names if re.search(r"(?i)time|stamp|sec|date|^t[^a-z]", name)]
     example = split_header(likely[0])[0] if likely else "HEADER"
     return (
         f"{path} has no column named time, t or timestamp. {choices('time', names, 'columns')} "
         f"Name the time column with --column '{example}=time', and add --unit time=ms or the "
-        "like if it is not in seconds."
+        "like if it is not in seconds. For a video's frames, give --fps."
     )
 
 
@@ -215,7 +272,7 @@ def _drop_footer(
         warn(f"{path}, line {rows.pop().line}: skipped {label[:40]!r} under the table.")
 
 
-def _check_width(path: Path, row: _Row, header: _Header, *, last: bool) -> None:
+def _check_width(path: Path, row: _Row, header: _Header) -> None:
     have, want = len(row.cells), len(header.names)
     if any(row.cells[want:]):
         remedy = "Name every column in the header, and quote any cell that holds the separator."
@@ -223,8 +280,6 @@ def _check_width(path: Path, row: _Row, header: _Header, *, last: bool) -> None:
             remedy += " With decimal commas, separate the cells with semicolons."
     elif any(header.names[have:]):
         remedy = "Complete the row, with an empty cell for each value that was not measured."
-        if last:
-            remedy = "If the recording was cut off, delete this last row. " + remedy
     else:
         return
     raise InputError(

@@ -15,12 +15,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _BINARY_FORMATS = {
-    b"PK\x03\x04": "an Excel workbook, an NPZ file or another zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\x89MCAP": "an MCAP recording",
-    b"#ROSBAG": "a ROS bag",
-    b"SQLite format": "a ROS 2 bag or another SQLite database",
-    b"PAR1": "a Parquet file",
     b"\x93NUMPY": "a NumPy array",
     b"\x89HDF": "an HDF5 file",
     b"MATLAB 5": "a MATLAB file",
@@ -36,10 +30,12 @@ def read_lines(path: Path) -> list[str]:
     data = _read_bytes(path)
     for signature, kind in _BINARY_FORMATS.items():
         if data.startswith(signature):
-            raise InputError(f"{path} is {kind}, and only text logs are read. Export it as CSV.")
+            raise InputError(f"{path} is {kind}, which cannot be read. Export it as CSV.")
     text = _decode(data).replace("\ufeff", "").rstrip("\x00\x1a")
     if _CONTROL_CHARACTER.search(text):
-        raise InputError(f"{path} holds binary data, and only text is read. Export it as CSV.")
+        raise InputError(
+            f"{path} holds binary data, of no kind that can be read. Export it as CSV."
+        )
     if not text.strip():
         raise InputError(f"{path} is empty. A log needs a header and a row for each instant.")
     return re.split(r"\r*\n|\r", text)

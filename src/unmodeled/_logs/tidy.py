@@ -6,6 +6,7 @@ import numpy as np
 
 from unmodeled._logs.log import QUATERNION, Channel
 from unmodeled._logs.names import SceneNames
+from unmodeled._logs.roles import MOCAP_PARTS, find, split_name
 from unmodeled._types import Array
 
 
@@ -21,12 +22,19 @@ def hold_inputs(
             continue
         if np.isnan(column[0]):
             actuator = scene.actuators.get(channel.target) if scene and channel.source else None
-            column[0] = actuator.start if actuator else 0.0
+            column[0] = actuator.start if actuator else _first_pose(channel, scene)
             warn(
                 f"the input {channel.name!r} starts empty, so it is {column[0]:g} until it is set."
             )
         last_set = np.maximum.accumulate(np.where(np.isnan(column), 0, np.arange(len(column))))
         column[:] = column[last_set]
+
+
+def _first_pose(channel: Channel, scene: SceneNames | None) -> float:
+    """Where the scene has a mocap body, or 0 for any other input."""
+    owner, part = split_name(channel.name)
+    body = find(owner, scene.mocap) if scene and part in MOCAP_PARTS else None
+    return scene.mocap[body][MOCAP_PARTS.index(part)] if scene and body else 0.0
 
 
 def smooth_quaternions(

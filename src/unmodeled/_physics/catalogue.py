@@ -59,16 +59,29 @@ def scene_names(model: mujoco.MjModel, ctrl: Array) -> SceneNames:
         joints={name: kind for name, kind in joints.items() if name},
         actuators={name: info for name, info in actuators.items() if name},
         sensors={name: info for name, info in sensors.items() if name},
+        tips=tuple(
+            model.body(i).name
+            for i in range(1, model.nbody)
+            if model.body_dofnum[model.body_weldid[i]] and i not in model.body_parentid
+        ),
+        mocap={
+            model.body(i).name: (*model.body_pos[i].tolist(), *model.body_quat[i].tolist())
+            for i in range(model.nbody)
+            if model.body_mocapid[i] >= 0
+        },
     )
 
 
 def _actuator(model: mujoco.MjModel, actuator: int, ctrl: Array) -> ActuatorInfo:
     start = float(ctrl[model.actuator_ctrladr[actuator]])
     on_joint = model.actuator_trntype[actuator] == mujoco.mjtTrn.mjTRN_JOINT
-    if not on_joint or abs(model.actuator(actuator).gear.flat[0]) != 1:
+    if not on_joint:
         return ActuatorInfo(start=start)
-    units = joint_units(model, model.actuator_trnid[actuator, 0])
-    return ActuatorInfo(units.get(servo_kind(model, actuator), ""), units["effort"], start)
+    joint, takes = model.actuator_trnid[actuator, 0], servo_kind(model, actuator)
+    units = joint_units(model, joint) if abs(model.actuator(actuator).gear.flat[0]) == 1 else {}
+    return ActuatorInfo(
+        units.get(takes, ""), units.get("effort", ""), start, model.joint(joint).name, takes
+    )
 
 
 def _sensor(model: mujoco.MjModel, sensor: int) -> SensorInfo:

@@ -123,6 +123,22 @@ class Engine:
             self._call(self.batch.set_const)
         self._stage = NONE
 
+    def write_into(self, model: mujoco.MjModel) -> None:
+        """Give a model of the same scene the first simulation's values."""
+        heavier = False
+        for field in self._written:
+            holder, value = (
+                model.opt if field.startswith("opt.") else model,
+                self.batch.expand(field)[0],
+            )
+            heavier |= field in _NEED_CONSTANTS and bool((getattr(model, field) != value).any())
+            if np.ndim(value):
+                getattr(holder, field.removeprefix("opt."))[...] = value
+            else:
+                setattr(holder, field.removeprefix("opt."), value)
+        if heavier:
+            mujoco.mj_setConst(model, mujoco.MjData(model))
+
     def change(self, changes: dict[str, Array]) -> None:
         """Override parameters, in place of any earlier overrides."""
         before, self._changes = self._changes, changes

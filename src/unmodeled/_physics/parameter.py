@@ -1,6 +1,6 @@
 """A named unknown and its prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -8,6 +8,8 @@ from scipy.special import expit, logit
 from unmodeled._types import Array
 
 _OFF_THE_BOUND = 1e-3
+_NINE_TENTHS = 4.26
+"""The width, in scales, that holds so much of a prior. Its tails are Student's with 4 degrees."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Parameter:
     @property
     def centre(self) -> float:
         return float(self.to_axis(np.array(self.value)))
+
+    def within(self, low: float, high: float) -> "Parameter":
+        """With nine tenths of its prior between these."""
+        ends = self.to_axis(np.array([low, high], float))
+        spread = float(abs(ends[1] - ends[0])) / _NINE_TENTHS
+        return replace(self, value=float(self.from_axis(ends.mean())), spread=spread)
 
     def to_axis(self, value: Array) -> Array:
         if not self.bounded:

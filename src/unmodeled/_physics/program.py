@@ -124,6 +124,16 @@ class Program:
         return [n for n in self.parameters if self.adapted or n.partition("[")[0] in found]
 
     @cached_property
+    def texts(self) -> dict[str, str]:
+        """Each mechanism's code, with that of the classes that it inherits from."""
+        nodes = (node for node in ast.parse(self.source).body if isinstance(node, ast.ClassDef))
+        own = {node.name: ast.unparse(node) for node in nodes}
+        return {
+            kind.__name__: "\n".join(own.get(base.__name__, "") for base in kind.__mro__)
+            for kind in self.mechanisms
+        }
+
+    @cached_property
     def adapted(self) -> bool:
         """Whether it holds a program in the paper's format, which sees readings and sets none."""
         return any(issubclass(mechanism, paper.Adapter) for mechanism in self.mechanisms)

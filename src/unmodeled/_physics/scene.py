@@ -92,6 +92,31 @@ class Scene:
         self._spec.encode(str(folder / "scene.mjz"), self.model)
         return "scene.mjz"
 
+    def spec(self) -> mujoco.MjSpec:
+        """A copy to edit."""
+        return self._spec.copy()
+
+    def can_move(self, point: Array, body: int, axis: int) -> bool:
+        """Whether any joint moves a body's point along an axis, from the start or near it."""
+        model, data = self.model, mujoco.MjData(self.model)
+        offset, slopes = (
+            self.start.xmat[body].reshape(3, 3).T @ (point - self.start.xpos[body]),
+            np.zeros((3, model.nv)),
+        )
+        data.qpos = self.start.qpos
+        mujoco.mj_integratePos(model, data.qpos, np.linspace(0.3, 0.7, model.nv), 1.0)
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_jac(
+            model,
+            data,
+            slopes,
+            None,
+            data.xpos[body] + data.xmat[body].reshape(3, 3) @ offset,
+            body,
+        )
+        return bool(np.abs(slopes[axis]).max(initial=0) > 1e-9)
+
     @property
     def xml(self) -> str:
         return self._text.decode("utf-8-sig", errors="replace") or self._spec.to_xml()

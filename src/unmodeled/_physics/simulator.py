@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from unmodeled._logs.log import Channel
+from unmodeled._logs.roles import MOCAP_PARTS
 from unmodeled._physics.engine import Engine
 from unmodeled._physics.program import Program
 from unmodeled._physics.readout import Readout
@@ -103,6 +104,17 @@ class Simulator:
         self._idle = {
             key: np.full(size, system.scene.start.ctrl[at]) for key, at in self._controls.items()
         }
+        self._mocap = [
+            (
+                key,
+                "mocap_pos" if i < 3 else "mocap_quat",
+                model.body(body).mocapid[0],
+                i - 3 * (i > 2),
+            )
+            for body in (names.mocap if names else ())
+            for i, part in enumerate(MOCAP_PARTS)
+            if (key := f"{body}.{part}".casefold()) in self._input_keys
+        ]
         self._failed = np.zeros(size, bool)
         self._observed: Sequence[Channel] | None = None
         self._known: set[str] = set()
@@ -173,6 +185,8 @@ class Simulator:
             engine.state["qfrc_applied"][...] = view._efforts
         for key, at in self._controls.items():
             engine.state["ctrl"][:, at] = view._inputs[key]
+        for key, part, body, at in self._mocap:
+            engine.state[part][:, body, at] = view._inputs[key]
         engine.advance(self._substeps, active)
 
     def step(self, inputs: Array) -> None:

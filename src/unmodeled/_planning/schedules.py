@@ -1,7 +1,7 @@
 """Piecewise-constant inputs, and the unit cube of genes from which a search draws them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -16,10 +16,14 @@ _AT_AN_END = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """`values[row, lever]` holds from `time[row]` to the next. The last row is at the horizon."""
+    """`values[row, lever]` holds from `time[row]` to the next. The last row is at the horizon.
+
+    `arguments` are those of the user's skill that made it, if one did.
+    """
 
     time: Array
     values: Array
+    arguments: Mapping[str, float] = field(default_factory=dict)
 
 
 class Schedules:
@@ -32,8 +36,8 @@ class Schedules:
     def __init__(self, levers: Sequence[Lever], horizon: float, grid: float = 0.0) -> None:
         self.horizon, self._grid = horizon, grid
         self._low, self._high, self._now, rate, self._switch = (
-            np.array([getattr(lever, field) for lever in levers])
-            for field in ("low", "high", "now", "rate", "switch")
+            np.array([getattr(lever, name) for lever in levers])
+            for name in ("low", "high", "now", "rate", "switch")
         )
         self.movable = self._high > self._low
         self.segments = min(3 + 2 * int(self.movable.sum()), _MOST_SEGMENTS)

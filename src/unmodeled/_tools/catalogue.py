@@ -56,7 +56,8 @@ PLAY: tuple[Tool, ...] = (
     Tool("observe", "Where everything is now. It costs no step."),
     Tool(
         "act",
-        "Make calls in the real world, until one fails. This costs steps.",
+        "Make calls in the real world, until one fails. This costs steps. On the test, calls "
+        "that you have not rehearsed are refused, unless you say anyway.",
         (
             _CALLS,
             Field("reason", str, "Why, in a few words.", ""),
@@ -74,5 +75,9 @@ PLAY: tuple[Tool, ...] = (
     Tool("plan", "Search for calls that reach the goal under the model. Best for a few calls."),
     Tool("suggest", "An experiment that should teach much for its steps."),
     Tool("reset", "Start a training level again, for one step. If it was solved, it stays so."),
-    Tool("next_level", "Leave this level for good. After the last, the run ends.", (_SURE,)),
+    Tool(
+        "next_level",
+        "Leave this level for good, and describe the next. After the last, the run ends.",
+        (_SURE,),
+    ),
 )

@@ -19,6 +19,7 @@ class Excerpt:
     rows: range
     columns: Mapping[str, Array]
     left_out: Sequence[str]
+    unasked: bool
 
     @classmethod
     def of(
@@ -40,11 +41,12 @@ class Excerpt:
             spans = {n: np.fmax.reduce(every[n]) - np.fmin.reduce(every[n]) for n in noise}
             names = [n for n in noise if spans[n] > _NOTICEABLE * noise[n]] or list(noise)
         shown = {name: every[name] for name in names[:_MOST_CHANNELS]}
-        return cls(log, rows, shown, names[_MOST_CHANNELS:])
+        return cls(log, rows, shown, names[_MOST_CHANNELS:], not channels)
 
     @property
     def heading(self) -> str:
         more = f" Not shown: {', '.join(self.left_out)}." if self.left_out else ""
+        more = " These are the channels that changed, if any did." * self.unasked + more
         return f"{self.log.name}, rows {self.rows[0]} to {self.rows[-1]}.{more}"
 
     def table(self) -> str:

@@ -97,6 +97,8 @@ def _cell(cell: Cell, scene: Scene) -> Iterator[str]:
         rule = "" if thing.touchable else ". The arm may not touch it"
         kind = scene.kind(scene.model.body(thing.name).id)
         yield f"  {thing.name}: {kind}, {numbers(thing.half)}{rule}"
+    if cell.touchable:
+        yield f"The arm stands at {numbers(cell.base)}, and cannot reach near that or far from it."
     if scene.model.nsite:
         yield from ("Sites:", *sites(scene))
     if cell.switches:
@@ -137,7 +139,8 @@ def present(episode: Episode) -> str:
             f", its {'-+'[int(axes[up, 2] > 0)]}{'xyz'[up]} up, yaw {np.arctan2(*ahead[1::-1]):.2f}"
         )
         turned = (turned + f", leaning {lean:.2f}" * (lean > 0.1)) * (f"{name}.yaw" in now.values)
-        state = "at rest" if seen.resting else f"moving at {numbers(seen.velocity[:3])}"
+        moving = f"moving at {numbers(seen.velocity[:3])}"
+        state = f"at rest, known to ± {2 * seen.error[0]:.3f}" if seen.resting else moving
         state = "in the hand" if now.hand and now.hand.held == name else state
         lines.append(f"{name} {numbers(seen.pose[:3])}{turned}, {state}")
     values = present_readings(episode)
@@ -149,7 +152,7 @@ def present(episode: Episode) -> str:
     if cell and cell.switches:
         on = [s.name for s, state in zip(cell.switches, now.switches, strict=True) if state.left]
         lines.append(f"Switches on: {', '.join(on) or 'none'}")
-    return "\n".join([f"Row {now.row} of {episode.log.name}:", *lines])
+    return "\n".join([f"Row {now.row} of {episode.log.name}, with what rests averaged:", *lines])
 
 
 def events(found: Sequence[Event], rows: range) -> str:

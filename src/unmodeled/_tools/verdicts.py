@@ -1,5 +1,7 @@
 """Models, rehearsals and actions, as short text that says what to do next."""
 
+import math
+import re
 from collections.abc import Mapping, Sequence
 
 from unmodeled._agent import words
@@ -8,13 +10,18 @@ from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import STEP
 from unmodeled._tools import calls
 
+_ABOUT_FILES = re.compile(r'\A"""The physics that the scene was missing.*?"""', re.DOTALL)
+_TRIED_ONLY = (
+    "That is about the noise, for what was tried. Another law may fit as well, and differ on new "
+    "objects or combinations, so try those in training. A lower error is a better model."
+)
 _MOST_LOGS, _MOVED = 6, 4.0
 
 
 def version(version: Version, *, source: bool = False) -> str:
     lines = [f"Model {version.number}."]
     if source and version.source:
-        lines.append(version.source.strip())
+        lines.append(re.sub(_ABOUT_FILES, "", version.source).strip())
     else:
         lines += [f"{name}: {summary}" for name, summary in version.mechanisms.items()]
     lines += [] if version.mechanisms else ["It adds no mechanism to the scene."]
@@ -24,11 +31,14 @@ def version(version: Version, *, source: bool = False) -> str:
     if not version.residuals:
         return "\n".join([*lines, "It has not been held against any log. Use `fit`."])
     worst = sorted(version.residuals, key=lambda residual: -residual.sigmas)[:_MOST_LOGS]
-    lines.append("The worst channel of each log, in units of noise:")
+    mean = math.sqrt(sum(r.sigmas**2 for r in version.residuals) / len(version.residuals))
+    lines.append(f"Errors in units of noise: {mean:.2f} over all logs, and in the worst of them:")
     for r in worst:
-        lines.append(f"  {r.log}: {r.channel} {r.sigmas:.1f}, most near row {r.seconds / STEP:.0f}")
+        place = f" in {r.channel}, most near row {r.seconds / STEP:.0f}" * (r.sigmas > 1)
+        log = re.sub(r"(episode-\d+)-(\d+)$", r"\1, motion from row \2", r.log)
+        lines.append(f"  {log}: {r.sigmas:.1f}{place}")
     if version.explained:
-        return "\n".join([*lines, "That is about the noise. Test it on something new, or plan."])
+        return "\n".join([*lines, _TRIED_ONLY])
     advice = "Look at those rows with `history`, and change the law or its guesses."
     return "\n".join([*lines, advice if version.glaring else "That is close, and may be enough."])
 
@@ -47,9 +57,13 @@ def rehearsed(plan: Rehearsed, now: Mapping[str, float], noise: Mapping[str, flo
 
 def acted(acted: Acted, asked: Sequence[Call], first_step: int) -> str:
     """`first_step` is the step of the run at which this episode began."""
-    lines = [f"{acted.done} of {len(asked)} calls were begun, in {acted.steps} steps."]
+    whole = acted.done == len(asked) and not acted.failure
+    made = "Done" if whole else f"Stopped in call {acted.done} of {len(asked)}"
+    lines = [f"{made}, after {acted.steps} steps."]
     if acted.failure:
         lines.append(f"Call {acted.done}, {asked[acted.done - 1]}, failed: {acted.failure}.")
+    if acted.alarm:
+        lines.append(f"It was cut short because {acted.alarm} changed.")
     if rest := asked[acted.done :]:
         lines.append(f"Not made: {calls.written(rest)}")
     if surprise := acted.surprise:
@@ -58,5 +72,9 @@ def acted(acted: Acted, asked: Sequence[Call], first_step: int) -> str:
             f"{surprise.channel} lay {surprise.sigmas:.0f} times its noise outside the forecast."
         )
     if acted.changes:
-        lines.append(words.changes(acted.changes))
+        lines.append("The model's median and 90% interval, against one noisy measurement:")
+        lines += [
+            f"  {c.channel} {c.predicted:.3f} ({c.lo:.3f} to {c.hi:.3f}), seen {c.observed:.3f}"
+            for c in acted.changes
+        ]
     return "\n".join(lines)

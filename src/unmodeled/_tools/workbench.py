@@ -161,7 +161,8 @@ class Workbench:
     def plan(self) -> str:
         plan = self._tools.plan()
         self._rehearsed += plan.calls
-        return f"{calls.written(plan.calls)}\n{self._verdict(plan)}"
+        none = "No plan that works was found. This came nearest:\n" * (plan.chance == 0)
+        return f"{none}{calls.written(plan.calls)}\n{self._verdict(plan)}"
 
     def suggest(self) -> str:
         trial = self._tools.suggest()

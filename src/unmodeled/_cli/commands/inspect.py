@@ -18,6 +18,11 @@ def inspect(
     columns: options.Columns = None,
     units: options.Units = None,
     noise: options.Noise = None,
+    fps: options.Fps = None,
+    scale: options.Scale = None,
+    origin: options.Origin = None,
+    up: options.Up = None,
+    pd: options.Pd = None,
     json: options.Json = False,
 ) -> None:
     """Show how each log is read. Nothing is fitted."""
@@ -25,6 +30,7 @@ def inspect(
         from unmodeled._api.inspection import inspect
 
         reading = options.reading(inputs, ignore, columns, units, noise)
+        reading |= options.tracking(fps, scale, origin, up, pd)
         inspection = inspect(logs, scene=scene, keyframe=keyframe, **reading)
     warn(inspection.warnings)
     if json:

@@ -19,6 +19,11 @@ def learn(
     columns: options.Columns = None,
     units: options.Units = None,
     noise: options.Noise = None,
+    fps: options.Fps = None,
+    scale: options.Scale = None,
+    origin: options.Origin = None,
+    up: options.Up = None,
+    pd: options.Pd = None,
     start_from: Annotated[
         Path | None,
         Option(
@@ -33,6 +38,10 @@ def learn(
     ] = None,
     free: Annotated[
         options.Texts, Option("--free", metavar="PARAMETER", help="Also fit this engine parameter.")
+    ] = None,
+    prior: Annotated[
+        options.Texts,
+        Option("--prior", metavar="PARAMETER=LO:HI", help="Where it lies, nine times in ten."),
     ] = None,
     llm: options.Llm = None,
     max_tokens: options.MaxTokens = None,
@@ -58,11 +67,13 @@ def learn(
                 scene=scene,
                 keyframe=keyframe,
                 **options.reading(inputs, ignore, columns, units, noise),
+                **options.tracking(fps, scale, origin, up, pd),
                 start_from=start_from,
                 search=not no_search,
                 fix=options.fixed(fix or ()),
                 free=free or (),
                 budget=budget,
+                priors=options.limits(prior or (), "--prior"),
                 llm=llm,
                 max_tokens=max_tokens,
                 max_cost=max_cost,

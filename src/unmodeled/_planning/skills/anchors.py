@@ -46,10 +46,10 @@ class Anchors:
             return self.beside(offer, held, int(self._rng.integers(len(_SIDES) + 1)))
         return anything
 
-    def beside(self, offer: Offer, held: str, side: int) -> Call:
+    def beside(self, offer: Offer, held: str, side: int, *, closest: bool = False) -> Call:
         """Hold a thing's underside just off one of another's four sides, or else over its top."""
         half, own = (self._boxes[name].half[:, 0] for name in (offer.objects[0], held))
-        clearance = self._rng.uniform(*_CLEARANCE) + _CLEARANCE[0]
+        clearance = self._rng.uniform(*_CLEARANCE) * (not closest) + _CLEARANCE[0]
         if side == len(_SIDES):
             return _fitted(offer, (0.0, 0.0, half[2] + clearance + 0.003, 0.0))
         # The fingers close across the narrower side, and so must not come between the two.

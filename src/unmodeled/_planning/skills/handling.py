@@ -64,7 +64,10 @@ def dabbed_and_joined(outlook: Outlook, rng: np.random.Generator) -> tuple[Call,
         for tool in tools:
             calls.append(Call("pick", (tool,)))
             for side in (ends[1], _TOP, ends[0]):
-                calls += [anchors.beside(visit, tool, side), *watching(outlook.past, _DWELL)]
+                calls += [
+                    anchors.beside(visit, tool, side, closest=True),
+                    *watching(outlook.past, _DWELL),
+                ]
             calls.append(_put_back(outlook, anchors, tool))
         beside = anchors.against(_region_of(outlook, first), second, first, ends[0])
         calls += [Call("pick", (second,)), beside, *watching(outlook.past, _PATIENCE)]

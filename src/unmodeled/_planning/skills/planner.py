@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unmodeled._planning.skills import probes
 from unmodeled._planning.skills.cascades import cascades
 from unmodeled._planning.skills.drafts import Drafter
 from unmodeled._planning.skills.evolve import Objective, Round, Search
@@ -90,6 +91,8 @@ def find_plan(
         effort = replace(effort, most_rounds=3)
     drafter = Drafter(outlook.past, max(effort.longest, len(level.things) + 2), rng)
     seeds = [earlier] if earlier else cascades(outlook, _CASCADES, rng)
+    if level.remote and not (level.steered or earlier):
+        seeds = [probes.settled(outlook.past, order) for order in probes.orders(outlook.past)]
     drafts = [*map(drafter.read, seeds)]
     search = Search(outlook, drafter, _progress(outlook), rng, drafts, until_solved=level.remote)
     if earlier and level.cell:

@@ -1,6 +1,7 @@
 """Trials of what no model speaks of yet, which rehearsal therefore cannot rank."""
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from unmodeled._task.experience import Episode
 from unmodeled._task.level import RAW, compiled
 from unmodeled._types import Array
 
+_MOST_IN_A_SET, _MOST_ORDERS = 4, 64
 _WATCH_SECONDS, _PULSE_SECONDS, _GLANCE = 3.0, 1.5, 0.75
 _PLAY_STEPS, _FIDGET, _PLAY = 26, 0.07, 0.33
 _GAP = 0.06
@@ -67,9 +69,19 @@ def in_turn(past: Episode, switches: Sequence[str]) -> tuple[Call, ...]:
     return (*calls, *watching(past, _PULSE_SECONDS))
 
 
+def orders(past: Episode) -> list[tuple[str, ...]]:
+    """The ways to set some of the switches that are off, the longest first."""
+    assert past.level.cell
+    states = zip(past.level.cell.switches, past.last.switches, strict=True)
+    off = [switch.name for switch, state in states if switch.usable and not state.left]
+    sizes = range(min(len(off), _MOST_IN_A_SET), 0, -1)
+    return [order for size in sizes for order in permutations(off, size)][-_MOST_ORDERS:]
+
+
 def settled(past: Episode, latches: Sequence[str]) -> tuple[Call, ...]:
     """Set each latch, and then give things time to come to rest."""
-    return (*in_turn(past, latches), *watching(past, _WATCH_SECONDS))
+    calls = [c for name in latches for c in (Call("press", (name,)), *watching(past, _GLANCE))]
+    return (*calls[:-1], *watching(past, 2 * _WATCH_SECONDS))
 
 
 def with_offer(past: Episode, offer: Offer, rng: np.random.Generator) -> list[tuple[Call, ...]]:

@@ -1,0 +1,1 @@
+"""Files that are not plain tables of text. Each becomes the `Table` that a text file would."""

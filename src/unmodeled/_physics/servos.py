@@ -1,0 +1,53 @@
+"""Turning a scene's torque motors into the position servos that a robot's own controller makes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+import mujoco
+import numpy as np
+
+from unmodeled._errors import InputError, choices
+from unmodeled._physics.scene import Scene
+
+
+def with_servos(scene: Scene, gains: Mapping[str, Sequence[float]]) -> Scene:
+    """`gains` has KP and KD by the name of an actuator or a joint, or by a pattern. The last wins.
+
+    A hinge or a slide with no actuator, as in a URDF, gets one of its own name.
+    """
+    if not gains:
+        return scene
+    if not (names := scene.names):
+        raise InputError("--pd needs a scene. Add --scene FILE.")
+    joints = [joint for joint, kind in names.joints.items() if kind in ("hinge", "slide")]
+    chosen: dict[str, Sequence[float]] = {}
+    for pattern, pair in gains.items():
+        if len(pair) != 2 or not (0 < pair[0] < math.inf and 0 <= pair[1] < math.inf):
+            raise InputError(f"--pd {pattern}: give KP above 0 and then KD, as in --pd '*=100,5'.")
+        if not (
+            found := [
+                j for j in joints if any(fnmatchcase(n, pattern) for n in (j, names.driver(j)))
+            ]
+        ):
+            raise InputError(f"--pd {pattern} names no joint. {choices(pattern, joints, 'joints')}")
+        chosen |= dict.fromkeys(found, pair)
+    spec = scene.spec()
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    for joint, (kp, kd) in chosen.items():
+        if (name := names.driver(joint)) not in names.actuators:
+            spec.add_actuator(name=name, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        else:
+            old, actuator = scene.model.actuator(name), spec.actuator(name)
+            if not old.biastype[0] and np.all(old.ctrllimited):
+                actuator.forcerange = np.sort(
+                    np.ravel(old.ctrlrange) * old.gainprm[0] * old.gear.flat[0]
+                )
+            else:
+                actuator.forcerange = np.sort(np.ravel(old.forcerange) * old.gear.flat[0])
+            actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_AUTO
+        actuator = spec.actuator(name)
+        actuator.gear[0], actuator.ctrlrange = 1, [0, 0]
+        actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        actuator.set_to_position(kp, kd)
+    return Scene(spec, scene.keyframe)
