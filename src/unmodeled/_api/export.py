@@ -34,7 +34,7 @@ _MOST_DRAWS, _MOST_LOGS_PROBED = 128, 4
 
 @dataclass(frozen=True)
 class Exported:
-    """`expressed` says what each mechanism became. There are `errors` only if one is left out."""
+    """`expressed` says what each mechanism became. With none, there are no `errors` to compare."""
 
     files: list[Path]
     expressed: dict[str, str]
@@ -65,20 +65,19 @@ def export(
     left_out = [name for name in record.program.summaries if name not in made]
     scenes = [_scene(record.scene, belief, None, made)]
     picks, errors = np.random.default_rng(seed).permutation(_MOST_DRAWS)[:draws].tolist(), {}
-    if left_out:
-        refitted = _refitted(record, scenes[0], seed)
-        scenes = [_scene(scenes[0], refitted.belief, draw, {}) for draw in (None, *picks)]
+    # The engine integrates a force in its own way, so even an expressed one calls for a refit.
+    refitted = _refitted(record, scenes[0], seed) if made or left_out else None
+    if refitted:
+        wanted = (None, *picks) if left_out else (None,)
+        scenes = [_scene(scenes[0], refitted.belief, draw, {}) for draw in wanted]
         for name, error in record.findings.errors.items():
             theirs = refitted.findings.errors.get(name)
             errors[name] = {"model": error.model, "exported": theirs.model if theirs else None}
-        warnings.append(
-            "The values were refitted to make up for what is left out, and may be unphysical."
-        )
-    else:
-        for draw in picks:
-            scenes.append(
-                _scene(record.scene, belief, draw, made | _edits(record.scene, belief, draw, reach))
-            )
+    if left_out:
+        warnings.append("The values make up for what is left out, and may be unphysical.")
+    for draw in () if left_out else picks:
+        drawn = made | _edits(record.scene, belief, draw, reach)
+        scenes.append(_scene(record.scene, belief, draw, drawn))
     _write(scenes, files, force)
     expressed = {name: ", ".join(edit.words for edit in found) for name, found in made.items()}
     return Exported(files, expressed, left_out, errors, warnings)

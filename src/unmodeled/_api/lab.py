@@ -268,9 +268,7 @@ class Lab:
         assert goal
         if keep and set(keep.names) <= columns.keys() and not keep.holds(columns).all():
             return ""
-        ends = {
-            n: float(np.nanmean(columns[n][-_ROWS_JUDGED:])) for n in goal.names if n in columns
-        }
+        ends = {name: _last(columns[name]) for name in goal.names if name in columns}
         if unseen := [name for name in goal.names if name not in ends]:
             if not self._saved["learned"]:
                 return ""
@@ -286,3 +284,11 @@ class Lab:
     def _save(self, **changes: Any) -> None:
         write_files(self._folder, {STATE: json.dumps(self._saved | changes).encode()})
         self._saved |= changes
+
+
+def _last(values: Array) -> float:
+    """Where a line through the last few measurements ends."""
+    recent = values[np.isfinite(values)][-_ROWS_JUDGED:]
+    if len(recent) < _ROWS_JUDGED:
+        return math.nan
+    return float(np.polyfit(np.arange(1 - _ROWS_JUDGED, 1), recent, 1)[1])

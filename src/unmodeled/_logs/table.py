@@ -116,7 +116,7 @@ def read_table(
     rows = [
         row
         for row in _rows(lines, header.separator, start=header.last_line)
-        if row.cells != header.names and not row.is_comment
+        if (row.cells != header.names or row.cells[0] == "1") and not row.is_comment
     ]
     if rows and rows[-1].last_line > rows[-1].line and "".join(lines).count('"') % 2:
         raise InputError(f"{path}, line {rows[-1].line}: a quote is never closed. Close it.")

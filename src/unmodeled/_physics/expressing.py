@@ -71,7 +71,7 @@ def _of_forces(system: System, values: Mapping[str, float], reach: Reach) -> Ite
             )
     for dof in np.flatnonzero(np.abs(forces).max(axis=0) > 1e-9 * np.abs(forces).max()):
         joint = model.joint(model.dof_jntid[dof])
-        if joint.type[0] < mujoco.mjtJoint.mjJNT_SLIDE:
+        if joint.type[0] < int(mujoco.mjtJoint.mjJNT_SLIDE):
             yield None
             continue
         v, q = qvel[:, dof], qpos[:, joint.qposadr[0]]
