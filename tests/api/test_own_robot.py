@@ -12,7 +12,8 @@ SCENE = """<mujoco><worldbody><geom type="plane" size="1 1 1"/>
 <body name="puck" pos="0.2 0 0.01"><freejoint/><geom type="box" size=".03 .03 .01"/></body>
 <body name="arm" pos="0 1 1"><joint name="elbow" axis="0 1 0" range="-90 90" damping="0.1"/>
 <geom name="arm" type="capsule" fromto="0 0 0 0 0 -0.3" size="0.02" mass="{mass}"/></body>
-</worldbody><actuator><motor name="motor" joint="elbow" gear="2" ctrlrange="-5 5"/></actuator></mujoco>"""
+</worldbody><actuator><motor name="motor" joint="elbow" gear="2" ctrlrange="-5 5"/></actuator>
+</mujoco>"""
 TIME = np.arange(100) * 0.02
 WAVE, ONE = np.sin(3 * TIME), np.ones(100)
 
@@ -76,10 +77,11 @@ def test_a_study_file_with_servos_known_values_and_priors(tmp_path):
 
 def test_a_mocap_body_follows_its_log(tmp_path):
     text = """<mujoco><worldbody><body name="hand" mocap="true"/>
-    <body name="cart"><joint name="rail" type="slide" axis="1 0 0"/><geom size=".05" mass="1"/></body>
+    <body name="cart"><joint name="rail" type="slide" axis="1 0 0"/>
+    <geom size=".05" mass="1"/><site name="b"/></body>
     <body name="tether" mocap="true" pos="-1 0 0"><site name="a"/></body></worldbody>
-    <tendon><spatial name="cord" stiffness="{}" damping="1"><site site="a"/><site site="b"/></spatial></tendon>
-    </mujoco>""".replace('mass="1"/>', 'mass="1"/><site name="b"/>')
+    <tendon><spatial name="cord" stiffness="{}" damping="1"><site site="a"/><site site="b"/>
+    </spatial></tendon></mujoco>"""
     model = mujoco.MjModel.from_xml_string(text.format(30))
     data, path, places = mujoco.MjData(model), -1 + 0.2 * WAVE, []
     for x in path:

@@ -154,3 +154,17 @@ def test_no_prompt_hints_at_a_worlds_physics():
     text = " ".join([*map(catalogue.text, ("play", "study", "guide")), *map(repr, tools)])
     hints = r"\b(wind|gust|glue|cur(e|ing)|wet|balloon|lift|burst|heat|boil|spill|fan|drag|domino)"
     assert not re.findall(hints, text, re.IGNORECASE)
+
+
+@pytest.mark.skipif(
+    "UNMODELED_TEST_LLM" not in os.environ, reason="it names a running local server"
+)
+def test_a_weak_model_on_a_real_server_fails_cleanly(tmp_path):
+    run = unmodeled.run(
+        "pusher", llm=os.environ["UNMODELED_TEST_LLM"], max_tokens=30_000, out=tmp_path
+    )
+    print(run.stopped, run.usage)
+    assert run.usage.output_tokens > 0 and run.stopped and not run.solved
+    assert (tmp_path / "report.html").is_file() and transcript(tmp_path)[-1][
+        "stopped"
+    ] == run.stopped

@@ -168,7 +168,11 @@ class Play:
 
     def history(self, log: str, **rows: Any) -> str:
         episode, excerpt = self._excerpt(log, rows)
-        return f"{excerpt.table()}\n{telling.events(episode.events, excerpt.rows)}"
+        locked = any(
+            np.abs(v).max() > 1.4 for n, v in excerpt.columns.items() if n.endswith(".pitch")
+        )
+        note = "\nAt a pitch of ±1.57, roll and yaw mean nothing apart. `observe` says it plainly."
+        return f"{excerpt.table()}{note * locked}\n{telling.events(episode.events, excerpt.rows)}"
 
     def plot(self, log: str, **rows: Any) -> Result:
         episode, excerpt = self._excerpt(log, rows)

@@ -18,7 +18,7 @@ def manual(tools: Sequence[Tool], folder: Path) -> str:
     for tool in tools:
         lines += ["", " ".join([tool.name, *map(_usage, tool.fields)]), f"    {tool.about}"]
         lines += [f"    {_usage(f).strip('[]')}: {_about(f)}" for f in tool.fields]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", keeper.CLOSE, "    Pause. The next tool takes the run up again."])
 
 
 def use(folder: Path, words: Sequence[str]) -> tuple[str, Path | None]:

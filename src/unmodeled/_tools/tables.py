@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmodeled._errors import InputError, choices
-from unmodeled._logs.log import Log
+from unmodeled._logs.log import EULER, Log
 from unmodeled._types import Array
 
 _MOST_ROWS, _MOST_CHANNELS, _NOTICEABLE = 30, 12, 8.0
@@ -31,6 +31,9 @@ class Excerpt:
             raise InputError(f"{log.name} has the rows 0 to {len(log.time) - 1}.")
         table = log.values[rows.start : rows.stop]
         every = dict(zip((channel.name for channel in log.channels), table.T, strict=True))
+        for name in (c.name for c in log.channels if c.role == "pose" and c.part in EULER):
+            if np.isfinite(every[name]).all():
+                every[name] = np.unwrap(every[name])
         names: list[str] = []
         for wanted in filter(None, map(str.strip, channels.split(","))):
             found = [wanted] if wanted in every else [n for n in every if n.startswith(wanted)]

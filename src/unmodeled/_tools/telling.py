@@ -20,8 +20,8 @@ from unmodeled._task.world import Progress
 _MOST_EVENTS = 60
 
 
-def numbers(values: Iterable[float]) -> str:
-    return f"({', '.join(f'{round(value, 3) + 0:g}' for value in values)})"
+def numbers(values: Iterable[float], digits: int = 3) -> str:
+    return f"({', '.join(f'{round(value, digits) + 0:g}' for value in values)})"
 
 
 def standing(progress: Progress) -> str:
@@ -96,7 +96,7 @@ def _cell(cell: Cell, scene: Scene) -> Iterator[str]:
     for thing in cell.things:
         rule = "" if thing.touchable else ". The arm may not touch it"
         kind = scene.kind(scene.model.body(thing.name).id)
-        yield f"  {thing.name}: {kind}, {numbers(thing.half)}{rule}"
+        yield f"  {thing.name}: {kind}, {numbers(thing.half, 4)}{rule}"
     if cell.touchable:
         yield f"The arm stands at {numbers(cell.base)}, and cannot reach near that or far from it."
     if scene.model.nsite:
@@ -140,7 +140,7 @@ def present(episode: Episode) -> str:
         )
         turned = (turned + f", leaning {lean:.2f}" * (lean > 0.1)) * (f"{name}.yaw" in now.values)
         moving = f"moving at {numbers(seen.velocity[:3])}"
-        state = f"at rest, known to ± {2 * seen.error[0]:.3f}" if seen.resting else moving
+        state = f"at rest, off by less than {2 * seen.error[0]:.3f}" if seen.resting else moving
         state = "in the hand" if now.hand and now.hand.held == name else state
         lines.append(f"{name} {numbers(seen.pose[:3])}{turned}, {state}")
     values = present_readings(episode)

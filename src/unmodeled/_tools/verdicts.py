@@ -27,6 +27,8 @@ def version(version: Version, *, source: bool = False) -> str:
     lines += [] if version.mechanisms else ["It adds no mechanism to the scene."]
     for name, estimate in version.parameters.items():
         doubt = "" if estimate.identified else f", {estimate.note or 'not pinned down'}"
+        if given := estimate.given_mass:
+            doubt += f": {given.lo:.4g} to {given.hi:.4g} if that is {given.kg:.4g} kg"
         lines.append(words.parameter(name, estimate) + doubt)
     if not version.residuals:
         return "\n".join([*lines, "It has not been held against any log. Use `fit`."])
@@ -55,13 +57,15 @@ def rehearsed(plan: Rehearsed, now: Mapping[str, float], noise: Mapping[str, flo
     return "\n".join([*lines, heading, *ends])
 
 
-def acted(acted: Acted, asked: Sequence[Call], first_step: int) -> str:
+def acted(acted: Acted, asked: Sequence[Call], first_step: int, watched: bool) -> str:
     """`first_step` is the step of the run at which this episode began."""
     whole = acted.done == len(asked) and not acted.failure
     made = "Done" if whole else f"Stopped in call {acted.done} of {len(asked)}"
     lines = [f"{made}, after {acted.steps} steps."]
     if acted.failure:
         lines.append(f"Call {acted.done}, {asked[acted.done - 1]}, failed: {acted.failure}.")
+    if watched and (acted.solved or acted.surprise):
+        lines.append("It was watched, so it stopped at the goal or at the model's first mistake.")
     if acted.alarm:
         lines.append(f"It was cut short because {acted.alarm} changed.")
     if rest := asked[acted.done :]:

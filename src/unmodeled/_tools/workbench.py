@@ -152,7 +152,7 @@ class Workbench:
     def act(self, calls: Sequence[Call], reason: str, watch: bool) -> str:
         now = self._tools.observe()
         acted = self._tools.act(calls, reason, for_the_goal=watch)
-        return verdicts.acted(acted, calls, now.step - now.row)
+        return verdicts.acted(acted, calls, now.step - now.row, watch)
 
     def rehearse(self, calls: Sequence[Call], quick: bool) -> str:
         self._rehearsed += calls

@@ -11,7 +11,7 @@ from unmodeled._task.conditions import aims_of, subjects_of
 from unmodeled._task.level import Level, compiled
 from unmodeled._types import Array
 
-_CLEARANCE, _FARTHEST_FROM_A_SITE = (0.001, 0.007), 0.3
+_CLEARANCE, _SHARE_CLOSEST, _FARTHEST_FROM_A_SITE = (0.001, 0.007), 0.75, 0.3
 _SIDES = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
 
 
@@ -49,7 +49,9 @@ class Anchors:
     def beside(self, offer: Offer, held: str, side: int, *, closest: bool = False) -> Call:
         """Hold a thing's underside just off one of another's four sides, or else over its top."""
         half, own = (self._boxes[name].half[:, 0] for name in (offer.objects[0], held))
-        clearance = self._rng.uniform(*_CLEARANCE) * (not closest) + _CLEARANCE[0]
+        # What acts at close range is surest at the closest, which is also where it was tried.
+        closest = closest or self._rng.random() < _SHARE_CLOSEST
+        clearance = _CLEARANCE[0] if closest else self._rng.uniform(*_CLEARANCE)
         if side == len(_SIDES):
             return _fitted(offer, (0.0, 0.0, half[2] + clearance + 0.003, 0.0))
         # The fingers close across the narrower side, and so must not come between the two.
