@@ -81,7 +81,7 @@ def _untried(
         if calls := probes.lined_up(past, switch, uses, rng):
             return calls, f"to see what {switch} does to things in its way"
     if gaps.faces and (calls := handling.dabbed_and_joined(outlook, rng)):
-        return calls, f"to see what comes of bringing things to the faces of {gaps.faces[0]}"
+        return calls, "to see what comes of bringing things to the faces of others"
     for offer in (offer for offer in past.level.offers if offer.skill in gaps.skills):
         if tries := probes.with_offer(past, offer, rng):
             failures = outlook.rehearse(tries, np.zeros(len(tries), int)).failures
