@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from unmodeled._api.effects import Effects
     from unmodeled._api.inspection import Inspection, inspect
     from unmodeled._api.lab import Lab
     from unmodeled._api.learning import learn
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Delay",
+    "Effects",
     "Hidden",
     "InputError",
     "Inspection",
@@ -41,6 +43,7 @@ __all__ = [
 
 # Names load when first used, so that `unmodeled --help` need not wait for the engine.
 _HOMES = {
+    "_api.effects": ("Effects",),
     "_api.inspection": ("Inspection", "inspect"),
     "_api.lab": ("Lab",),
     "_api.learning": ("learn",),

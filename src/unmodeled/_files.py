@@ -13,14 +13,16 @@ from pathlib import Path
 from unmodeled._errors import InputError
 
 
-def check_file(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
+def check_file(
+    path: Path, *, force: bool, inputs: Iterable[Path] = (), flag: str = "--out"
+) -> None:
     """Refuse a file that cannot be written, or must not be replaced."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Give --out the name of a file.")
+        raise InputError(f"{path} is a folder. Give {flag} the name of a file.")
     if any(same_file(path, other) for other in inputs):
-        raise InputError(f"{path} is one of the inputs, and would be lost. Give another --out.")
+        raise InputError(f"{path} is one of the inputs, and would be lost. Give another {flag}.")
     if os.path.lexists(path) and not force:
-        raise InputError(f"{path} already exists. Add --force to replace it, or change --out.")
+        raise InputError(f"{path} already exists. Add --force to replace it, or change {flag}.")
     check_folder(path.parent)
 
 

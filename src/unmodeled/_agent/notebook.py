@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from unmodeled._agent.foresight import Foresight, Promise
 from unmodeled._agent.rest import steady_rows
 from unmodeled._logs.log import Log
 from unmodeled._robot.calls import Call
@@ -43,6 +44,8 @@ class Notebook:
     def __init__(self) -> None:
         self.episodes: dict[str, Episode] = {}
         self.aside: set[str] = set()
+        self.foresights: list[Foresight] = []
+        self.promises: list[Promise] = []
         self._stretches: dict[str, list[Stretch]] = {}
         self._cuts: dict[str, set[int]] = {}
         self._pushes: list[tuple[Episode, Call]] = []

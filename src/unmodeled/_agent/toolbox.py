@@ -9,6 +9,7 @@ import numpy as np
 from unmodeled._agent import words
 from unmodeled._agent.acting import carry_out
 from unmodeled._agent.drift import adrift
+from unmodeled._agent.foresight import Promise, foreseen
 from unmodeled._agent.journal import Journal, Narrator
 from unmodeled._agent.models import Models
 from unmodeled._agent.monitor import Monitor
@@ -50,7 +51,7 @@ class Toolbox:
         """With `known` values, of its parameters and the engine's, `start_from` is in no doubt."""
         self._world, self._rng = world, np.random.default_rng([seed, 2])
         self.journal, self.notebook = Journal(world, narrator), Notebook()
-        self.models = Models(self._rng)
+        self.models, self._plans = Models(self._rng), list[Rehearsed]()
         first = self.models.write(start_from or Program.from_source(), world.describe(), known)
         self._begin_level()
         how = "as it was given." if start_from else "nothing is added to what the level describes."
@@ -87,7 +88,8 @@ class Toolbox:
         self._check(calls)
         if not self.progress().left:
             raise InputError(f"All {self.progress().budget} steps of this run have been used.")
-        monitor = Monitor(self.describe(), self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls))
+        forecast, now = self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls), self.observe()
+        monitor = Monitor(self.describe(), forecast)
         acted = carry_out(
             self._world,
             calls,
@@ -97,7 +99,12 @@ class Toolbox:
             for_the_goal=for_the_goal,
             before_each=self.notebook.expect,
         )
-        self.notebook.keep(self._world.episode())
+        self.notebook.keep(episode := self._world.episode())
+        self.notebook.foresights.append(foreseen(forecast, episode, now.row))
+        for plan in (p for p in self._plans if p.calls[: len(calls)] == tuple(calls)):
+            self.notebook.promises.append(Promise(episode.log.name, now.step, plan.chance))
+            break
+        self._plans.clear()
         return acted
 
     def reset(self) -> Observation:
@@ -199,6 +206,8 @@ class Toolbox:
         plan = self.rehearse(calls, sketch=bool(earlier))
         if plan.calls != tuple(earlier):
             self.say(words.plan(plan))
+        if not earlier:
+            self._plans.insert(0, plan)
         return plan
 
     def gaps(self) -> Gaps:

@@ -14,14 +14,16 @@ from unmodeled._inference.belief import Belief
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
 from unmodeled._inference.forecast import Forecast, forecast, rows_seen
+from unmodeled._inference.history import history
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
 from unmodeled._physics.scene import Scene
 from unmodeled._report.findings import Findings, forecast_errors
 
-_CHECKING_DRAWS = 24
+_CHECKING_DRAWS, _REPLAYED = 24, 2
 _SHARE_SEEN = 0.1
 CHECKED = 0.97
 """The share of the job that is done once the forecasts are checked."""
@@ -69,7 +71,14 @@ def fit(
     def report() -> str:
         from unmodeled._report.page import report_page  # Plotting takes a while to load.
 
-        return report_page(findings, program, forecasts)
+        priors = {name: each.prior for name, each in engine_parameters(world).items()}
+        priors |= learned.belief.hypotheses[0].program.parameters
+        worst = {stretch.log for stretch in findings.unexplained}
+        shown = sorted(forecasts, key=lambda made: made.episode.log.name not in worst)
+        shown = shown[:_REPLAYED] if world.present or program.hidden else []
+        with reproducibly(seed) as rng:
+            histories = [history(belief, f.episode, f.seen, rng) for f in shown if f.failed < 1]
+        return report_page(findings, belief.hypotheses[0], priors, forecasts, histories)
 
     return record, report
 

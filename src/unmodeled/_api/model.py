@@ -10,6 +10,7 @@ from typing import Any
 from unmodeled._api import folder
 from unmodeled._api.applied import Applied
 from unmodeled._api.edits import current_belief, current_estimates, edit_warnings
+from unmodeled._api.effects import Effects, effects
 from unmodeled._api.export import Exported, export
 from unmodeled._api.plan_file import plan_text
 from unmodeled._api.planning import Plan, plan
@@ -51,6 +52,11 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.mechanisms) or 'the scene alone'}>"
+
+    def _repr_html_(self) -> str:
+        from unmodeled._report.templates import framed
+
+        return framed(self._report())
 
     @property
     def source(self) -> str:
@@ -207,6 +213,21 @@ class Model:
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
         return made
+
+    def effects(
+        self,
+        log: PathLike,
+        *,
+        over: Mapping[str, tuple[float, float]],
+        scene: PathLike | None = None,
+        seed: int = 0,
+    ) -> Effects:
+        """What the log's inputs do from a grid of starts, `over` one or two channels' ranges."""
+        options = reading_options((), (), None, None, None)
+        with reproducibly(seed) as rng:
+            return effects(
+                situate(self._live, [Path(log)], scene, None, options).latest(), over, rng
+            )
 
     def track(self, *, watch: Iterable[str] = (), seed: int = 0) -> Tracker:
         """Follow a live episode. `watch` names more of the scene's channels to estimate."""

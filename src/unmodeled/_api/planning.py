@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from unmodeled._api.drawable import Drawable
 from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
 from unmodeled._api.steering import Request, prepare, schedules
@@ -26,7 +27,7 @@ class Interval:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Plan(Drawable):
     """Each input holds its value from one of `time` to the next. The last is the horizon.
 
     `success` is the chance that all conditions hold, and `final` is where their channels will end.
@@ -38,6 +39,12 @@ class Plan:
     final: dict[str, Interval]
     warnings: list[str]
     arguments: dict[str, float] = field(default_factory=dict)
+
+    def _figure(self) -> Any:
+        from unmodeled._report.result_plots import inputs_figure
+
+        title = f"The plan, with a chance of {self.success:.0%}"
+        return inputs_figure(self.time, self.inputs, title)
 
     def to_json(self) -> dict[str, Any]:
         final = {name: asdict(interval) for name, interval in self.final.items()}

@@ -11,6 +11,7 @@ from typing import Any, get_args
 import numpy as np
 
 from unmodeled._agent.journal import Entry, Journal, Kind, Narrator
+from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Version, version_from_json
 from unmodeled._api import run_folder
 from unmodeled._api.referee import Referee
@@ -122,6 +123,10 @@ class Play:
         with (self._folder / TRANSCRIPT).open("a", encoding="utf-8") as file:
             print(json.dumps({"step": self._world.progress().steps, **entry}), file=file)
 
+    @property
+    def notebook(self) -> Notebook:
+        return self._referee.notebook
+
     def hear(self, kind: Kind, text: str) -> None:
         self._journal.tell(kind, text)
 
@@ -141,7 +146,7 @@ class Play:
             self.usage if terms.llm else None,
             stopped,
         )
-        run_folder.write_folder(self._folder, result, notebook)
+        run_folder.write_folder(self._folder, result, notebook, {})
         return result
 
     def describe(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from unmodeled._api.drawable import Drawable
 from unmodeled._api.extrapolation import beyond_training
 from unmodeled._api.situation import Situation
 from unmodeled._files import check_file, write_files
@@ -30,16 +31,22 @@ class LogForecast:
     median: dict[str, Array]
     lo: dict[str, Array]
     hi: dict[str, Array]
+    measured: dict[str, Array]
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Drawable):
     """A forecast for each log, and by channel the error on the measurements that were not seen."""
 
     forecasts: list[LogForecast]
     errors: dict[str, ForecastError]
     files: list[Path]
     warnings: list[str]
+
+    def _figure(self) -> Any:
+        from unmodeled._report.result_plots import forecast_figure
+
+        return forecast_figure(self.forecasts)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -52,7 +59,7 @@ class Prediction:
 def predict(situation: Situation, after: float | None, rng: np.random.Generator) -> Prediction:
     episodes = situation.episodes
     seen = [rows_seen(episode, after) for episode in episodes]
-    blind = [_blinded(*each) for each in zip(episodes, seen, strict=True)]
+    blind = [blinded(*each) for each in zip(episodes, seen, strict=True)]
     made = forecast(situation.belief, blind, seen, rng, Budget())
     made = [replace(f, episode=episode) for f, episode in zip(made, episodes, strict=True)]
     warnings = [*situation.warnings, *(w for f in made for w in _doubts(situation, f))]
@@ -95,7 +102,7 @@ def write_forecasts(prediction: Prediction, files: Sequence[Path]) -> Prediction
     return replace(prediction, files=list(files))
 
 
-def _blinded(episode: Episode, seen: int) -> Episode:
+def blinded(episode: Episode, seen: int) -> Episode:
     values = episode.log.values.copy()
     values[seen:, [channel.role != "input" for channel in episode.log.channels]] = np.nan
     return replace(episode, log=replace(episode.log, values=values))
@@ -105,7 +112,9 @@ def _by_name(made: Forecast, log: Log) -> LogForecast:
     """The log's own channels come first among the episode's. If it has none, it gets them all."""
     names = [channel.name for channel in log.measured or made.episode.channels]
     median, lo, hi = (dict(zip(names, t, strict=False)) for t in (made.median, made.lo, made.hi))
-    return LogForecast(log.name, log.time, made.seen, median, lo, hi)
+    aligned = made.episode.comparison.aligned(made.episode.measured, made.median)
+    measured = dict(zip(names, aligned, strict=False))
+    return LogForecast(log.name, log.time, made.seen, median, lo, hi, measured)
 
 
 def _doubts(situation: Situation, made: Forecast) -> list[str]:

@@ -6,17 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 
 from unmodeled._agent.journal import Entry, Narrator
+from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.oracle import oracle
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._api import run_folder
 from unmodeled._api.play import Play
 from unmodeled._api.run_names import find_agent, find_world
 from unmodeled._api.run_result import Run, played
+from unmodeled._api.run_takes import Truth
 from unmodeled._api.saved_play import Terms
-from unmodeled._api.work import PathLike, reproducibly
+from unmodeled._api.work import PathLike, paths, reproducibly
 from unmodeled._errors import InputError
+from unmodeled._files import check_file
 from unmodeled._llm.speaker import Speaker, speaker
 from unmodeled._physics.program import Program
+from unmodeled._task.simulated import SimulatedWorld
 
 
 def run(
@@ -29,6 +33,7 @@ def run(
     start_from: PathLike | None = None,
     seed: int = 0,
     out: PathLike | None = None,
+    video: PathLike | None = None,
     force: bool = False,
     narrator: Callable[[Entry], None] | None = None,
 ) -> Run:
@@ -38,13 +43,15 @@ def run(
     journal as it is made. A run that fails its task still returns, and says so.
     With `llm`, a language model plays until it has used `max_tokens`, or `max_cost` dollars. If it
     was stopped or interrupted, the same call with the same `out` goes on from there.
+    `video` names a GIF or an MP4 to write.
     """
+    film = _checked_video(video, force, start_from)
     if talker := speaker(llm, max_tokens, max_cost):
         if agent != "empiric":
             raise InputError(f"--agent {agent} has no form with a language model. Leave one out.")
         with tempfile.TemporaryDirectory() as scratch:
             terms, folder = Terms(world, seed, agent, llm), Path(out or scratch)
-            return _talk(talker, terms, folder, force, start_from, narrator)
+            return _talk(talker, terms, folder, film, force, start_from, narrator)
     began = time.monotonic()
     with reproducibly(seed):
         if out is not None:
@@ -57,9 +64,8 @@ def run(
                 raise InputError("The oracle has the true model already. Leave out --start-from.")
             program = tasks[0].program
             known = {name: value for task in tasks for name, value in task.values.items()}
-        tools = Toolbox(
-            blueprint.world(seed), seed, start_from=program, known=known, narrator=narrator
-        )
+        arena = blueprint.world(seed)
+        tools = Toolbox(arena, seed, start_from=program, known=known, narrator=narrator)
         play(tools)
     result = Run(
         world,
@@ -73,8 +79,10 @@ def run(
         tuple(tools.journal.entries),
         any(task.level.outline for task in tasks),
     )
+    truth = arena.truth if isinstance(arena, SimulatedWorld) else {}
     if out is not None:
-        run_folder.write_folder(Path(out), result, tools.notebook)
+        run_folder.write_folder(Path(out), result, tools.notebook, truth)
+    _film(film, result, tools.notebook, truth)
     return result
 
 
@@ -82,10 +90,31 @@ def _talk(
     talker: Speaker,
     terms: Terms,
     folder: Path,
+    film: Path | None,
     force: bool,
     start_from: PathLike | None,
     narrator: Narrator | None,
 ) -> Run:
     with Play.begun(terms, folder, force=force, start_from=start_from, narrator=narrator) as play:
         stopped = talker.work(play, play.usage, play.hear)
-        return play.written_up(stopped)
+        result = play.written_up(stopped)
+        _film(film, result, play.notebook, {})
+        return result
+
+
+def _checked_video(video: PathLike | None, force: bool, start_from: PathLike | None) -> Path | None:
+    if video is None:
+        return None
+    from unmodeled._report.video import check_video
+
+    check_video(path := Path(video))
+    check_file(path, force=force, inputs=paths(start_from or ()), flag="--video")
+    return path
+
+
+def _film(path: Path | None, result: Run, notebook: Notebook, truth: Truth) -> None:
+    """This comes last, so that the run is saved even if it fails."""
+    if path:
+        from unmodeled._api.run_report import write_video
+
+        write_video(path, result, notebook, truth)

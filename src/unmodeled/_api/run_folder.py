@@ -9,11 +9,11 @@ from typing import Any
 
 from unmodeled._agent.notebook import Notebook
 from unmodeled._api.run_result import Run
+from unmodeled._api.run_takes import Truth
 from unmodeled._api.work import PathLike
 from unmodeled._errors import InputError
 from unmodeled._files import check_folder, same_file, write_files
 from unmodeled._logs.write import csv_text
-from unmodeled._report.run_page import run_page
 
 FORMAT = 1
 RECORD, CODE, REPORT, SCENE = "run.json", "model.py", "report.html", "scene.xml"
@@ -40,8 +40,10 @@ def check_destination(folder: Path, *, force: bool, start_from: PathLike | None)
             raise InputError(f"{path} is one of the inputs, and would be lost. Change --out.")
 
 
-def write_folder(folder: Path, result: Run, notebook: Notebook) -> None:
+def write_folder(folder: Path, result: Run, notebook: Notebook, truth: Truth) -> None:
     """An earlier run's files go. Others that the folder holds stay, unless their name is needed."""
+    from unmodeled._api.run_report import run_report  # Plotting takes a while to load.
+
     files, logs = _logs(notebook)
     models = []
     for version in result.models:
@@ -58,7 +60,7 @@ def write_folder(folder: Path, result: Run, notebook: Notebook) -> None:
         "models": models,
         "journal": [asdict(entry) for entry in result.journal],
     }
-    files[REPORT] = run_page(record, files[CODE])
+    files[REPORT] = run_report(result, record, notebook, truth)
     files[RECORD] = json.dumps({**record, "files": sorted(files)}, indent=1)
     stale = _earlier_files(folder) - files.keys()
     write_files(folder, {name: text.encode() for name, text in files.items()}, stale)

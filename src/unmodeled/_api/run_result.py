@@ -54,6 +54,11 @@ class Run:
     def steps(self) -> int:
         return sum(level.steps for level in self.levels)
 
+    def _repr_html_(self) -> str:
+        from unmodeled._report.templates import render
+
+        return render("summary.html", run=self)
+
     def to_json(self) -> dict[str, Any]:
         talk = {"usage": asdict(self.usage), "stopped": self.stopped} if self.usage else {}
         return {

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from unmodeled._api.drawable import Drawable
 from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
 from unmodeled._api.steering import Request, prepare, schedules
@@ -21,7 +22,7 @@ _LITTLE, _SAFE = 0.05, 0.95
 
 
 @dataclass(frozen=True, eq=False)
-class Suggestion:
+class Suggestion(Drawable):
     """Each input holds its value from one of `time` to the next. The last is the horizon.
 
     `information` is the expected gain in nats, and `teaches` names the parameters that gain most.
@@ -38,6 +39,12 @@ class Suggestion:
     kept: float
     warnings: list[str]
     arguments: dict[str, float] = field(default_factory=dict)
+
+    def _figure(self) -> Any:
+        from unmodeled._report.result_plots import inputs_figure
+
+        title = f"The experiment, which should teach {self.information:.2g} nats"
+        return inputs_figure(self.time, self.inputs, title)
 
     def to_json(self) -> dict[str, Any]:
         keys = ("information", "teaches", "about_rivals", "tries", "kept", "warnings")

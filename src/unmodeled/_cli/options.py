@@ -51,6 +51,9 @@ Pd = Annotated[
     ),
 ]
 Keep = Annotated[Texts, Option("--keep", metavar="EXPR", help="Must hold throughout.")]
+Plot = Annotated[
+    Path | None, Option("--plot", metavar="FILE", help="Also save a plot: PNG, SVG or PDF.")
+]
 Limit = Annotated[
     Texts,
     Option("--limit", metavar="INPUT=LO:HI", help="A range in place of that seen in training."),

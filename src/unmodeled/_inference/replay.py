@@ -139,12 +139,16 @@ class Replay:
 
     def final_state(self, index: int, trial: Trial) -> Snapshot:
         """The state of each trial at an episode's last row."""
+        return self.states(index, trial, np.array([-1]))[0]
+
+    def states(self, index: int, trial: Trial, rows: Array) -> list[Snapshot]:
         episode, kept = self.data.episodes[index], []
-        tick = round(episode.since[-1] / self.systems[episode.scene].dt)
+        ticks = np.rint(episode.since[rows] / self.systems[episode.scene].dt).astype(int)
+        distinct, order = np.unique(ticks, return_inverse=True)
+        looks = dict.fromkeys(distinct.tolist(), lambda sim: kept.append(sim.snapshot()))
         trials = [trial] * len(self.data.episodes)
-        picks = {index: np.arange(len(trial[1]))}
-        self._run(episode.scene, picks, trials, {tick: lambda sim: kept.append(sim.snapshot())})
-        return kept[0]
+        self._run(episode.scene, {index: np.arange(len(trial[1]))}, trials, looks)
+        return [kept[at] for at in order]
 
     def true_paths(
         self, trials: Sequence[Trial], chosen: Sequence[int], channels: Sequence[Channel]

@@ -1,25 +1,36 @@
-"""report.html: one file that needs no network and runs no script."""
+"""The report.html of `learn`: one file that needs no network."""
 
-from collections.abc import Sequence
-from importlib.resources import files
+from collections.abc import Mapping, Sequence
 
-from jinja2 import Environment, StrictUndefined
-
+from unmodeled._inference.belief import Hypothesis
 from unmodeled._inference.forecast import Forecast
-from unmodeled._physics.program import Program
-from unmodeled._report import words
+from unmodeled._inference.history import History
+from unmodeled._physics.parameter import Parameter
+from unmodeled._report import belief_plots, words
 from unmodeled._report.findings import Findings
 from unmodeled._report.plots import plots
+from unmodeled._report.replay import replay
+from unmodeled._report.takes import Take
+from unmodeled._report.templates import render
 
 
-def report_page(findings: Findings, program: Program, forecasts: Sequence[Forecast]) -> str:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    shown = plots(findings, forecasts)
-    return environment.from_string(template).render(
-        words=words,
+def report_page(
+    findings: Findings,
+    model: Hypothesis,
+    priors: Mapping[str, Parameter],
+    forecasts: Sequence[Forecast],
+    histories: Sequence[History],
+) -> str:
+    shown, program = plots(findings, forecasts), model.program
+    draws = {name: model.draws[name] for name in findings.parameters if name in model.draws}
+    units = {name: state.unit for name, state in program.hidden.items()}
+    takes = [
+        Take(e.log.name, e.scene.model, e.since[each.rows], each.measured, each.drawn)
+        for each in histories
+        for e in (each.episode,)
+    ]
+    return render(
+        "learn.html",
         findings=findings,
         mechanisms=program.summaries,
         source=program.source.strip(),
@@ -27,4 +38,8 @@ def report_page(findings: Findings, program: Program, forecasts: Sequence[Foreca
         plots=shown,
         plotted=sum(map(len, shown.values())),
         series=sum(len(made.episode.channels) for made in forecasts),
+        posteriors=belief_plots.before_and_after(draws, priors),
+        trade_offs=belief_plots.trade_offs(draws),
+        hidden=belief_plots.hidden_states(histories, units),
+        replay=replay(takes),
     )

@@ -1,17 +1,86 @@
-"""A run's report.html: one file that needs no network and runs no script."""
+"""The report.html of `run`: one file that needs no network."""
 
-from collections.abc import Mapping
-from importlib.resources import files
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from unmodeled._inference.belief import Estimate
+from unmodeled._report import words
+from unmodeled._report.belief_plots import narrowing
+from unmodeled._report.drawing import MODEL, small, uri
+from unmodeled._report.filmstrip import filmstrip
+from unmodeled._report.replay import replay
+from unmodeled._report.takes import Take
+from unmodeled._report.templates import render
+
+_MOST_READINGS = 6
 
 
-def run_page(record: Mapping[str, Any], source: str) -> str:
+@dataclass(frozen=True)
+class Revision:
+    """A version of the model, and the surprises since the one before."""
+
+    step: int
+    headline: str
+    evidence: tuple[str, ...]
+    source: str
+    parameters: Mapping[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    step: int
+    level: str
+    chance: float
+    worked: bool
+
+
+def run_page(
+    record: Mapping[str, Any],
+    source: str,
+    takes: Sequence[Take],
+    rewrites: Mapping[int, str],
+    revisions: Sequence[Revision],
+    attempts: Sequence[Attempt],
+) -> str:
     """`record` is the run as `run.json` has it, and `source` is its last model's file."""
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    earlier = ["", *(revision.source for revision in revisions)]
+    estimates = revisions[record["model"]].parameters
+    return render(
+        "run.html",
+        run=record,
+        last=record["models"][record["model"]],
+        source=source.strip(),
+        estimates=estimates,
+        parameters={name: words.parameter_row(name, e) for name, e in estimates.items()},
+        goal=takes[-1].goal if takes else "",
+        film=filmstrip(takes, rewrites),
+        replay=replay(takes),
+        readings=_readings(takes),
+        revisions=[(r, _diff(old, r.source)) for old, r in zip(earlier, revisions, strict=False)],
+        narrowing=narrowing([(r.step, r.parameters) for r in revisions]),
+        attempts=attempts,
     )
-    template = files(__package__).joinpath("run_page.html").read_text(encoding="utf-8")
-    last = record["models"][record["model"]]
-    return environment.from_string(template).render(run=record, last=last, source=source.strip())
+
+
+def _diff(old: str, new: str) -> list[tuple[str, str]]:
+    """Each line with its kind."""
+    lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))[2:]
+    kinds = {"+": "added", "-": "removed"}
+    return [(kinds.get(line[0], ""), "…" if line[0] == "@" else line) for line in lines]
+
+
+def _readings(takes: Sequence[Take]) -> dict[str, str]:
+    """Over the whole run, since no picture shows them. Those that change most often come first."""
+    series: dict[str, list[Take]] = {}
+    for take in takes:
+        for name in (name for name, values in take.shown.items() if len(set(values)) > 2):
+            series.setdefault(name, []).append(take)
+    found = {}
+    for name in sorted(series, key=lambda name: -len(series[name]))[:_MOST_READINGS]:
+        axes = small("step", height=1.8)
+        for take in series[name]:
+            axes.plot(range(take.step, take.step + len(take.time)), take.shown[name], color=MODEL)
+        found[name] = uri(axes)
+    return found

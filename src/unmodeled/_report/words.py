@@ -1,7 +1,7 @@
 """Findings in plain words and round numbers, for the terminal and the page alike."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from unmodeled._inference.belief import Estimate
@@ -82,16 +82,16 @@ def headline(findings: Findings, mechanisms: int) -> str:
     if mechanisms:
         lacking = " that the scene lacks" if findings.has_scene else ""
         return f"Learned {count(mechanisms, 'mechanism')}{lacking}, from {logs}."
-    if corrected(findings):
+    if corrected(findings.parameters):
         return f"No mechanism was added. The scene's own parameters were corrected from {logs}."
     return f"No mechanism was added, and no parameter had to change, to fit {logs}."
 
 
-def corrected(findings: Findings) -> dict[str, Estimate]:
+def corrected(parameters: Mapping[str, Estimate]) -> dict[str, Estimate]:
     """The engine's parameters that the logs put clearly away from the scene's value."""
     return {
         name: estimate
-        for name, estimate in findings.parameters.items()
+        for name, estimate in parameters.items()
         if estimate.identified
         and estimate.scene is not None
         and not estimate.lo <= estimate.scene <= estimate.hi
@@ -116,6 +116,30 @@ def leftover(findings: Findings) -> str:
     if findings.explained:
         return "What the model leaves unexplained looks like noise."
     return "Small systematic errors remain, and the forecast bands allow for them."
+
+
+def unknown(findings: Findings) -> str:
+    """The mechanisms' own values that the logs leave open, and whether other laws fit too."""
+    names = [
+        name
+        for name, estimate in findings.parameters.items()
+        if not (estimate.identified or estimate.given_mass) and estimate.scene is None
+    ]
+    told = [f"The logs do not pin down {', '.join(names)}."] * bool(names)
+    others = count(len(findings.rivals), "other explanation")
+    return " ".join(told + [f"There is room for {others}, listed below."] * bool(findings.rivals))
+
+
+def next_step(findings: Findings) -> str:
+    if findings.unexplained:
+        worst = max(findings.unexplained, key=lambda found: found.sigmas)
+        return (
+            f"Look at what happened in {worst.log} near {figure(worst.start)} s, and record it "
+            "again. If it repeats, learn from both logs with a larger --budget."
+        )
+    if unknown(findings):
+        return "Run the experiment that “unmodeled suggest” gives, and learn again with its log."
+    return "Test the model with “unmodeled predict”, on a log that it has not seen."
 
 
 def stretch(found: Unexplained) -> str:

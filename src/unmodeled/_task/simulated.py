@@ -37,13 +37,17 @@ class Task:
 
 
 class SimulatedWorld:
-    """A `World` that plays `tasks` in order, within one `budget` of steps."""
+    """A `World` that plays `tasks` in order, within one `budget` of steps.
+
+    `truth` has each episode's rows without noise, for filming. It is no part of a `World`.
+    """
 
     def __init__(self, tasks: Sequence[Task], budget: int, seed: int) -> None:
         self._tasks, self._budget, self._seed = tuple(tasks), budget, seed
         self._steps, self._solved = [0] * len(tasks), [False] * len(tasks)
         self._index = self._episodes = 0
         self._acting = False
+        self.truth: dict[str, list[Array]] = {}
         self._start()
 
     def describe(self) -> Level:
@@ -120,7 +124,8 @@ class SimulatedWorld:
         task = self._tasks[self._index]
         self._episodes += 1
         self._stage = Stage(task.level, task.program, task.values, 1, start=task.start)
-        self._recorder = Recorder(task.level, f"{task.level.name}-episode-{self._episodes}")
+        self._recorder = Recorder(task.level, name := f"{task.level.name}-episode-{self._episodes}")
+        self._true_rows = self.truth[name] = []
         self._record(None)
 
     def _record(self, inputs: Array | None) -> None:
@@ -130,6 +135,7 @@ class SimulatedWorld:
         solved = bool(stage.judge.solved[0])
         self._solved[self._index] |= solved
         random = np.random.default_rng([self._seed, self._index, step, 1])
+        self._true_rows.append(stage.row[:, 0].copy())
         row = noisy(stage.channels, stage.row[:, 0], self.describe().noise, random)
         robot = stage.robot
         hand, switches = (

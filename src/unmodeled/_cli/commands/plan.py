@@ -26,16 +26,19 @@ def plan(
     columns: options.Columns = None,
     units: options.Units = None,
     noise: options.Noise = None,
+    plot: options.Plot = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Choose inputs that reach a goal. Gives their chance of success too."""
     with working():
+        from unmodeled._api.drawable import check_plot
         from unmodeled._api.model import load
         from unmodeled._cli.progress import progress
         from unmodeled._cli.show import show_plan
 
+        check_plot(plot, force=force, inputs=[out])
         with progress() as listener:
             made = load(folder).plan(
                 log,
@@ -51,6 +54,8 @@ def plan(
                 force=force,
                 progress=listener,
             )
+        if plot:
+            made.plot(plot, force=force)
     warn(made.warnings)
     if json:
         print_json(made.to_json())

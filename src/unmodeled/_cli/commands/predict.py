@@ -28,15 +28,18 @@ def predict(
     columns: options.Columns = None,
     units: options.Units = None,
     noise: options.Noise = None,
+    plot: options.Plot = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Forecast logs from their inputs and first rows, with 90% bands."""
     with working():
+        from unmodeled._api.drawable import check_plot
         from unmodeled._api.model import load
         from unmodeled._cli.show import show_prediction
 
+        check_plot(plot, force=force, inputs=[out])
         model = load(folder)
         prediction = model.predict(
             logs,
@@ -48,6 +51,8 @@ def predict(
             out=out,
             force=force,
         )
+        if plot:
+            prediction.plot(plot, force=force)
     warn(prediction.warnings)
     if json:
         print_json(prediction.to_json())

@@ -23,6 +23,9 @@ def run(
     out: Annotated[
         Path | None, Option("--out", metavar="DIR", help="Keep the logs, models and report here.")
     ] = None,
+    video: Annotated[
+        Path | None, Option("--video", metavar="FILE", help="Film the run, as a GIF or an MP4.")
+    ] = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
@@ -43,6 +46,7 @@ def run(
             max_cost=max_cost,
             seed=seed,
             out=out,
+            video=video,
             force=force,
             narrator=Narration(),
         )

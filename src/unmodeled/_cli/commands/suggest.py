@@ -26,16 +26,19 @@ def suggest(
     columns: options.Columns = None,
     units: options.Units = None,
     noise: options.Noise = None,
+    plot: options.Plot = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Choose the experiment that would teach most."""
     with working():
+        from unmodeled._api.drawable import check_plot
         from unmodeled._api.model import load
         from unmodeled._cli.progress import progress
         from unmodeled._cli.show import show_suggestion
 
+        check_plot(plot, force=force, inputs=[out])
         with progress() as listener:
             made = load(folder).suggest(
                 log,
@@ -51,6 +54,8 @@ def suggest(
                 force=force,
                 progress=listener,
             )
+        if plot:
+            made.plot(plot, force=force)
     warn(made.warnings)
     if json:
         print_json(made.to_json())

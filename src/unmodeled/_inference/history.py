@@ -1,0 +1,66 @@
+"""The whole state of a few draws over a log, hidden parts included."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmodeled._inference.belief import Belief
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.data import Episode
+from unmodeled._inference.locate import known_data, locate
+from unmodeled._physics.kinematics import Kinematics, displace, order
+from unmodeled._types import Array
+
+_DRAWS, _MOST_ROWS, _CORRECTIONS, _DAMPING = 6, 120, 4, 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """At some `rows` of an episode. `drawn` is (draws, rows, nq), and `hidden` has (rows, draws).
+
+    `measured`, (rows, nq), is the first draw's pose, moved to agree with the log.
+    """
+
+    episode: Episode
+    rows: Array
+    drawn: Array
+    measured: Array
+    hidden: Mapping[str, Array]
+
+
+def history(belief: Belief, episode: Episode, seen: int, rng: np.random.Generator) -> History:
+    """Forecast by the likeliest program, from the first `seen` rows."""
+    first, count = belief.hypotheses[0], len(episode.since)
+    located = locate(first, known_data(belief, [episode]), [seen], np.arange(_DRAWS), rng, Budget())
+    rows = np.linspace(0, count - 1, min(count, _MOST_ROWS)).round().astype(int)
+    states = located.replay.states(0, located.trials[0], rows)
+    hidden: dict[str, Array] = {}
+    for at, state in enumerate(states):
+        for name, value in state.parts["memory"].items():
+            if name.partition("[")[0] in first.program.hidden:
+                size = value if value.ndim == 1 else np.linalg.norm(value, axis=0)
+                hidden.setdefault(name, np.full((len(rows), _DRAWS), np.nan))[at] = size
+    drawn = np.array([state.parts["engine"]["qpos"].T for state in states]).transpose(1, 0, 2)
+    return History(episode, rows, drawn, _as_measured(episode, rows, drawn[0]), hidden)
+
+
+def _as_measured(episode: Episode, rows: Array, guess: Array) -> Array:
+    scene, model = episode.scene, episode.scene.model
+    qpos = np.where(np.isfinite(guess), guess, model.qpos0)
+    own = [i for i, channel in enumerate(episode.channels) if order(scene, channel) == 2]
+    if not own:
+        return qpos
+    kinematics = Kinematics(
+        scene, [episode.channels[i] for i in own], len(rows), np.arange(model.nv)
+    )
+    measured = episode.measured[own][:, rows]
+    for _ in range(_CORRECTIONS):
+        values, slopes = kinematics.at(qpos, np.zeros((len(rows), model.nv)))
+        gaps = kinematics.comparison.difference(measured, values).T[..., None]
+        slopes = np.where(np.isnan(gaps), 0, slopes)
+        normal = slopes.mT @ slopes + _DAMPING * np.eye(model.nv)
+        qpos = displace(
+            model, qpos, np.linalg.solve(normal, slopes.mT @ np.nan_to_num(gaps))[..., 0]
+        )
+    return qpos

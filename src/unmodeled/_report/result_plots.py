@@ -1,0 +1,86 @@
+"""Figures for forecasts, planned inputs and effect maps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Ellipse
+
+from unmodeled._report.drawing import FAINT, MEASURED, MODEL, dressed, with_unit
+from unmodeled._types import Array
+
+_MOST_CHANNELS, _MOST_LOGS = 8, 4
+_NINE_TENTHS = 2.146  # The radius, in sigmas, that holds 90% of a normal in the plane.
+
+
+def forecast_figure(forecasts: Sequence[Any]) -> Figure:
+    """A column for each `LogForecast`, and a row for each channel."""
+    shown = forecasts[:_MOST_LOGS]
+    rows = min(max(len(made.median) for made in shown), _MOST_CHANNELS)
+    figure, grid = _grid(rows, len(shown), "Forecast with its 90% band. Grey rows were seen.")
+    for made, column in zip(shown, grid.T, strict=True):
+        for at, (name, axes) in enumerate(zip(made.median, column, strict=False)):
+            dressed(axes, "seconds" * (at == rows - 1), name, made.log * (at == 0))
+            axes.axvspan(made.time[0], made.time[made.seen - 1], color=FAINT, alpha=0.15, lw=0)
+            axes.fill_between(made.time, made.lo[name], made.hi[name], color=MODEL, alpha=0.2, lw=0)
+            if name in made.measured:
+                axes.plot(made.time, made.measured[name], ".", color=MEASURED, markersize=2)
+            axes.plot(made.time, made.median[name], color=MODEL, linewidth=1.3)
+    return figure
+
+
+def inputs_figure(time: Array, inputs: Mapping[str, Array], title: str) -> Figure:
+    names = list(inputs)[:_MOST_CHANNELS]
+    figure, grid = _grid(max(len(names), 1), 1, title)
+    for name, axes in zip(names, grid[:, 0], strict=False):
+        dressed(axes, "seconds" * (name == names[-1]), name)
+        axes.step(time, inputs[name], where="post", color=MODEL)
+    return figure
+
+
+def effects_figure(
+    starts: Mapping[str, Array], changes: Mapping[str, Array], units: Mapping[str, str]
+) -> Figure:
+    """Over one channel, each change with its band. Over two, arrows with ellipses at their tips."""
+    labels = [with_unit(name, units[name]) for name in starts]
+    if len(starts) == 1:
+        ((varied, values),) = starts.items()
+        names = [varied, *(name for name in changes if name != varied)][:_MOST_CHANNELS]
+        figure, grid = _grid(len(names), 1, "The change by the end, with its 90% band")
+        for name, axes in zip(names, grid[:, 0], strict=True):
+            lo, median, hi = np.nanquantile(changes[name], [0.05, 0.5, 0.95], axis=1)
+            dressed(
+                axes,
+                f"{labels[0]} at the start" * (name == names[-1]),
+                with_unit(name, units[name]),
+            )
+            axes.fill_between(values, lo, hi, color=MODEL, alpha=0.2, linewidth=0)
+            axes.plot(values, median, color=MODEL)
+        return figure
+    figure = Figure(figsize=(6.4, 6), layout="constrained")
+    points, drawn = (
+        np.column_stack(list(starts.values())),
+        np.stack([changes[n] for n in starts], 1),
+    )
+    median = np.nanmedian(drawn, axis=2)
+    # Arrows that would cross several cells are all shortened alike, and their ellipses too.
+    scale = min(1, 0.15 / max(np.nanmax(np.abs(median) / np.ptp(points, axis=0)), 1e-12))
+    note = f", at {scale:.2g} of its size" * (scale < 1)
+    title = f"The change from each start{note}.\nEach ellipse holds 90% of the belief."
+    axes = dressed(figure.subplots(), labels[0], labels[1], title)
+    axes.plot(*points.T, ".", color=MEASURED, markersize=3)
+    axes.quiver(*points.T, *(scale * median).T, angles="xy", scale_units="xy", scale=1, width=0.003)
+    for tip, cloud in zip(points + scale * median, scale * drawn, strict=True):
+        if (cloud := cloud[:, np.isfinite(cloud).all(axis=0)]).shape[1] > 2:
+            variances, vectors = np.linalg.eigh(np.cov(cloud))
+            width, height = 2 * _NINE_TENTHS * np.sqrt(variances.clip(0))
+            angle = np.degrees(np.arctan2(vectors[1, 0], vectors[0, 0]))
+            axes.add_patch(Ellipse(tip, width, height, angle=angle, color=MODEL, alpha=0.35))
+    return figure
+
+
+def _grid(rows: int, columns: int, title: str) -> tuple[Figure, Array]:
+    figure = Figure(figsize=(2.5 + 3.5 * columns, 0.9 + 1.5 * rows), layout="constrained")
+    figure.suptitle(title, fontsize=10, parse_math=False)
+    return figure, figure.subplots(rows, columns, squeeze=False, sharex="col")
