@@ -20,7 +20,7 @@ def test_the_page_is_offline_bounded_and_escapes_the_users_text(tmp_path):
     assert "<script" not in page
     assert "&lt;script&gt;$\\8$" in page
     assert "0&amp;&lt;i&gt;.csv" in page
-    assert page.count("<img") == 12
+    assert page.count("measured and forecast") == 12
     assert all(uri.startswith("data:") for uri in re.findall(r'(?:src|href)="([^"]*)', page))
 
 

@@ -1,7 +1,15 @@
 """The built-in agent: experiment, learn, plan, act and revise, with the toolbox alone."""
 
 from unmodeled._agent.monitor import Surprise
-from unmodeled._agent.pursuit import LIKELY, WORTH_A_TRY, Pursuer, last_step, owner, safe_opening
+from unmodeled._agent.pursuit import (
+    LIKELY,
+    WORTH_A_TRY,
+    Pursuer,
+    last_step,
+    lone_trials,
+    owner,
+    safe_opening,
+)
 from unmodeled._agent.results import Gaps, Rehearsed, Suggestion
 from unmodeled._agent.revision import revise
 from unmodeled._agent.toolbox import Toolbox
@@ -88,6 +96,10 @@ class _Level:
         """Spend spare steps where the model is least sure, since the test will go beyond it."""
         progress = self._tools.progress()
         last = all(level.test for level in progress.levels[progress.level + 1 :])
+        for calls in lone_trials(self._level, self._tools.notebook) if last else ():
+            if self._may_go_on:
+                self._prepare()
+                self._experiment(Suggestion(calls, "to see what it does by itself", 0.0))
         while last and self._may_go_on and self._tools.models.moves_things:
             trials = self._earlier_trials + self._trials
             if trials >= (_MOST_SPARE_TRIALS if self._unproven else _USUAL_TRIALS):
@@ -109,7 +121,9 @@ class _Level:
                 self._experiment(Suggestion(opening, "to be surer of what cannot be undone", 0.0))
                 continue
             self._pursue(best)
-            gambles += best.chance == 0 and not self._surprise
+            # A surprise may open a way, unless all that can be done is to set latches.
+            final = self._level.remote and not self._level.steered
+            gambles += best.chance == 0 and (final or not self._surprise)
 
     def _prepare(self) -> None:
         """What the arm did may be beyond undoing. Raw actions go on while there is more to see."""

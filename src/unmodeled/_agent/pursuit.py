@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from unmodeled._agent.monitor import Surprise
+from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Acted, Rehearsed
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.drafts import WAIT
@@ -130,6 +131,23 @@ def safe_opening(level: Level, now: Observation, calls: Sequence[Call]) -> tuple
     if len({calls[at].objects for at in presses}) < 2:
         return ()
     return (*calls[: presses[0] + 1], Call(WAIT, (), (_SECONDS_TO_SEE,)))
+
+
+def lone_trials(level: Level, notebook: Notebook) -> list[tuple[Call, ...]]:
+    """A trial of each latch that has only been seen on top of another.
+
+    A sum of effects can be right while its shares are wrong, and a latch cannot be taken back.
+    """
+    firsts = {
+        next((event.subject for event in episode.events if event.kind == "on"), "")
+        for episode in notebook.episodes.values()
+    }
+    switches = level.cell.switches if level.cell else ()
+    return [
+        (Call("press", (switch.name,)), Call(WAIT, (), (_SECONDS_TO_SEE,)))
+        for switch in switches
+        if switch.kind == "latch" and switch.usable and switch.name not in firsts
+    ]
 
 
 def last_step(tools: Toolbox, kept_for_the_test: float = 0.25) -> float:

@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull, QhullError
 from unmodeled._types import Array
 
 _KINDS = mujoco.mjtGeom
-_AROUND, _MOST_FACES = 12, 600
+_AROUND, _MOST_FACES = 16, 600
 _CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], float)
 
 

@@ -46,7 +46,7 @@ def _scene(takes: list[Take]) -> dict[str, Any]:
     others = start.xpos[model.body_weldid > 0]
     low, high = np.minimum(low, others.min(axis=0)), np.maximum(high, others.max(axis=0))
     reach = float(np.abs([low, high]).max() * 2)
-    for geom in np.flatnonzero(rgba[:, 3] > 0.1):
+    for geom in np.flatnonzero(rgba[:, 3] > 0.1).tolist():
         points, faces = triangles(model, geom, reach)
         points = rotate(model.geom_quat[geom][:, None], points.T).T + model.geom_pos[geom]
         body = int(model.geom_bodyid[geom])
@@ -75,7 +75,7 @@ def _take(take: Take, among: int) -> dict[str, Any]:
 
     frames = []
     for row in np.linspace(0, len(take.time) - 1, count).round().astype(int):
-        real, ghosts = poses(take.qpos[row]), []
+        real, ghosts = poses(take.qpos[row]), list[tuple[int, Any]]()
         for drawn in (poses(q) for q in take.ghosts[:, row] if np.isfinite(q).all()):
             apart = np.abs(drawn - real).max(axis=1) > 1e-3
             ghosts += zip(bodies[apart].tolist(), _numbers(drawn[apart]), strict=True)

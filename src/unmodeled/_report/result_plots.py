@@ -66,7 +66,7 @@ def effects_figure(
     median = np.nanmedian(drawn, axis=2)
     # Arrows that would cross several cells are all shortened alike, and their ellipses too.
     scale = min(1, 0.15 / max(np.nanmax(np.abs(median) / np.ptp(points, axis=0)), 1e-12))
-    note = f", at {scale:.2g} of its size" * (scale < 1)
+    note = f", at {scale:.2g} of its size" if scale < 1 else ""
     title = f"The change from each start{note}.\nEach ellipse holds 90% of the belief."
     axes = dressed(figure.subplots(), labels[0], labels[1], title)
     axes.plot(*points.T, ".", color=MEASURED, markersize=3)
