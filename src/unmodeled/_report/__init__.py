@@ -1,1 +1,1 @@
-"""Pages and plots. This layer reads results and computes nothing."""
+"""Pages, plots and video. This layer reads results and simulates nothing."""
