@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from unmodeled._api.bench.campaign import bench
+    from unmodeled._api.bench.results import Bench
     from unmodeled._api.effects import Effects
     from unmodeled._api.inspection import Inspection, inspect
     from unmodeled._api.lab import Lab
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
 
 __all__ = [
+    "Bench",
     "Delay",
     "Effects",
     "Hidden",
@@ -35,6 +38,7 @@ __all__ = [
     "Run",
     "Suggestion",
     "Tracker",
+    "bench",
     "inspect",
     "learn",
     "load",
@@ -43,6 +47,8 @@ __all__ = [
 
 # Names load when first used, so that `unmodeled --help` need not wait for the engine.
 _HOMES = {
+    "_api.bench.campaign": ("bench",),
+    "_api.bench.results": ("Bench",),
     "_api.effects": ("Effects",),
     "_api.inspection": ("Inspection", "inspect"),
     "_api.lab": ("Lab",),

@@ -43,6 +43,7 @@ class Models:
     """`versions` only grows. `present` is the one that plans and forecasts use.
 
     `refutation` is why the last fit gave up a written program of readings, if it did.
+    Unless it `may_add`, a fit writes no mechanism. Unless it is `in_doubt`, all draws are the best.
     """
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -53,6 +54,7 @@ class Models:
         self._written = Program.from_source()
         self._present = 0
         self.refutation: Residual | None = None
+        self.may_add = self.in_doubt = True
 
     @property
     def present(self) -> Version:
@@ -60,7 +62,13 @@ class Models:
 
     @property
     def belief(self) -> Belief:
-        return self._beliefs[self._present]
+        belief = self._beliefs[self._present]
+        if self.in_doubt:
+            return belief
+        first = belief.hypotheses[0]
+        best = {name: first.best.get(name, np.median(v)) for name, v in first.draws.items()}
+        draws = {name: np.full(first.count, value) for name, value in best.items()}
+        return replace(belief, hypotheses=(replace(first, draws=draws),))
 
     def belief_in(self, version: int) -> Belief:
         return self._beliefs[version]
@@ -143,7 +151,8 @@ class Models:
         refuted = [residual for residual in checked if not residual.explained]
         self.refutation = max(refuted, key=lambda residual: residual.sigmas, default=None)
         if episodes and (refuted or not checked):
-            laws = find_laws([readings.diary(episode) for episode in episodes], self._rng)
+            diaries = [readings.diary(episode) for episode in episodes]
+            laws = find_laws(diaries, self._rng) if self.may_add else []
             found = written(laws, layers.source, self._rng)
             layers = replace(layers, readings=found, given=None)
             program = Program.from_source(_joined("", found))

@@ -138,7 +138,7 @@ class Toolbox:
         names = self._known(list(self.logs()) if logs is None else logs)
         if not (names or self.notebook.with_readings):
             raise InputError("There is no log in which anything happened. Act first.")
-        episodes = self.notebook.with_readings
+        episodes, search = self.notebook.with_readings, search and self.models.may_add
         stretches, known = self.notebook.stretches, self.model().mechanisms
         version = self.models.fit(
             [stretches[name] for name in names], episodes, self.notebook.pushes, search=search
@@ -202,6 +202,7 @@ class Toolbox:
         """The plan most likely to reach the goal from here, starting from an `earlier` one."""
         level = self.describe()
         doubt = _DOUBT if level.cell and not (earlier or level.steered) else 0
+        doubt *= self.models.in_doubt
         calls = find_plan(self._outlook(_DRAWS_TO_SEARCH, doubt=doubt), self._rng, earlier)
         plan = self.rehearse(calls, sketch=bool(earlier))
         if plan.calls != tuple(earlier):

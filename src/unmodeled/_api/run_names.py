@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from unmodeled._agent.ablations import no_uncertainty, params_only
 from unmodeled._agent.empiric import empiric
 from unmodeled._agent.oracle import oracle
 from unmodeled._agent.toolbox import Toolbox
@@ -15,7 +16,12 @@ from unmodeled._worlds.registry import blueprint
 
 Agent = Callable[[Toolbox], None]
 
-AGENTS: dict[str, Agent] = {"empiric": empiric, "oracle": oracle}
+AGENTS: dict[str, Agent] = {
+    "empiric": empiric,
+    "oracle": oracle,
+    "no-uncertainty": no_uncertainty,
+    "params-only": params_only,
+}
 
 
 def find_world(name: str) -> Blueprint:

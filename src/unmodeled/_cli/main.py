@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from unmodeled._cli.commands.bench import bench
 from unmodeled._cli.commands.effects import effects
 from unmodeled._cli.commands.export import export
 from unmodeled._cli.commands.inspect import inspect
@@ -22,7 +23,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (inspect, learn, predict, plan, suggest, effects, export, scene, run, play, mcp):
+for command in (
+    inspect,
+    learn,
+    predict,
+    plan,
+    suggest,
+    effects,
+    export,
+    scene,
+    run,
+    bench,
+    play,
+    mcp,
+):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(tool)
 

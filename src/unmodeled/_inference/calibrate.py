@@ -147,7 +147,10 @@ def calibrate(
         fit = modes(fit, rng)[0].fit
     if program.parameters and not fit.misfit.near.all():
         fit = _better(fit, descend(roam(fit, rng, rounds=5, reach=0.2 if guess else 0.6)))
-    if not guess and not fit.misfit.near[engine].all() and (felt := setup.felt(fit, contact)):
+    astray = not guess and not fit.misfit.near[engine].all()
+    felt = setup.felt(fit, contact) if astray else []
+    # Contacts that the user has fixed break up the loss no less.
+    if felt or (astray and any(".solref." in name for name in setup.fixed) and len(fit.point)):
         setup.budget.say("fitting the contacts")
         fresh = setup.start(program, [*setup.corrected(fit), *felt], fit.values)
         fit = _better(fit, descend(roam(fresh, rng, rounds=10), iterations=6))

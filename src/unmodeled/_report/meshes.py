@@ -13,7 +13,7 @@ _CORNERS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1
 
 def triangles(model: mujoco.MjModel, geom: int, reach: float) -> tuple[Array, Array]:
     """Vertices and faces. A plane extends at most `reach`, and a large mesh becomes its hull."""
-    kind, size = model.geom_type[geom], model.geom_size[geom]
+    kind, size = _KINDS(int(model.geom_type[geom])), model.geom_size[geom]
     if kind == _KINDS.mjGEOM_PLANE:
         half = np.minimum(np.where(size[:2] > 0, size[:2], reach), reach)
         return _CORNERS[::2] * (*half, 0), np.array([[0, 2, 1], [1, 2, 3]])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from unmodeled._inference.belief import Estimate
 from unmodeled._inference.diagnose import Rival, Unexplained
@@ -151,3 +152,30 @@ def stretch(found: Unexplained) -> str:
 def rival(other: Rival) -> str:
     odds = "About as likely" if other.odds > 0.6 else f"{1 / other.odds:.0f} times less likely"
     return f"{odds}: {other.summary}"
+
+
+BENCH_HEADINGS = (
+    "Agent",
+    "World",
+    "Solved",
+    "90% interval",
+    "Steps",
+    "To oracle",
+    "Median time",
+    "p",
+)
+
+
+def bench_row(cell: Any) -> tuple[str, ...]:
+    return (
+        *(
+            cell.agent,
+            cell.world,
+            f"{cell.solved} of {cell.runs}",
+            f"{cell.lo:.0%} to {cell.hi:.0%}",
+        ),
+        "" if cell.steps is None else f"{cell.steps:.0f}",
+        "" if cell.to_oracle is None else f"{cell.to_oracle:.2f}×",
+        f"{cell.median_seconds:.0f} s",
+        "" if cell.p is None else f"{cell.p:.2g}",
+    )

@@ -1,0 +1,1 @@
+"""`bench`: many runs, kept as they finish, and compared."""

@@ -1,0 +1,84 @@
+"""Playing the runs that a folder does not yet hold."""
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from itertools import product
+from pathlib import Path
+
+from unmodeled._api.bench.cluster import play_on_ray
+from unmodeled._api.bench.jobs import FORMAT, Job, Row, read_row, world_version
+from unmodeled._api.bench.local import play_here
+from unmodeled._api.bench.results import Bench
+from unmodeled._api.run_names import AGENTS, find_agent
+from unmodeled._api.work import PathLike, names
+from unmodeled._errors import InputError, choices
+from unmodeled._files import check_folder, exclusively, write_files
+from unmodeled._llm.speaker import speaker
+from unmodeled._physics.cores import thread_count
+from unmodeled._report.bench_page import bench_page
+from unmodeled._worlds.registry import BENCHMARK
+
+_RESULTS, _RUNS, _TABLE, _PAGE = "results", "runs", "results.csv", "report.html"
+
+
+def bench(
+    out: PathLike,
+    *,
+    worlds: Iterable[str] = (),
+    agents: Iterable[str] = (),
+    seeds: Iterable[int] = range(5),
+    llm: str | None = None,
+    against: str | None = None,
+    ray: str | None = None,
+    finished: Callable[[Row], None] | None = None,
+) -> Bench:
+    """Play every agent in every world on every seed, less the runs that `out` already has.
+
+    The defaults are the paper's five worlds and every built-in agent. `ray` is a cluster's address.
+    `finished` hears of each run as it is saved.
+    """
+    folder, jobs = Path(out), _jobs(names(worlds), names(agents), list(seeds), llm)
+    versions = {world: world_version(world) for world in dict.fromkeys(j.world for j in jobs)}
+    entrants = list(dict.fromkeys(job.entrant for job in jobs))
+    if against is not None and against not in entrants:
+        raise InputError(
+            f"--against {against} does not play. {choices(against, entrants, 'agents')}"
+        )
+    check_folder(folder)
+    if not (folder / _RESULTS).is_dir() and any(
+        (folder / n).exists() for n in (_TABLE, _PAGE, _RUNS)
+    ):
+        raise InputError(f"{folder} holds something other than a benchmark. Change --out.")
+    with exclusively(folder):
+        (folder / _RESULTS).mkdir(exist_ok=True)
+        files = {job: folder / _RESULTS / f"{job.name}.json" for job in jobs}
+        rows = {j: read_row(path, versions[j.world]) for j, path in files.items() if path.exists()}
+        left, runs = [job for job in jobs if job not in rows], folder.absolute() / _RUNS
+        played = (
+            play_on_ray(left, runs, ray) if ray and left else play_here(left, runs, thread_count())
+        )
+        with closing(played):
+            for job, row in played:
+                rows[job] = {"format": FORMAT, **row, "world_version": versions[job.world]}
+                write_files(folder / _RESULTS, {files[job].name: json.dumps(rows[job]).encode()})
+                if finished:
+                    finished(rows[job])
+        result = Bench([rows[job] for job in jobs], against or Job("", "empiric", 0, llm).entrant)
+        write_files(folder, {_TABLE: result.to_csv().encode(), _PAGE: bench_page(result).encode()})
+    return result
+
+
+def _jobs(
+    worlds: Iterable[str], agents: Iterable[str], seeds: list[int], llm: str | None
+) -> list[Job]:
+    """Seeds come outermost, so that a benchmark that is cut short has some of everything."""
+    worlds = list(worlds) or [world.name for world in BENCHMARK]
+    agents = list(agents) or (["empiric"] if llm else list(AGENTS))
+    for agent in agents:
+        find_agent(agent)
+        if speaker(llm, None, None) and agent != "empiric":
+            raise InputError(f"The agent {agent} has no form with a language model. Leave it out.")
+    if not seeds or min(seeds) < 0:
+        raise InputError("Give one seed or more, each a whole number from 0 up.")
+    return list(dict.fromkeys(Job(w, a, s, llm) for s, w, a in product(seeds, worlds, agents)))

@@ -1,0 +1,84 @@
+"""One run to play, and the row that records it."""
+
+import ast
+import hashlib
+import inspect
+import json
+import platform
+import re
+import subprocess
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from unmodeled._api.run_names import find_world
+from unmodeled._errors import InputError
+
+FORMAT = 1
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    world: str
+    agent: str
+    seed: int
+    llm: str | None = None
+
+    @property
+    def entrant(self) -> str:
+        return f"{self.agent}@{self.llm}" if self.llm else self.agent
+
+    @property
+    def name(self) -> str:
+        """For its files. Names that must be simplified get a digest, so that they stay apart."""
+        whole = f"{self.world}_{self.entrant}_{self.seed}"
+        if re.fullmatch(r"[a-z-]+_[a-z-]+_\d+", whole):
+            return whole
+        return f"{re.sub(r'[^A-Za-z0-9]+', '-', whole)[-80:].strip('-')}_{_digest(whole)}"
+
+    def crashed(self, cause: str, seconds: float) -> Row:
+        told = {"world": self.world, "agent": self.agent, "seed": self.seed, "llm": self.llm}
+        lost = {"solved": False, "steps": 0, "outline": False, "levels": [], "mechanisms": []}
+        return {**told, **lost, "seconds": round(seconds, 1), "error": cause}
+
+
+def world_version(name: str) -> str:
+    """A digest of the code in the world's file. Comments and layout do not count."""
+    world, file = find_world(name), name.rpartition(":")[0]
+    source = Path(file or inspect.getfile(type(world))).read_bytes()
+    return _digest(ast.unparse(ast.parse(source)))
+
+
+def provenance() -> dict[str, Any]:
+    """`commit` is None for an installed package, and ends in -dirty if files were changed."""
+    root, commit = Path(__file__).resolve().parents[4], None
+    if (root / ".git").exists() and (root / "src" / "unmodeled").is_dir():
+        asked = ["git", "-C", str(root), "describe", "--always", "--dirty", "--exclude=*"]
+        try:
+            commit = subprocess.run(asked, capture_output=True, text=True).stdout.strip() or None
+        except OSError:
+            commit = None
+    versions = {name: version(name) for name in ("unmodeled", "mujoco", "numpy", "scipy")}
+    return {"commit": commit, "versions": {**versions, "python": platform.python_version()}}
+
+
+def read_row(path: Path, world_version: str) -> Row:
+    try:
+        row = json.loads(path.read_bytes())
+        newer, other = row["format"] > FORMAT, row["world_version"] != world_version
+        row["solved"], row["steps"], row["seconds"]
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(
+            f"{path} is not a result. Delete it, and its run is played again."
+        ) from None
+    if newer:
+        raise InputError(f"{path} was written by a later version of unmodeled. Upgrade.")
+    if other:
+        raise InputError(f"{path} is from another version of {row['world']}. Change --out.")
+    return dict(row)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]

@@ -1,0 +1,76 @@
+"""`unmodeled bench`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from unmodeled._cli import options
+from unmodeled._cli.running import print_json, printable, working
+from unmodeled._errors import InputError
+
+
+def bench(
+    out: Annotated[Path, Option("--out", metavar="DIR", help="Results go here, and resume.")],
+    worlds: Annotated[
+        str, Option("--worlds", metavar="A,B", help="The paper's five by default.")
+    ] = "",
+    agents: Annotated[
+        str, Option("--agents", metavar="A,B", help="All built-in ones by default.")
+    ] = "",
+    seeds: Annotated[str, Option("--seeds", metavar="0-4", help="As in 0-4 or 3,7,10-12.")] = "0-4",
+    llm: options.Llm = None,
+    against: Annotated[
+        str | None, Option("--against", metavar="NAME", help="Test against this, not empiric.")
+    ] = None,
+    ray: Annotated[
+        str | None, Option("--ray", metavar="ADDRESS", help="Use this Ray cluster.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Play agents in worlds over many seeds, and compare them."""
+    with working():
+        if llm is not None:
+            options.warn_unless_contained()
+        from unmodeled._api.bench.campaign import bench
+        from unmodeled._cli.screen import Screen
+        from unmodeled._report import words
+
+        result = bench(
+            out,
+            worlds=_listed(worlds),
+            agents=_listed(agents),
+            seeds=_seeds(seeds),
+            llm=llm,
+            against=against,
+            ray=ray,
+            finished=_tell,
+        )
+    if json:
+        print_json(result.to_json())
+    else:
+        Screen().table(words.BENCH_HEADINGS, map(words.bench_row, result.cells))
+        Screen().say(f"The table is {out / 'results.csv'}. Open {out / 'report.html'}.")
+
+
+def _listed(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _seeds(text: str) -> list[int]:
+    found: list[int] = []
+    for part in _listed(text):
+        span = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", part)
+        if not span or not (seeds := range(int(span[1]), int(span[2] or span[1]) + 1)):
+            raise InputError(f"--seeds {text} cannot be read. Write it as 0-4 or 3,7,10-12.")
+        found += seeds
+    return found
+
+
+def _tell(row: dict[str, Any]) -> None:
+    outcome = row["error"] or f"{'solved' if row['solved'] else 'failed'} in {row['steps']} steps"
+    print(
+        printable(f"{row['world']}, {row['agent']}, seed {row['seed']}: {outcome}"), file=sys.stderr
+    )

@@ -1,0 +1,31 @@
+"""The report.html of `bench`."""
+
+from typing import Any
+
+import numpy as np
+
+from unmodeled._report import words
+from unmodeled._report.drawing import small, uri
+from unmodeled._report.templates import render
+
+_COLOURS = ("#1f6feb", "#22272e", "#d9730d", "#1a7f37", "#8250df", "#cf222e", "#0e8a96", "#8b949e")
+
+
+def bench_page(result: Any) -> str:
+    """`result` is a `Bench`."""
+    cells = result.cells
+    agents = dict.fromkeys(cell.agent for cell in cells)
+    colours = {agent: _COLOURS[at % len(_COLOURS)] for at, agent in enumerate(agents)}
+    curves = {}
+    for world in dict.fromkeys(row["world"] for row in result.runs):
+        axes = small("steps", "share solved")
+        most = 1.1 * max(1, *(row["steps"] for row in result.runs if row["world"] == world))
+        for agent, colour in colours.items():
+            rows = result.of(agent, world)
+            steps = sorted(row["steps"] for row in rows if row["solved"])
+            shares = np.minimum(np.arange(len(steps) + 2), len(steps)) / len(rows)
+            axes.step([0, *steps, most], shares, where="post", color=colour, alpha=0.8)
+        axes.set(xlim=(0, most), ylim=(-0.03, 1.03), yticks=(0, 0.5, 1))
+        curves[world] = uri(axes)
+    rows = list(map(words.bench_row, cells))
+    return render("bench.html", result=result, rows=rows, curves=curves, colours=colours)
