@@ -11,6 +11,7 @@ from unmodeled._agent.journal import Entry
 from unmodeled._agent.notebook import Notebook
 from unmodeled._api.run_result import Run
 from unmodeled._report.takes import Caption, Take
+from unmodeled._report.words import corrected
 from unmodeled._robot import arm
 from unmodeled._task.experience import Episode, poses_of
 from unmodeled._task.level import Level, compiled
@@ -27,10 +28,13 @@ def takes_of(result: Run, notebook: Notebook, truth: Truth) -> list[Take]:
 
 
 def rewrites(result: Run) -> dict[int, str]:
-    """By step, the mechanisms of each version that has other ones than the version before."""
+    """By step, the mechanisms of each version that has other ones than the version before.
+
+    With none, its corrected values stand in for them.
+    """
     found, known = {}, list[str]()
     for version in result.models:
-        if (names := list(version.mechanisms)) != known:
+        if (names := [*version.mechanisms] or [*corrected(version.parameters)]) != known:
             found[made_at(result, version.number).step] = ", ".join(names) or "no mechanism"
         known = names
     return found

@@ -34,7 +34,7 @@ class Camera:
             np.abs(corners @ np.array([right / width, up / height]).T) / -(corners @ back)[:, None]
         )
         x, y = np.meshgrid(np.arange(width) - width / 2, height / 2 - np.arange(height))
-        rays = 1.9 * seen.max() * (np.outer(x, right) + np.outer(y, up)) - back
+        rays = 1.65 * seen.max() * (np.outer(x, right) + np.outer(y, up)) - back
         self._rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
         self._backdrop = self._cast(model.qpos0, _STILL)
 

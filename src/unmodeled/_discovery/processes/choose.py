@@ -22,7 +22,7 @@ from unmodeled._discovery.processes.growth import Growth, Series
 from unmodeled._types import Array
 
 _PLACELESS, _MOST_CAUSES, _NATS_A_ROW, _NATS_A_METRE = 4.0, 2, 0.9, 600.0
-_PRICE, _FINALISTS, _ROUNDS = 4.0, 8, (24, 50)
+_PRICE, _CEILING, _FINALISTS, _ROUNDS = 4.0, 2.0, 8, (24, 50)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,9 @@ class Law:
     def score(self) -> float:
         growth, shared = self.growth, len(self.beside.place_draws) if self.beside else 0
         # Where the logs cannot tell, what one law puts to use is not also wasted by another.
-        size = growth.complexity - shared - 0.8 * bool(shared) + 0.5 * np.isfinite(self.ceiling)
+        size = growth.complexity - shared - 0.8 * bool(shared)
+        # A ceiling fits any plateau for nothing, and a false one makes all more seem useless.
+        size += _CEILING * np.isfinite(self.ceiling)
         # In few episodes a clock can stand in for any cause, but a cause is far likelier.
         placed = growth.place and not (growth.owned and isinstance(growth.place, Aloft))
         size += _PLACELESS * ((not placed) / (2 - growth.owned) + (not growth.all_gates))
