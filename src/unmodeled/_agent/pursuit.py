@@ -67,7 +67,9 @@ class Pursuer:
         if self._level.remote:
             return self._steer(calls)
         while True:
-            acted = self._for_the_goal(calls)
+            # A part may miss in a way that some draws foresaw, and a test has no second try.
+            wary = self._level.test and self._level.outline
+            acted = self._for_the_goal(_first_part(calls) if wary else calls)
             calls = calls[acted.done :]
             if (
                 not (self._level.outline and calls and self.in_time)
@@ -76,7 +78,8 @@ class Pursuer:
             ):
                 return acted.surprise
             # A long plan goes on after a surprise that does it no harm.
-            if self._tools.rehearse(calls, sketch=True).chance < LIKELY:
+            enough = LIKELY if acted.surprise else WORTH_A_TRY
+            if self._tools.rehearse(calls, sketch=True).chance < enough:
                 return acted.surprise
 
     def _steer(self, calls: Sequence[Call]) -> Surprise | None:
@@ -121,6 +124,16 @@ class Pursuer:
 
     def _for_the_goal(self, calls: Sequence[Call]) -> Acted:
         return self.act(calls, "to reach the goal", for_the_goal=True)
+
+
+def _first_part(calls: Sequence[Call]) -> Sequence[Call]:
+    """Until a thing that was held to another has been put down again."""
+    moved = False
+    for at, call in enumerate(calls):
+        if moved and call.skill == "pick":
+            return calls[:at]
+        moved = moved or call.skill == "move_to"
+    return calls
 
 
 def safe_opening(level: Level, now: Observation, calls: Sequence[Call]) -> tuple[Call, ...]:
