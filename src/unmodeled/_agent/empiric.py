@@ -96,7 +96,7 @@ class _Level:
         """Spend spare steps where the model is least sure, since the test will go beyond it."""
         progress = self._tools.progress()
         last = all(level.test for level in progress.levels[progress.level + 1 :])
-        for calls in lone_trials(self._level, self._tools.notebook) if last else ():
+        for calls in lone_trials(self._level, self._tools.notebook):
             if self._may_go_on:
                 self._prepare()
                 self._experiment(Suggestion(calls, "to see what it does by itself", 0.0))

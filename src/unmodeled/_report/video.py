@@ -72,7 +72,7 @@ def _write(frame: Image.Image, x: int, told: Sequence[tuple[str, str, str, int]]
     pen, y = ImageDraw.Draw(frame), 10
     small, large = ImageFont.load_default(11), ImageFont.load_default(14)
     for label, text, colour, most in told:
-        pen.text((x, y), label, _QUIET, small)
+        pen.text((x, y), label * bool(text), _QUIET, small)
         for at, line in enumerate(textwrap.wrap(text, _COLUMNS, max_lines=most, placeholder=" …")):
             pen.text((x, y + 14 + 17 * at), line, colour, large)
         y += 21 + 17 * most

@@ -22,6 +22,7 @@ from unmodeled._discovery.processes.growth import Growth, Series
 from unmodeled._types import Array
 
 _PLACELESS, _MOST_CAUSES, _NATS_A_ROW, _NATS_A_METRE = 4.0, 2, 0.9, 600.0
+_NEARLY_FULL = 0.85
 _PRICE, _CEILING, _FINALISTS, _ROUNDS = 4.0, 2.0, 8, (24, 50)
 
 
@@ -141,6 +142,9 @@ def _forms(
     ):
         if waits and isinstance(place, Aloft):
             continue
+        if waits and isinstance(place, Filled):
+            # A lower level with a longer wait fits as well, but would act in far more cases.
+            place = replace(place, least=_NEARLY_FULL * place.most)
         if not beside or (switch and switch[0] in beside.growth.gates):
             yield Growth(series, each, (*switch, *level), place, bool(beside), waits), beside
 

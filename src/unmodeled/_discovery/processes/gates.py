@@ -167,10 +167,11 @@ class Filled(Gate):
 
     part: str
     most: float
+    least: float = 0.0
 
     @property
     def knobs(self) -> tuple[Knob, ...]:
-        return (Knob(f"least_{identifier(self.part)}", 0.0, self.most),)
+        return (Knob(f"least_{identifier(self.part)}", self.least, self.most),)
 
     def on(self, diary: Diary, body: str, knobs: Array) -> Array:
         return diary.sim.body(body).reading(self.part).value > knobs[0]
