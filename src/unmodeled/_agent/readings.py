@@ -15,6 +15,7 @@ from unmodeled._inference.noise import loss
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Pair
 from unmodeled._physics.simulator import Simulator
+from unmodeled._task.conditions import Beyond
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._task.level import compiled
@@ -30,7 +31,10 @@ def diary(episode: Episode) -> Diary:
     assert level.bare_scene
     bare = replace(log, channels=level.bare_channels, values=log.columns(level.bare_channels))
     noise = {name: level.noise.get(name, 0.0) for name in level.readings}
-    return Diary(compiled(level.bare_scene), bare, paths(episode), noise)
+    asked = {
+        c.channels[0]: c.limit for c in level.goal.reach if isinstance(c, Beyond) and c.room > 0
+    }
+    return Diary(compiled(level.bare_scene), bare, paths(episode), noise, asked)
 
 
 def residuals(

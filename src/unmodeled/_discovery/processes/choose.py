@@ -23,7 +23,7 @@ from unmodeled._types import Array
 
 _PLACELESS, _MOST_CAUSES, _NATS_A_ROW, _NATS_A_METRE = 4.0, 2, 0.9, 600.0
 _NEARLY_FULL = 0.85
-_PRICE, _CEILING, _FINALISTS, _ROUNDS = 4.0, 2.0, 8, (24, 50)
+_PRICE, _CEILING, _FINALISTS, _RIVALS, _ROUNDS = 4.0, 2.0, 8, 3, (24, 50)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,15 +155,30 @@ def _may_cause(switch: str, series: Sequence[Series]) -> bool:
 
 
 def _best(forms: Sequence[tuple[Growth, Law | None]], rng: np.random.Generator) -> Law:
+    places = [beside.place_draws if beside else None for _, beside in forms]
+    best = _best_of(forms, places, _FINALISTS, rng)
+    # A narrow place is found by luck, and the luck may have gone to the wrong form.
+    if len(best.place_draws) and not best.beside:
+        alike = [form for form in forms if form[0].place == best.growth.place and not form[1]]
+        rival = _best_of(alike, [best.place_draws] * len(alike), _RIVALS, rng)
+        best = min(best, rival, key=lambda law: law.score)
+    return _walked(best, _ROUNDS[1], rng)
+
+
+def _best_of(
+    forms: Sequence[tuple[Growth, Law | None]],
+    places: Sequence[Array | None],
+    finalists: int,
+    rng: np.random.Generator,
+) -> Law:
     rough = []
-    for growth, beside in forms:
-        knobs = growth.guess(rng, beside.place_draws if beside else None)
-        for ceiling, (best, costs) in knobs.items():
+    for (growth, beside), place in zip(forms, places, strict=True):
+        for ceiling, (best, costs) in growth.guess(rng, place).items():
             rough.append(Law(growth, ceiling, best, float(costs[0]), beside))
     rough.sort(key=lambda law: law.score)
     # A form with more knobs is guessed less well, so the best few are all walked.
-    walked = [_walked(law, _ROUNDS[0], rng) for law in rough[:_FINALISTS]]
-    return _walked(min(walked, key=lambda law: law.score), _ROUNDS[1], rng)
+    walked = [_walked(law, _ROUNDS[0], rng) for law in rough[:finalists]]
+    return min(walked, key=lambda law: law.score)
 
 
 def _walked(law: Law, rounds: int, rng: np.random.Generator) -> Law:

@@ -1,7 +1,7 @@
 """An episode as known paths and measured readings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -19,12 +19,16 @@ _SIGMAS_OF_A_CHANGE, _ROWS_SMOOTHED = 3.0, 7
 
 @dataclass(frozen=True, eq=False)
 class Diary:
-    """`qpos` is (rows, nq). `noise` has each reading's, which is 0 if it is exact."""
+    """`qpos` is (rows, nq). `noise` has each reading's, which is 0 if it is exact.
+
+    `attainable` has the levels that some readings are known to be able to reach.
+    """
 
     scene: Scene
     log: Log
     qpos: Array
     noise: Mapping[str, float]
+    attainable: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def dt(self) -> float:

@@ -85,6 +85,14 @@ class Growth:
             round(level, n) for n in range(13) if abs(round(level, n) - level) <= error + 1e-9
         )
 
+    @property
+    def ceilings(self) -> tuple[float, ...]:
+        """Those worth trying. Below a level that can be reached, a plateau is only a pause."""
+        least = max(s.diary.attainable.get(s.name, 0) - s.diary.noise[s.name] for s in self.series)
+        if self.jumps:
+            return (self.ceiling,)
+        return (self.ceiling, np.inf) if self.ceiling >= least else (np.inf,)
+
     def dose(self, series: Series, knobs: Array) -> Array:
         """The seconds for which the gates have been open: (trials, rows)."""
         at, passed = 1 + self.waits, np.ones((knobs.shape[1], 1), np.float32)
@@ -146,7 +154,7 @@ class Growth:
         if self.waits:
             knobs[1] = np.maximum(early - 0.15 * self.top / knobs[0] - best.diary.dt / 2, 0)
         found = {}
-        for ceiling in (self.ceiling,) if self.jumps else (self.ceiling, np.inf):
+        for ceiling in self.ceilings:
             costs = self.costs(knobs, ceiling, doses)
             kept = np.argsort(costs, kind="stable")[:_WALKERS]
             found[ceiling] = knobs[:, kept], costs[kept]
