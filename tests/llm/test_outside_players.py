@@ -34,7 +34,7 @@ def test_an_mcp_client_plays_a_run(tmp_path, solutions):
 
     async def play():
         async with Client(StdioServerParameters(command=sys.executable, args=words)) as client:
-            assert client.instructions == Play.prompt
+            assert client.instructions == catalogue.text("play")
             listed = (await client.list_tools()).tools
             assert {t.name: t.input_schema for t in listed} == {
                 t.name: t.schema for t in catalogue.PLAY

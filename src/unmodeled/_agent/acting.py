@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from unmodeled._agent import words
 from unmodeled._agent.journal import Journal
-from unmodeled._agent.monitor import Monitor
+from unmodeled._agent.monitor import Monitor, Unwatched
 from unmodeled._agent.results import Acted
 from unmodeled._agent.sighting import sightings
 from unmodeled._robot.calls import Call
@@ -17,7 +17,7 @@ _ROWS_AFTER_AN_ALARM = 5
 def carry_out(
     world: World,
     calls: Sequence[Call],
-    monitor: Monitor,
+    monitor: Monitor | Unwatched,
     journal: Journal,
     reason: str,
     *,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from unmodeled._agent import readings, reenacting
+from unmodeled._agent.means import Means
 from unmodeled._agent.motion import DRAWS, fit_motion
 from unmodeled._agent.notebook import Stretch
 from unmodeled._agent.results import Residual, Version
@@ -43,18 +44,16 @@ class Models:
     """`versions` only grows. `present` is the one that plans and forecasts use.
 
     `refutation` is why the last fit gave up a written program of readings, if it did.
-    Unless it `may_add`, a fit writes no mechanism. Unless it is `in_doubt`, all draws are the best.
     """
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
+    def __init__(self, rng: np.random.Generator, means: Means) -> None:
+        self._rng, self._means = rng, means
         self.versions: list[Version] = []
         self._beliefs: list[Belief] = []
         self._layers: list[_Layers] = []
         self._written = Program.from_source()
         self._present = 0
         self.refutation: Residual | None = None
-        self.may_add = self.in_doubt = True
 
     @property
     def present(self) -> Version:
@@ -63,7 +62,7 @@ class Models:
     @property
     def belief(self) -> Belief:
         belief = self._beliefs[self._present]
-        if self.in_doubt:
+        if self._means.doubt:
             return belief
         first = belief.hypotheses[0]
         best = {name: first.best.get(name, np.median(v)) for name, v in first.draws.items()}
@@ -142,6 +141,7 @@ class Models:
         The laws of readings in an arm's `episodes` are cheap to find, and are always found anew.
         """
         layers, checked = self._layers[self._present], tuple[Residual, ...]()
+        rough = not self._means.fitting
         if pushes and not (search or self.moves_things or any(s.driven for s in stretches)):
             layers = self._with_friction(layers, pushes)
         elif stretches and (self.moves_things or any(s.moved for s in stretches) or not episodes):
@@ -152,7 +152,7 @@ class Models:
         self.refutation = max(refuted, key=lambda residual: residual.sigmas, default=None)
         if episodes and (refuted or not checked):
             diaries = [readings.diary(episode) for episode in episodes]
-            laws = find_laws(diaries, self._rng) if self.may_add else []
+            laws = find_laws(diaries, self._rng, rough=rough) if self._means.mechanisms else []
             found = written(laws, layers.source, self._rng)
             layers = replace(layers, readings=found, given=None)
             program = Program.from_source(_joined("", found))
@@ -160,7 +160,7 @@ class Models:
         return self._add(layers, checked)
 
     def _with_friction(self, layers: _Layers, pushes: Sequence[reenacting.Push]) -> _Layers:
-        kept, residuals = reenacting.reenact(pushes, self._rng)
+        kept, residuals = reenacting.reenact(pushes, self._rng, rough=not self._means.fitting)
         found = reenacting.estimates(kept, pushes[-1][0].level)
         best = {name: estimate.median for name, estimate in found.items()}
         draws = {name: np.resize(values, DRAWS) for name, values in kept.items()}
@@ -176,13 +176,16 @@ class Models:
     def _with_motion(
         self, layers: _Layers, stretches: Sequence[Stretch], *, search: bool
     ) -> _Layers:
+        rough = not self._means.fitting
+        # Where nothing is fitted, only the writer can change a value.
+        search |= rough and self._means.mechanisms
         present, levels = layers.motion.hypotheses[0], {s.level.name for s in stretches}
         program = self._written if search else present.program
         level = stretches[0].level
         # The screen reads only the first scene, so what other levels have taught is built upon.
         if search and len(levels) > 1 and level.cell and not level.remote:
             stretches, program = stretches[::-1], Program.from_source(layers.source)
-        motion = fit_motion(stretches, program, present.best, self._rng, search=search)
+        motion = fit_motion(stretches, program, present.best, self._rng, search=search, rough=rough)
         return replace(
             layers,
             motion=motion.belief,

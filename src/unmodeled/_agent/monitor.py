@@ -35,6 +35,21 @@ class Change:
     hi: float
 
 
+class Unwatched:
+    """With no forecast, nothing is a surprise."""
+
+    surprise: Surprise | None = None
+
+    def begin(self, call: int) -> None:
+        pass
+
+    def see(self, now: Observation) -> bool:
+        return False
+
+    def changes(self, before: Observation, now: Observation) -> tuple[Change, ...]:
+        return ()
+
+
 class Monitor:
     """`surprise` is the first contradiction. Things in the arm's grip are the skills' concern."""
 

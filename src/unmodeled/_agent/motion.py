@@ -41,6 +41,7 @@ def fit_motion(
     rng: np.random.Generator,
     *,
     search: bool,
+    rough: bool = False,
 ) -> Motion:
     """`best` has the last fit's values. With None, the program's guesses may be far off."""
     level, data = stretches[0].level, _data(stretches, program)
@@ -52,10 +53,11 @@ def fit_motion(
         guess = dict(best or {}) if tick else {}
     else:
         guess = carried_over(data, program, best, rng, masses)
-    method = Method(program, search, free=masses, guess=guess, switched_every=tick)
+    method = Method(program, search, free=masses, guess=guess, switched_every=tick, rough=rough)
     learned = learn(data, method, rng, Budget() if search or best is None else _Brief())
     residuals = _residuals(learned, stretches)
-    return Motion(_vetted(learned), learned.fit.values, learned.estimates, residuals)
+    belief = learned.belief if rough else _vetted(learned)
+    return Motion(belief, learned.fit.values, learned.estimates, residuals)
 
 
 def _data(stretches: Sequence[Stretch], program: Program) -> Data:

@@ -53,12 +53,12 @@ def frictions(level: Level) -> dict[str, float]:
 
 
 def reenact(
-    pushes: Sequence[Push], rng: np.random.Generator
+    pushes: Sequence[Push], rng: np.random.Generator, *, rough: bool = False
 ) -> tuple[dict[str, Array], tuple[Residual, ...]]:
     """The frictions of the draws that come closest, and what the best of them leaves."""
     pushes, names = pushes[-_MOST_PUSHES:], list(frictions(pushes[-1][0].level))
     low, high = np.tile(np.log(_RANGE)[:, None, None], (1, len(names), 1))
-    for _ in range(2):
+    for _ in range(1 if rough else 2):
         shares = rng.permuted(np.tile(np.linspace(0, 1, _TRIED), (len(names), 1)), axis=1)
         logs = low + (high - low) * shares
         errors = [

@@ -11,8 +11,9 @@ from unmodeled._agent.acting import carry_out
 from unmodeled._agent.drift import adrift
 from unmodeled._agent.foresight import Promise, foreseen
 from unmodeled._agent.journal import Journal, Narrator
+from unmodeled._agent.means import EVERYTHING, Means
 from unmodeled._agent.models import Models
-from unmodeled._agent.monitor import Monitor
+from unmodeled._agent.monitor import Monitor, Unwatched
 from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Acted, Gaps, Rehearsed, Residual, Suggestion, Version
 from unmodeled._agent.sighting import sightings
@@ -23,7 +24,7 @@ from unmodeled._physics.program import Program
 from unmodeled._planning.skills.outlook import Outlook
 from unmodeled._planning.skills.planner import find_plan
 from unmodeled._robot.calls import Call, offer_for
-from unmodeled._task.experience import Observation
+from unmodeled._task.experience import Episode, Observation
 from unmodeled._task.level import Level
 from unmodeled._task.world import Progress, World
 
@@ -47,15 +48,30 @@ class Toolbox:
         start_from: Program | None = None,
         known: Mapping[str, float] | None = None,
         narrator: Narrator | None = None,
+        means: Means = EVERYTHING,
     ) -> None:
         """With `known` values, of its parameters and the engine's, `start_from` is in no doubt."""
-        self._world, self._rng = world, np.random.default_rng([seed, 2])
+        self._world, self.means, self.rng = world, means, np.random.default_rng([seed, 2])
         self.journal, self.notebook = Journal(world, narrator), Notebook()
-        self.models, self._plans = Models(self._rng), list[Rehearsed]()
-        first = self.models.write(start_from or Program.from_source(), world.describe(), known)
+        self.models, self._plans = Models(self.rng, means), list[Rehearsed]()
+        first = self.models.write(start_from or Program.from_source(), self.modelled, known)
         self._begin_level()
         how = "as it was given." if start_from else "nothing is added to what the level describes."
         self.journal.tell("model", words.version(first, how))
+
+    @property
+    def modelled(self) -> Level:
+        """The level as models see it."""
+        return self.describe()
+
+    @property
+    def evidence(self) -> Notebook:
+        """The experience that models are fitted to."""
+        return self.notebook
+
+    @property
+    def _foresees(self) -> bool:
+        return self.means.models
 
     def describe(self) -> Level:
         """The present level: its goal, base scene, noise and legal calls."""
@@ -67,6 +83,10 @@ class Toolbox:
     def observe(self) -> Observation:
         """Every channel at the present step, as measured."""
         return self._world.observe()
+
+    def episode(self) -> Episode:
+        """All that was measured since the last reset. Its `columns` has each channel by name."""
+        return self._world.episode()
 
     def busy(self) -> tuple[str, ...]:
         """The timers that are running, and the things, held ones aside, not yet seen to rest."""
@@ -88,8 +108,11 @@ class Toolbox:
         self._check(calls)
         if not self.progress().left:
             raise InputError(f"All {self.progress().budget} steps of this run have been used.")
-        forecast, now = self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls), self.observe()
-        monitor = Monitor(self.describe(), forecast)
+        forecast = self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls) if self._foresees else None
+        monitor, now = (
+            Monitor(self.describe(), forecast) if forecast else Unwatched(),
+            self.observe(),
+        )
         acted = carry_out(
             self._world,
             calls,
@@ -100,7 +123,8 @@ class Toolbox:
             before_each=self.notebook.expect,
         )
         self.notebook.keep(episode := self._world.episode())
-        self.notebook.foresights.append(foreseen(forecast, episode, now.row))
+        if forecast:
+            self.notebook.foresights.append(foreseen(forecast, episode, now.row))
         for plan in (p for p in self._plans if p.calls[: len(calls)] == tuple(calls)):
             self.notebook.promises.append(Promise(episode.log.name, now.step, plan.chance))
             break
@@ -125,23 +149,24 @@ class Toolbox:
 
     def write_model(self, source: str) -> Version:
         """Use this model file, unfitted. Later searches add to it."""
-        version = self.models.write(Program.from_source(source), self.describe())
+        version = self.models.write(Program.from_source(source), self.modelled)
         self.journal.tell("model", words.version(version, "as it was written."))
         return version
 
     def logs(self) -> dict[str, str]:
         """The logs that are learned from, oldest first, each with the name of its level."""
-        return {name: stretch.level.name for name, stretch in self.notebook.trusted.items()}
+        return {name: stretch.level.name for name, stretch in self.evidence.trusted.items()}
 
     def fit(self, *, search: bool = False, logs: Sequence[str] | None = None) -> Version:
         """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them."""
         names = self._known(list(self.logs()) if logs is None else logs)
-        if not (names or self.notebook.with_readings):
+        evidence = self.evidence
+        if not (names or evidence.with_readings):
             raise InputError("There is no log in which anything happened. Act first.")
-        episodes, search = self.notebook.with_readings, search and self.models.may_add
-        stretches, known = self.notebook.stretches, self.model().mechanisms
+        episodes, search = evidence.with_readings, search and self.means.mechanisms
+        stretches, known = evidence.stretches, self.model().mechanisms
         version = self.models.fit(
-            [stretches[name] for name in names], episodes, self.notebook.pushes, search=search
+            [stretches[name] for name in names], episodes, evidence.pushes, search=search
         )
         how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names or episodes)}."
         self.journal.tell("model", words.version(version, how, {} if search else known))
@@ -202,8 +227,8 @@ class Toolbox:
         """The plan most likely to reach the goal from here, starting from an `earlier` one."""
         level = self.describe()
         doubt = _DOUBT if level.cell and not (earlier or level.steered) else 0
-        doubt *= self.models.in_doubt
-        calls = find_plan(self._outlook(_DRAWS_TO_SEARCH, doubt=doubt), self._rng, earlier)
+        doubt *= self.means.doubt
+        calls = find_plan(self._outlook(_DRAWS_TO_SEARCH, doubt=doubt), self.rng, earlier)
         plan = self.rehearse(calls, sketch=bool(earlier))
         if plan.calls != tuple(earlier):
             self.say(words.plan(plan))
@@ -221,11 +246,11 @@ class Toolbox:
         puzzles = {r.channel.partition(".")[0] for r in self.residuals() if not r.explained}
         puzzles, gaps = puzzles.intersection(draws.features.objects), self.gaps()
         return next_trial(
-            self.notebook, gaps, draws, sorted(puzzles), lambda: self.plan().calls, self._rng
+            self.notebook, gaps, draws, sorted(puzzles), lambda: self.plan().calls, self.rng
         )
 
     def _outlook(self, count: int, **options: Any) -> Outlook:
-        return outlook(self._world.episode(), self.models.belief, count, self._rng, **options)
+        return outlook(self._world.episode(), self.models.belief, count, self.rng, **options)
 
     def _begin_level(self) -> None:
         level = self.describe()
@@ -239,7 +264,7 @@ class Toolbox:
             offer_for(call, offers)
 
     def _known(self, logs: Sequence[str]) -> list[str]:
-        known = self.notebook.stretches
+        known = self.evidence.stretches
         for name in logs:
             if name not in known:
                 raise InputError(f"There is no log {name!r}. {choices(name, known, 'logs')}")

@@ -13,9 +13,11 @@ import numpy as np
 from unmodeled._agent.journal import Entry, Journal, Kind, Narrator
 from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Version, version_from_json
+from unmodeled._agent.roster import AGENTS, Agent
+from unmodeled._agent.sceneless import can_model
 from unmodeled._api import run_folder
 from unmodeled._api.referee import Referee
-from unmodeled._api.run_names import find_world, located
+from unmodeled._api.run_names import find_world, located, opening
 from unmodeled._api.run_result import Run, played
 from unmodeled._api.saved_play import STATE, TRANSCRIPT, Saved, Terms
 from unmodeled._api.work import PathLike, check_seed
@@ -40,10 +42,13 @@ SECONDS = {"write_model": 20.0, "act": 300.0, "rehearse": 300.0, "": 900.0}
 """How long each tool may run a model's code."""
 
 
+def _agent(terms: Terms) -> Agent:
+    """An outside player has every tool."""
+    return AGENTS.get(terms.agent, AGENTS["empiric"])
+
+
 class Play:
     """A `Desk`, with a method for each of its tools. Everything is saved after every call."""
-
-    prompt, tools = catalogue.text("play"), catalogue.PLAY
 
     def __init__(self, saved: Saved, folder: Path, narrator: Narrator | None) -> None:
         self._saved, self._folder, self._clock = saved, folder, time.monotonic()
@@ -52,6 +57,9 @@ class Play:
         tasks = blueprint.tasks(terms.seed)
         if not terms.outline:
             tasks = tuple(replace(task, level=replace(task.level, outline=())) for task in tasks)
+        agent = _agent(terms)
+        self._means, self._truth = agent.means, opening(agent, tasks, None)
+        self.prompt, self.tools = catalogue.for_play(agent.means)
         self._outlined = any(task.level.outline for task in tasks)
         self._world = SimulatedWorld(tasks, blueprint.budget, terms.seed)
         self._referee, self._journal = (
@@ -81,6 +89,8 @@ class Play:
     ) -> Iterator["Play"]:
         """An unfinished run in `folder` is taken up, if it is on the same terms."""
         check_seed(terms.seed)
+        if start_from:
+            opening(_agent(terms), (), start_from)
         terms, source = (
             replace(terms, world=located(terms.world)),
             start_from and read_source(start_from),
@@ -158,7 +168,8 @@ class Play:
             f"Model {version.number} is in use: {', '.join(version.mechanisms) or 'no mechanism'}."
         )
         logs = f"Logs: {', '.join(self._referee.notebook.episodes)}"
-        return "\n".join([level, self.observe(), logs, model, telling.journal(self._saved.notes)])
+        parts = [level, self.observe(), logs, *[model] * self._means.models]
+        return "\n".join([*parts, telling.journal(self._saved.notes)])
 
     def observe(self) -> str:
         return (
@@ -216,7 +227,9 @@ class Play:
     def act(self, calls: str, reason: str, watch: bool, anyway: bool) -> str:
         parsed = self._calls(calls)
         new = [c for c in parsed if c.skill != "wait" and str(c) not in self._saved.rehearsed]
-        if new and self._world.describe().test and not anyway:
+        level = self._world.describe()
+        rehearsable = self._means.models and (self._means.scene or can_model(level))
+        if new and level.test and rehearsable and not anyway:
             raise InputError(
                 f"Careful: the test cannot be reset, and {new[0]} has not been rehearsed in it. "
                 "Nothing was done. `rehearse` these calls first, or set the option anyway."
@@ -250,6 +263,8 @@ class Play:
         self._referee.begin_again(next_level=True)
         self._saved.rehearsed.clear()
         self._tell_level()
+        if self._means.models and not self._means.scene:
+            self._contained("suit_the_level")
         return self.describe()
 
     def _tell_level(self) -> None:
@@ -286,7 +301,9 @@ class Play:
     def _handed_over(self) -> tuple[Any, ...]:
         notebook, saved = self._referee.notebook, self._saved
         pushes = [(past, call) for past, call, _ in notebook.pushes]
-        return list(notebook.episodes.values()), pushes, saved.versions, saved.present
+        episodes, truth = list(notebook.episodes.values()), self._truth
+        given = truth and (truth[0].source, truth[1])
+        return episodes, pushes, saved.versions, saved.present, self._means, given
 
     def _answer(self, what: str, arguments: list[Any]) -> Any:
         if what == "tell" and arguments[0] in get_args(Kind):

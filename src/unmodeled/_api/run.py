@@ -7,16 +7,14 @@ from pathlib import Path
 
 from unmodeled._agent.journal import Entry, Narrator
 from unmodeled._agent.notebook import Notebook
-from unmodeled._agent.oracle import oracle
-from unmodeled._agent.toolbox import Toolbox
+from unmodeled._agent.roster import toolbox_for
 from unmodeled._api import run_folder
 from unmodeled._api.play import Play
-from unmodeled._api.run_names import find_agent, find_world
+from unmodeled._api.run_names import check_spoken, find_agent, find_world, opening
 from unmodeled._api.run_result import Run, played
 from unmodeled._api.run_takes import Truth
 from unmodeled._api.saved_play import Terms
 from unmodeled._api.work import PathLike, paths, reproducibly
-from unmodeled._errors import InputError
 from unmodeled._files import check_file
 from unmodeled._llm.speaker import Speaker, speaker
 from unmodeled._physics.program import Program
@@ -47,8 +45,7 @@ def run(
     """
     film = _checked_video(video, force, start_from)
     if talker := speaker(llm, max_tokens, max_cost):
-        if agent != "empiric":
-            raise InputError(f"--agent {agent} has no form with a language model. Leave one out.")
+        check_spoken(agent)
         with tempfile.TemporaryDirectory() as scratch:
             terms, folder = Terms(world, seed, agent, llm), Path(out or scratch)
             return _talk(talker, terms, folder, film, force, start_from, narrator)
@@ -56,17 +53,14 @@ def run(
     with reproducibly(seed):
         if out is not None:
             run_folder.check_destination(Path(out), force=force, start_from=start_from)
-        blueprint, play = find_world(world), find_agent(agent)
+        blueprint, player = find_world(world), find_agent(agent)
         program = None if start_from is None else Program.load(Path(start_from))
-        known, tasks = None, blueprint.tasks(seed)
-        if play is oracle:
-            if program:
-                raise InputError("The oracle has the true model already. Leave out --start-from.")
-            program = tasks[0].program
-            known = {name: value for task in tasks for name, value in task.values.items()}
-        arena = blueprint.world(seed)
-        tools = Toolbox(arena, seed, start_from=program, known=known, narrator=narrator)
-        play(tools)
+        tasks, arena = blueprint.tasks(seed), blueprint.world(seed)
+        program, known = opening(player, tasks, start_from) or (program, None)
+        tools = toolbox_for(
+            player.means, arena, seed, start_from=program, known=known, narrator=narrator
+        )
+        player.play(tools)
     result = Run(
         world,
         agent,

@@ -2,26 +2,17 @@
 
 import runpy
 import traceback
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from unmodeled._agent.ablations import no_uncertainty, params_only
-from unmodeled._agent.empiric import empiric
-from unmodeled._agent.oracle import oracle
-from unmodeled._agent.toolbox import Toolbox
+from unmodeled._agent.roster import AGENTS, Agent
+from unmodeled._api.work import PathLike
 from unmodeled._errors import InputError, choices
+from unmodeled._physics.program import Program
+from unmodeled._task.simulated import Task
 from unmodeled._worlds.blueprint import Blueprint
 from unmodeled._worlds.registry import blueprint
-
-Agent = Callable[[Toolbox], None]
-
-AGENTS: dict[str, Agent] = {
-    "empiric": empiric,
-    "oracle": oracle,
-    "no-uncertainty": no_uncertainty,
-    "params-only": params_only,
-}
 
 
 def find_world(name: str) -> Blueprint:
@@ -33,6 +24,13 @@ def find_world(name: str) -> Blueprint:
     if not isinstance(found, Blueprint):
         raise InputError(f"{name} is not a world. Name a subclass of Blueprint.")
     return found
+
+
+def check_spoken(name: str) -> None:
+    """That a language model can play as this agent."""
+    if _names_a_file(name):
+        raise InputError(f"{name} plays by its own code, and --llm cannot. Leave one out.")
+    find_agent(name)
 
 
 def located(name: str) -> str:
@@ -48,7 +46,19 @@ def find_agent(name: str) -> Agent:
         return AGENTS[name]
     if not callable(found := _from_file(name)):
         raise InputError(f"{name} is not an agent. Name a function that takes the toolbox.")
-    return found
+    return Agent(found)
+
+
+def opening(
+    agent: Agent, tasks: Sequence[Task], start_from: PathLike | None
+) -> tuple[Program, dict[str, float]] | None:
+    """The true model and its values, for an agent that is given them."""
+    if start_from is not None and (agent.means.truth or not agent.means.models):
+        why = "has the true model already" if agent.means.truth else "uses no model"
+        raise InputError(f"This agent {why}. Leave out --start-from.")
+    if not agent.means.truth:
+        return None
+    return tasks[0].program, {name: value for task in tasks for name, value in task.values.items()}
 
 
 def _names_a_file(name: str) -> bool:

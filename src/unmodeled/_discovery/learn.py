@@ -48,6 +48,7 @@ class Method:
     With `wary`, one log that disagrees with all the others is left out.
     `switched_every` is the mechanisms' period where on/off inputs push bodies about, for which a
     search by simulation comes first.
+    A `rough` result has the search's own values, and no posterior.
     """
 
     start_from: Program = field(default_factory=Program.from_source)
@@ -58,6 +59,7 @@ class Method:
     wary: bool = False
     switched_every: float = 0.0
     priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    rough: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
             f"The simulation blows up on these logs. Check {culprit}, and the logs' units. "
             "A very stiff force may need a smaller timestep."
         )
+    if method.rough:
+        return _as_found(verdict.fit)
     begin("comparing the logs", *_COMPARING)
     odd = odd_one_out(setup, verdict.fit, plain) if method.wary else None
     if odd and not odd.lawful:
@@ -152,6 +156,16 @@ def conclude(
     belief = Belief(tuple(hypotheses), data.channels, facts)
     explained = bool(fit.misfit.white.all())
     return Learned(belief, fit, estimates(fit, posterior), unexplained(fit), explained)
+
+
+def _as_found(fit: Fit) -> Learned:
+    replay, data, values = fit.problem.replay, fit.misfit.data, fit.values
+    draws = {name: np.full(_DRAWS_OF_A_RIVAL, value) for name, value in values.items()}
+    only = Hypothesis(replay.program, 1.0, replay.period, values, draws, _DRAWS_OF_A_RIVAL)
+    belief = Belief((only,), data.channels, channel_facts(data, noises(fit)))
+    units = {name: own.unit for name, own in replay.program.parameters.items()}
+    told = {name: Estimate(v, v, v, units.get(name, ""), False) for name, v in values.items()}
+    return Learned(belief, fit, told, unexplained(fit), bool(fit.misfit.white.all()))
 
 
 def _hypothesis(fit: Fit, posterior: Posterior, weight: float) -> Hypothesis:

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from unmodeled._agent import words, written
 from unmodeled._agent.journal import Entry
+from unmodeled._agent.means import Means
 from unmodeled._agent.results import version_from_json
-from unmodeled._agent.toolbox import Toolbox
+from unmodeled._agent.roster import toolbox_for
 from unmodeled._contain.child import Link
 from unmodeled._errors import InputError
 from unmodeled._inference.belief import Hypothesis
+from unmodeled._physics.check import check_program
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Episode, Observation, Outcome
@@ -69,9 +71,16 @@ class Workbench:
         pushes: Sequence[tuple[Episode, Call]],
         saved: Sequence[Mapping[str, Any]],
         present: int,
+        means: Means,
+        truth: tuple[str, Mapping[str, float]] | None,
     ) -> None:
         self._link, self._rng, self._told = link, np.random.default_rng(len(saved)), False
-        self._tools = tools = Toolbox(_RemoteWorld(link), len(saved), narrator=self._tell)
+        self._tools = tools = toolbox_for(
+            *(means, _RemoteWorld(link), len(saved)),
+            start_from=Program.from_source(truth[0]) if truth else None,
+            known=truth[1] if truth else None,
+            narrator=self._tell,
+        )
         for episode in episodes:
             tools.notebook.keep(episode)
         for past, call in pushes:
@@ -115,33 +124,46 @@ class Workbench:
     def start(self) -> str:
         return ""
 
+    def suit_the_level(self) -> str:
+        """A model with no scene may speak of things that are no longer there."""
+        try:
+            check_program(self._tools.modelled.system(self._program))
+        except InputError:
+            self._tools.adopt(0)
+        return ""
+
+    @property
+    def _program(self) -> Program:
+        return self._tools.models.belief.hypotheses[0].program
+
     def write_model(self, source: str) -> str:
         tools = self._tools
-        guessed = written.guessed(Program.from_source(source), tools.describe(), self._rng)
+        guessed = written.guessed(Program.from_source(source), tools.modelled, self._rng)
         version = tools.models.add(guessed, source)
         tools.journal.tell("model", words.version(version, "as it was written."))
         names = ", ".join(version.mechanisms) or "no mechanism"
-        return f"Model {version.number} is in use, with {names}. Its guesses stand until you `fit`."
+        until = " until you `fit`" * tools.means.fitting
+        return f"Model {version.number} is in use, with {names}. Its guesses stand{until}."
 
     def use_model(self, version: int) -> str:
         return verdicts.version(self._tools.adopt(version))
 
     def fit(self) -> str:
         tools = self._tools
-        if not (tools.logs() or tools.notebook.with_readings):
+        if not (tools.logs() or tools.evidence.with_readings):
             raise InputError("There is no log in which anything happened. Act first.")
-        if not tools.models.belief.hypotheses[0].program.mechanisms:
+        if not self._program.mechanisms:
             return verdicts.version(tools.fit())
         begun = tools.models.belief.hypotheses[0]
-        fitted = written.fitted(begun, tools.notebook, self._rng)
+        fitted = written.fitted(begun, tools.evidence, self._rng)
         version = tools.models.add(fitted, tools.model().source)
         tools.journal.tell("model", words.version(version, "refitted.", version.mechanisms))
         return verdicts.version(version)
 
     def search(self, keep: bool) -> str:
         tools, models = self._tools, self._tools.models
-        program = models.belief.hypotheses[0].program
-        if keep and program.uses_readings and tools.describe().cell:
+        program = self._program
+        if keep and program.uses_readings and tools.modelled.cell:
             raise InputError("The search cannot add to laws of readings. Leave out keep.")
         if keep or models.present.number not in self._searched:
             models.start_again(program if keep else Program.from_source())

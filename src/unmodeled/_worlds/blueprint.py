@@ -6,12 +6,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
 from unmodeled._physics.simulator import Start
 from unmodeled._robot.calls import Call
 from unmodeled._task.rehearsal import Rehearsal, rehearse
 from unmodeled._task.simulated import SimulatedWorld, Task
 from unmodeled._task.world import World
+from unmodeled._worlds.vetting import vetted
 
 _VARIATION = 0.2
 _MOST_DRAWS = 200
@@ -23,7 +25,7 @@ class Blueprint:
     name: str
     budget: int
 
-    def draw(self, random: np.random.Generator) -> tuple[Task, ...] | None:
+    def draw(self, random: np.random.Generator) -> Sequence[Task] | None:
         """One set of levels, or None if they fail the world's checks."""
         raise NotImplementedError
 
@@ -37,11 +39,13 @@ class Blueprint:
 
 @lru_cache(maxsize=8)
 def _drawn(blueprint: Blueprint, seed: int) -> tuple[Task, ...]:
-    random = np.random.default_rng(seed)
+    random, name = np.random.default_rng(seed), type(blueprint).__name__
+    if not isinstance(getattr(blueprint, "budget", None), int):
+        raise InputError(f"{name} has no budget. Give it a whole number of steps.")
     for _ in range(_MOST_DRAWS):
         if tasks := blueprint.draw(random):
-            return tasks
-    raise RuntimeError(f"{blueprint.name} drew no solvable tasks from seed {seed}")
+            return vetted(name, tasks)
+    raise InputError(f"{name}.draw gave no tasks in {_MOST_DRAWS} tries from seed {seed}.")
 
 
 def constants(program: Program) -> dict[str, float]:

@@ -6,11 +6,12 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
+from unmodeled._agent.roster import AGENTS
 from unmodeled._api.bench.cluster import play_on_ray
 from unmodeled._api.bench.jobs import FORMAT, Job, Row, read_row, world_version
 from unmodeled._api.bench.local import play_here
 from unmodeled._api.bench.results import Bench
-from unmodeled._api.run_names import AGENTS, find_agent
+from unmodeled._api.run_names import check_spoken, find_agent
 from unmodeled._api.work import PathLike, names
 from unmodeled._errors import InputError, choices
 from unmodeled._files import check_folder, exclusively, write_files
@@ -76,9 +77,7 @@ def _jobs(
     worlds = list(worlds) or [world.name for world in BENCHMARK]
     agents = list(agents) or (["empiric"] if llm else list(AGENTS))
     for agent in agents:
-        find_agent(agent)
-        if speaker(llm, None, None) and agent != "empiric":
-            raise InputError(f"The agent {agent} has no form with a language model. Leave it out.")
+        check_spoken(agent) if speaker(llm, None, None) else find_agent(agent)
     if not seeds or min(seeds) < 0:
         raise InputError("Give one seed or more, each a whole number from 0 up.")
     return list(dict.fromkeys(Job(w, a, s, llm) for s, w, a in product(seeds, worlds, agents)))

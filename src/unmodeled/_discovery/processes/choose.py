@@ -69,13 +69,18 @@ class Law:
         return self.draws[len(self.draws) - len((self.growth.place or Gate()).knobs) :]
 
 
-def find_laws(diaries: Sequence[Diary], rng: np.random.Generator) -> list[Law]:
-    """Readings of bodies come first, since the others may turn on the same places."""
+def find_laws(
+    diaries: Sequence[Diary], rng: np.random.Generator, *, rough: bool = False
+) -> list[Law]:
+    """Readings of bodies come first, since the others may turn on the same places.
+
+    `rough` laws have only the values with which they won against their rivals.
+    """
     laws: list[Law] = []
     for (kind, _), series in sorted(_groups(diaries).items(), key=lambda item: not item[0][0]):
         if any(each.diary.rose(each.name) for each in series):
-            laws += _causes(diaries, kind, series, laws, rng)
-    merged = [_merged(alike, rng) for alike in _by_tool(laws)]
+            laws += _causes(diaries, kind, series, laws, rng, rough)
+    merged = [_merged(alike, rng, rough) for alike in _by_tool(laws)]
     return [
         replace(law, bond=find_bond(diaries, law.growth.kind, law.parts))
         if isinstance(law.growth.place, Dabbed) and law.growth.owned
@@ -90,11 +95,12 @@ def _causes(
     series: Sequence[Series],
     known: Sequence[Law],
     rng: np.random.Generator,
+    rough: bool,
 ) -> list[Law]:
     """One law, or else one for each group of the times that a reading rose."""
 
     def best(chosen: Sequence[Series]) -> Law:
-        return _best([*_forms(diaries, kind, tuple(chosen), known)], rng)
+        return _best([*_forms(diaries, kind, tuple(chosen), known)], rng, rough)
 
     one = best(series)
     left = [each for each in series if each.diary.rose(each.name)]
@@ -154,7 +160,7 @@ def _may_cause(switch: str, series: Sequence[Series]) -> bool:
     return all(s.diary.sim.input(switch).any() for s in series if s.diary.rose(s.name))
 
 
-def _best(forms: Sequence[tuple[Growth, Law | None]], rng: np.random.Generator) -> Law:
+def _best(forms: Sequence[tuple[Growth, Law | None]], rng: np.random.Generator, rough: bool) -> Law:
     places = [beside.place_draws if beside else None for _, beside in forms]
     best = _best_of(forms, places, _FINALISTS, rng)
     # A narrow place is found by luck, and the luck may have gone to the wrong form.
@@ -162,7 +168,7 @@ def _best(forms: Sequence[tuple[Growth, Law | None]], rng: np.random.Generator) 
         alike = [form for form in forms if form[0].place == best.growth.place and not form[1]]
         rival = _best_of(alike, [best.place_draws] * len(alike), _RIVALS, rng)
         best = min(best, rival, key=lambda law: law.score)
-    return _walked(best, _ROUNDS[1], rng)
+    return best if rough else _walked(best, _ROUNDS[1], rng)
 
 
 def _best_of(
@@ -198,7 +204,7 @@ def _by_tool(laws: Sequence[Law]) -> list[list[Law]]:
     return list(groups.values())
 
 
-def _merged(alike: Sequence[Law], rng: np.random.Generator) -> Law:
+def _merged(alike: Sequence[Law], rng: np.random.Generator, rough: bool) -> Law:
     if len(alike) == 1:
         return alike[0]
     series = tuple(
@@ -208,4 +214,4 @@ def _merged(alike: Sequence[Law], rng: np.random.Generator) -> Law:
         for each in law.growth.series
     )
     forms = [replace(alike[0].growth, series=series, waits=waits) for waits in (False, True)]
-    return _best([(growth, None) for growth in forms], rng)
+    return _best([(growth, None) for growth in forms], rng, rough)

@@ -1,0 +1,99 @@
+"""Each baseline lacks its one ability, and uses what it has."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from unmodeled import InputError
+from unmodeled._agent import hindsight
+from unmodeled._agent.recall import carried_over
+from unmodeled._agent.roster import AGENTS, toolbox_for
+from unmodeled._physics.program import Program
+from unmodeled._robot.calls import Call
+from unmodeled._task.simulated import SimulatedWorld
+from unmodeled._worlds.registry import blueprint, make_world
+
+DRIFT = """
+from unmodeled import Mechanism, Param
+
+class Drift(Mechanism):
+    rate = Param(2.0, low=0)
+
+    def step(self, sim):
+        sim.reading("puck.x").set(sim.reading("puck.x").value + self.rate * sim.dt)
+"""
+RISE = """
+from unmodeled import Mechanism
+
+class Rise(Mechanism):
+    def step(self, sim):
+        sim.reading("pine.z").change(0.12 * sim.input("green"))
+"""
+WIGGLE = [Call("apply", (), (0.02 * (i % 3), 0.0)) for i in range(20)]
+
+
+def tools_of(agent, world="pusher", **options):
+    return toolbox_for(AGENTS[agent].means, make_world(world), **options)
+
+
+def wait(seconds):
+    return Call("wait", (), (seconds,))
+
+
+def test_params_only_writes_no_law_however_plain():
+    (tools := tools_of("params-only")).act(WIGGLE)
+    version = tools.fit(search=True)
+    assert not version.mechanisms and not version.explained
+
+
+def test_no_uncertainty_draws_only_the_best_fit():
+    def rates(agent):
+        tools = tools_of(agent, start_from=Program.from_source(DRIFT))
+        return tools.models.belief.hypotheses[0].draws["Drift.rate"]
+
+    assert np.ptp(rates("empiric")) > 1 and set(rates("no-uncertainty")) == {2.0}
+
+
+def test_no_fitting_has_the_searchs_values_and_no_intervals():
+    (tools := tools_of("no-fitting")).act(WIGGLE)
+    version = tools.fit()
+    assert version.explained and version.mechanisms
+    assert all(own.lo == own.hi for own in version.parameters.values())
+    end = tools.rehearse([Call("apply", (), (0.04, 0.0))]).ends["pusher.x"][1]
+    assert end - tools.observe().values["pusher.x"] == pytest.approx(0.04, abs=0.005)
+
+
+def test_standalone_times_a_press_as_it_saw_one_and_has_no_gravity():
+    tools, calls = tools_of("standalone", "balloons"), [Call("press", ("green",)), wait(2.0)]
+    steps = tools.act(calls).steps
+    seconds_on = tools.episode().columns["green"][:-1].sum() / 12
+    tools.reset()
+    tools.act([wait(1.0)])
+    tools.write_model(RISE)
+    foreseen, start = tools.rehearse(calls), tools.episode().columns["pine.z"].mean()
+    assert foreseen.steps == steps
+    assert foreseen.ends["pine.z"][1] - start == pytest.approx(0.12 * seconds_on, abs=0.015)
+    with pytest.raises(InputError):
+        tools.write_model(RISE.replace('reading("pine.z").change', 'body("pine").push'))
+
+
+def test_direct_solves_a_level_by_trials_and_never_rehearses(monkeypatch):
+    monkeypatch.setattr("unmodeled._planning.skills.outlook.rehearse", None)
+    world = SimulatedWorld(blueprint("balloons").tasks(0)[:1], 3000, 0)
+    AGENTS["direct"].play(tools := toolbox_for(AGENTS["direct"].means, world))
+    assert world.progress().solved and len(tools.models.versions) == 1
+    *failed, solved = tools.notebook.episodes.values()
+    goal = replace(solved.level.goal, reach=solved.level.goal.reach[:1], steps=12)
+    assert hindsight.margin(solved, goal) > 0 > hindsight.margin(failed[0], goal)
+
+
+def test_a_place_is_recalled_beside_its_site_on_another_level():
+    train, test = tasks = blueprint("boil").tasks(0)
+    world = SimulatedWorld(tasks, 100, 0)
+    then, _, now = world.episode(), world.next_level(), world.episode()
+    draft = [c if c.skill != "wait" else wait(1.0) for c in train.solution[:5]]
+    recalled = carried_over(train.solution[:5], then, draft, now)
+    assert recalled[1].arguments == pytest.approx(test.solution[1].arguments, abs=1e-3)
+    assert recalled[1].arguments != pytest.approx(train.solution[1].arguments, abs=0.01)
+    assert recalled[3] == train.solution[3]
