@@ -9,6 +9,7 @@ from unmodeled._agent.pursuit import (
     lone_trials,
     owner,
     safe_opening,
+    set_in_doubt,
 )
 from unmodeled._agent.results import Gaps, Rehearsed, Suggestion
 from unmodeled._agent.revision import revise
@@ -22,7 +23,7 @@ _MOST_TRIES_AT_A_GAP, _MOST_EXPERIMENTS_IN_A_ROW = 3, 2
 _WORTHWHILE_NATS = 1.0
 _SEARCHES_BEFORE_A_GAMBLE, _MOST_GAMBLES = 3, 2
 _ROWS_FOR_ANOTHER_TRY = 7
-_MOST_HOLES = 2
+_MOST_HOLES, _MOST_SETS = 2, 2
 
 
 def empiric(tools: Toolbox) -> None:
@@ -100,6 +101,12 @@ class _Level:
             if self._may_go_on:
                 self._prepare()
                 self._experiment(Suggestion(calls, "to see what it does by itself", 0.0))
+        for _ in range(_MOST_SETS * last * (self._level.remote and not self._level.steered)):
+            if self._may_go_on:
+                self._prepare()
+                if not (calls := set_in_doubt(self._tools)):
+                    break
+                self._experiment(Suggestion(calls, "to see where that set ends", 0.0))
         while last and self._may_go_on and self._tools.models.moves_things:
             trials = self._earlier_trials + self._trials
             if trials >= (_MOST_SPARE_TRIALS if self._unproven else _USUAL_TRIALS):

@@ -6,15 +6,17 @@ from unmodeled._agent.monitor import Surprise
 from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Acted, Rehearsed
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._planning.skills import probes
 from unmodeled._planning.skills.drafts import WAIT
 from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Observation
+from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
 WORTH_A_TRY, LIKELY = 0.25, 0.6
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
 _MOST_STEPS_IN_A_PURSUIT, _SURPRISES_TO_GIVE_UP, _OVERRUN = 40, 2, 1.3
-_LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE = 1.0, 2.0
+_LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE, _SIGMAS_OF_DOUBT = 1.0, 2.0, 5.0
 
 
 class Pursuer:
@@ -161,6 +163,24 @@ def lone_trials(level: Level, notebook: Notebook) -> list[tuple[Call, ...]]:
         for switch in switches
         if switch.kind == "latch" and switch.usable and switch.name not in firsts
     ]
+
+
+def set_in_doubt(tools: Toolbox) -> tuple[Call, ...]:
+    """The set of latches on whose end the draws differ most, if they differ by much.
+
+    A latch that was felt only beside an unknown mass is one whose share is not known.
+    """
+    past, worst, chosen = tools.episode(), _SIGMAS_OF_DOUBT, tuple[Call, ...]()
+    features = Features(past.level)
+    for order in {frozenset(order): order for order in probes.orders(past)}.values():
+        calls = (*probes.settled(past, order)[:-1], Call(WAIT, (), (2 * _SECONDS_TO_SEE,)))
+        ends = tools.rehearse(calls, sketch=True).ends
+        widths = [(hi - lo) / features.noise(name) for name, (lo, _, hi) in ends.items()]
+        noisy = [name in past.level.noise for name in ends]
+        sure = not any(w > 1 for w, fuzzy in zip(widths, noisy, strict=True) if not fuzzy)
+        if sure and max(widths) > worst:
+            worst, chosen = max(widths), calls
+    return chosen
 
 
 def last_step(tools: Toolbox, kept_for_the_test: float = 0.25) -> float:

@@ -214,4 +214,5 @@ def _roll(scene: Scene, qpos: Array, qvel: Array, unknown: Array, spread: Array)
                 spin = np.cross(sign * frame[:3], qvel[moves]) / radius
                 back = qpos[model.jnt_qposadr[joint] + 3 :][:4] * [1, -1, -1, -1]
                 mujoco.mju_rotVecQuat(qvel[turns], spin, back)
-                unknown[turns], spread[1, turns] = True, 0.3 * np.linalg.norm(spin)
+                doubt = max(0.3 * float(np.linalg.norm(spin)), _UNMEASURED_VELOCITY)
+                unknown[turns], spread[1, turns] = True, doubt

@@ -10,6 +10,7 @@ from unmodeled._planning.skills.evolve import Objective, Round, Search
 from unmodeled._planning.skills.outlook import Outlook
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import STEP
+from unmodeled._task.conditions import Beyond
 from unmodeled._task.level import Cue
 from unmodeled._task.rehearsal import Rehearsal
 from unmodeled._types import Array
@@ -17,8 +18,9 @@ from unmodeled._types import Array
 _ROAM = Round(60, 1, 10, scale=0.2, fresh=0.25, restructure=0.3)
 _MOST_ROUNDS, _STALE = 5, 0.15
 _REFINE = Round(10, 6, 3, scale=0.1, jitter=0.015), Round(6, 10, 1, scale=0.05, jitter=0.015)
+_WAITS_CHANGED = (-0.3, 0.3, 0.6, 1.2), (-0.25, 0.25)
 _HELD, _CENTRAL, _BROKEN, _WELD, _FAILURE = 1.0, 0.5, 4.0, 2.0, 8.0
-_COST_OF_A_STEP, _WORTH_DOING = 0.005, 0.3
+_COST_OF_A_STEP, _WORTH_DOING, _EXCESS = 0.005, 0.3, 1.0
 # Arguments are varied as if their ranges were at most this wide.
 _SIZES = {"m": 0.1, "rad": 0.8, "s": 5.0}
 
@@ -46,6 +48,12 @@ class PartDrafter(Drafter):
             return self._redrawn(self.calls(draft), range(first, first + int(rng.integers(1, 6))))
         steps = rng.normal(0, scale * np.exp(rng.normal(0, 0.7)), shape)
         return self.shaken(draft, steps * (rng.random(shape) < 0.4))
+
+    def paced(self, draft: Draft, seconds: float) -> list[Draft]:
+        """With every wait this much longer, if it has any."""
+        waits = np.isin(draft.offers, self._wait)[:, None]
+        spans = (self._high - self._low)[self._wait[:1], 0] if waits.any() else ()
+        return [Draft(draft.offers, (draft.shares + waits * seconds / s).clip(0, 1)) for s in spans]
 
     def _redrawn(self, old: Sequence[Call], places: range) -> Draft:
         calls: list[Call] = []
@@ -83,7 +91,10 @@ def follow_outline(outlook: Outlook, rng: np.random.Generator) -> tuple[Call, ..
             best = search.scores[2]
         if search.scores[0] < before + _WORTH_DOING and at >= len(needed):
             continue
-        for round_ in _REFINE:
+        for round_, changes in zip(_REFINE, _WAITS_CHANGED, strict=True):
+            # One draw at a time leaves each wait at the very edge of what works in some draw.
+            paced = [each for s in changes for each in drafter.paced(search.drafts[0], s)]
+            search.drafts = [*search.drafts[: round_.size - len(paced)], *paced]
             search.run(round_)
         chosen = drafter.calls(search.drafts[0])
         after = float(progress(outlook.in_every_draw(chosen), outlook.count)[0])
@@ -106,6 +117,17 @@ def _tidying(outlook: Outlook) -> list[tuple[Cue, ...]]:
     return [(cue,) for cue in cues]
 
 
+def _excess(outlook: Outlook, rehearsal: Rehearsal) -> Array:
+    """How far readings end past what is ample. Nothing is gained there, and it may be untested."""
+    level, total = outlook.past.level, np.zeros(len(rehearsal.steps))
+    for asked in level.goal.reach:
+        if isinstance(asked, Beyond) and (name := asked.channels[0]) in level.readings:
+            size = max(abs(asked.room), 2 * outlook.features.noise(name))
+            past = (rehearsal.final(name) - asked.limit - asked.room) * np.sign(asked.room)
+            total += np.nan_to_num(past / size).clip(0, 1)
+    return total
+
+
 def _progress(outlook: Outlook, idle: Rehearsal) -> Objective:
     """How many of the goal's conditions hold at the end, and how nearly. Welds count too."""
 
@@ -125,6 +147,7 @@ def _progress(outlook: Outlook, idle: Rehearsal) -> Objective:
         short = -np.log1p(np.abs(found)) - _BROKEN * held
         scores = np.where(found > 0, _HELD + _CENTRAL * np.minimum(found, 1), short).sum(axis=0)
         scores += _WELD * rehearsal.welds - _COST_OF_A_STEP * rehearsal.steps
+        scores -= _EXCESS * _excess(outlook, rehearsal)
         scores -= _FAILURE * (np.array(rehearsal.failures) != "")
         return scores.reshape(-1, draws).mean(axis=1)
 
