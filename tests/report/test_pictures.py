@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 
 import mujoco
 import numpy as np
@@ -68,6 +69,14 @@ def test_ghosts_stay_where_the_model_thought_that_things_would(gust):
 def test_a_run_is_filmed(gust):
     with Image.open(gust / "run.gif") as film:
         assert film.n_frames > 20
+
+
+@pytest.mark.skipif(not shutil.which("ffprobe"), reason="an MP4 needs ffmpeg")
+def test_a_run_is_filmed_as_mp4(tmp_path):
+    unmodeled.run("pusher", agent="direct", video=(film := tmp_path / "run.mp4"))
+    asked = ["ffprobe", "-show_entries", "stream=width,nb_frames", "-of", "csv=p=0", film]
+    width, frames = map(int, subprocess.check_output(asked, text=True).split(","))
+    assert width == 760 and frames > 100
 
 
 def test_a_video_that_cannot_be_made_is_refused_before_the_run(tmp_path, monkeypatch):

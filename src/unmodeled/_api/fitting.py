@@ -15,6 +15,7 @@ from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
 from unmodeled._inference.forecast import Forecast, forecast, rows_seen
 from unmodeled._inference.history import history
+from unmodeled._inference.thinning import thinned
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -41,7 +42,8 @@ def fit(
 ) -> tuple[Record, Callable[[], str]]:
     """With `restate`, the fitted values take the place of the guesses in the program's text."""
     study, world, options = inputs.study, inputs.scene, inputs.options
-    data, left_out = training_data(study, world)
+    whole, left_out = training_data(study, world)
+    data = thinned(whole)
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, budget)
         forecasts = _forecast_training(learned.belief, data, rng, budget)
@@ -64,7 +66,7 @@ def fit(
         rivals=learned.rivals,
     )
     guesses = {name: parameter.value for name, parameter in program.parameters.items()}
-    logs = tuple(episode.log for episode in data.episodes)
+    logs = tuple(episode.log for episode in whole.episodes)
     record = Record(belief, program.source, guesses, world, options, switches(data), findings, logs)
 
     @cache

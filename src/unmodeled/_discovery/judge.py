@@ -142,6 +142,11 @@ class Judge:
             self.best = candidate
         return won
 
+    def fitted(self, candidate: Candidate) -> Candidate:
+        """To the end, whether or not it could win. Later fits borrow its defects."""
+        fit = descend(approach(candidate.fit), iterations=8)
+        return replace(candidate, fit=self._made_up_for(fit) if self.setup.shortcut else fit)
+
     def polish(self, rng: np.random.Generator) -> None:
         """Where a force trades against friction, local slopes stall, and a cloud's do not."""
         best = self.best

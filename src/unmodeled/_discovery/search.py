@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._discovery import sensors
 from unmodeled._discovery.direct import search_directly
+from unmodeled._discovery.drives import try_the_usual_faults
 from unmodeled._discovery.grammar.custom import custom_shapes
 from unmodeled._discovery.grammar.effects import Turn
 from unmodeled._discovery.grammar.faults import Fault
@@ -67,6 +68,7 @@ def search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
 def _search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
     judge = Judge(setup, calibrated.problem.replay.program, calibrated)
     judge.standing = _trusted(setup, calibrated)
+    try_the_usual_faults(judge)
     if sensors.suspect_sensors(judge, _SHARE_THAT_SUGGESTS_A_FAULT[0]):
         judge.standing = _standing(judge)
     timed, idle = setup.budget.seconds is not None, 0

@@ -13,11 +13,13 @@ from unmodeled._inference.optimise import costs_at, descend, roam
 from unmodeled._inference.problem import Fit, Misfit, Problem
 from unmodeled._inference.replay import Replay, Shortcut, Windows, cut
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
+from unmodeled._physics.kinematics import order
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _FEWEST_ROWS_IN_A_WINDOW = 15
+_DEAF, _FAR_BETTER = 1e6, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,12 +151,39 @@ def calibrate(
         fit = _better(fit, descend(roam(fit, rng, rounds=5, reach=0.2 if guess else 0.6)))
     astray = not guess and not fit.misfit.near[engine].all()
     felt = setup.felt(fit, contact) if astray else []
+    if felt and (calm := _by_positions(setup, fit)):
+        return calm
     # Contacts that the user has fixed break up the loss no less.
     if felt or (astray and any(".solref." in name for name in setup.fixed) and len(fit.point)):
         setup.budget.say("fitting the contacts")
         fresh = setup.start(program, [*setup.corrected(fit), *felt], fit.values)
         fit = _better(fit, descend(roam(fresh, rng, rounds=10), iterations=6))
     return without_idle_corrections(setup, fit)
+
+
+def _by_positions(setup: Setup, fit: Fit) -> Fit | None:
+    """A fit to the positions alone, if it explains them.
+
+    Contacts rattle an IMU in ways that no fit follows, and that jolts the loss at every trial.
+    """
+    data, program = setup.data, fit.problem.replay.program
+    placed = np.array([order(data.scenes[0], channel) == 2 for channel in data.measured])
+    rattled = [
+        c.key for c, ok in zip(data.measured, placed, strict=True) if not ok and c.role == "sensor"
+    ]
+    if not (rattled and placed.any()):
+        return None
+    deaf = replace(data, given_noise={**data.given_noise, **dict.fromkeys(rattled, _DEAF)})
+    calm = replace(setup, data=deaf)
+    found = calm.start(program)
+    found = descend(calm.including(found, calm.felt(found, setup.doubted())), iterations=12)
+    if (
+        found.misfit.beyond_noise_in([*placed])
+        > fit.misfit.beyond_noise_in([*placed]) / _FAR_BETTER
+    ):
+        return None
+    found = without_idle_corrections(calm, found)
+    return setup.start(program, setup.corrected(found), found.values, found.starts)
 
 
 def _split(setup: Setup, fit: Fit) -> Fit:

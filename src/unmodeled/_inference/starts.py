@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from unmodeled._inference.data import Episode
+from unmodeled._inference.footing import stood
 from unmodeled._inference.spikes import spikes
 from unmodeled._physics.kinematics import Kinematics, body_of, displace, order, qpos_of_dofs
 from unmodeled._physics.scene import Scene
@@ -154,6 +155,7 @@ def _motion(episode: Episode, trends: Array, seen: Array) -> tuple[Array, Array,
         spread[0, dofs[sharpness > 0]] = np.minimum(_LOOSEN / sharpness[sharpness > 0], 1e3)
         spread[1, dofs] = np.where(np.isfinite(speed_sd), speed_sd, spread[1, dofs])
         unknown[dofs] |= slopes.any(axis=0)
+        qpos = stood(scene, qpos, np.isin(range(model.nv), dofs[sharpness > 0]))
         _roll(scene, qpos, qvel, unknown, spread)
     return qpos, qvel, np.flatnonzero(unknown), spread[:, unknown].ravel()
 

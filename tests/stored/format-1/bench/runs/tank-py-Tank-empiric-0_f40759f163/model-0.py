@@ -1,0 +1,1 @@
+"""No mechanism is added to the scene."""
