@@ -1,11 +1,15 @@
 """What the agent writes after a few real trials, against the worlds' own constants."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from unmodeled._agent import readings
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._discovery.processes.choose import _groups
+from unmodeled._discovery.processes.growth import Growth
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._task.rehearsal import rehearse
@@ -56,6 +60,15 @@ def test_filling_and_hidden_heat_are_learned_from_two_episodes():
     assert "burner is on" in bubbling and "water is high enough" in bubbling
     assert fitted(tools, "Water.rate") == pytest.approx(truth["Water.rate"], rel=0.1)
     assert fitted(tools, "Bubbling.wait") == pytest.approx(0.85 / truth["Heat.rate"], abs=0.25)
+
+
+def test_a_pause_below_the_goal_is_not_taken_for_a_ceiling():
+    tools, task = begun("boil")
+    tools.act([*task.solution[:3], wait(2.0), task.solution[4]])
+    (series,) = _groups([readings.diary(tools.episode())])["jug", "water"]
+    assert Growth((series,), "jug", ()).ceilings == (np.inf,)
+    unasked = replace(series, diary=replace(series.diary, attainable={}))
+    assert Growth((unasked,), "jug", ()).ceilings[0] == pytest.approx(0.45, abs=0.15)
 
 
 def test_a_given_program_that_wants_both_faces_wet_is_refuted_and_replaced():

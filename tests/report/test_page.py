@@ -6,7 +6,9 @@ import numpy as np
 
 import unmodeled
 from unmodeled._inference.belief import Estimate
-from unmodeled._report.words import parameter_row
+from unmodeled._inference.diagnose import Unexplained
+from unmodeled._report.findings import Findings
+from unmodeled._report.words import headline, parameter_row
 
 
 def test_the_page_is_offline_bounded_and_escapes_the_users_text(tmp_path):
@@ -32,3 +34,11 @@ def test_a_prior_is_not_shown_as_a_finding():
 def test_a_narrow_interval_gets_the_digits_that_it_needs():
     row = parameter_row("g", Estimate(9.81234, 9.8121, 9.8126, "m/s^2", True))
     assert (row.value, row.interval) == ("9.81234", "9.8121 to 9.8126")
+
+
+def test_a_model_that_misses_most_logs_is_not_said_to_fit():
+    def told(*missed):
+        far = tuple(Unexplained(log, "x", 0, 1, 30) for log in missed)
+        return headline(Findings(("a", "b", "c"), True, {}, {}, {}, far, False, ()), 0)
+
+    assert "does not explain" in told("a", "b") and "to fit 3 logs" in told("a")

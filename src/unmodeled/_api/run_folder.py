@@ -45,6 +45,7 @@ def write_folder(folder: Path, result: Run, notebook: Notebook, truth: Truth) ->
     from unmodeled._api.run_report import run_report  # Plotting takes a while to load.
 
     files, logs = _logs(notebook)
+    files |= (episodes := _whole_episodes(notebook))
     models = []
     for version in result.models:
         files[name := f"model-{version.number}.py"] = version.source or _NOTHING
@@ -55,6 +56,7 @@ def write_folder(folder: Path, result: Run, notebook: Notebook, truth: Truth) ->
         "format": FORMAT,
         **result.to_json(),
         "logs": logs,
+        "episodes": list(episodes),
         "learn": _learn_command(logs),
         "model": result.model.number,
         "models": models,
@@ -87,6 +89,15 @@ def _logs(notebook: Notebook) -> tuple[dict[str, str], list[dict[str, Any]]]:
             }
         )
     return files | {file: text for text, file in scenes.items()}, described
+
+
+def _whole_episodes(notebook: Notebook) -> dict[str, str]:
+    """The readings of things change under the arm's hand, so no stretch shows them."""
+    return {
+        f"whole-{_safe(episode.log.name)}.csv": csv_text(episode.log.time, episode.columns)
+        for episode in notebook.with_readings
+        if any(channel.role == "reading" and channel.target for channel in episode.log.channels)
+    }
 
 
 def _learn_command(logs: list[dict[str, Any]]) -> str | None:

@@ -177,10 +177,8 @@ def _by_positions(setup: Setup, fit: Fit) -> Fit | None:
     calm = replace(setup, data=deaf)
     found = calm.start(program)
     found = descend(calm.including(found, calm.felt(found, setup.doubted())), iterations=12)
-    if (
-        found.misfit.beyond_noise_in([*placed])
-        > fit.misfit.beyond_noise_in([*placed]) / _FAR_BETTER
-    ):
+    after, before = (each.misfit.beyond_noise_in([*placed]) for each in (found, fit))
+    if after > before / _FAR_BETTER:
         return None
     found = without_idle_corrections(calm, found)
     return setup.start(program, setup.corrected(found), found.values, found.starts)

@@ -20,6 +20,9 @@ class ParameterRow:
     note: str
 
 
+_FAR = 10.0
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
@@ -83,9 +86,16 @@ def headline(findings: Findings, mechanisms: int) -> str:
     if mechanisms:
         lacking = " that the scene lacks" if findings.has_scene else ""
         return f"Learned {count(mechanisms, 'mechanism')}{lacking}, from {logs}."
+    if _mostly_unexplained(findings):
+        return f"No mechanism was added, and the model does not explain the {logs}."
     if corrected(findings.parameters):
         return f"No mechanism was added. The scene's own parameters were corrected from {logs}."
     return f"No mechanism was added, and no parameter had to change, to fit {logs}."
+
+
+def _mostly_unexplained(findings: Findings) -> bool:
+    far = {found.log for found in findings.unexplained if found.sigmas > _FAR}
+    return len(far) > len(findings.logs) / 2
 
 
 def corrected(parameters: Mapping[str, Estimate]) -> dict[str, Estimate]:
@@ -132,6 +142,11 @@ def unknown(findings: Findings) -> str:
 
 
 def next_step(findings: Findings) -> str:
+    if _mostly_unexplained(findings):
+        return (
+            "Check units and inputs with “unmodeled inspect”. Then search with a larger --budget, "
+            "or write what you suspect and give it with --start-from."
+        )
     if findings.unexplained:
         worst = max(findings.unexplained, key=lambda found: found.sigmas)
         return (
