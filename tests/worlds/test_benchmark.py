@@ -181,3 +181,10 @@ def test_an_environment_rewards_a_solution_and_names_a_wrong_level():
     assert info["steps"] == steps
     with pytest.raises(InputError, match="no level 'tests'"):
         gymnasium.make("unmodeled/Balloons-v0", level="tests")
+
+
+def test_the_briefest_push_counts_as_a_touch():
+    task, rng = WORLDS["domino"].tasks(0)[0], np.random.default_rng(0)
+    pushes = [[Call("push", ("green",), (0.0, far))] for far in rng.uniform(0.035, 0.06, 48)]
+    run = rehearse(task.level, task.program, task.values, pushes, start=task.start)
+    assert (run.final("green.z") < 0.07).all() and run.touched[0].any(axis=0).all()

@@ -50,10 +50,6 @@ class Misfit:
         return np.array([noise.deviation(values) for values in self._pooled])
 
     @cached_property
-    def root_mean_squares(self) -> Array:
-        return np.array([np.sqrt(np.mean(v**2)) if len(v) else 0.0 for v in self._pooled])
-
-    @cached_property
     def squares(self) -> Array:
         """(episodes, channels): sums of squared residuals, with lone outliers cut down to size."""
         table = np.zeros((len(self.errors), len(self._pooled)))

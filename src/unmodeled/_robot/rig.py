@@ -10,9 +10,10 @@ from unmodeled._physics.simulator import Simulator
 from unmodeled._robot import arm
 from unmodeled._robot.cell import STEP, Cell
 from unmodeled._robot.controller import Controller
+from unmodeled._robot.path import Effect
 from unmodeled._types import Array
 
-_CLICK = 0.003
+_CLICK, _AT_REST, _SET_MOVING = 0.003, 0.002, 0.01
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,20 @@ class ArmRig:
         self._buttons = [model.joint(f"{s.name}_button_travel").qposadr[0] for s in cell.switches]
         sensors = ["arm_left_touch", "arm_right_touch", *(f"arm_touch_{n}" for n in cell.names)]
         self._sensors = [model.sensor(name).adr[0] for name in sensors]
-        controls = controller.controls.T
+        dofs = np.array([model.body(name).dofadr[0] for name in cell.names], int)
+        self._slides, controls = dofs + np.arange(3)[:, None], controller.controls.T
         sim.engine.state["qpos"][:, self._joints] = controls if joints is None else joints
         sim.engine.state["act"][:, -len(arm.CONTROLS) :] = controls
         sim.engine.moved()
 
+    def _speeds(self) -> Array:
+        """(things, n)."""
+        return np.linalg.norm(self._sim.engine.state["qvel"].T[self._slides], axis=0)
+
     def step(self, switches: Array, active: Array) -> Senses:
         sim, engine = self._sim, self._sim.engine
         inputs = np.concatenate([self._controller.controls, switches])
-        touches = np.zeros((len(self._sensors), sim.size), bool)
+        touches, resting = np.zeros((len(self._sensors), sim.size), bool), self._speeds() < _AT_REST
         for _ in range(round(STEP / sim.system.dt)):
             sim.act(inputs)
             # The last substep's sensors come free, unless a new weld rebuilds the batch.
@@ -70,6 +76,10 @@ class ArmRig:
             if engine.batch is not batch:
                 sensed = engine.derived("sensordata", ACCELERATION)
             touches |= sensed[:, self._sensors].T > 0
+        # A tap can begin and end between two looks at the sensors.
+        aimed = np.arange(len(resting))[:, None] == self._controller.aim.thing
+        pushed = aimed & (self._controller.effect == Effect.PUSH)
+        touches[2:] |= pushed & resting & (self._speeds() > _SET_MOVING)
         qpos = engine.state["qpos"].T
         down = qpos[self._buttons] > _CLICK
         return Senses(touches[:2], touches[2:], down, qpos[self._joints[:7]])
