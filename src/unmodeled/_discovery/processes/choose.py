@@ -135,7 +135,9 @@ def _forms(
     levels: list[tuple[Gate, ...]] = [()]
     for law in (law for law in known if law.growth.kind == kind and law.growth.owned):
         if not isinstance(law.growth.place, Dabbed):
-            levels += [(Filled(part, law.growth.top),) for part in law.parts]
+            # A level within the noise of a plateau would open by chance, and pass for a clock.
+            most = law.growth.top - max(s.diary.slack(s.name) for s in law.growth.series)
+            levels += [(Filled(part, most),) for part in law.parts]
     wheres: list[tuple[str, Gate | None, Law | None]] = [(kind, None, None)]
     for each in [kind] if kind else diaries[0].bodies:
         wheres += [(each, place, None) for place in places(diaries, each)]
