@@ -30,7 +30,7 @@ class Rise(Mechanism):
     def step(self, sim):
         sim.reading("pine.z").change(0.12 * sim.input("green"))
 """
-WIGGLE = [Call("apply", (), (0.02 * (i % 3), 0.0)) for i in range(20)]
+WIGGLE = [Call("apply", (), (-0.02 * (i % 3), 0.0)) for i in range(20)]
 
 
 def tools_of(agent, world="pusher", **options):
@@ -60,8 +60,8 @@ def test_no_fitting_has_the_searchs_values_and_no_intervals():
     version = tools.fit()
     assert version.explained and version.mechanisms
     assert all(own.lo == own.hi for own in version.parameters.values())
-    end = tools.rehearse([Call("apply", (), (0.04, 0.0))]).ends["pusher.x"][1]
-    assert end - tools.observe().values["pusher.x"] == pytest.approx(0.04, abs=0.005)
+    end = tools.rehearse([Call("apply", (), (-0.04, 0.0))]).ends["pusher.x"][1]
+    assert end - tools.observe().values["pusher.x"] == pytest.approx(-0.04, abs=0.005)
 
 
 def test_standalone_times_a_press_as_it_saw_one_and_has_no_gravity():

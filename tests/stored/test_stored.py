@@ -39,7 +39,7 @@ def test_a_runs_logs_and_model_are_learned_from_and_replaced():
     logs = [Path("bench/runs", FIRST, log["file"]) for log in record["logs"]]
     begun = Path("bench/runs", FIRST, "model.py")
     model = unmodeled.learn(logs, inputs=["pump"], start_from=begun, search=False)
-    assert list(model.mechanisms) == record["mechanisms"]
+    assert list(model.mechanisms) == [each["name"] for each in record["mechanisms"]]
     assert model.errors["depth"].model < 0.01
     unmodeled.run("tank.py:Tank", agent="tank.py:thermostat", out=begun.parent, force=True)
     assert not (begun.parent / "model-1.py").exists()
