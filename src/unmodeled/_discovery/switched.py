@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discovery.aiming import aimed, signed
 from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.cloud import home_in
 from unmodeled._discovery.grammar.directions import Arrow, Axis, Heading
@@ -53,12 +54,12 @@ def search_by_switches(
     judge = Judge(setup, replay.program, calibrated)
     judge.survey, judge.standing = survey, {n: v for n, v in guess.items() if n in setup.freed}
     laws = _Laws(survey, screen, kinds[0])
-    for family in laws.generous():
-        if judge.best.laws and judge.best.fit.misfit.beyond_noise < ASTRAY:
+    for family in laws.generous(judge):
+        if _is_sound(judge.best):
             break
         for sketch in (laws.by_mass(family), family)[len(setup.data.scenes) < 2 :]:
             close = judge.best.laws and judge.best.fit.misfit.near.all()
-            if not close and (candidate := judge.sketch_out({_TOPIC: sketch})):
+            if not close and (candidate := judge.sketch_out({_TOPIC: sketch}, again=True)):
                 _hear_from_afar(judge, candidate, guess, rng)
     if _TOPIC not in judge.best.sketches:
         return None
@@ -76,6 +77,10 @@ def search_by_switches(
     return written_up(judge)
 
 
+def _is_sound(candidate: Candidate) -> bool:
+    return bool(candidate.laws) and candidate.fit.misfit.beyond_noise < ASTRAY
+
+
 class _Laws:
     """The terms that may act on one kind of body, with first values from the screen."""
 
@@ -86,7 +91,7 @@ class _Laws:
         self.drag, self.dry = Term(self._push, velocity), Term(Brake(bodies), Heading(velocity))
         self.resisted = (velocity, Heading(velocity))
 
-    def generous(self) -> Iterator[Sketch]:
+    def generous(self, judge: Judge) -> Iterator[Sketch]:
         """Each switch with a push of its own, and all with one push that weakens along its way."""
         at, axes = self.survey.at, self.survey.axes(self.bodies)
         pushes = self._main_pushes(axes)
@@ -100,7 +105,10 @@ class _Laws:
                     settings: dict[Part, tuple[float, ...]] = {taper: (1.6 * at(place).max(),)}
                     settings |= {cause: at.guesses(cause)[0]} if cause.count else {}
                     yield self._fitted([term], [self.drag, square], settings)
-        yield self._fitted(pushes, [self.drag, self.dry], {})
+        screened = self._fitted(pushes, [self.drag, self.dry], {})
+        if not _is_sound(judge.best) and (tried := self._aimed(judge, screened, axes)):
+            yield tried
+        yield screened
 
     def by_mass(self, sketch: Sketch) -> Sketch:
         """With drags that slow a heavy body as much as a light one."""
@@ -118,9 +126,27 @@ class _Laws:
         places = self.survey.places(self.bodies)
         return [p for p in places if isinstance(p, One) and p.what == "site"][:_MOST_SITES]
 
-    def _main_pushes(self, axes: Sequence[int]) -> list[Term]:
+    def _pushes(self, axes: Sequence[int]) -> list[list[Term]]:
         inputs = self.survey.free_inputs
-        table = [[Term(self._push, Axis(axis), (each,)) for axis in axes] for each in inputs]
+        return [[Term(self._push, Axis(axis), (each,)) for axis in axes] for each in inputs]
+
+    def _aimed(self, judge: Judge, sketch: Sketch, axes: Sequence[int]) -> Sketch | None:
+        """The sketch with other pushes, if the engine prefers some that point elsewhere."""
+        table = self._pushes(axes)
+        forces = np.array([[sketch.coefficients.get(t, [0.0])[0] for t in row] for row in table])
+        brakes = {term: sketch.coefficients[term] for term in (self.drag, self.dry)}
+        every = signed(table, np.full_like(forces, np.abs(forces).max())) | brakes
+        if not (trial := judge.sketch_out({_TOPIC: Sketch(tuple(every), {}, every)}, again=True)):
+            return None
+        (names,) = trial.draft.names
+        found = aimed(trial.fit, [[names[term][0] for term in row] for row in table], forces)
+        if (np.sign(found) == np.sign(forces)).all():
+            return None
+        sizes = signed(table, found) | brakes
+        return Sketch(tuple(sizes), {}, sizes)
+
+    def _main_pushes(self, axes: Sequence[int]) -> list[Term]:
+        table = self._pushes(axes)
         fitted = self._screen.fit([*(term for row in table for term in row), self.drag], {})
         sizes = np.abs([[fitted.coefficients[term][0] for term in row] for row in table])
         kept = sizes >= _MINOR * sizes.max(axis=1, keepdims=True)

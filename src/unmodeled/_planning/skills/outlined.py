@@ -122,9 +122,11 @@ def _excess(outlook: Outlook, rehearsal: Rehearsal) -> Array:
     level, total = outlook.past.level, np.zeros(len(rehearsal.steps))
     for asked in level.goal.reach:
         if isinstance(asked, Beyond) and (name := asked.channels[0]) in level.readings:
-            size = max(abs(asked.room), 2 * outlook.features.noise(name))
-            past = (rehearsal.final(name) - asked.limit - asked.room) * np.sign(asked.room)
-            total += np.nan_to_num(past / size).clip(0, 1)
+            noise, room = outlook.features.noise(name), abs(asked.room)
+            past = (rehearsal.final(name) - asked.limit) * np.sign(asked.room) - room
+            # A level is known no better than it is read, so a little more than ample is free.
+            past -= noise * (room > noise)
+            total += np.nan_to_num(past / max(room, 2 * noise)).clip(0, 1)
     return total
 
 
