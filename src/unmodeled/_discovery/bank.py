@@ -44,16 +44,8 @@ from unmodeled._discovery.grammar.shapes import (
     Taper,
     graded,
 )
-from unmodeled._discovery.grammar.signals import (
-    Difference,
-    Distance,
-    Input,
-    Product,
-    Signal,
-    State,
-    Time,
-    Touching,
-)
+from unmodeled._discovery.grammar.signals import Difference, Input, Product, Signal, State, Time
+from unmodeled._discovery.grammar.spatial import Distance, Touching
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.plausible import is_state_of
 from unmodeled._discovery.vocabulary.slot import Slot

@@ -10,7 +10,8 @@ from unmodeled._discovery.grammar.effects import Drive, Effect, Level, Rate
 from unmodeled._discovery.grammar.memory import Latch, Total
 from unmodeled._discovery.grammar.part import Part, Settings
 from unmodeled._discovery.grammar.shapes import Shape, Sign
-from unmodeled._discovery.grammar.signals import Blend, Input, Receding
+from unmodeled._discovery.grammar.signals import Blend, Input
+from unmodeled._discovery.grammar.spatial import Receding
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term, complexity
 from unmodeled._discovery.plausible import is_state_of, may_only_resist, needs_to_pull

@@ -6,7 +6,8 @@ from dataclasses import replace
 from unmodeled._discovery.grammar.directions import Away, Heading
 from unmodeled._discovery.grammar.effects import Effect, Push
 from unmodeled._discovery.grammar.shapes import DeadZone, Engaged, Excess
-from unmodeled._discovery.grammar.signals import Difference, Distance, Receding, Signal, State
+from unmodeled._discovery.grammar.signals import Difference, Signal, State
+from unmodeled._discovery.grammar.spatial import Distance, Receding
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.vocabulary.slot import Slot
 

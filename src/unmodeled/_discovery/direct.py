@@ -17,7 +17,8 @@ from unmodeled._discovery.grammar.effects import Push
 from unmodeled._discovery.grammar.memory import Lag
 from unmodeled._discovery.grammar.part import Evaluation, Part
 from unmodeled._discovery.grammar.shapes import Fade
-from unmodeled._discovery.grammar.signals import Distance, Facing, Input, Signal
+from unmodeled._discovery.grammar.signals import Input, Signal
+from unmodeled._discovery.grammar.spatial import Distance, Facing
 from unmodeled._discovery.grammar.subjects import One
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge

@@ -15,7 +15,8 @@ from unmodeled._discovery.grammar.effects import Effect
 from unmodeled._discovery.grammar.memory import Lag, Memory, Sway, Trail
 from unmodeled._discovery.grammar.part import Evaluation, Part, Settings
 from unmodeled._discovery.grammar.shapes import Offset, Shape, Size
-from unmodeled._discovery.grammar.signals import Ahead, Distance, Input, Product, Signal
+from unmodeled._discovery.grammar.signals import Input, Product, Signal
+from unmodeled._discovery.grammar.spatial import Ahead, Distance
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.regression import Regression

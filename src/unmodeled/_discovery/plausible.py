@@ -10,7 +10,8 @@ from unmodeled._discovery.grammar.directions import Arrow, Away, Flow, Heading, 
 from unmodeled._discovery.grammar.effects import Alter, Command, Drive, Effect, Level, Push, Rate
 from unmodeled._discovery.grammar.memory import Lag, Ringing, Sway, Trail
 from unmodeled._discovery.grammar.shapes import Bell, Below, Bump, Cube, Shape, SignedSquare
-from unmodeled._discovery.grammar.signals import Difference, Headway, Input, Receding, Signal, State
+from unmodeled._discovery.grammar.signals import Difference, Input, Signal, State
+from unmodeled._discovery.grammar.spatial import Headway, Receding
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._types import Array

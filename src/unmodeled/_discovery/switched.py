@@ -17,7 +17,8 @@ from unmodeled._discovery.grammar.directions import Arrow, Axis, Heading
 from unmodeled._discovery.grammar.effects import Alter, Brake, Push
 from unmodeled._discovery.grammar.part import Part
 from unmodeled._discovery.grammar.shapes import Below, Fade, Taper
-from unmodeled._discovery.grammar.signals import Blend, Distance, State, Tally
+from unmodeled._discovery.grammar.signals import Blend, State, Tally
+from unmodeled._discovery.grammar.spatial import Distance
 from unmodeled._discovery.grammar.subjects import Bodies, One
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.judge import Judge

@@ -8,7 +8,7 @@ import numpy as np
 from unmodeled._discovery.candidate import Candidate
 from unmodeled._discovery.grammar.part import Evaluation
 from unmodeled._discovery.grammar.shapes import Deficit, Offset, Taper
-from unmodeled._discovery.grammar.signals import Distance
+from unmodeled._discovery.grammar.spatial import Distance
 from unmodeled._discovery.grammar.term import Sketch
 from unmodeled._discovery.judge import Judge
 from unmodeled._discovery.writer import write

@@ -8,7 +8,8 @@ import numpy as np
 
 from unmodeled._discovery.grammar.part import Evaluation, Knob
 from unmodeled._discovery.grammar.shapes import Below, Shape, compiled, graded
-from unmodeled._discovery.grammar.signals import Input, Product, State, Touching
+from unmodeled._discovery.grammar.signals import Input, Product, State
+from unmodeled._discovery.grammar.spatial import Touching
 from unmodeled._discovery.trace import Trace
 from unmodeled._discovery.words import product_of_units
 from unmodeled._types import Array

@@ -9,7 +9,8 @@ from unmodeled._discovery.grammar.effects import Correction, Effect
 from unmodeled._discovery.grammar.memory import Lag
 from unmodeled._discovery.grammar.part import Part, Settings
 from unmodeled._discovery.grammar.shapes import Offset, Shape
-from unmodeled._discovery.grammar.signals import Distance, Input, Product, Signal, Time
+from unmodeled._discovery.grammar.signals import Input, Product, Signal, Time
+from unmodeled._discovery.grammar.spatial import Distance
 from unmodeled._discovery.grammar.subjects import Somewhere
 from unmodeled._types import Array
 

@@ -7,17 +7,8 @@ import numpy as np
 from unmodeled._discovery.grammar import directions as d
 from unmodeled._discovery.grammar import effects as e
 from unmodeled._discovery.grammar.shapes import Above, Below
-from unmodeled._discovery.grammar.signals import (
-    Athwart,
-    Distance,
-    Facing,
-    Headway,
-    Receding,
-    Signal,
-    Spin,
-    State,
-    Time,
-)
+from unmodeled._discovery.grammar.signals import Signal, State, Time
+from unmodeled._discovery.grammar.spatial import Athwart, Distance, Facing, Headway, Receding, Spin
 from unmodeled._discovery.grammar.subjects import (
     Bodies,
     One,

@@ -6,14 +6,8 @@ from itertools import combinations
 
 from unmodeled._discovery.grammar import directions as d
 from unmodeled._discovery.grammar import effects as e
-from unmodeled._discovery.grammar.signals import (
-    Difference,
-    Distance,
-    Load,
-    State,
-    Time,
-    Touching,
-)
+from unmodeled._discovery.grammar.signals import Difference, State, Time
+from unmodeled._discovery.grammar.spatial import Distance, Load, Touching
 from unmodeled._discovery.grammar.subjects import (
     Bodies,
     Kin,

@@ -8,17 +8,8 @@ import numpy as np
 
 from unmodeled._discovery.grammar import directions as d
 from unmodeled._discovery.grammar.part import Evaluation
-from unmodeled._discovery.grammar.signals import (
-    Ahead,
-    Aside,
-    Bearing,
-    Blend,
-    Distance,
-    Input,
-    Signal,
-    State,
-    Touching,
-)
+from unmodeled._discovery.grammar.signals import Blend, Input, Signal, State
+from unmodeled._discovery.grammar.spatial import Ahead, Aside, Bearing, Distance, Touching
 from unmodeled._discovery.grammar.subjects import (
     Bodies,
     One,
