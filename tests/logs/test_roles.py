@@ -82,3 +82,16 @@ def test_with_no_scene_measurements_are_readings(read):
     study = read("time,puck.x [mm],u.ctrl\n0,5,1\n", scene=None)
     assert [(c.role, c.unit) for c in study.channels] == [("reading", "mm"), ("input", "")]
     assert study.logs[0].values.tolist() == [[5, 1]]
+
+
+def test_a_unit_at_the_end_of_a_joints_name_is_noticed(read):
+    with pytest.raises(InputError, match=r"--column 'rail_pos_mm=rail\.pos \[mm\]'"):
+        read("time,rail_pos_mm\n0,1\n")
+    assert "--column 'rail_mm=rail.pos [mm]'" in read("time,rail_mm\n0,1\n").warnings[0]
+    study = read("time,rail_mm\n0,250\n", columns={"rail_mm": "rail.pos [mm]"})
+    assert study.logs[0].values.tolist() == [[0.25]]
+
+
+def test_idle_actuators_are_told_of_once_with_the_remedy(read):
+    (warning,) = read(*["time,drive,cmd\n0,1,1\n"] * 3, inputs=("cmd",)).warnings
+    assert "and 2 more" in warning and "--column 'HEADER=elbow.ctrl'" in warning

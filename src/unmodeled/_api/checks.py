@@ -30,6 +30,12 @@ def suspicions(study: Study, scene: Scene) -> list[str]:
             elif series and channel.role == "pose" and channel.part in POSITION:
                 found += _offset(scene, channel, series)
         found += _quaternion_orders(study, scene)
+        measured = [channel for channel in study.channels if channel.role != "input"]
+        if scene.model.nv and measured and all(c.role == "reading" for c in measured):
+            found.append(
+                "No column measures the scene's motion, so its mechanics cannot be corrected. If "
+                f"one does, name it, as in --column '{measured[0].name}=JOINT.pos'."
+            )
     return found
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from unmodeled._api import folder
 from unmodeled._api.checks import suspicions
@@ -20,6 +20,13 @@ from unmodeled._llm.speaker import speaker
 from unmodeled._logs.read import read_logs
 from unmodeled._physics.program import Program
 from unmodeled._physics.servos import with_servos
+
+
+@runtime_checkable
+class Warner(Protocol):
+    """A listener to progress that also hears how the logs were read, before the long work."""
+
+    def warn(self, warnings: Sequence[str]) -> None: ...
 
 
 def learn(
@@ -88,6 +95,8 @@ def learn(
     world = with_servos(world, options.pd)
     read = read_logs(files, world.names, options)
     read = replace(read, warnings=(*read.warnings, *suspicions(read, world)))
+    if isinstance(progress, Warner):
+        progress.warn(read.warnings)
     method = Method(
         begun,
         search,

@@ -2,13 +2,13 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from unmodeled._cli.running import printable
+from unmodeled._cli.running import printable, warn
 
 # In seconds: the least time between lines about different stages, and the most between any two.
 _QUIETEST, _LONGEST_SILENCE = 1.0, 15.0
@@ -35,6 +35,20 @@ def progress() -> Iterator[Callable[[str, float], None]]:
             bar.update(task, description=printable(stage), completed=done, left=left)
 
         yield update
+
+
+class Early:
+    """A listener that prints warnings at once, so that a misread log is not fitted for minutes."""
+
+    def __init__(self, listener: Callable[[str, float], None]) -> None:
+        self._listener, self.told = listener, list[str]()
+
+    def __call__(self, stage: str, done: float) -> None:
+        self._listener(stage, done)
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        self.told += warnings
+        warn(list(warnings))
 
 
 def time_left(elapsed: float, done: float) -> str:

@@ -63,7 +63,9 @@ def read_logs(
     noise = _noise(options, headers, conversions)
     headers.check_options(warn)
     for sheet in sheets:
-        _check_inputs(sheet, [*known, *channels.values()], scene, warn)
+        _check_inputs(sheet, [*known, *channels.values()])
+    if scene:
+        _check_actuators(sheets, scene, warn)
     if not known:
         _check_readings(columns, channels, warn)
     return Study(
@@ -173,9 +175,7 @@ def _noise(
     return noise
 
 
-def _check_inputs(
-    sheet: Sheet, channels: list[Channel], scene: SceneNames | None, warn: Callable[[str], None]
-) -> None:
+def _check_inputs(sheet: Sheet, channels: list[Channel]) -> None:
     """An actuator has a control to stay at, but any other input must be in every log."""
     path, present = sheet.table.name, {column.channel.key for column in sheet.columns}
     for channel in channels:
@@ -185,13 +185,21 @@ def _check_inputs(
                 f"{choices(channel.name, filter(None, sheet.table.headers), 'columns')} "
                 f"Add the column, or name it with --column 'HEADER={channel.name}'."
             )
-    idle = [
-        f"{name!r} stays at {info.start:g}"
-        for name, info in (scene.actuators.items() if scene else ())
-        if Channel(name, "input", "actuator", name, "ctrl").key not in present
-    ]
-    if idle:
-        warn(f"{path}: an actuator with no column keeps its starting control: {', '.join(idle)}.")
+
+
+def _check_actuators(sheets: list[Sheet], scene: SceneNames, warn: Callable[[str], None]) -> None:
+    lacking: dict[tuple[str, ...], list[str]] = {}
+    for sheet in sheets:
+        driven = {c.channel.target for c in sheet.columns if c.channel.role == "input"}
+        if idle := tuple(name for name in scene.actuators if name not in driven):
+            lacking.setdefault(idle, []).append(sheet.table.name)
+    for idle, logs in lacking.items():
+        stays = ", ".join(f"{name!r} stays at {scene.actuators[name].start:g}" for name in idle)
+        place = logs[0] + f" and {len(logs) - 1} more" * (len(logs) > 1)
+        warn(
+            f"{place}: an actuator with no column keeps its starting control: {stays}. If a column "
+            f"has its command, name that with --column 'HEADER={idle[0]}.ctrl', and not --input."
+        )
 
 
 def _check_readings(

@@ -31,6 +31,9 @@ def intended(name: str, scene: SceneNames, headers: Collection[str] = ()) -> str
             rest = name[len(owner) :].casefold()
             if part := _intended_part(rest, parts):
                 return f"{owner}.{part}"
+    stem, unit = _suffixed(name)
+    if unit and (meant := intended(stem, scene, headers)) and "." in meant:
+        return f"{meant} [{unit}]"
     owner, part = split_name(name)
     if owner and not find(owner, (known for known, _ in owners)):
         fitting = [known for known, parts in owners if part in parts]
@@ -48,6 +51,9 @@ def doubt(name: str, scene: SceneNames) -> str | None:
     owner, part = split_name(name)
     if joint := find(name, scene.joints):
         return f"for the joint's position, name it '{joint}.pos'"
+    stem, unit = _suffixed(name)
+    if unit and (joint := find(stem, scene.joints)):
+        return f"for the joint's position, add --column '{name}={joint}.pos [{unit}]'"
     if not owner or find(owner, (known for known, _ in _owners(scene))):
         return None
     if part in POSE_UNITS:
@@ -66,6 +72,12 @@ def nearest(name: str, names: Iterable[str]) -> str | None:
     if close:
         return spellings[close[0]]
     return next((s for s in spellings.values() if len(s) > 2 and _one_slip(name, s)), None)
+
+
+def _suffixed(name: str) -> tuple[str, str]:
+    """A name like `rail_pos_mm` without its unit of length or angle, and that unit."""
+    found = re.fullmatch(r"(.+)[_ ](mm|cm|m|deg|rad)", name)
+    return (found[1], found[2]) if found else (name, "")
 
 
 def _owners(scene: SceneNames) -> list[tuple[str, Collection[str]]]:

@@ -58,7 +58,7 @@ def learn(
         if llm is not None:
             options.warn_unless_contained()
         from unmodeled._api.learning import learn
-        from unmodeled._cli.progress import progress
+        from unmodeled._cli.progress import Early, progress
         from unmodeled._cli.show import show_model
 
         with progress() as listener:
@@ -80,9 +80,9 @@ def learn(
                 seed=seed,
                 out=out,
                 force=force,
-                progress=listener,
+                progress=(early := Early(listener)),
             )
-    warn(model.warnings)
+    warn([warning for warning in model.warnings if warning not in early.told])
     if json:
         print_json(model.to_json())
     else:
