@@ -36,3 +36,14 @@ def test_evolution_finds_a_narrow_peak_beside_a_broad_one():
     rng = np.random.default_rng(0)
     best = evolve(score, rng.random((200, 3)), rng, brood=60, rounds=30, patience=8)[0]
     assert best == pytest.approx([0.8] * 3, abs=0.01)
+
+
+def test_ticked_rows_fall_on_the_logs_clock():
+    levers = [
+        Lever(Channel("slow", "input"), 0.7, -1, 1, rate=5, interval=0.04),
+        Lever(Channel("switch", "input"), 0, 0, 1, rate=10, interval=0.04, switch=True),
+    ]
+    space = Schedules(levers, 3.0, ticked=True)
+    for genes in space.seeds(100, np.random.default_rng(0)):
+        ticks = space.schedule(genes).time / 0.04
+        assert ticks == pytest.approx(ticks.round(), abs=1e-6)

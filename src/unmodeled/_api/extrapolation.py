@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from unmodeled._inference.belief import Belief
-from unmodeled._inference.data import Episode
 from unmodeled._logs.log import EULER, QUATERNION, Channel
-from unmodeled._planning.futures import Futures
-from unmodeled._planning.schedules import Schedule
+from unmodeled._planning.futures import Course
 from unmodeled._types import Array
 
 # A channel may pass its range in training by this share of it before that is worth a warning.
 _INPUT_SLACK, _STATE_SLACK = 0.05, 0.25
-_SIGMAS, _MOST_NAMED, _DRAWS = 5, 3, 9
+_SIGMAS, _MOST_NAMED = 5, 3
 
 
 def beyond_training(belief: Belief, channels: Sequence[Channel], values: Array) -> list[str]:
@@ -38,9 +36,6 @@ def beyond_training(belief: Belief, channels: Sequence[Channel], values: Array) 
     return clauses
 
 
-def strays(belief: Belief, episode: Episode, futures: Futures, schedule: Schedule) -> str:
+def strays(belief: Belief, course: Course) -> str:
     """Where a schedule and its median path leave the range of training, or nothing."""
-    channels = [*futures.system.inputs, *episode.channels]
-    some = futures.take(np.arange(min(_DRAWS, len(futures))))
-    seen = next(some.run([schedule], channels, np.zeros(len(channels))))[:, :, 0]
-    return "; ".join(beyond_training(belief, channels, np.median(seen, axis=-1)))
+    return "; ".join(beyond_training(belief, course.channels, course.bands[1]))

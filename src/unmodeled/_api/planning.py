@@ -9,11 +9,13 @@ import numpy as np
 from unmodeled._api.drawable import Drawable
 from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
-from unmodeled._api.steering import Request, prepare, schedules
+from unmodeled._api.steering import Request, prepare, schedules, ticked_schedules
 from unmodeled._inference.budget import Budget
-from unmodeled._planning.futures import draw_futures
+from unmodeled._planning.futures import Course, draw_futures
 from unmodeled._planning.inputs import JUDGING_DRAWS, SEARCH_DRAWS, Verdict, choose_inputs, judge
 from unmodeled._types import Array
+
+_SURE = 0.99
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,13 @@ class Plan(Drawable):
     final: dict[str, Interval]
     warnings: list[str]
     arguments: dict[str, float] = field(default_factory=dict)
+    _course: Course | None = field(default=None, repr=False)
 
     def _figure(self) -> Any:
         from unmodeled._report.result_plots import inputs_figure
 
         title = f"The plan, with a chance of {self.success:.0%}"
-        return inputs_figure(self.time, self.inputs, title)
+        return inputs_figure(self.time, self.inputs, self._course, title)
 
     def to_json(self) -> dict[str, Any]:
         final = {name: asdict(interval) for name, interval in self.final.items()}
@@ -65,10 +68,22 @@ def plan(
     budget.begin("finding the state at the last row", 0.1, 1)
     searching, judging = draw_futures(belief, episode, inputs, (SEARCH_DRAWS, JUDGING_DRAWS), rng)
     budget.spend(1)
-    schedule = choose_inputs(aim, schedules(situation, levers, request), searching, rng, budget)
+    free = schedules(situation, levers, request)
+    ticked = ticked_schedules(situation, levers, request)
+    schedule = choose_inputs(aim, ticked or free, searching, rng, budget)
+    if ticked and (chance := judge(aim, schedule, searching).success) < _SURE:
+        budget.say("searching for finer timing")
+        finer = choose_inputs(aim, free, searching, rng, Budget())
+        if judge(aim, finer, searching).success > chance:
+            schedule = finer
+            warnings.append(
+                "The plan changes inputs between the rows of the training logs, since it does "
+                "worse at their rate. Play it at its own times."
+            )
     budget.say("judging the plan on fresh draws")
     verdict = judge(aim, schedule, judging)
-    if beyond := strays(belief, episode, judging[0], schedule):
+    course = judging[0].course(schedule, [*aim.channels.values(), *episode.channels])
+    if beyond := strays(belief, course):
         warnings.append(f"The plan extrapolates, so its chance may be overstated: {beyond}.")
 
     final = {}
@@ -83,6 +98,7 @@ def plan(
         final,
         [*warnings, *_doubts(verdict)],
         dict(schedule.arguments),
+        course,
     )
 
 

@@ -46,7 +46,7 @@ class Prediction(Drawable):
     def _figure(self) -> Any:
         from unmodeled._report.result_plots import forecast_figure
 
-        return forecast_figure(self.forecasts)
+        return forecast_figure(self.forecasts, {n: error.unit for n, error in self.errors.items()})
 
     def to_json(self) -> dict[str, Any]:
         return {

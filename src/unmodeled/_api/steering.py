@@ -70,6 +70,16 @@ def schedules(situation: Situation, levers: Sequence[Lever], request: Request) -
     return Schedules(levers, request.horizon, grid)
 
 
+def ticked_schedules(
+    situation: Situation, levers: Sequence[Lever], request: Request
+) -> Schedules | None:
+    """Those that a robot can play at its logs' rate. Switches alone need finer timing."""
+    graded = any(each.high > each.low and not each.switch and each.interval for each in levers)
+    if request.skill or not (graded and situation.scene.present):
+        return None
+    return Schedules(levers, request.horizon, ticked=True)
+
+
 def _levers(
     situation: Situation,
     limits: Mapping[str, Range],

@@ -14,6 +14,7 @@ from unmodeled._inference.budget import Budget
 from unmodeled._planning.aim import Aim
 from unmodeled._planning.doubts import Doubt, about_outcome, disagreement, draw_doubts
 from unmodeled._planning.experiment import Experiments
+from unmodeled._planning.futures import Course
 from unmodeled._planning.inputs import choose_inputs, judge
 from unmodeled._planning.schedules import Schedule
 from unmodeled._types import Array
@@ -39,12 +40,13 @@ class Suggestion(Drawable):
     kept: float
     warnings: list[str]
     arguments: dict[str, float] = field(default_factory=dict)
+    _course: Course | None = field(default=None, repr=False)
 
     def _figure(self) -> Any:
         from unmodeled._report.result_plots import inputs_figure
 
-        title = f"The experiment, which should teach {self.information:.2g} nats"
-        return inputs_figure(self.time, self.inputs, title)
+        title = "The experiment"
+        return inputs_figure(self.time, self.inputs, self._course, title)
 
     def to_json(self) -> dict[str, Any]:
         keys = ("information", "teaches", "about_rivals", "tries", "kept", "warnings")
@@ -87,7 +89,8 @@ def suggest(
     kept = _chance_of_keeping(aim, schedule, doubts, warnings)
 
     tries = [inputs[i].name for i in untried if (schedule.values[:, i] != levers[i].now).any()]
-    if beyond := strays(belief, episode, doubts[0].futures, schedule):
+    course = doubts[0].futures.course(schedule, [*aim.channels.values(), *episode.channels])
+    if beyond := strays(belief, course):
         unsure = ", and --keep is judged only by the model" * bool(request.keep)
         warnings.append(f"The experiment goes where the model is untested{unsure}: {beyond}.")
     if lesson.information < _LITTLE and not tries:
@@ -105,6 +108,7 @@ def suggest(
         kept,
         warnings,
         dict(schedule.arguments),
+        course,
     )
 
 

@@ -15,7 +15,16 @@ from unmodeled._physics.simulator import Simulator, Snapshot, System
 from unmodeled._planning.schedules import Schedule
 from unmodeled._types import Array
 
-_MOST_NUMBERS = 4_000_000
+_MOST_NUMBERS, _DRAWS_OF_A_COURSE = 4_000_000, 24
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """What a schedule should do. `bands` is (5%, 50% and 95%; channels; instants)."""
+
+    time: Array
+    channels: tuple[Channel, ...]
+    bands: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +48,16 @@ class Futures:
         ticks = int(np.ceil(horizon / system.dt))
         steps = ticks * system.substeps * simulations
         return rollout_work(ticks, steps, system.scene.model.nv, len(system.program.mechanisms))
+
+    def course(self, schedule: Schedule, shown: Sequence[Channel]) -> Course:
+        """Of the channels `shown`, and then of the inputs."""
+        channels = tuple({c.key: c for c in (*shown, *self.system.inputs)}.values())
+        some = self.take(np.arange(min(_DRAWS_OF_A_COURSE, len(self))))
+        seen = next(some.run([schedule], channels, np.zeros(len(channels))))[:, :, 0]
+        sound = ~np.isnan(seen).any(axis=(0, 1))
+        bands = np.quantile(seen[..., sound] if sound.any() else seen, [0.05, 0.5, 0.95], axis=-1)
+        time = np.minimum(np.arange(seen.shape[1]) * self.system.dt, schedule.time[-1])
+        return Course(time, channels, bands)
 
     def run(
         self, schedules: Sequence[Schedule], channels: Sequence[Channel], drift: Array

@@ -31,9 +31,12 @@ class Schedules:
 
     All levers share their rows, so that no two rows come closer than they did in training.
     A model that moves in whole steps of `grid` seconds says nothing of a change within one.
+    If they are `ticked`, rows fall on the ticks of the training logs' clock.
     """
 
-    def __init__(self, levers: Sequence[Lever], horizon: float, grid: float = 0.0) -> None:
+    def __init__(
+        self, levers: Sequence[Lever], horizon: float, grid: float = 0.0, *, ticked: bool = False
+    ) -> None:
         self.horizon, self._grid = horizon, grid
         self._low, self._high, self._now, rate, self._switch = (
             np.array([getattr(lever, name) for lever in levers])
@@ -48,6 +51,8 @@ class Schedules:
             (1.0001 * (m.high - m.low) / m.rate for m in moving if m.switch and m.rate), default=0
         )
         self._gap = max(usual, jump, horizon / _MOST_ROWS)
+        if ticked and usual:
+            self._grid, self._gap = usual, usual * np.ceil(self._gap / usual - 1e-9)
         self._stride = np.where(self._switch & (rate > 0), np.inf, 0.9999 * rate * self._gap)
 
     def schedule(self, genes: Array) -> Schedule:

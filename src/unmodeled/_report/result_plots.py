@@ -14,14 +14,15 @@ _MOST_CHANNELS, _MOST_LOGS = 8, 4
 _NINE_TENTHS = 2.146  # The radius, in sigmas, that holds 90% of a normal in the plane.
 
 
-def forecast_figure(forecasts: Sequence[Any]) -> Figure:
+def forecast_figure(forecasts: Sequence[Any], units: Mapping[str, str]) -> Figure:
     """A column for each `LogForecast`, and a row for each channel."""
     shown = forecasts[:_MOST_LOGS]
     rows = min(max(len(made.median) for made in shown), _MOST_CHANNELS)
     figure, grid = _grid(rows, len(shown), "Forecast with its 90% band. Grey rows were seen.")
     for made, column in zip(shown, grid.T, strict=True):
         for at, (name, axes) in enumerate(zip(made.median, column, strict=False)):
-            dressed(axes, "seconds" * (at == rows - 1), name, made.log * (at == 0))
+            label = with_unit(name, units.get(name, ""))
+            dressed(axes, "seconds" * (at == rows - 1), label, made.log * (at == 0))
             axes.axvspan(made.time[0], made.time[made.seen - 1], color=FAINT, alpha=0.15, lw=0)
             axes.fill_between(made.time, made.lo[name], made.hi[name], color=MODEL, alpha=0.2, lw=0)
             if name in made.measured:
@@ -30,13 +31,30 @@ def forecast_figure(forecasts: Sequence[Any]) -> Figure:
     return figure
 
 
-def inputs_figure(time: Array, inputs: Mapping[str, Array], title: str) -> Figure:
-    names = list(inputs)[:_MOST_CHANNELS]
-    figure, grid = _grid(max(len(names), 1), 1, title)
-    for name, axes in zip(names, grid[:, 0], strict=False):
-        dressed(axes, "seconds" * (name == names[-1]), name)
-        axes.step(time, inputs[name], where="post", color=MODEL)
+def inputs_figure(time: Array, inputs: Mapping[str, Array], course: Any, title: str) -> Figure:
+    """The inputs on the left, and on the right the `Course` that they should bring about."""
+    names, channels = list(inputs)[:_MOST_CHANNELS], course.channels if course else ()
+    shown = [i for i, channel in enumerate(channels) if channel.role != "input"][:_MOST_CHANNELS]
+    figure = Figure(figsize=(9.5, 1.2 + 1.3 * max(len(names), len(shown), 2)), layout="constrained")
+    figure.suptitle(title, fontsize=10, parse_math=False)
+    left, right = figure.subfigures(1, 2, squeeze=False)[0]
+    units = {channel.name: channel.unit for channel in channels}
+    for name, axes in zip(names, _column(left, len(names), "Inputs"), strict=True):
+        dressed(
+            axes, "seconds from now" * (name == names[-1]), with_unit(name, units.get(name, ""))
+        )
+        axes.step(time - time[0], inputs[name], where="post", color=MEASURED)
+    for i, axes in zip(shown, _column(right, len(shown), "Expected, with a 90% band"), strict=True):
+        name, (lo, median, hi) = channels[i].name, course.bands[:, i]
+        dressed(axes, "seconds from now" * (i == shown[-1]), with_unit(name, units[name]))
+        axes.fill_between(course.time, lo, hi, color=MODEL, alpha=0.2, linewidth=0)
+        axes.plot(course.time, median, color=MODEL)
     return figure
+
+
+def _column(part: Any, rows: int, title: str) -> list[Any]:
+    part.suptitle(title * bool(rows), fontsize=9)
+    return list(part.subplots(rows, squeeze=False, sharex=True)[:, 0]) if rows else []
 
 
 def effects_figure(
