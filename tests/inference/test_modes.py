@@ -74,3 +74,10 @@ def test_a_discrete_parameter_can_be_fixed_only_at_a_choice(bench, rng):
     assert bench.learn(program, log, fix={"Law.n": 1}).estimates["Law.n"].note == "held fixed"
     with pytest.raises(InputError, match="one of its choices, 1, 2"):
         bench.learn(program, log, fix={"Law.n": 1.5})
+
+
+def test_a_phase_that_is_a_whole_turn_off_is_the_same_answer(bench, rng):
+    u = rng.uniform(-3, 3, 200)
+    program = bench.program("report(np.sin(u + self.phase))", phase='3, spread=4, unit="rad"')
+    learned = bench.learn(program, (u, 0, np.sin(u + 3.1) + rng.normal(0, NOISE, 200)))
+    assert draws_of(learned, "phase") == pytest.approx(3.1, abs=0.03)

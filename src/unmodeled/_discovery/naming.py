@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from unmodeled._discovery.grammar import effects
 from unmodeled._discovery.grammar.directions import Away
 from unmodeled._discovery.grammar.memory import Backlash, Delayed, Lag, Ringing, Slew
-from unmodeled._discovery.grammar.shapes import DeadZone, Deficit, Offset, Sign
+from unmodeled._discovery.grammar.shapes import DeadZone, Deficit, Offset, Sign, Wave
 from unmodeled._discovery.grammar.signals import Difference, Input, State
 from unmodeled._discovery.grammar.subjects import Bodies, Readings
 from unmodeled._discovery.grammar.term import Term
@@ -72,6 +72,8 @@ def mechanism_name(terms: Sequence[Signed]) -> str:
             title = f"spin {title}" if term.direction.follows_motion else "torque"
         return class_name(cause, title)
     title = {"vel": "friction", "pos": "spring"}.get(_feedback(term), "drive" if causes else "load")
+    if any(isinstance(factor, Wave) for factor in term.factors):
+        title = "ripple"
     return class_name(_subject_name(term), title)
 
 
@@ -104,7 +106,8 @@ def summary(terms: Sequence[Signed]) -> str:
     if isinstance(effect, effects.Whole):
         return effect.sentence
     if isinstance(effect, effects.Command):
-        return f"Gives {effect.noun} not its command but {terms[0][0].factors[0].noun}."
+        got = terms[0][0].factors[0].noun.replace(effect.input.noun, "its command")
+        return f"What reaches {effect.noun} is {got}."
     if isinstance(effect, effects.Rate) and not isinstance(effect, effects.Move):
         sentence = f"{effect.noun} {listed([_of_a_reading(*signed) for signed in terms])}"
         if isinstance(effect, effects.Transfer):
@@ -141,6 +144,8 @@ def _of_a_force(term: Term, forward: bool) -> str:
     if _is_quadratic(term):
         way = way.replace("in proportion to it", "with the square of its speed")
         term = term.with_factors(f for f in term.factors if getattr(f, "attribute", "") != "speed")
+    if isinstance(term.effect, effects.Drive) and not term.factors:
+        way += " at all times"
     each = "with a strength for each" if term.separate else ""
     return ", ".join(filter(None, (way, _conditions(term), each)))
 

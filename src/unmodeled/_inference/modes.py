@@ -38,6 +38,9 @@ class Mode:
 
     def holds(self, points: Array) -> Array:
         away = points - self.fit.point
+        # A phase that is a whole turn off is no other answer.
+        turns = np.array([p.unit == "rad" and not p.bounded for p in self.fit.problem.free], bool)
+        away = np.where(turns, (away + np.pi) % (2 * np.pi) - np.pi, away)
         return (away * np.linalg.solve(self.cov, away.T).T).sum(axis=-1) < _APART**2 + len(self.cov)
 
 

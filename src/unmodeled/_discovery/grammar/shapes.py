@@ -291,6 +291,11 @@ class DeadZone(Shape):
     formula, knob, keeps_unit = "({x} - np.clip({x}, -{k}, {k}))", "dead_zone", True
     words = "{}, beyond a dead zone"
 
+    def code(self, scribe: "Scribe") -> str:
+        x, (width,) = scribe(self.x), scribe.knobs(self)
+        x = scribe.let("given", x) if "(" in x else x
+        return scribe.let("beyond", self.formula.format(x=x, k=width)[1:-1])
+
     def tries(self, x: Array) -> Sequence[float]:
         return sizes(x, 0.1, 0.25, 0.5) if graded(x) else []
 
