@@ -36,4 +36,4 @@ __all__ = [
 
 def physics(source: str = "") -> _Program:
     """A world's hidden physics, from the text of a model file."""
-    return _Program.from_source(source) if source else _Program.from_source()
+    return _Program.from_source(source, "the text given to physics()")

@@ -44,6 +44,7 @@ PLAY = [
     "0-2",
     "--json",
 ]
+CAUSE = "ValueError: <b>no idea. Correct the file."
 RAY = os.environ.get("UNMODELED_TEST_RAY")
 
 
@@ -79,12 +80,17 @@ def test_a_killed_benchmark_resumes_to_the_same_results(tmp_path, where):
 def test_a_lost_worker_is_retried_and_a_crash_is_recorded(tmp_path):
     given = {"worlds": ["own.py:Short"], "agents": ["own.py:unlucky"], "seeds": [0]}
     (row,) = unmodeled.bench("out", **given).runs
-    assert (row["solved"], row["error"]) == (False, "ValueError: <b>no idea")
+    assert (row["solved"], row["error"]) == (False, f"own.py, line 22: {CAUSE}")
     assert "mujoco" in row["versions"]
     assert "&lt;b&gt;no idea" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
     (tmp_path / "own.py").write_text(OWN + "# A comment changes nothing.\n")
     assert unmodeled.bench("out", **given).runs == [row]
+    (tmp_path / "own.py").write_text(OWN.replace('raise ValueError("<b>no idea")', "pass"))
+    assert unmodeled.bench("out", **given).runs[0]["error"] is None
+    (tmp_path / "own.py").write_text(OWN)
+    with pytest.raises(unmodeled.InputError, match=r"another version of own\.py:unlucky"):
+        unmodeled.bench("out", **given)
     (tmp_path / "own.py").write_text(OWN.replace("= 7", "= 8"))
     with pytest.raises(unmodeled.InputError, match=r"another version of own\.py:Short"):
         unmodeled.bench("out", **given)

@@ -66,7 +66,7 @@ class _Level:
 
     def _scene_plans(self, count: int) -> list[Calls]:
         """With only switches to work, nothing in the scene moves."""
-        useful = self._tools.means.scene and self._level.cell and not self._level.remote
+        useful = self._tools.means.scene and self._level.bare_scene and not self._level.remote
         return [self._tools.plan().calls for _ in range(count if useful else 0)]
 
     def _try(self, calls: Calls) -> bool:

@@ -8,7 +8,7 @@ from unmodeled._agent.empiric import empiric
 from unmodeled._agent.journal import Narrator
 from unmodeled._agent.means import EVERYTHING, Means
 from unmodeled._agent.oracle import oracle
-from unmodeled._agent.sceneless import ScenelessToolbox
+from unmodeled._agent.sceneless import ScenelessToolbox, ScenelessWorld
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._physics.program import Program
 from unmodeled._task.world import World
@@ -21,7 +21,7 @@ class Agent:
 
 
 def _standalone(tools: Toolbox) -> None:
-    """Where there is no scene to take away, it is the whole method."""
+    """Where there is no arm to model, it is the whole method."""
     (direct if tools.describe().cell else empiric)(tools)
 
 
@@ -47,5 +47,7 @@ def toolbox_for(
     narrator: Narrator | None = None,
 ) -> Toolbox:
     blind = means.models and not means.scene and world.describe().cell
+    if not means.scene and world.describe().sensed:
+        world = ScenelessWorld(world)
     kind = ScenelessToolbox if blind else Toolbox
     return kind(world, seed, start_from=start_from, known=known, narrator=narrator, means=means)

@@ -20,6 +20,7 @@ from unmodeled._robot.cell import STEP, Thing
 from unmodeled._task.experience import Episode
 from unmodeled._task.level import Level
 from unmodeled._task.rehearsal import Plan, Rehearsal
+from unmodeled._task.world import World
 from unmodeled._types import Array
 
 _PRESS = "press"
@@ -34,8 +35,8 @@ def can_model(level: Level) -> bool:
 
 
 def stripped(level: Level) -> Level:
-    assert level.cell
-    inputs = tuple(Argument(switch.name, 0.0, 1.0) for switch in level.cell.switches)
+    switches = level.cell.switches if level.cell else ()
+    inputs = level.inputs or tuple(Argument(switch.name, 0.0, 1.0) for switch in switches)
     measured = (c.name for c in level.bare_channels if c.role != "input")
     readings = {name: level.readings.get(name, 0.0) for name in measured}
     goal = replace(level.goal, cause=None)
@@ -122,6 +123,24 @@ class _Sceneless(Outlook):
                     else:
                         after[:] = switch.kind == "latch" or not after[:1].any()
         return inputs.astype(float), ends
+
+
+class ScenelessWorld:
+    """A world of raw inputs, whose scene is withheld."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self.observe, self.act = world, world.observe, world.act
+        self.reset, self.progress = world.reset, world.progress
+
+    def describe(self) -> Level:
+        return stripped(self._world.describe())
+
+    def episode(self) -> Episode:
+        whole = self._world.episode()
+        return replace(_stripped_episode(whole), events=whole.events)
+
+    def next_level(self) -> Level | None:
+        return self._world.next_level() and self.describe()
 
 
 class ScenelessToolbox(Toolbox):

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from unmodeled._agent import drift
+from unmodeled._agent.locating import located
 from unmodeled._agent.replaying import replayed
 from unmodeled._agent.sighting import Sighting, present_readings, sightings, turned
 from unmodeled._inference.belief import Belief
@@ -36,22 +38,17 @@ def outlook(
     `scatter`, every draw starts from the likeliest state. `doubt` is a further relative spread of
     each parameter, for the errors of a model that its own draws cannot show.
     """
-    seen, loose, groups = sightings(episode), drift.adrift(episode), []
+    seen, groups = sightings(episode), []
     for hypothesis, share in belief.shares(count):
         half = max(hypothesis.count // 2, 1)
         values = hypothesis.take(np.resize(rng.permutation(half), share) + half * held_out)
         if doubt:
             values = _doubted(values, hypothesis.program, doubt, rng)
         sim = Simulator(episode.level.system(hypothesis.program), share, values)
-        row = episode.last.row - drift.ROWS * bool(loose)
-        deque(replayed(sim, episode, row), maxlen=0)
-        if loose:
-            start = Start(sim.engine.state["qpos"].copy(), sim.engine.state["qvel"].copy())
-            sunk = _settled(sim, episode, row, start, np.zeros(start.qpos.shape[1], bool))
-            sim.place(Start(sunk, start.qvel), np.ones(share, bool))
-            drift.follow(sim, episode, loose, float(scatter), rng)
-        steady = {n: s for n, s in seen.items() if n not in (thing.name for thing in loose)}
-        _draw(sim, episode, steady, rng, float(scatter))
+        if episode.level.sensed:
+            located(sim, episode, replace(hypothesis, draws=values, count=share), rng)
+        else:
+            _sighted(sim, episode, seen, rng, float(scatter))
         groups.append(Possibilities(hypothesis.program, values, sim.snapshot(), share))
     return Outlook(episode, {name: sighting.pose for name, sighting in seen.items()}, tuple(groups))
 
@@ -66,6 +63,25 @@ def _doubted(
         if (own.low == 0 and own.high == np.inf) if own else (drawn > 0).all():
             spread[name] = drawn * np.exp(rng.normal(0, doubt, len(drawn)))
     return spread
+
+
+def _sighted(
+    sim: Simulator,
+    episode: Episode,
+    seen: Mapping[str, Sighting],
+    rng: np.random.Generator,
+    scatter: float,
+) -> None:
+    loose = drift.adrift(episode)
+    row = episode.last.row - drift.ROWS * bool(loose)
+    deque(replayed(sim, episode, row), maxlen=0)
+    if loose:
+        start = Start(sim.engine.state["qpos"].copy(), sim.engine.state["qvel"].copy())
+        sunk = _settled(sim, episode, row, start, np.zeros(start.qpos.shape[1], bool))
+        sim.place(Start(sunk, start.qvel), np.ones(sim.size, bool))
+        drift.follow(sim, episode, loose, scatter, rng)
+    steady = {n: s for n, s in seen.items() if n not in (thing.name for thing in loose)}
+    _draw(sim, episode, steady, rng, scatter)
 
 
 def _draw(

@@ -26,7 +26,7 @@ from unmodeled._planning.skills.planner import find_plan
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._task.experience import Episode, Observation
 from unmodeled._task.level import Level
-from unmodeled._task.world import Progress, World
+from unmodeled._task.world import OutOfStepsError, Progress, World
 
 _DRAWS_TO_SEARCH, _DRAWS_TO_JUDGE, _DRAWS_TO_WATCH = 48, 32, 32
 _BODY_CALLS_TO_JUDGE = 900
@@ -107,7 +107,7 @@ class Toolbox:
         """Make calls until one fails. Those `for_the_goal` also stop on success or a surprise."""
         self._check(calls)
         if not self.progress().left:
-            raise InputError(f"All {self.progress().budget} steps of this run have been used.")
+            raise OutOfStepsError(self.progress().budget)
         forecast = self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls) if self._foresees else None
         monitor, now = (
             Monitor(self.describe(), forecast) if forecast else Unwatched(),
@@ -257,6 +257,8 @@ class Toolbox:
         self.journal.tell("level", f"Level {level.name}. {level.goal.text}")
 
     def _check(self, calls: Sequence[Call]) -> None:
+        if not isinstance(calls, Sequence) or not all(isinstance(call, Call) for call in calls):
+            raise InputError("Give the calls as a list, as in [Call(skill, objects, arguments)].")
         if not calls:
             raise InputError("There are no calls. Give at least one.")
         offers = self.describe().offers

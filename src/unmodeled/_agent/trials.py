@@ -58,9 +58,10 @@ def _untried(
         calls = (
             probes.in_turn(past, probes.ordered(past, gaps.inputs, rng))
             if cell
-            else probes.fidget(past, rng)
+            else probes.fidget(past, sum(not s.moved for s in notebook.trusted.values()), rng)
         )
-        return calls, f"to see what {' and '.join(gaps.inputs)} do"
+        verb = "do" if len(gaps.inputs) > 1 else "does"
+        return calls, f"to see what {' and '.join(gaps.inputs)} {verb}"
     if gaps.objects and cell and past.level.remote:
         usable = [switch.name for switch in cell.switches if switch.usable]
         order = sorted(

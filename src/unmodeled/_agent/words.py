@@ -39,7 +39,8 @@ def refuted(mechanisms: Sequence[str], why: Residual) -> str:
 
 
 def plan(plan: Rehearsed) -> str:
-    return f"The best plan takes {plan.steps} steps, with a chance of {plan.chance:.0%}."
+    steps = "1 step" if plan.steps == 1 else f"{plan.steps} steps"
+    return f"The best plan takes {steps}, with a chance of {plan.chance:.0%}."
 
 
 def version(version: Version, how: str, known: Mapping[str, str] = {}) -> str:
@@ -47,7 +48,8 @@ def version(version: Version, how: str, known: Mapping[str, str] = {}) -> str:
     lines = [f"Model {version.number}: {how}"]
     if version.residuals:
         lines[0] += f" The worst residual is {version.worst:.1f} times the noise."
-    lines += [f"{n}: {text}" for n, text in version.mechanisms.items() if known.get(n) != text]
+    new = {name: text for name, text in version.mechanisms.items() if known.get(name) != text}
+    lines += [f"{name}: {text}" if text else name for name, text in new.items()]
     lines += [parameter(*each) for each in version.parameters.items()]
     return "\n".join(lines)
 

@@ -3,12 +3,14 @@
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from unmodeled._agent.journal import Entry, Narrator
 from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.roster import toolbox_for
 from unmodeled._api import run_folder
+from unmodeled._api.own_file import blaming
 from unmodeled._api.play import Play
 from unmodeled._api.run_names import check_spoken, find_agent, find_world, opening
 from unmodeled._api.run_result import Run, played
@@ -19,6 +21,7 @@ from unmodeled._files import check_file
 from unmodeled._llm.speaker import Speaker, speaker
 from unmodeled._physics.program import Program
 from unmodeled._task.simulated import SimulatedWorld
+from unmodeled._task.world import OutOfStepsError
 
 
 def run(
@@ -55,12 +58,14 @@ def run(
             run_folder.check_destination(Path(out), force=force, start_from=start_from)
         blueprint, player = find_world(world), find_agent(agent)
         program = None if start_from is None else Program.load(Path(start_from))
-        tasks, arena = blueprint.tasks(seed), blueprint.world(seed)
+        with blaming(world):
+            tasks, arena = blueprint.tasks(seed), blueprint.world(seed)
         program, known = opening(player, tasks, start_from) or (program, None)
         tools = toolbox_for(
             player.means, arena, seed, start_from=program, known=known, narrator=narrator
         )
-        player.play(tools)
+        with blaming(agent), suppress(OutOfStepsError):
+            player.play(tools)
     result = Run(
         world,
         agent,

@@ -1,6 +1,7 @@
 """A run's episodes as takes to show."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import mujoco
@@ -10,6 +11,8 @@ from unmodeled._agent.foresight import DRAWS
 from unmodeled._agent.journal import Entry
 from unmodeled._agent.notebook import Notebook
 from unmodeled._api.run_result import Run
+from unmodeled._inference import data
+from unmodeled._inference.history import as_measured
 from unmodeled._report.takes import Caption, Take
 from unmodeled._report.words import corrected
 from unmodeled._robot import arm
@@ -53,7 +56,7 @@ def _take(episode: Episode, journal: Sequence[Entry], notebook: Notebook, truth:
     columns = dict(zip((channel.name for channel in log.channels), values.T, strict=True))
     inputs = [channel.name for channel in level.bare_channels if channel.role == "input"]
     shown = {name: episode.columns[name] for name in inputs}
-    shown |= {name: columns[name] for name in level.readings}
+    shown |= {name: columns[name] for name in (*(c.name for c in level.sensed), *level.readings)}
     captions = tuple(
         Caption(entry.step - first, *entry.text.partition(": ")[::2])
         for entry in journal
@@ -66,8 +69,11 @@ def _take(episode: Episode, journal: Sequence[Entry], notebook: Notebook, truth:
         for joint in arm.JOINTS if level.cell else ():
             qpos[:, model.joint(joint.target).qposadr[0]] = columns[joint.name]
         _place(qpos, model, level, columns)
+        if level.sensed:
+            true = data.Episode(scene, replace(log, values=values))
+            qpos = as_measured(true, np.arange(len(values)), qpos)
         ghosts = np.full((DRAWS, *qpos.shape), np.nan)
-        for seen in (f for f in notebook.foresights if f.episode == log.name and f.poses):
+        for seen in (f for f in notebook.foresights if f.episode == log.name and level.things):
             count, draws = next(iter(seen.poses.values())).shape
             rows = slice(seen.row + 1, seen.row + 1 + count)
             ghosts[:draws, rows] = qpos[rows]

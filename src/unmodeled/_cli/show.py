@@ -24,6 +24,8 @@ def show_model(model: Model, out: Path) -> None:
     screen.heading(words.headline(findings, len(model.mechanisms)))
     for name, summary in model.mechanisms.items():
         screen.say(f"  {name}: {summary}" if summary else f"  {name}")
+    for name, estimate in list(words.corrected(findings.parameters).items())[:_MOST_LISTED]:
+        screen.say(f"  {name} {words.correction(name, estimate)}")
     if (code := _classes(model.source)) and code.count("\n") <= _MOST_LINES_OF_CODE:
         screen.say()
         screen.code(code)
@@ -125,7 +127,7 @@ def show_suggestion(made: Suggestion, out: Path) -> None:
 
 
 def _inputs(screen: Screen, plan: Plan | Suggestion) -> None:
-    screen.heading("Inputs")
+    screen.heading("Inputs, each held until the next row")
     rows = [
         (f"{time - plan.time[0]:.5g}", *(f"{values[row]:.4g}" for values in plan.inputs.values()))
         for row, time in enumerate(plan.time)

@@ -42,10 +42,11 @@ def history(belief: Belief, episode: Episode, seen: int, rng: np.random.Generato
                 size = value if value.ndim == 1 else np.linalg.norm(value, axis=0)
                 hidden.setdefault(name, np.full((len(rows), _DRAWS), np.nan))[at] = size
     drawn = np.array([state.parts["engine"]["qpos"].T for state in states]).transpose(1, 0, 2)
-    return History(episode, rows, drawn, _as_measured(episode, rows, drawn[0]), hidden)
+    return History(episode, rows, drawn, as_measured(episode, rows, drawn[0]), hidden)
 
 
-def _as_measured(episode: Episode, rows: Array, guess: Array) -> Array:
+def as_measured(episode: Episode, rows: Array, guess: Array) -> Array:
+    """Poses, (rows, nq), moved to agree with the log."""
     scene, model = episode.scene, episode.scene.model
     qpos = np.where(np.isfinite(guess), guess, model.qpos0)
     own = [i for i, channel in enumerate(episode.channels) if order(scene, channel) == 2]

@@ -1,7 +1,7 @@
 """Findings in plain words and round numbers, for the terminal and the page alike."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ class ParameterRow:
     note: str
 
 
-_FAR = 10.0
+_FAR, _SLIGHT, _MOST_VALUES = 10.0, 0.005, 4
 
 
 def count(number: int, noun: str) -> str:
@@ -106,7 +106,24 @@ def corrected(parameters: Mapping[str, Estimate]) -> dict[str, Estimate]:
         if estimate.identified
         and estimate.scene is not None
         and not estimate.lo <= estimate.scene <= estimate.hi
+        and abs(estimate.median - estimate.scene) > _SLIGHT * abs(estimate.scene)
     }
+
+
+def correction(name: str, estimate: Estimate) -> str:
+    row = parameter_row(name, estimate)
+    return f"is {_amount(row)}, where the scene has {row.scene}."
+
+
+def values(mechanism: str, parameters: Mapping[str, Estimate]) -> str:
+    """A mechanism's own values, if it has few."""
+    own = (parameter_row(n, e) for n, e in parameters.items() if n.startswith(f"{mechanism}."))
+    told = [f"{r.name.partition('.')[2]} {_amount(r)}" for r in own if r.value != "?"]
+    return f"({', '.join(told)})" if 0 < len(told) <= _MOST_VALUES else ""
+
+
+def _amount(row: ParameterRow) -> str:
+    return row.value if row.unit in ("", "1") else f"{row.value} {row.unit}"
 
 
 def gain(findings: Findings) -> str:
@@ -181,7 +198,13 @@ BENCH_HEADINGS = (
 )
 
 
-def bench_row(cell: Any) -> tuple[str, ...]:
+def bench_rows(cells: Sequence[Any]) -> list[tuple[str, ...]]:
+    """With one world, its rows would only repeat those of all."""
+    several = len({cell.world for cell in cells}) > 2
+    return [_bench_row(cell) for cell in cells if several or cell.world == "all"]
+
+
+def _bench_row(cell: Any) -> tuple[str, ...]:
     return (
         *(
             cell.agent,

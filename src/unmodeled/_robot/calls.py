@@ -1,6 +1,6 @@
 """Skill calls, and descriptions of the calls that may be made, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,6 +56,8 @@ class Offer:
 
 def offer_for(call: Call, offers: Sequence[Offer]) -> Offer:
     """The offer that `call` belongs to. Raises InputError if there is none."""
+    if isinstance(call.objects, str) or not isinstance(call.arguments, Sized):
+        raise InputError(f"Give the objects and arguments of {call.skill} as tuples, as in (0.5,).")
     of_skill = {offer.objects: offer for offer in offers if offer.skill == call.skill}
     if not of_skill:
         hint = choices(call.skill, (offer.skill for offer in offers), "skills")

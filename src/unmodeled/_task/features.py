@@ -25,8 +25,9 @@ class Features:
     def __init__(self, level: Level) -> None:
         self._level = level
         self.things = [thing.name for thing in level.things]
-        self.plain = [f"{t}.{axis}" for t in self.things for axis in POSITION] + [*level.readings]
+        self.plain = [f"{t}.{axis}" for t in self.things for axis in POSITION]
         """The channels that are features as they stand. They come first."""
+        self.plain += [*(channel.name for channel in level.sensed), *level.readings]
         self._turning = [thing for thing in level.things if not thing.round]
         self.names = self.plain + [f"{t.name}.orientation" for t in self._turning for _ in range(9)]
         self.posed = np.array([name not in level.readings for name in self.names], bool)

@@ -1,11 +1,12 @@
 """All that an agent is told of a level."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from unmodeled._logs.log import EULER, POSITION, Channel
+from unmodeled._logs.roles import as_input, resolve
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
 from unmodeled._physics.simulator import System
@@ -37,6 +38,7 @@ class Level:
     A level has either a `cell`, with an arm and skills, or raw `inputs`. `bare_scene` is the base
     scene's MJCF without the arm. Its poses, and the values in `readings`, say only roughly how
     the level starts. `noise` has each noisy channel's sigma; the arm's joints are exact.
+    With raw inputs, the channels of the scene that are measured are those in `noise`.
     In a scene, mechanisms act every `tick` seconds.
     """
 
@@ -78,11 +80,23 @@ class Level:
         """Every call that may be made."""
         return skills.offers(self.cell) if self.cell else (Offer(RAW, (), self.inputs),)
 
+    @cached_property
+    def sensed(self) -> tuple[Channel, ...]:
+        """The measured channels of a scene that raw inputs drive."""
+        if self.cell or not self.bare_scene:
+            return ()
+        found = (resolve(name, compiled(self.bare_scene).names) for name in self.noise)
+        return tuple(c for c in found if c and c.role not in ("input", "reading"))
+
     @property
     def bare_channels(self) -> tuple[Channel, ...]:
         """The channels that remain without the arm: switches or raw inputs, poses and readings."""
         found = [Channel(s.name, "input") for s in self.cell.switches] if self.cell else []
-        found += [Channel(given.name, "input", unit=given.unit) for given in self.inputs]
+        for given in self.inputs:
+            scene = compiled(self.bare_scene).names if self.bare_scene else None
+            channel = as_input(given.name, scene)
+            found.append(replace(channel, unit=channel.unit or given.unit))
+        found += self.sensed
         names = [thing.name for thing in self.things]
         for name, thing in zip(names, self.things, strict=True):
             for parts, unit in ((POSITION, "m"), (EULER * (not thing.round), "rad")):
@@ -103,7 +117,7 @@ class Level:
     def system(self, program: Program, *, with_arm: bool = False) -> System:
         """`program` in the base scene. A level's scenes are compiled once."""
         if self.bare_scene is None:
-            return System(Scene.absent(), program, self.channels, STEP)
+            return System(_no_scene(), program, self.channels, STEP)
         if with_arm and self.cell:
             return System(compiled(self.scene, arm.KEYFRAME), program, self.channels, self.tick)
         return System(compiled(self.bare_scene), program, self.bare_channels, self.tick)
@@ -124,4 +138,6 @@ def compiled(mjcf: str, keyframe: str = "") -> Scene:
     return Scene.from_xml(mjcf, keyframe)
 
 
+# Logs are screened together only if they share one scene.
+_no_scene = cache(Scene.absent)
 _with_arm = lru_cache(maxsize=32)(arm.with_arm)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unmodeled._logs.log import Channel
+from unmodeled._logs.log import EULER, Channel
 from unmodeled._physics import rotations
 from unmodeled._types import Array
 
@@ -19,7 +19,7 @@ def noisy(
     noise = random.standard_normal(len(row)) * [sigmas.get(c.name, 0.0) for c in channels]
     measured = row + noise
     for i, channel in enumerate(channels):
-        if channel.role == "pose" and channel.part == "roll":
+        if channel.role == "pose" and tuple(c.part for c in channels[i : i + 3]) == EULER:
             turn, true = (
                 rotations.from_rotvec(noise[i : i + 3]),
                 rotations.from_euler(row[i : i + 3]),

@@ -15,7 +15,7 @@ from unmodeled._task.level import RAW, Level
 from unmodeled._task.noise import noisy
 from unmodeled._task.recorder import Recorder
 from unmodeled._task.stage import Stage
-from unmodeled._task.world import LevelResult, Progress, Watcher
+from unmodeled._task.world import LevelResult, OutOfStepsError, Progress, Watcher
 from unmodeled._types import Array
 
 _ONE = np.ones(1, bool)
@@ -161,4 +161,4 @@ class SimulatedWorld:
 
     def _check_budget(self) -> None:
         if sum(self._steps) >= self._budget:
-            raise InputError(f"All {self._budget} steps of this run have been used.")
+            raise OutOfStepsError(self._budget)

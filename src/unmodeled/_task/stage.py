@@ -127,6 +127,9 @@ class Stage:
         hidden = {}
         if isinstance(start, Snapshot):
             start = start.take(np.arange(size) % len(start.parts["own"]["ticks"]))
+            if level.sensed:
+                sim.restore(start)
+                return
             sim.restore(Snapshot({**start.parts, "engine": sim.engine.save()}))
             saved = start.parts["engine"]
             qpos[:, : len(saved["qpos"])] = saved["qpos"].T

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from numpy.typing import ArrayLike
 
+from unmodeled._errors import InputError
 from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Episode, Observation, Outcome
 from unmodeled._task.level import Level
@@ -40,6 +41,13 @@ class Progress:
     @property
     def solved(self) -> bool:
         return all(level.solved for level in self.levels)
+
+
+class OutOfStepsError(InputError):
+    """It ends the run, if the agent lets it through."""
+
+    def __init__(self, budget: int) -> None:
+        super().__init__(f"All {budget} steps of this run have been used.")
 
 
 class World(Protocol):

@@ -40,6 +40,8 @@ def level(level: Level, progress: Progress) -> str:
     )
     if level.cell and level.bare_scene:
         lines += _cell(level.cell, compiled(level.bare_scene))
+    if level.sensed:
+        lines.append(f"Measured in the scene: {', '.join(c.name for c in level.sensed)}")
     if level.readings:
         lines.append(f"Readings, which the simulator lacks: {', '.join(level.readings)}")
     noise = {name.rpartition(".")[2]: sigma for name, sigma in level.noise.items()}
@@ -143,6 +145,7 @@ def present(episode: Episode) -> str:
         state = f"at rest, off by less than {2 * seen.error[0]:.3f}" if seen.resting else moving
         state = "in the hand" if now.hand and now.hand.held == name else state
         lines.append(f"{name} {numbers(seen.pose[:3])}{turned}, {state}")
+    lines += [f"{channel.name} {now.values[channel.name]:.3f}" for channel in episode.level.sensed]
     values = present_readings(episode)
     readings = {name: values[name.casefold()][0] for name in episode.level.readings}
     if readings:

@@ -27,7 +27,7 @@ class Blueprint:
 
     def draw(self, random: np.random.Generator) -> Sequence[Task] | None:
         """One set of levels, or None if they fail the world's checks."""
-        raise NotImplementedError
+        raise InputError(f"{type(self).__name__} needs a method `def draw(self, random):`.")
 
     def tasks(self, seed: int) -> tuple[Task, ...]:
         """The first set drawn from `seed` that passes. This is the truth: keep it from agents."""

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from unmodeled._agent.roster import AGENTS
 from unmodeled._api.bench.cluster import play_on_ray
-from unmodeled._api.bench.jobs import FORMAT, Job, Row, read_row, world_version
+from unmodeled._api.bench.jobs import FORMAT, Job, Row, code_version, read_row
 from unmodeled._api.bench.local import play_here
 from unmodeled._api.bench.results import Bench
-from unmodeled._api.run_names import check_spoken, find_agent
+from unmodeled._api.own_file import blaming, names_a_file
+from unmodeled._api.run_names import check_spoken, find_agent, find_world
 from unmodeled._api.work import PathLike, names
 from unmodeled._errors import InputError, choices
 from unmodeled._files import check_folder, exclusively, write_files
@@ -40,7 +41,7 @@ def bench(
     `finished` hears of each run as it is saved.
     """
     folder, jobs = Path(out), _jobs(names(worlds), names(agents), list(seeds), llm)
-    versions = {world: world_version(world) for world in dict.fromkeys(j.world for j in jobs)}
+    versions = _versions(jobs)
     entrants = list(dict.fromkeys(job.entrant for job in jobs))
     if against is not None and against not in entrants:
         raise InputError(
@@ -54,20 +55,32 @@ def bench(
     with exclusively(folder):
         (folder / _RESULTS).mkdir(exist_ok=True)
         files = {job: folder / _RESULTS / f"{job.name}.json" for job in jobs}
-        rows = {j: read_row(path, versions[j.world]) for j, path in files.items() if path.exists()}
+        saved = {job: read_row(path, versions[job]) for job, path in files.items() if path.exists()}
+        rows = {job: row for job, row in saved.items() if row}
         left, runs = [job for job in jobs if job not in rows], folder.absolute() / _RUNS
         played = (
             play_on_ray(left, runs, ray) if ray and left else play_here(left, runs, thread_count())
         )
         with closing(played):
             for job, row in played:
-                rows[job] = {"format": FORMAT, **row, "world_version": versions[job.world]}
+                rows[job] = {"format": FORMAT, **row, **versions[job]}
                 write_files(folder / _RESULTS, {files[job].name: json.dumps(rows[job]).encode()})
                 if finished:
                     finished(rows[job])
         result = Bench([rows[job] for job in jobs], against or Job("", "empiric", 0, llm).entrant)
         write_files(folder, {_TABLE: result.to_csv().encode(), _PAGE: bench_page(result).encode()})
     return result
+
+
+def _versions(jobs: list[Job]) -> dict[Job, Row]:
+    """A user's world is drawn once, so that its mistakes are not recorded as an agent's."""
+    worlds, agents = dict.fromkeys(j.world for j in jobs), dict.fromkeys(j.agent for j in jobs)
+    for world in filter(names_a_file, worlds):
+        with blaming(world):
+            find_world(world).tasks(jobs[0].seed)
+    places = {name: {"world_version": code_version(name)} for name in worlds}
+    own = {name: {"agent_version": code_version(name)} for name in filter(names_a_file, agents)}
+    return {job: places[job.world] | own.get(job.agent, {}) for job in jobs}
 
 
 def _jobs(

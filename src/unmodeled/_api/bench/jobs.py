@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from unmodeled._api.own_file import code_of, names_a_file
 from unmodeled._api.run_names import find_world
 from unmodeled._errors import InputError
 
@@ -44,10 +45,11 @@ class Job:
         return {**told, **lost, "seconds": round(seconds, 1), "error": cause}
 
 
-def world_version(name: str) -> str:
-    """A digest of the code in the world's file. Comments and layout do not count."""
-    world, file = find_world(name), name.rpartition(":")[0]
-    source = Path(file or inspect.getfile(type(world))).read_bytes()
+def code_version(name: str) -> str:
+    """A digest of the code of a world, or of a user's agent. Comments and layout do not count."""
+    if names_a_file(name):
+        return _digest(code_of(name))
+    source = Path(inspect.getfile(type(find_world(name)))).read_bytes()
     return _digest(ast.unparse(ast.parse(source)))
 
 
@@ -64,10 +66,11 @@ def provenance() -> dict[str, Any]:
     return {"commit": commit, "versions": {**versions, "python": platform.python_version()}}
 
 
-def read_row(path: Path, world_version: str) -> Row:
+def read_row(path: Path, versions: Row) -> Row | None:
+    """None for a crash of an agent that has been changed since."""
     try:
         row = json.loads(path.read_bytes())
-        newer, other = row["format"] > FORMAT, row["world_version"] != world_version
+        newer, failed = row["format"] > FORMAT, row["error"]
         row["solved"], row["steps"], row["seconds"]
     except (OSError, ValueError, LookupError, TypeError):
         raise InputError(
@@ -75,8 +78,11 @@ def read_row(path: Path, world_version: str) -> Row:
         ) from None
     if newer:
         raise InputError(f"{path} was written by a later version of unmodeled. Upgrade.")
-    if other:
-        raise InputError(f"{path} is from another version of {row['world']}. Change --out.")
+    for kind in ("world", "agent"):
+        if row.get(key := f"{kind}_version") != versions.get(key):
+            if failed and kind == "agent":
+                return None
+            raise InputError(f"{path} is from another version of {row[kind]}. Change --out.")
     return dict(row)
 
 

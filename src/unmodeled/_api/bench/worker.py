@@ -10,6 +10,7 @@ from pathlib import Path
 
 from unmodeled._api.bench.jobs import Job, provenance
 from unmodeled._api.run import run
+from unmodeled._errors import InputError
 
 
 def main() -> None:
@@ -21,9 +22,16 @@ def main() -> None:
         given = {"agent": job.agent, "seed": job.seed, "llm": job.llm, "force": not job.llm}
         row = {**run(job.world, out=order["out"], **given).to_json(), "error": None}  # type: ignore[arg-type]
     except (Exception, SystemExit) as error:
-        cause = traceback.format_exception_only(error)[-1].strip()
-        row = job.crashed(cause, time.monotonic() - began)
+        row = job.crashed(_cause(error), time.monotonic() - began)
     Path(order["row"]).write_text(json.dumps({**row, **made_by}))
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    told = traceback.format_exception_only(error)[-1].strip()
+    return f"{Path(last.filename).name}, line {last.lineno}: {told}"
 
 
 def _end_with_the_parent() -> None:

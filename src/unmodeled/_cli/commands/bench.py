@@ -31,6 +31,13 @@ def bench(
     json: options.Json = False,
 ) -> None:
     """Play agents in worlds over many seeds, and compare them."""
+    played = []
+
+    def tell(row: dict[str, Any]) -> None:
+        played.append(row)
+        outcome = f"{'solved' if row['solved'] else 'failed'} in {row['steps']} steps"
+        print(printable(f"{_named(row)}: {row['error'] or outcome}"), file=sys.stderr)
+
     with working():
         if llm is not None:
             options.warn_unless_contained()
@@ -46,12 +53,16 @@ def bench(
             llm=llm,
             against=against,
             ray=ray,
-            finished=_tell,
+            finished=tell,
         )
     if json:
         print_json(result.to_json())
     else:
-        Screen().table(words.BENCH_HEADINGS, map(words.bench_row, result.cells))
+        Screen().table(words.BENCH_HEADINGS, words.bench_rows(result.cells))
+        for row in (row for row in result.runs if row["error"]):
+            Screen().say(f"{_named(row)} crashed: {row['error']}", "yellow")
+        if kept := len(result.runs) - len(played):
+            Screen().say(f"{words.count(kept, 'result')} came from an earlier start.")
         Screen().say(f"The table is {out / 'results.csv'}. Open {out / 'report.html'}.")
 
 
@@ -69,8 +80,5 @@ def _seeds(text: str) -> list[int]:
     return found
 
 
-def _tell(row: dict[str, Any]) -> None:
-    outcome = row["error"] or f"{'solved' if row['solved'] else 'failed'} in {row['steps']} steps"
-    print(
-        printable(f"{row['world']}, {row['agent']}, seed {row['seed']}: {outcome}"), file=sys.stderr
-    )
+def _named(row: dict[str, Any]) -> str:
+    return f"{row['world']}, {row['agent']}, seed {row['seed']}"

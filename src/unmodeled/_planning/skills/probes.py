@@ -14,7 +14,7 @@ from unmodeled._types import Array
 
 _MOST_IN_A_SET, _MOST_ORDERS = 4, 64
 _WATCH_SECONDS, _PULSE_SECONDS, _GLANCE = 3.0, 1.5, 0.75
-_PLAY_STEPS, _FIDGET, _PLAY = 26, 0.07, 0.33
+_PLAY_STEPS, _FIDGETS, _PLAY = 26, (0.07, 0.35, 0.5), 0.33
 _GAP = 0.06
 
 
@@ -92,10 +92,13 @@ def with_offer(past: Episode, offer: Offer, rng: np.random.Generator) -> list[tu
     return [drafter.calls(draft) for draft in sorted(drafts, key=lambda d: len(d.offers))[:24]]
 
 
-def fidget(past: Episode, rng: np.random.Generator) -> tuple[Call, ...]:
-    """Small raw actions that add up to nothing, for when nothing is known of what they do."""
+def fidget(past: Episode, in_vain: int, rng: np.random.Generator) -> tuple[Call, ...]:
+    """Raw actions that add up to nothing, for when nothing is known of what they do.
+
+    They are small at first, and bolder for each trial that was `in_vain`.
+    """
     (offer,) = (offer for offer in past.level.offers if offer.skill == RAW)
-    return _swaying(offer, _FIDGET, rng)
+    return _swaying(offer, _FIDGETS[min(in_vain, len(_FIDGETS) - 1)], rng)
 
 
 def play(past: Episode, rng: np.random.Generator) -> tuple[Call, ...]:

@@ -1,0 +1,47 @@
+"""The present state of a scene that inputs drive, from the channels that are measured in it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._inference import data
+from unmodeled._inference.belief import Hypothesis
+from unmodeled._inference.budget import Budget
+from unmodeled._inference.locate import locate
+from unmodeled._physics.simulator import Simulator, Start
+from unmodeled._robot.cell import STEP
+from unmodeled._task.experience import Episode
+from unmodeled._task.features import Features
+from unmodeled._types import Array
+
+_FEWEST_ROWS, _ROWS = 3, 8
+
+
+def located(
+    sim: Simulator, episode: Episode, hypothesis: Hypothesis, rng: np.random.Generator
+) -> None:
+    """Put each simulation of `sim`, which has the draws of `hypothesis`, at the episode's end.
+
+    The last few rows are enough, unless there is state that they cannot show.
+    """
+    level, log, system = episode.level, episode.log, sim.system
+    if len(log.time) < _FEWEST_ROWS:
+        _from_the_start(sim, level.readings, log.columns(system.inputs)[:-1])
+        return
+    model = system.scene.model
+    if not (system.program.remembers or model.na or len(level.sensed) < model.nv):
+        log = replace(log, time=log.time[-_ROWS:], values=log.values[-_ROWS:])
+    noise = {channel.key: Features(level).noise(channel.name) for channel in log.measured}
+    seen = data.Data((data.Episode(system.scene, log),), log.channels, noise)
+    hypothesis = replace(hypothesis, period=system.period)
+    found = locate(hypothesis, seen, [len(log.time)], np.arange(sim.size), rng, Budget())
+    sim.restore(found.replay.final_state(0, found.trials[0]))
+    sim.view._ticks[...] = round(episode.last.row * STEP / system.dt)
+
+
+def _from_the_start(sim: Simulator, readings: Mapping[str, float], inputs: Array) -> None:
+    first = {name.casefold(): np.full(sim.size, value) for name, value in readings.items()}
+    sim.place(Start(sim.engine.state["qpos"].copy(), sim.engine.state["qvel"].copy(), first))
+    for row in inputs.repeat(round(STEP / sim.system.dt), axis=0):
+        sim.step(np.tile(row[:, None], sim.size))
