@@ -1,7 +1,9 @@
 """Trying many plans, or one plan under many beliefs, by the world's own rules."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -94,7 +96,7 @@ def rehearse(
     """
     if not (size := len(plans)):
         raise InputError("There is nothing to rehearse. Give at least one plan.")
-    now, judge = (past.last, _judge_after(past)) if past else (None, None)
+    now, judge = (past.last, deepcopy(_judge_after(past))) if past else (None, None)
     stage = Stage(level, program, values, size, sketch=sketch, start=start, now=now, judge=judge)
     if sketch:  # Plans that begin alike in one draw are stepped as one until they differ.
         stage.sim.engine.share()
@@ -176,6 +178,7 @@ def _raw_inputs(level: Level, plans: Sequence[Plan] | Array, lengths: Array) -> 
     return inputs
 
 
+@lru_cache(maxsize=4)
 def _judge_after(past: Episode) -> Judge:
     goal, names = past.level.goal, [channel.name for channel in past.log.channels]
     judge = Judge(goal, past.level.things)
