@@ -23,11 +23,17 @@ def vetted(world: str, drawn: Any) -> tuple[Task, ...]:
         raise InputError(f"{world}.draw must return a Task for each level, in a list.")
     if len({task.level.name for task in drawn}) < len(drawn):
         raise InputError(f"Two levels of {world} have one name. Give each its own.")
-    for task in drawn:
-        where = f"Level {task.level.name} of {world}"
+    places = [(task, f"Level {task.level.name} of {world}") for task in drawn]
+    for task, where in places:
         _check_stage(task.level, where)
         _check_channels(task.level, where)
-        _check_truth(task, where)
+        if not isinstance(task.program, Program):
+            raise InputError(f"{where} has no program. Make one with physics(text).")
+    # Levels may share their values, so some may belong to another level's scene.
+    scenes = [task.level.system(task.program).scene for task in drawn]
+    engine = dict.fromkeys(name for scene in scenes for name in engine_parameters(scene))
+    for task, where in places:
+        _check_truth(task, engine, where)
     return tuple(replace(task, level=_in_step(task.level)) for task in drawn)
 
 
@@ -60,11 +66,9 @@ def _check_channels(level: Level, where: str) -> None:
     _among((*level.noise, *asked), [channel.name for channel in level.channels], "channel", where)
 
 
-def _check_truth(task: Task, where: str) -> None:
-    if not isinstance(task.program, Program):
-        raise InputError(f"{where} has no program. Make one with physics(text).")
-    own, scene = task.program.parameters, task.level.system(task.program).scene
-    _among(task.values, [*own, *engine_parameters(scene)], "parameter", where)
+def _check_truth(task: Task, engine: Iterable[str], where: str) -> None:
+    own = task.program.parameters
+    _among(task.values, [*own, *engine], "parameter", where)
     if missing := [name for name in own if name not in task.values]:
         raise InputError(f"{where} has no true value for {', '.join(missing)}. Add it to values.")
 
