@@ -88,7 +88,7 @@ def test_an_untried_input_needs_a_range_and_is_then_switched_on_and_off(folder):
     made = suggest(folder, limits={"spare": (0, 3)})
     assert made.tries == ["spare"]
     assert (made.inputs["spare"].min(), made.inputs["spare"].max()) == (0, 3)
-    assert "untested: the input 'spare'" in made.warnings[-1]
+    assert "the input 'spare' runs from 0 to 3" in made.warnings[-1].partition("untested:")[2]
 
 
 def test_it_goes_where_rivals_part(folder):

@@ -32,15 +32,24 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
     rough = (r for r in before.residuals if not r.explained and not r.glaring)
     tried = {residual.log for residual in rough} if level.cell else set()
     version = _refit_or_rewrite(tools, list(logs), tried)
-    if _explains(version, tried) or not (surprise and older and newest):
-        return _explains(version, tried)
-    tools.say("No one model explains these logs and those of earlier levels. Have things changed?")
+    explains = _explains(version, tried)
+    # New hidden state may only mark the moment at which the physics changed.
+    contrived = served and not level.cell and _states(tools, version) > _states(tools, before)
+    if (explains and not contrived) or not (surprise and older and newest):
+        return explains
+    how = "Only new hidden state" if explains else "No one model"
+    tools.say(f"{how} explains these logs and those of earlier levels. Have things changed?")
     tools.adopt(before.number)
-    if _refit_or_rewrite(tools, newest, set()).explained:
+    alone = _refit_or_rewrite(tools, newest, set())
+    if alone.explained and not (explains and _states(tools, alone) >= _states(tools, version)):
         tools.set_aside(older)
         return True
     tools.adopt(version.number)
-    return False
+    return explains
+
+
+def _states(tools: Toolbox, version: Version) -> int:
+    return len(tools.models.belief_in(version.number).hypotheses[0].program.hidden)
 
 
 def _explains(version: Version, besides: set[str]) -> bool:
