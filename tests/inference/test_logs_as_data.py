@@ -28,6 +28,15 @@ def test_a_ball_that_starts_straight_up_still_has_an_unknown_spin():
     assert len(window.dofs) == 6 and (window.spread > 0).all()
 
 
+def test_a_coarse_log_of_quick_motion_may_have_begun_at_rest():
+    time = np.arange(3) / 12
+    angle = np.array([0, -0.075, -0.145])
+    log = Log("coarse", time, CHANNELS, np.column_stack([[-1, 0.17, -1], angle]))
+    window = estimate_window(Episode(Scene.from_xml(WHEEL), log), np.full(1, 0.003))
+    assert window.qvel[0] == pytest.approx(-0.87, abs=0.01)
+    assert 0.7 < window.spread[1] < 1.2
+
+
 def kept(angle, drive=0 * TIME):
     log = Log("dense", 100 + TIME, CHANNELS, np.column_stack([drive, angle]))
     return thinned(Data((Episode(Scene.from_xml(WHEEL), log),), CHANNELS)).episodes[0].log

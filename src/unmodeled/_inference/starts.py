@@ -67,7 +67,7 @@ def estimate_window(
     since = episode.since[row:] - episode.since[row]
     trends = np.array(
         [
-            _trend(since, values[row:], sd)
+            _trend(since, values[row:], sd, first=row == 0)
             for values, sd in zip(episode.unwrapped, noise, strict=True)
         ]
     ).reshape(-1, 4)
@@ -89,8 +89,13 @@ def estimate_window(
     )
 
 
-def _trend(since: Array, values: Array, noise: float) -> tuple[float, float, float, float]:
-    """A channel's value and rate at time 0, and the deviation of each: (value, sd, rate, sd)."""
+def _trend(
+    since: Array, values: Array, noise: float, *, first: bool = False
+) -> tuple[float, float, float, float]:
+    """A channel's value and rate at time 0, and the deviation of each: (value, sd, rate, sd).
+
+    All of a log hangs on its `first` state, so there a rate from few rows is trusted less.
+    """
     seen = np.flatnonzero(np.isfinite(values))[:_MOST_ROWS]
     if not len(seen):
         return np.nan, np.inf, 0.0, np.inf
@@ -112,6 +117,9 @@ def _trend(since: Array, values: Array, noise: float) -> tuple[float, float, flo
                 finer = _polynomial(time[:count], y[:count], degree + 1, noise)
                 if abs(finer[0][1] - fitted[1]) > sd[1]:
                     fitted, sd, _ = finer
+            elif first:
+                # So few rows give a mean rate, and quick motion may have begun at quite another.
+                sd[1] = np.hypot(sd[1], fitted[1] / _LOOSEN)
             return fitted[0], sd[0], fitted[1], sd[1]
     raise AssertionError("two rows always lie on a line")
 
