@@ -29,6 +29,7 @@ def dressed(axes: Axes, xlabel: str = "", ylabel: str = "", title: str = "") -> 
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.tick_params(labelsize=9)
+    axes.ticklabel_format(axis="y", useOffset=False)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 

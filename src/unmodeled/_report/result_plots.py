@@ -44,6 +44,9 @@ def inputs_figure(time: Array, inputs: Mapping[str, Array], course: Any, title: 
             axes, "seconds from now" * (name == names[-1]), with_unit(name, units.get(name, ""))
         )
         axes.step(time - time[0], inputs[name], where="post", color=MEASURED)
+        # An input that hardly changes must look steady.
+        (low, high), room = axes.get_ylim(), 0.05 * np.abs(inputs[name]).max()
+        axes.set_ylim(min(low, high - room), max(high, low + room))
     for i, axes in zip(shown, _column(right, len(shown), "Expected, with a 90% band"), strict=True):
         name, (lo, median, hi) = channels[i].name, course.bands[:, i]
         dressed(axes, "seconds from now" * (i == shown[-1]), with_unit(name, units[name]))

@@ -66,6 +66,12 @@ def starred(estimates: Iterable[Estimate]) -> str:
     )
 
 
+def ratios(estimates: Iterable[Estimate]) -> str:
+    """As `starred`, for the top of a page."""
+    masses = dict.fromkeys(e.given_mass.mass for e in estimates if e.given_mass)
+    return f"A value with * is known only as a ratio to {' or '.join(masses)}." * bool(masses)
+
+
 def change(error: ForecastError) -> str:
     if error.model is None or error.bare is None:
         return ""
