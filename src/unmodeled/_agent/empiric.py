@@ -164,7 +164,9 @@ class _Level:
         later = self._pursuer.look()
         self._surprise = surprise or later
         self._baffled = not revise(tools, self._surprise)
-        served = bool(before.mechanisms and before.residuals) and before.explained
+        # A long steered trial is seldom followed to within its noise, even by the right law.
+        sound = not before.glaring if self._level.steered else before.explained
+        served = bool(before.mechanisms and before.residuals) and sound
         glaring = tools.model().glaring
         if self._baffled and glaring and served and tools.gaps() == gaps_before:
             self._fall_back(before.number)

@@ -18,9 +18,8 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
         return not tools.notebook.with_readings or tools.fit().explained
     # A log that the draws foresaw is no evidence against the law, even if no one fit follows it.
     level = tools.describe()
-    # Where things are out of reach, a search costs little more than a refit.
     if level.remote:
-        return all(r.explained for r in tools.fit(search=True).residuals if r.smooth)
+        return all(r.explained for r in _rewrite_or_refit(tools).residuals if r.smooth)
     served = before.mechanisms and before.residuals and before.explained
     if served and not surprise:
         if not tools.fit().explained:
@@ -46,6 +45,19 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
         return True
     tools.adopt(version.number)
     return explains
+
+
+def _rewrite_or_refit(tools: Toolbox) -> Version:
+    """Where things are out of reach, a search costs little more than a refit, so it comes first.
+
+    It begins afresh, and may lose what an earlier one found.
+    """
+    before, rewritten = tools.model(), tools.fit(search=True)
+    if not (rewritten.glaring and before.mechanisms) or before.glaring:
+        return rewritten
+    tools.adopt(before.number)
+    refitted = tools.fit()
+    return tools.adopt((rewritten if rewritten.worst < refitted.worst else refitted).number)
 
 
 def _states(tools: Toolbox, version: Version) -> int:
