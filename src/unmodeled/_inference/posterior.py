@@ -126,7 +126,9 @@ def _on_rough_ground(
     """Draws, where the model is right and yet contact makes the loss jagged."""
     fit = linear.fit
     touches = any(p.name.endswith(_CONTACTS) for p in fit.problem.free)
-    if not (touches and fit.misfit.near.all() and affordable > fewest_simulations(len(cov))):
+    # An impact that comes a step early leaves more than noise in the few channels that feel it.
+    right = fit.misfit.near.mean() > 0.5
+    if not (touches and right and affordable > fewest_simulations(len(cov))):
         return None
     if (found := across_the_jags(linear, cov, affordable, fit.widening, rng)) is None:
         return None

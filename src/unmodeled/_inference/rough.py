@@ -48,6 +48,7 @@ def across_the_jags(
         gram = gram[own, own] - gram[own, size + 1 :] @ np.linalg.solve(
             noisy, gram[size + 1 :, own]
         )
+        gram[1:, 1:] = _less_chance(gram[1:, 1:], noisy, solver[1:])
         prior = root.T * linear.precision
         narrowed = np.linalg.inv(gram[1:, 1:] + prior @ root)
         step = -narrowed @ (gram[1:, 0] + prior @ (mean - problem.centre))
@@ -56,3 +57,17 @@ def across_the_jags(
         values, vectors = np.linalg.eigh(narrowed)
         root = root @ (vectors * np.maximum(_CLOUD * np.sqrt(np.abs(values)), _MOST_SHRINKAGE))
     return mean, cov
+
+
+def _less_chance(slopes: Array, noisy: Array, solver: Array) -> Array:
+    """The slopes' products, less what jags would give a regression where there is no slope.
+
+    The part of a jag that is like no other would pass for a slope, and narrow every round.
+    `noisy` is the identity plus the jags' products, and `solver` mixes the trials into slopes.
+    """
+    size, count = solver.shape
+    spare = count - size - 1
+    shares = np.linalg.eigvalsh(np.linalg.inv(noisy))[:spare]
+    unlike = spare * (1 / shares.mean() - 1)
+    values, vectors = np.linalg.eigh(slopes - unlike * solver @ solver.T)
+    return (vectors * np.maximum(values, 0)) @ vectors.T
