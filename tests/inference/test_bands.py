@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from unmodeled._inference.budget import Budget
-from unmodeled._inference.forecast import forecast
+from unmodeled._inference.forecast import forecast, middle_orientation
+from unmodeled._physics import rotations
 
 NOISE = 0.05
 
@@ -34,3 +35,14 @@ def test_the_band_widens_when_conditions_differ_from_log_to_log(bench, rng):
     assert held > 0.8
     # Knowing the gain's spread would give 0.5 on average, and the reading climbs to about 6.
     assert 0.4 < width < 2
+
+
+def test_draws_of_a_toppled_body_have_its_orientation_as_their_middle():
+    rng = np.random.default_rng(0)
+    true = rotations.from_euler(
+        np.array([np.zeros(20), np.full(20, np.pi / 2), rng.normal(size=20)])
+    )
+    turns = rotations.from_rotvec(rng.normal(0, 0.01, (3, 20, 96)))
+    drawn = rotations.to_euler(rotations.multiply(turns, true[..., None]))
+    middle = rotations.from_euler(middle_orientation(drawn))
+    assert np.abs(rotations.difference(middle, true)).max() < 0.01

@@ -119,11 +119,31 @@ def banded(
     for group in episode.comparison.quaternions:
         if len(group) == 4:
             median[group] /= np.linalg.norm(median[group], axis=0)
+    for group in episode.comparison.eulers:
+        median[group] = middle_orientation(drawn[group])
     turned = [i for i in episode.comparison.angles if episode.channels[i].role == "pose"]
     shift = np.zeros_like(median)
     shift[turned] = rotations.wrap(median[turned]) - median[turned]
     lo, hi = np.minimum(lo, median), np.maximum(hi, median)
     return Forecast(episode, seen, median + shift, lo + shift, hi + shift, bare, 1 - alive.mean())
+
+
+def middle_orientation(drawn: Array) -> Array:
+    """The roll, pitch and yaw (3, rows) in the middle of draws (3, rows, draws).
+
+    Near a pitch of 90 degrees, roll and yaw vary widely and together, and their own medians make
+    an orientation that no draw has. The median of the rotations is taken wherever it lies nearer.
+    """
+    each, quats = np.median(drawn, axis=-1), rotations.from_euler(drawn)
+    centre = quats[..., 0]
+    for _ in range(2):
+        turn = np.median(rotations.difference(quats, centre[..., None]), axis=-1)
+        centre = rotations.multiply(rotations.from_rotvec(turn), centre)
+    apart = [
+        np.linalg.norm(rotations.difference(quats, middle[..., None]), axis=0).mean(axis=-1)
+        for middle in (centre, rotations.from_euler(each))
+    ]
+    return each + (apart[0] < apart[1]) * rotations.wrap(rotations.to_euler(centre) - each)
 
 
 def _gathered(episode: Episode, drawn: Array) -> Array:
