@@ -32,11 +32,11 @@ class BothFaces(BaseSimulator):
 '''
 
 
-def begun(name, **options):
+def begun(name, seed=0, **options):
     world = blueprint(name)
-    tools = Toolbox(world.world(0), **options)
+    tools = Toolbox(world.world(seed), **options)
     tools.act([wait(0.75)])
-    return tools, world.tasks(0)[0]
+    return tools, world.tasks(seed)[0]
 
 
 def wait(seconds):
@@ -114,8 +114,10 @@ def test_latched_lifts_are_learned_well_enough_to_foresee_an_unseen_pair():
     assert foreseen == pytest.approx(hover(task.values, "pine", ["gold", "blue"]), abs=0.025)
 
 
-def test_the_pushes_on_a_rolling_ball_are_learned_from_one_trial():
-    tools, task = begun("fan")
+@pytest.mark.parametrize("seed", [0, 2])
+def test_the_pushes_on_a_rolling_ball_are_learned_from_one_trial(seed):
+    """Push, drag and resistance trade off along a curve, which must not pass for jags."""
+    tools, task = begun("fan", seed)
     tools.act(tools.suggest().calls)
     said = " ".join(tools.fit(search=True).mechanisms.values())
     for bank, way in (("east", "+x"), ("west", "-x"), ("north", "+y"), ("south", "-y")):

@@ -16,6 +16,8 @@ _FEWEST_SPARE, _MOST_SPARE = 10, 40
 # In prior scales: the least width of the first cloud across, and along its loosest direction.
 _ACROSS, _ALONG = 0.01, 0.08
 _CLOUD, _MOST_SHRINKAGE = 0.9, 0.4
+# Jags across the draws are up to some 30 times those beside the fit. A curve is thousands of times.
+_PAIRS, _BESIDE, _CURVED = 4, 0.02, 200
 
 
 def fewest_simulations(size: int) -> int:
@@ -25,7 +27,10 @@ def fewest_simulations(size: int) -> int:
 def across_the_jags(
     linear: Linearised, cov: Array, simulations: float, widening: float, rng: np.random.Generator
 ) -> tuple[Array, Array] | None:
-    """The posterior's mean and covariance, from the fit and its local covariance `cov`."""
+    """The posterior's mean and covariance, from the fit and its local covariance `cov`.
+
+    None if a trial blew up, or if what the regression took for jags is the curve of a ridge.
+    """
     fit, size = linear.fit, len(cov)
     problem, spread = fit.problem, fit.problem.spread
     count = int(min(simulations / ROUNDS, 2 * size + _MOST_SPARE))
@@ -56,7 +61,20 @@ def across_the_jags(
         cov = root @ narrowed @ root.T
         values, vectors = np.linalg.eigh(narrowed)
         root = root @ (vectors * np.maximum(_CLOUD * np.sqrt(np.abs(values)), _MOST_SHRINKAGE))
-    return mean, cov
+    z = z[: 2 * _PAIRS : 2]
+    beside = _bend(linear, fit.point, z * _BESIDE * spread)
+    across = _bend(linear, mean, z @ np.linalg.cholesky(cov).T)
+    return None if across > _CURVED * (1 + beside) else (mean, cov)
+
+
+def _bend(linear: Linearised, point: Array, steps: Array) -> float:
+    """The median squared bend of the residuals across ± each step from a point."""
+    fit, half = linear.fit, np.eye(len(steps)) / 2
+    points = point + np.vstack([steps, -steps, 0 * point])
+    starts = [np.tile(offsets, (len(points), 1)) for offsets in fit.starts]
+    mixes = np.column_stack([half, half, -np.ones(len(steps))])
+    products = linear.products(fit.problem.errors(points, starts))
+    return float(np.median(np.diag(mixes @ products @ mixes.T)))
 
 
 def _less_chance(slopes: Array, noisy: Array, solver: Array) -> Array:
