@@ -72,6 +72,22 @@ def test_a_clock_that_may_not_be_in_seconds_is_pointed_out(read, time, said):
     assert said in warning
 
 
+@pytest.mark.parametrize(
+    ("header", "channel", "seconds"),
+    [
+        ("timestamp_ms", "time", 2.0),
+        ("TimeUS", "time", 2e-3),
+        ("stamp nsec", "t", 2e-6),
+        ("timestamp_ms", "time [min]", 120_000),
+        ("items", "time", 2000),
+        ("STATUS", "time", 2000),
+    ],
+)
+def test_a_renamed_clock_keeps_the_unit_in_its_name(read, header, channel, seconds):
+    (log,) = read(f"{header},a\n0,1\n2000,2\n", columns={header: channel}).logs
+    assert log.time[-1] == pytest.approx(seconds)
+
+
 def test_capital_t_beside_time_is_a_reading(read):
     assert [c.name for c in read("time,T,timestamp\n0,20,5\n").channels] == ["T"]
 

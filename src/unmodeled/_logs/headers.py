@@ -11,7 +11,7 @@ from unmodeled._logs.names import SceneNames
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.roles import as_input, find, resolve, split_name
 from unmodeled._logs.spelling import doubt, intended, nearest
-from unmodeled._logs.units import conversion, split_header
+from unmodeled._logs.units import clock_unit, conversion, split_header
 
 
 class HeaderReader:
@@ -35,6 +35,8 @@ class HeaderReader:
         if (option := self._renaming(header)) is None:
             return self._tracked(name), unit
         new_name, new_unit = split_header(self.options.columns[option])
+        if new_name.casefold() in TIME_NAMES:
+            unit = unit or clock_unit(name)
         return new_name, new_unit or unit
 
     def mentions(self, header: str) -> bool:

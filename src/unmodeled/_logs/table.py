@@ -9,7 +9,7 @@ from pathlib import Path
 
 from unmodeled._errors import InputError, choices
 from unmodeled._logs.cells import is_missing, starts_like_a_number
-from unmodeled._logs.units import is_unit, split_header
+from unmodeled._logs.units import clock_unit, is_unit, split_header
 
 MOST_COLUMNS = 5000
 _MOST_LINES_BEFORE_HEADER = 500
@@ -231,10 +231,13 @@ def _no_time_message(path: Path, lines: list[str]) -> str:
     names = [name for name in titles[0] if name]
     likely = [name for name in names if re.search(r"(?i)time|stamp|sec|date|^t[^a-z]", name)]
     example = split_header(likely[0])[0] if likely else "HEADER"
+    unit = ", and add --unit time=ms or the like if it is not in seconds" * (
+        not clock_unit(example)
+    )
     return (
         f"{path} has no column named time, t or timestamp. {choices('time', names, 'columns')} "
-        f"Name the time column with --column '{example}=time', and add --unit time=ms or the "
-        "like if it is not in seconds. For a video's frames, give --fps."
+        f"Name the time column with --column '{example}=time'{unit * (not clock_unit(example))}. "
+        "For a video's frames, give --fps."
     )
 
 

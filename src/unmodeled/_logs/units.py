@@ -179,3 +179,9 @@ def _compound(text: str) -> tuple[_Unit, ...]:
         scale *= units[0].scale ** power
         dimension = tuple(a + power * b for a, b in zip(dimension, units[0].dimension, strict=True))
     return (_Unit(scale, dimension),) if 0 < scale < math.inf else ()
+
+
+def clock_unit(name: str) -> str:
+    """The unit at the end of a time column's name, as in `timestamp_ms` or `TimeUS`, or ""."""
+    found = re.search(r"(?:[ _.-]|(?<=[a-z])(?=[A-Z]))(?i:(ms|us|ns)(?:ecs?)?)$", name)
+    return found[1].lower() if found else ""
