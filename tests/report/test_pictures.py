@@ -14,8 +14,13 @@ from typer.testing import CliRunner
 
 import unmodeled
 from unmodeled._cli.main import app
+from unmodeled._logs.log import Channel
+from unmodeled._planning.aim import Aim
+from unmodeled._planning.futures import Course
+from unmodeled._planning.goal import parse_condition
 from unmodeled._report.camera import Camera
 from unmodeled._report.meshes import triangles
+from unmodeled._report.result_plots import inputs_figure
 from unmodeled._report.takes import Take
 
 FLAGS = ["--disable-background-networking", "--disable-component-update"]
@@ -125,6 +130,21 @@ def test_an_effect_map_gives_half_a_swing_from_every_start(spring):
     assert "<script" not in model._repr_html_()
     with pytest.raises(unmodeled.InputError, match=r"puck\.z"):
         model.effects(spring / "<i>0.csv", over={"puck.z": (0, 1)})
+
+
+def test_a_plans_plot_marks_the_goal_and_what_is_out_of_bounds():
+    channels = {name: Channel(name, "reading") for name in "abc"}
+    time = np.linspace(0, 1, 11)
+    course = Course(time, tuple(channels.values()), np.tile(time, (3, 3, 1)))
+    goal, keep = parse_condition("abs(a - 1.5) < 0.1"), parse_condition("b < a + 0.5")
+    aim = Aim(goal, keep, {name: channels[name] for name in "ab"}, np.zeros(2))
+    _, a, b, c = inputs_figure(time, {"u": time}, course, "", aim).axes
+    (green,) = a.collections[-1].get_paths()
+    assert green.get_extents().intervaly == pytest.approx((1.4, 1.6), abs=0.01)
+    (orange,) = b.collections[-1].get_paths()
+    points = [(0.2, 0.6), (0.2, 0.8), (0.9, 1.3), (0.9, 1.5)]
+    assert orange.contains_points(points).tolist() == [False, True, False, True]
+    assert len(c.collections) == 1
 
 
 def test_commands_save_plots_and_keep_what_is_there(spring, tmp_path):

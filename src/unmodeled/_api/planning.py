@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
 from unmodeled._api.steering import Request, prepare, schedules, ticked_schedules
 from unmodeled._inference.budget import Budget
+from unmodeled._planning.aim import Aim
 from unmodeled._planning.futures import Course, draw_futures
 from unmodeled._planning.inputs import JUDGING_DRAWS, SEARCH_DRAWS, Verdict, choose_inputs, judge
 from unmodeled._types import Array
 
 _SURE = 0.99
+_WIDTH = 110
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,17 @@ class Plan(Drawable):
     warnings: list[str]
     arguments: dict[str, float] = field(default_factory=dict)
     _course: Course | None = field(default=None, repr=False)
+    _aim: Aim | None = field(default=None, repr=False)
 
     def _figure(self) -> Any:
         from unmodeled._report.result_plots import inputs_figure
 
-        title = f"The plan, with a chance of {self.success:.0%}"
-        return inputs_figure(self.time, self.inputs, self._course, title)
+        lines, aim = [f"The plan, with a chance of {self.success:.0%}"], self._aim
+        if aim and aim.goal:
+            lines += wrap(f"Goal, in green: {aim.goal.text}", _WIDTH, max_lines=2)
+        if aim and aim.keep:
+            lines += wrap(f"Keep, clear of the orange: {aim.keep.text}", _WIDTH, max_lines=2)
+        return inputs_figure(self.time, self.inputs, self._course, "\n".join(lines), aim)
 
     def to_json(self) -> dict[str, Any]:
         final = {name: asdict(interval) for name, interval in self.final.items()}
@@ -99,6 +107,7 @@ def plan(
         [*warnings, *_doubts(verdict)],
         dict(schedule.arguments),
         course,
+        aim,
     )
 
 

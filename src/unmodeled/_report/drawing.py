@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from unmodeled._types import Array
 
-MEASURED, BARE, MODEL, FAINT = "#22272e", "#d9730d", "#1f6feb", "#8b949e"
+MEASURED, BARE, MODEL, FAINT, GOAL = "#22272e", "#d9730d", "#1f6feb", "#8b949e", "#1a7f37"
 _MOST_POINTS = 300
 
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
-from unmodeled._report.drawing import FAINT, MEASURED, MODEL, dressed, with_unit
+from unmodeled._report.drawing import BARE, FAINT, GOAL, MEASURED, MODEL, dressed, with_unit
 from unmodeled._types import Array
 
-_MOST_CHANNELS, _MOST_LOGS = 8, 4
+_MOST_CHANNELS, _MOST_LOGS, _LEVELS = 8, 4, 400
 _NINE_TENTHS = 2.146  # The radius, in sigmas, that holds 90% of a normal in the plane.
 
 
@@ -31,8 +32,13 @@ def forecast_figure(forecasts: Sequence[Any], units: Mapping[str, str]) -> Figur
     return figure
 
 
-def inputs_figure(time: Array, inputs: Mapping[str, Array], course: Any, title: str) -> Figure:
-    """The inputs on the left, and on the right the `Course` that they should bring about."""
+def inputs_figure(
+    time: Array, inputs: Mapping[str, Array], course: Any, title: str, aim: Any = None
+) -> Figure:
+    """The inputs on the left, and on the right the `Course` that they should bring about.
+
+    With an `Aim`, the plots of its channels show where its conditions hold.
+    """
     names, channels = list(inputs)[:_MOST_CHANNELS], course.channels if course else ()
     shown = [i for i, channel in enumerate(channels) if channel.role != "input"][:_MOST_CHANNELS]
     figure = Figure(figsize=(9.5, 1.2 + 1.3 * max(len(names), len(shown), 2)), layout="constrained")
@@ -52,7 +58,38 @@ def inputs_figure(time: Array, inputs: Mapping[str, Array], course: Any, title: 
         dressed(axes, "seconds from now" * (i == shown[-1]), with_unit(name, units[name]))
         axes.fill_between(course.time, lo, hi, color=MODEL, alpha=0.2, linewidth=0)
         axes.plot(course.time, median, color=MODEL)
+        if aim:
+            _mark_aim(axes, aim, course, channels[i].key)
     return figure
+
+
+def _mark_aim(axes: Axes, aim: Any, course: Any, key: str) -> None:
+    """Each condition is cut along one channel, with the others on their median course."""
+    medians = {c.key: course.bands[1, i] for i, c in enumerate(course.channels)}
+
+    def holds(condition: Any, levels: Array) -> Array | None:
+        """(levels, instants), or None if the condition is not about this channel."""
+        keys = {name: aim.channels[name].key for name in condition.names} if condition else {}
+        if key not in keys.values():
+            return None
+        values = {n: levels[:, None] if k == key else medians[k] for n, k in keys.items()}
+        return np.broadcast_to(condition.holds(values), (len(levels), len(course.time)))
+
+    low, high = axes.get_ylim()
+    around = np.linspace(2 * low - high, 2 * high - low, 3 * _LEVELS)
+    # Edges that lie a little beyond the course are brought into view.
+    room = (high - low) / 10
+    for condition in (aim.goal, aim.keep):
+        if (held := holds(condition, around)) is not None:
+            for edge in around[np.flatnonzero(np.diff(held[:, -1]))]:
+                if condition is aim.keep or not held[_LEVELS : 2 * _LEVELS, -1].any():
+                    low, high = min(low, edge - room), max(high, edge + room)
+    levels, end = np.linspace(low, high, _LEVELS), course.time[-1]
+    if (kept := holds(aim.keep, levels)) is not None and not kept.all():
+        axes.contourf(course.time, levels, 1.0 * ~kept, [0.5, 1.5], colors=[BARE], alpha=0.15)
+    if (met := holds(aim.goal, levels)) is not None:
+        axes.fill_betweenx(levels, end, 1.03 * end, where=met[:, -1], color=GOAL, linewidth=0)
+    axes.set_ylim(low, high)
 
 
 def _column(part: Any, rows: int, title: str) -> list[Any]:
