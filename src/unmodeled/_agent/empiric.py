@@ -3,6 +3,7 @@
 from unmodeled._agent.monitor import Surprise
 from unmodeled._agent.pursuit import (
     LIKELY,
+    SURE,
     WORTH_A_TRY,
     Pursuer,
     last_step,
@@ -15,7 +16,6 @@ from unmodeled._agent.results import Gaps, Rehearsed, Suggestion
 from unmodeled._agent.revision import revise
 from unmodeled._agent.toolbox import Toolbox
 
-_SURE = 0.9
 # Trials in a run: a solved level is studied until the first, and longer if the last one forced a
 # rewrite, which nothing has then tested.
 _USUAL_TRIALS, _MOST_SPARE_TRIALS, _MOST_TRIALS = 4, 6, 16
@@ -124,7 +124,7 @@ class _Level:
         while self._may_go_on and not self._solved and gambles < _MOST_GAMBLES:
             best = self._pursuer.best_plan(_SEARCHES_BEFORE_A_GAMBLE - gambles)
             opening = safe_opening(self._level, self._tools.observe(), best.calls)
-            if best.chance < _SURE and opening:
+            if best.chance < SURE and opening:
                 self._experiment(Suggestion(opening, "to be surer of what cannot be undone", 0.0))
                 continue
             self._pursue(best)

@@ -13,8 +13,10 @@ from unmodeled._task.experience import Observation
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
-WORTH_A_TRY, LIKELY = 0.25, 0.6
+WORTH_A_TRY, LIKELY, SURE = 0.25, 0.6, 0.9
 _LOOK_SECONDS, _MOST_LOOKS = 0.75, 8
+# Averaging this many rows leaves a seventh of the noise, where one look leaves a third.
+_ROWS_BEFORE_ONE_SHOT = 45
 _MOST_STEPS_IN_A_PURSUIT, _SURPRISES_TO_GIVE_UP, _OVERRUN = 40, 2, 1.3
 _LAST_SECONDS_OF_A_WAIT, _SECONDS_TO_SEE, _SIGMAS_OF_DOUBT = 1.0, 2.0, 5.0
 
@@ -35,6 +37,12 @@ class Pursuer:
     def in_time(self) -> bool:
         return self._tools.progress().steps < self._last_step
 
+    @property
+    def _one_shot(self) -> bool:
+        """Whether things must be arranged with no second try, and no check between the calls."""
+        level = self._level
+        return bool(level.test and level.cell and not (level.remote or level.outline))
+
     def act(self, calls: Sequence[Call], reason: str, *, for_the_goal: bool = False) -> Acted:
         acted = self._tools.act(calls, reason, for_the_goal=for_the_goal)
         changed = {owner(change.channel) for change in acted.changes}
@@ -44,10 +52,11 @@ class Pursuer:
     def look(self) -> Surprise | None:
         """Wait until timers have run out, and things have been seen to rest for a few rows."""
         tools, surprise = self._tools, None
+        rows = _ROWS_BEFORE_ONE_SHOT if self._one_shot else 1
         for offer in (offer for offer in self._level.offers if offer.skill == WAIT):
             wait = Call(WAIT, (), (min(_LOOK_SECONDS, offer.arguments[0].high),))
             for _ in range(_MOST_LOOKS):
-                if not tools.progress().left or (tools.observe().row and not tools.busy()):
+                if not tools.progress().left or (tools.observe().row >= rows and not tools.busy()):
                     break
                 acted = self.act([wait], "to see where things rest")
                 surprise = surprise or acted.surprise
@@ -55,7 +64,8 @@ class Pursuer:
 
     def best_plan(self, searches: int) -> Rehearsed:
         """A plan that is steered does better than its chance, which is for no corrections."""
-        plans, enough = [self._tools.plan()], WORTH_A_TRY if self._level.steered else LIKELY
+        enough = SURE if self._one_shot else WORTH_A_TRY if self._level.steered else LIKELY
+        plans = [self._tools.plan()]
         while plans[-1].chance < enough and len(plans) < searches:
             plans.append(self._tools.plan())
         return max(plans, key=lambda plan: plan.chance)
