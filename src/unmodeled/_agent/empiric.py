@@ -21,7 +21,7 @@ from unmodeled._agent.toolbox import Toolbox
 _USUAL_TRIALS, _MOST_SPARE_TRIALS, _MOST_TRIALS = 4, 6, 16
 _MOST_TRIES_AT_A_GAP, _MOST_EXPERIMENTS_IN_A_ROW = 3, 2
 _WORTHWHILE_NATS = 1.0
-_SEARCHES_BEFORE_A_GAMBLE, _MOST_GAMBLES = 3, 2
+_SEARCHES_BEFORE_A_GAMBLE, _MOST_GAMBLES, _MOST_GAMBLES_IN_A_ROW = 3, 2, 2
 _ROWS_FOR_ANOTHER_TRY = 7
 _MOST_HOLES, _MOST_SETS = 2, 2
 
@@ -119,10 +119,15 @@ class _Level:
 
     def _sit_the_test(self) -> None:
         """There is no reset, so a poor plan is made only when searching again finds no better."""
-        gambles = 0
+        gambles = in_a_row = 0
         self._pursuer.look()
         while self._may_go_on and not self._solved and gambles < _MOST_GAMBLES:
             best = self._pursuer.best_plan(_SEARCHES_BEFORE_A_GAMBLE - gambles)
+            # What is out of reach and lost goes on surprising, and no lesson brings it back.
+            in_a_row = in_a_row + 1 if best.chance == 0 else 0
+            if in_a_row > _MOST_GAMBLES_IN_A_ROW and self._level.steered:
+                self._tools.say("No plan has had a chance three times in a row, so I stop.")
+                return
             opening = safe_opening(self._level, self._tools.observe(), best.calls)
             if best.chance < SURE and opening:
                 self._experiment(Suggestion(opening, "to be surer of what cannot be undone", 0.0))
