@@ -37,12 +37,23 @@ class Setup:
 
     @cached_property
     def engine(self) -> dict[str, EngineParameter]:
-        return {n: p for scene in self.data.scenes for n, p in engine_parameters(scene).items()}
+        """Those of every scene. A `body` is numbered as in the first, or 0 if that has none."""
+        bodies = {n: p.body for n, p in engine_parameters(self.data.scenes[0]).items()}
+        return {
+            name: replace(p, body=bodies.get(name, 0))
+            for scene in self.data.scenes
+            for name, p in engine_parameters(scene).items()
+        }
 
     @cached_property
     def adjustable(self) -> dict[str, EngineParameter]:
         """The engine parameters that may be corrected unasked: one a kind, where it can be."""
-        scene = self.data.scenes[0]
+        moving = {
+            name
+            for scene in self.data.scenes
+            for name, p in engine_parameters(scene).items()
+            if p.body > 0 and scene.moving[p.body]
+        }
         named = {*self.fixed, *self.freed}
         covered = {name for p in self.engine.values() for name in p.members}
         return {
@@ -51,7 +62,7 @@ class Setup:
             if name not in self.fixed
             and name not in covered
             and not (p.members and named.issuperset(p.members))
-            and (p.body > 0 and scene.moving[p.body] if name.startswith("geom.") else True)
+            and (name in moving or not name.startswith("geom."))
             and not (name.startswith("option.") and p.prior.on_bound)
         }
 
