@@ -34,6 +34,12 @@ def unlucky(tools):
         os._exit(9)
     raise ValueError("<b>no idea")
 """
+STUCK = """
+
+def stuck(tools):
+    while not Path(__file__).with_name("free").exists():
+        pass
+"""
 PLAY = [
     "bench",
     "--worlds",
@@ -94,6 +100,20 @@ def test_a_lost_worker_is_retried_and_a_crash_is_recorded(tmp_path):
     (tmp_path / "own.py").write_text(OWN.replace("= 7", "= 8"))
     with pytest.raises(unmodeled.InputError, match=r"another version of own\.py:Short"):
         unmodeled.bench("out", **given)
+
+
+def test_a_run_is_stopped_at_the_time_limit_and_played_again_without_one(tmp_path):
+    (tmp_path / "own.py").write_text(OWN + STUCK)
+    given = {"worlds": ["own.py:Short"], "agents": ["own.py:stuck"], "seeds": [0]}
+    (row,) = unmodeled.bench("out", timeout=0.5, **given).runs
+    assert (row["solved"], row["error"]) == (False, "it was stopped at the time limit of 0.5 s")
+    (tmp_path / "free").touch()
+    assert unmodeled.bench("out", timeout=0.5, **given).runs == [row]
+    (ended,) = unmodeled.bench("out", **given).runs
+    assert ended["error"] is None
+    assert unmodeled.bench("out", timeout=0.5, **given).runs == [ended]
+    with pytest.raises(unmodeled.InputError, match="--timeout"):
+        unmodeled.bench("out", timeout=0, **given)
 
 
 def test_the_papers_counts_give_its_p_value():

@@ -13,7 +13,7 @@ from unmodeled._api.bench.local import play_here
 from unmodeled._api.bench.results import Bench
 from unmodeled._api.own_file import blaming, names_a_file
 from unmodeled._api.run_names import check_spoken, find_agent, find_world
-from unmodeled._api.work import PathLike, names
+from unmodeled._api.work import PathLike, check_seconds, names
 from unmodeled._errors import InputError, choices
 from unmodeled._files import check_folder, exclusively, write_files
 from unmodeled._llm.speaker import speaker
@@ -33,14 +33,16 @@ def bench(
     llm: str | None = None,
     against: str | None = None,
     ray: str | None = None,
+    timeout: float | None = None,
     finished: Callable[[Row], None] | None = None,
 ) -> Bench:
     """Play every agent in every world on every seed, less the runs that `out` already has.
 
     The defaults are the paper's five worlds and every built-in agent. `ray` is a cluster's address.
-    `finished` hears of each run as it is saved.
+    A run fails after `timeout` seconds. `finished` hears of each run as it is saved.
     """
-    folder, jobs = Path(out), _jobs(names(worlds), names(agents), list(seeds), llm)
+    check_seconds("--timeout", timeout)
+    folder, jobs = Path(out), _jobs(names(worlds), names(agents), list(seeds), llm, timeout)
     versions = _versions(jobs)
     entrants = list(dict.fromkeys(job.entrant for job in jobs))
     if against is not None and against not in entrants:
@@ -55,7 +57,8 @@ def bench(
     with exclusively(folder):
         (folder / _RESULTS).mkdir(exist_ok=True)
         files = {job: folder / _RESULTS / f"{job.name}.json" for job in jobs}
-        saved = {job: read_row(path, versions[job]) for job, path in files.items() if path.exists()}
+        kept = (job for job in jobs if files[job].exists())
+        saved = {job: read_row(files[job], versions[job], timeout) for job in kept}
         rows = {job: row for job, row in saved.items() if row}
         left, runs = [job for job in jobs if job not in rows], folder.absolute() / _RUNS
         played = (
@@ -84,7 +87,11 @@ def _versions(jobs: list[Job]) -> dict[Job, Row]:
 
 
 def _jobs(
-    worlds: Iterable[str], agents: Iterable[str], seeds: list[int], llm: str | None
+    worlds: Iterable[str],
+    agents: Iterable[str],
+    seeds: list[int],
+    llm: str | None,
+    timeout: float | None,
 ) -> list[Job]:
     """Seeds come outermost, so that a benchmark that is cut short has some of everything."""
     worlds = list(worlds) or [world.name for world in BENCHMARK]
@@ -93,4 +100,5 @@ def _jobs(
         check_spoken(agent) if speaker(llm, None, None) else find_agent(agent)
     if not seeds or min(seeds) < 0:
         raise InputError("Give one seed or more, each a whole number from 0 up.")
-    return list(dict.fromkeys(Job(w, a, s, llm) for s, w, a in product(seeds, worlds, agents)))
+    jobs = (Job(w, a, s, llm, timeout) for s, w, a in product(seeds, worlds, agents))
+    return list(dict.fromkeys(jobs))

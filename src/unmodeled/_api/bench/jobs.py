@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import json
+import math
 import platform
 import re
 import subprocess
@@ -26,6 +27,7 @@ class Job:
     agent: str
     seed: int
     llm: str | None = None
+    timeout: float | None = None
 
     @property
     def entrant(self) -> str:
@@ -43,6 +45,10 @@ class Job:
         told = {"world": self.world, "agent": self.agent, "seed": self.seed, "llm": self.llm}
         lost = {"solved": False, "steps": 0, "outline": False, "levels": [], "mechanisms": []}
         return {**told, **lost, "seconds": round(seconds, 1), "error": cause}
+
+    def stopped(self, seconds: float) -> Row:
+        cause = f"it was stopped at the time limit of {self.timeout:g} s"
+        return {**self.crashed(cause, seconds), "timeout": self.timeout}
 
 
 def code_version(name: str) -> str:
@@ -66,12 +72,13 @@ def provenance() -> dict[str, Any]:
     return {"commit": commit, "versions": {**versions, "python": platform.python_version()}}
 
 
-def read_row(path: Path, versions: Row) -> Row | None:
-    """None for a crash of an agent that has been changed since."""
+def read_row(path: Path, versions: Row, timeout: float | None) -> Row | None:
+    """None for a crash of an agent that has changed since, or a run stopped before `timeout`."""
     try:
         row = json.loads(path.read_bytes())
         newer, failed = row["format"] > FORMAT, row["error"]
         row["solved"], row["steps"], row["seconds"]
+        cut_short = row.get("timeout", math.inf) < (timeout or math.inf)
     except (OSError, ValueError, LookupError, TypeError):
         raise InputError(
             f"{path} is not a result. Delete it, and its run is played again."
@@ -83,7 +90,7 @@ def read_row(path: Path, versions: Row) -> Row | None:
             if failed and kind == "agent":
                 return None
             raise InputError(f"{path} is from another version of {row[kind]}. Change --out.")
-    return dict(row)
+    return None if cut_short else dict(row)
 
 
 def _digest(text: str) -> str:

@@ -1,6 +1,7 @@
 """Runs on this machine, each in a process of its own so that a crash loses nothing else."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -28,16 +29,21 @@ def play_here(jobs: Sequence[Job], runs: Path, workers: int) -> Generator[tuple[
                     busy[job] = _begun(job, runs, Path(scratch, job.name)), time.monotonic()
                     tries[job] += 1
                 time.sleep(0.05)
-                for job in [job for job, (each, _) in busy.items() if each.poll() is not None]:
-                    (process, began), row = busy.pop(job), Path(scratch, job.name)
-                    _end(process)
+                for job, (process, began) in list(busy.items()):
+                    running, seconds = process.poll() is None, time.monotonic() - began
+                    if running and seconds < (job.timeout or math.inf):
+                        continue
+                    _end(busy.pop(job)[0])
+                    row = Path(scratch, job.name)
                     if process.returncode == 0 and row.exists():
                         yield job, json.loads(row.read_text())
+                    elif running:
+                        yield job, {**job.stopped(seconds), **provenance()}
                     elif tries[job] < TRIES:
                         waiting.append(job)
                     else:
                         cause = f"its process died {TRIES} times, with status {process.returncode}"
-                        yield job, {**job.crashed(cause, time.monotonic() - began), **provenance()}
+                        yield job, {**job.crashed(cause, seconds), **provenance()}
         finally:
             for process, _ in busy.values():
                 _end(process)

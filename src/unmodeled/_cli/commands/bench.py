@@ -28,6 +28,9 @@ def bench(
     ray: Annotated[
         str | None, Option("--ray", metavar="ADDRESS", help="Use this Ray cluster.")
     ] = None,
+    timeout: Annotated[
+        float | None, Option("--timeout", metavar="SECONDS", help="A run that takes longer fails.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Play agents in worlds over many seeds, and compare them."""
@@ -53,6 +56,7 @@ def bench(
             llm=llm,
             against=against,
             ray=ray,
+            timeout=timeout,
             finished=tell,
         )
     if json:
@@ -60,7 +64,7 @@ def bench(
     else:
         Screen().table(words.BENCH_HEADINGS, words.bench_rows(result.cells))
         for row in (row for row in result.runs if row["error"]):
-            Screen().say(f"{_named(row)} crashed: {row['error']}", "yellow")
+            Screen().say(f"{_named(row)} did not finish: {row['error']}", "yellow")
         if kept := len(result.runs) - len(played):
             Screen().say(f"{words.count(kept, 'result')} came from an earlier start.")
         Screen().say(f"The table is {out / 'results.csv'}. Open {out / 'report.html'}.")
