@@ -10,7 +10,7 @@ from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import resolve
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import System
+from unmodeled._simulate.system import Stepping, System
 
 CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
 PREAMBLE = (
@@ -27,6 +27,14 @@ def interruptible():
     signal.signal(signal.SIGINT, before)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state(tmp_path_factory):
+    """Keep the record of trusted model files out of the real user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture
 def cases():
     if not CASES.is_dir():
@@ -38,7 +46,7 @@ def cases():
 def system():
     """Build a System from MJCF (or None), mechanisms as text, and the names of its channels."""
 
-    def build(xml, source="", inputs=(), measured=(), period=0.002):
+    def build(xml, source="", inputs=(), measured=(), interval=0.002):
         scene = Scene.from_xml(xml) if xml else Scene.absent()
         channels = [resolve(n, scene.names) or Channel(n, "input") for n in inputs]
         for name in measured:
@@ -46,6 +54,6 @@ def system():
             owner = ("body", body, part) if dot and xml else ()
             channels.append(resolve(name, scene.names) or Channel(name, "reading", *owner))
         program = Program.from_source(PREAMBLE + textwrap.dedent(source))
-        return System(scene, program, tuple(channels), period)
+        return System(scene, program, tuple(channels), Stepping(interval))
 
     return build

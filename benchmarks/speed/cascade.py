@@ -8,11 +8,12 @@ from mujoco.batch import Batch
 
 from benchmarks.speed.timing import Row, timed
 from unmodeled._logs.roles import resolve
-from unmodeled._physics.cores import thread_count
 from unmodeled._physics.program import Program
-from unmodeled._physics.rollout import rollout
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, System
+from unmodeled._simulate.cores import thread_count
+from unmodeled._simulate.rollout import rollout
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.system import System
 
 COUNT, SPACING, HALF, MASS, FRICTION = 8, 0.06, (0.0075, 0.025, 0.05), 0.04, 0.5
 TIMESTEP, SUBSTEPS, TICKS, DRAWS = 0.004, 5, 150, 256

@@ -13,7 +13,7 @@ from mujoco.batch import Batch
 from benchmarks.speed import plants
 from benchmarks.speed.case import Case
 from benchmarks.speed.timing import Row, timed
-from unmodeled._physics.cores import thread_count
+from unmodeled._simulate.cores import thread_count
 
 
 def _learn(case: Case) -> tuple[float, float]:

@@ -20,7 +20,7 @@ from benchmarks.mystery.folder import Table
 from benchmarks.mystery.peers.sysid import add_sensors
 from benchmarks.speed.case import Case
 from benchmarks.speed.timing import Row
-from unmodeled._physics.cores import thread_count
+from unmodeled._simulate.cores import thread_count
 
 _AS_GOOD, _ROUNDS, _ITERATIONS = 1.1, 8, 4
 _WRONG = (".friction", ".timeconst", ".dampratio", ".mass", ".damping")

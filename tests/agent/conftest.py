@@ -34,8 +34,7 @@ def knowing():
     def belief(task, doubt=0.01):
         rng = np.random.default_rng(0)
         draws = {n: v * np.exp(rng.normal(0, doubt, 64)) for n, v in task.values.items()}
-        period = task.level.system(task.program).period
-        truth = Hypothesis(task.program, 1.0, period, task.values, draws, 64)
+        truth = Hypothesis(task.program, 1.0, task.level.stepping, task.values, draws, 64)
         return Belief((truth,), task.level.bare_channels, {})
 
     return belief

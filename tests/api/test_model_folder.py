@@ -64,7 +64,7 @@ def test_a_model_that_blows_up_gives_no_number(tank, folder):
 @pytest.mark.parametrize(
     ("damage", "expected"),
     [
-        (lambda stored: stored.update(format=2), "Upgrade unmodeled"),
+        (lambda stored: stored.update(format=99), "Upgrade unmodeled"),
         (lambda stored: stored.pop("channels"), "damaged: it lacks 'channels'"),
         (lambda stored: stored.update(hypotheses=[]), "damaged"),
         (lambda stored: stored["hypotheses"][0]["draws"]["Tank.fill"].pop(), "Tank.fill"),

@@ -4,7 +4,6 @@ import pytest
 
 import unmodeled
 from benchmarks.speed import plants
-from unmodeled._discovery import learn as discovery
 
 DRAG = """from unmodeled import Mechanism, Param
 
@@ -29,16 +28,6 @@ def assert_alike(quick, plain):
 def case(tmp_path):
     (tmp_path / "drag.py").write_text(DRAG)
     return plants.carts(tmp_path, logs=3)
-
-
-def test_coarse_steps_change_nothing_beyond_noise(case, monkeypatch):
-    real, used = discovery.fitted_in_strides, []
-    monkeypatch.setattr(discovery, "fitted_in_strides", lambda *a: used.append(real(*a)) or used[0])
-    quick = case.learn(start_from=case.path / "drag.py", search=False)
-    assert used[0][0].shortcut.strides == 1
-    monkeypatch.setattr(discovery, "fitted_in_strides", lambda *_: None)
-    assert_alike(quick, case.learn(start_from=case.path / "drag.py", search=False))
-    assert quick.parameters["Drag.drag"].median == pytest.approx(2, rel=0.03)
 
 
 def test_a_model_folder_is_brought_up_to_date_with_its_own_scene(case):

@@ -6,6 +6,7 @@ from unmodeled._api.transfer import transferred
 from unmodeled._inference.belief import Belief, Hypothesis
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.system import Stepping
 
 
 def scene(**masses):
@@ -18,7 +19,7 @@ def scene(**masses):
 
 def test_only_objects_of_the_same_kind_and_value_inherit():
     best, draws = {"body.ball.mass": 1.5}, {"body.ball.mass": np.array([1.4, 1.6])}
-    belief = Belief((Hypothesis(Program.from_source(), 1, 0.01, best, draws, 2),), (), {})
+    belief = Belief((Hypothesis(Program.from_source(), 1, Stepping(0.01), best, draws, 2),), (), {})
     new = scene(ball=1, ball2=1, ball3=5, crate=1)
     (moved,) = transferred(belief, scene(ball=1), new).hypotheses
     assert moved.best == {"body.ball.mass": 1.5, "body.ball2.mass": 1.5}

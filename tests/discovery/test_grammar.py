@@ -21,10 +21,10 @@ from unmodeled._inference.data import Data, Episode
 from unmodeled._inference.replay import cut
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import read_logs
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import System
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.system import Stepping, System
 
 EMPTY = Program.from_source()
 BUSY = """
@@ -46,7 +46,7 @@ BUSY = """
 def tracked_from(path, scene, inputs):
     study = read_logs([path], scene.names, ReadingOptions(inputs=inputs))
     data = Data(tuple(Episode(scene, log) for log in study.logs), study.channels)
-    setup = Setup(data, cut(data), data.period, Budget(), {}, ())
+    setup = Setup(data, cut(data), Stepping(data.interval), Budget(), {}, ())
     probed = [p.prior for p in setup.adjustable.values() if p.doubted]
     return setup, track(setup.replay(EMPTY), data, {}, probed)
 
@@ -108,7 +108,7 @@ def test_every_term_that_a_scene_offers_can_be_written_and_run(lab):
             settings = settings_for(term, at.under(settings))[0]
             sketch = Sketch((term,), settings, {term: np.full(1, -1e-3)})
             program = write(EMPTY, [sketch], tracked.trace).program
-            check_program(System(scene, program, setup.data.channels, setup.period), strict=True)
+            check_program(System(scene, program, setup.data.channels, setup.stepping), strict=True)
             assert all(program.summaries.values())
     effects = {effect.__name__ for effect, _ in seen}
     assert effects == {

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from unmodeled import vectors
-from unmodeled._physics.check import check_program
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.handles import Body, Joint, Reading, Site
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._physics.view import Sim
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
 
 PAGE = (Path(__file__).resolve().parents[2] / "docs/model-file.md").read_text(encoding="utf-8")
 
@@ -25,7 +26,7 @@ def blocks(language):
 @pytest.fixture(scope="module")
 def bare(system):
     measured = ["puck1.x", "puck2.x", "elbow.pos", "puck1.temperature"]
-    return system(blocks("xml")[0], inputs=["fan", "motor"], measured=measured, period=0.01)
+    return system(blocks("xml")[0], inputs=["fan", "motor"], measured=measured)
 
 
 def outcome(system):
@@ -36,9 +37,8 @@ def outcome(system):
     readings = {c.key: np.full(1, 60.0) for c in system.channels if c.role == "reading"}
     sim.place(Start(start.qpos[None], qvel, readings))
     for level in np.linspace(0, 1, 50):
-        sim.step(np.full((2, 1), level))
-    sim.act(np.ones((2, 1)))
-    seen = sim.observe([c for c in system.channels if c.role != "input"])
+        sim.step(np.full((2, 1), level), 5)
+    seen = sim.observe(np.ones((2, 1)), [c for c in system.channels if c.role != "input"])
     assert not sim.failed.any()
     return np.append(seen, sim.engine.state["qpos"])
 
@@ -47,10 +47,10 @@ def outcome(system):
 def test_each_mechanism_loads_and_has_an_effect(bare, source):
     program = Program.from_source(source)
     check_program(replace(bare, program=program))
-    assert program.mechanisms
+    assert program.mechanisms and replace(bare, program=program).trace
     for mechanism in program.mechanisms:
         alone = replace(bare, program=replace(program, mechanisms=(mechanism,)))
-        assert np.abs(outcome(alone) - outcome(bare)).max() > 1e-5, mechanism.__name__
+        assert np.abs(outcome(alone) - outcome(bare)).max() > 1e-5, mechanism.name
 
 
 def test_every_operation_is_on_the_page():

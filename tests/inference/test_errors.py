@@ -93,7 +93,7 @@ def test_a_simple_law_that_only_one_log_shows_is_kept_and_noted(bench, rng):
     plain = bench.learn(bench.program("change(self.a * u)", a="1"), *logs).fit
     law = bench.program("change(self.a * u + self.b * v * (u > 0))", a="1", b="0.5")
     replay = plain.problem.replay
-    setup = Setup(replay.data, replay.windows, replay.period, Budget(), {}, ())
+    setup = Setup(replay.data, replay.windows, replay.stepping, Budget(), {}, ())
     odd = odd_one_out(setup, bench.learn(law, *logs).fit, plain)
     assert (odd.index, odd.lawful) == (2, True)
 

@@ -1,11 +1,10 @@
-"""The starts that are read off a log, and the rows that are kept of a dense one."""
+"""The starts that are read off a log."""
 
 import numpy as np
 import pytest
 
-from unmodeled._inference.data import Data, Episode
+from unmodeled._inference.data import Episode
 from unmodeled._inference.starts import estimate_window
-from unmodeled._inference.thinning import thinned
 from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.scene import Scene
 
@@ -17,7 +16,6 @@ CHANNELS = (
     Channel("drive", "input", "actuator", "drive", "ctrl"),
     Channel("axle.pos", "joint", "joint", "axle", "pos"),
 )
-TIME = np.arange(30_000) * 0.002
 
 
 def test_a_ball_that_starts_straight_up_still_has_an_unknown_spin():
@@ -35,23 +33,3 @@ def test_a_coarse_log_of_quick_motion_may_have_begun_at_rest():
     window = estimate_window(Episode(Scene.from_xml(WHEEL), log), np.full(1, 0.003))
     assert window.qvel[0] == pytest.approx(-0.87, abs=0.01)
     assert 0.7 < window.spread[1] < 1.2
-
-
-def kept(angle, drive=0 * TIME):
-    log = Log("dense", 100 + TIME, CHANNELS, np.column_stack([drive, angle]))
-    return thinned(Data((Episode(Scene.from_xml(WHEEL), log),), CHANNELS)).episodes[0].log
-
-
-def test_thinning_keeps_an_inputs_impulse_an_angles_wraps_and_a_gap():
-    angle = np.where((TIME > 20) & (TIME < 30), np.nan, (3 * TIME + np.pi) % (2 * np.pi) - np.pi)
-    angle[::2] = np.nan
-    log = kept(angle, drive=1.0 * (np.arange(len(TIME)) == 1003))
-    time, (drive, seen) = log.time - 100, log.values.T
-    assert np.diff(time) == pytest.approx(0.02)
-    assert drive.sum() * 0.02 == pytest.approx(0.002) and time[drive.argmax()] == pytest.approx(2)
-    assert np.isnan(seen[(time > 20.05) & (time < 29.95)]).all()
-    assert np.nanmax(np.abs(np.exp(1j * seen) - np.exp(3j * time))) < 1e-6
-
-
-def test_a_fast_vibration_keeps_its_rows():
-    assert len(kept(np.sin(2 * np.pi * 40 * TIME)).time) == len(TIME)

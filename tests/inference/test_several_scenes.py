@@ -7,6 +7,7 @@ import pytest
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.calibrate import Setup
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.system import Stepping
 
 
 def scene_of(*names):
@@ -20,7 +21,7 @@ def scene_of(*names):
 
 
 def setup_of(*scenes):
-    return Setup(SimpleNamespace(scenes=scenes), (), 0.02, Budget(), {}, ())
+    return Setup(SimpleNamespace(scenes=scenes), (), Stepping(0.02), Budget(), {}, ())
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -1,6 +1,6 @@
 import pytest
 
-from unmodeled._logs.names import ActuatorInfo, SceneNames, SensorInfo
+from unmodeled._logs.names import ActuatorInfo, Control, SceneNames, SensorInfo
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import read_logs
 
@@ -11,7 +11,10 @@ def scene():
         bodies=("puck", "cart3"),
         sites=("tip",),
         joints={"elbow": "hinge", "rail": "slide", "hip": "ball"},
-        actuators={"elbow": ActuatorInfo("rad", "N m"), "drive": ActuatorInfo("m", "N", 0.25)},
+        actuators={
+            "elbow": ActuatorInfo((Control(unit="rad"),), "N m"),
+            "drive": ActuatorInfo((Control(1, 0.25, unit="m"),), "N"),
+        },
         sensors={
             "imu": SensorInfo(3, "m/s^2"),
             "touch": SensorInfo(1, "N"),

@@ -14,14 +14,14 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from unmodeled._errors import InputError
-from unmodeled._logs.names import ActuatorInfo, SceneNames, SensorInfo
+from unmodeled._logs.names import ActuatorInfo, Control, SceneNames, SensorInfo
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import read_logs
 
 SCENE = SceneNames(
     bodies=("puck",),
     joints={"elbow": "hinge"},
-    actuators={"servo": ActuatorInfo("rad", "N m", 0, "elbow", "pos")},
+    actuators={"servo": ActuatorInfo((Control(unit="rad"),), "N m", "elbow", "pos")},
     sensors={"gyro": SensorInfo(3, "rad/s")},
     tips=("puck",),
 )

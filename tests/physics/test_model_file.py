@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from unmodeled import InputError
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import Program
+from unmodeled._simulate.check import check_program
 
 SCENE = """<mujoco><worldbody><site name="nozzle"/><body name="puck"><freejoint/>
   <geom name="puck" size="0.1"/></body></worldbody></mujoco>"""

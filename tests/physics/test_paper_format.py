@@ -8,10 +8,12 @@ import pytest
 
 import unmodeled
 from unmodeled._logs.log import Channel
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import ModelFileError, Program
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
+from unmodeled._simulate.system import Stepping, System
 
 SCENE = """<mujoco><option gravity="0 0 0" timestep="0.0041666666666666666"/><worldbody>
   <body name="cart1"><freejoint/><geom type="box" size=".1 .02 .03" mass="1"/></body>
@@ -50,7 +52,7 @@ RESIDUAL_ENV = Coupling
 
 def started(values, source=COUPLING, size=2):
     scene = Scene.from_xml(SCENE)
-    system = System(scene, Program.from_source(source), (Channel("go", "input"),), 1 / 24)
+    system = System(scene, Program.from_source(source), (Channel("go", "input"),), Stepping(1 / 24))
     check_program(system)
     sim, qvel = Simulator(system, size, values), np.zeros((size, 12))
     qvel[:, 0] = 1
@@ -58,16 +60,21 @@ def started(values, source=COUPLING, size=2):
     return sim
 
 
+def seen(sim):
+    return sim.view(np.zeros((1, sim.size)))
+
+
 def run(sim, ticks):
     welded = []
     for _ in range(ticks):
-        sim.step(np.zeros((1, sim.size)))
-        welded.append(sim.view.welded(sim.view.body("cart1"), sim.view.body("cart2")))
+        sim.step(np.zeros((1, sim.size)), 10)
+        view = seen(sim)
+        welded.append(view.welded(view.body("cart1"), view.body("cart2")))
     return np.array(welded)
 
 
 def remembered(sim):
-    return pickle.loads(sim.view._memory["Coupling.model_state"][0])["model_state"]
+    return pickle.loads(sim.state.parts["pickles"]["Coupling.model_state"][0])["model_state"]
 
 
 def test_it_loads_with_its_name_summary_and_parameters():
@@ -95,7 +102,7 @@ def test_each_simulation_welds_and_parts_by_its_own_values():
     sim = started({"Coupling.reach": np.array([0.2, 0.45]), "Coupling.steps": np.array([3, 2])})
     welded = run(sim, 24)
     assert [np.flatnonzero(own).tolist() for own in welded.T] == [[*range(6, 12)], [*range(12, 16)]]
-    assert (sim.view.body("cart2").speed > 0.01).all()
+    assert (seen(sim).body("cart2").speed > 0.01).all()
 
 
 @pytest.mark.parametrize(
@@ -115,8 +122,8 @@ def test_learn_fits_its_threshold_and_the_saved_model_predicts(tmp_path):
     source = COUPLING.replace("lo=1, hi=50, discrete=True", "lo=1, hi=90").replace(", 3,", ", 80,")
     sim, rows = started({"Coupling.reach": 0.45}, source, 1), []
     for tick in range(30):
-        places = [axis[0] for name in ("cart1", "cart2") for axis in sim.view.body(name).pos[:2]]
-        rows.append([tick / 24, *places, sim.view.body("cart1").vel[0, 0]])
+        places = [axis[0] for name in ("cart1", "cart2") for axis in seen(sim).body(name).pos[:2]]
+        rows.append([tick / 24, *places, seen(sim).body("cart1").vel[0, 0]])
         run(sim, 1)
     rows = np.array(rows) + np.random.default_rng(0).normal(0, [0] + [1e-3] * 5, (30, 6))
     header = "time,cart1.x,cart1.y,cart2.x,cart2.y,cart1.vx"

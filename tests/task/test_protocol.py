@@ -7,9 +7,11 @@ import pytest
 
 from unmodeled._errors import InputError
 from unmodeled._logs.roles import resolve
-from unmodeled._physics.rollout import rollout
-from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._robot.calls import Call
+from unmodeled._simulate.inputs import Inputs
+from unmodeled._simulate.rollout import Timetable, rollout
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
 from unmodeled._task.rehearsal import rehearse
 
 PICK, PLACE = Call("pick", ("cube",)), Call("place", ("top",), (0.35, 0.0, 0.0, 0.0))
@@ -85,9 +87,9 @@ def test_a_log_replays_its_episode_and_splits_where_the_arm_touched(new_world, n
         assert (
             channel.name == "lamp" or resolve(channel.name, system.scene.names).key == channel.key
         )
-    inputs = np.repeat(log.columns(log.inputs), 4, axis=0)[..., None]
-    ticks = 4 * np.arange(len(log.time))
-    replay = rollout(Simulator(system, 1), inputs, np.zeros(1, int), log.measured, ticks)[..., 0]
+    inputs = Inputs.of([(log.time, log.columns(log.inputs))], system.dt)
+    rows = [Timetable(log.time, system.dt)]
+    replay = rollout(Simulator(system, 1), inputs, rows, [1], log.measured)[0][..., 0]
     np.testing.assert_allclose(replay[-9:].T, log.columns(log.measured)[:, -9:], atol=1e-5)
     np.testing.assert_allclose(replay[:3].T, log.columns(log.measured)[:, :3], atol=0.008)
 

@@ -9,9 +9,9 @@ from gymnasium.utils.env_checker import check_env
 
 import unmodeled.envs  # noqa: F401
 from unmodeled import InputError
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
+from unmodeled._simulate.check import check_program
 from unmodeled._task.rehearsal import rehearse
 from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._worlds import balloons, boil, bridge, domino, fan

@@ -4,11 +4,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import Region
 from unmodeled._robot.skills import SKILLS
+from unmodeled._simulate.check import check_program
 from unmodeled._task.rehearsal import rehearse
 from unmodeled._task.simulated import SimulatedWorld, Task
 from unmodeled._worlds.fan_domino import (

@@ -8,8 +8,9 @@ import numpy as np
 
 from unmodeled._agent.rest import steady_rows
 from unmodeled._logs.log import POSITION
-from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._robot.cell import STEP, Thing
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._types import Array
@@ -74,8 +75,7 @@ def follow(
         shift(place, speed)
         path = [sim.engine.state["qpos"][:, places].copy()]
         for row in inputs:
-            for _ in range(round(STEP / sim.system.dt)):
-                sim.step(np.tile(row[:, None], sim.size))
+            sim.step(row[:, None], sim.system.steps_in(STEP))
             path.append(sim.engine.state["qpos"][:, places].copy())
         slope, offset = np.tensordot(solver, seen[:, None] - path, 1)
         place, speed = place + offset, speed + slope

@@ -9,8 +9,9 @@ from unmodeled._inference import data
 from unmodeled._inference.belief import Hypothesis
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.locate import locate
-from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._robot.cell import STEP
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._types import Array
@@ -30,18 +31,18 @@ def located(
         _from_the_start(sim, level.readings, log.columns(system.inputs)[:-1])
         return
     model = system.scene.model
-    if not (system.program.remembers or model.na or len(level.sensed) < model.nv):
+    if not (system.remembers or model.na or len(level.sensed) < model.nv):
         log = replace(log, time=log.time[-_ROWS:], values=log.values[-_ROWS:])
     noise = {channel.key: Features(level).noise(channel.name) for channel in log.measured}
     seen = data.Data((data.Episode(system.scene, log),), log.channels, noise)
-    hypothesis = replace(hypothesis, period=system.period)
+    hypothesis = replace(hypothesis, stepping=system.stepping)
     found = locate(hypothesis, seen, [len(log.time)], np.arange(sim.size), rng, Budget())
     sim.restore(found.replay.final_state(0, found.trials[0]))
-    sim.view._ticks[...] = round(episode.last.row * STEP / system.dt)
+    sim.state.ticks[...] = round(episode.last.row * STEP / system.dt)
 
 
 def _from_the_start(sim: Simulator, readings: Mapping[str, float], inputs: Array) -> None:
     first = {name.casefold(): np.full(sim.size, value) for name, value in readings.items()}
     sim.place(Start(sim.engine.state["qpos"].copy(), sim.engine.state["qvel"].copy(), first))
-    for row in inputs.repeat(round(STEP / sim.system.dt), axis=0):
-        sim.step(np.tile(row[:, None], sim.size))
+    for row in inputs:
+        sim.step(row[:, None], sim.system.steps_in(STEP))

@@ -1,6 +1,5 @@
 """The versions of a run's model: writing them, fitting them, and choosing the one in use."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -16,9 +15,9 @@ from unmodeled._discovery.processes.choose import find_laws
 from unmodeled._discovery.processes.writing import IMPORTS, Processes, written
 from unmodeled._errors import InputError
 from unmodeled._inference.belief import Belief, Estimate, Hypothesis
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import FORMAT, Program
 from unmodeled._physics.restate import restated
+from unmodeled._simulate.check import check_program
 from unmodeled._task.experience import Episode as ArmEpisode
 from unmodeled._task.level import Level
 
@@ -30,6 +29,7 @@ class _Layers:
     """What a version is made of. With an arm, the laws of `readings` are learned apart.
 
     `given` is a written program that speaks of readings, for as long as the logs bear it out.
+    `inputs` are those that the laws of motion use.
     """
 
     motion: Belief
@@ -38,6 +38,7 @@ class _Layers:
     given: Hypothesis | None = None
     estimates: Mapping[str, Estimate] = field(default_factory=dict)
     residuals: tuple[Residual, ...] = ()
+    inputs: frozenset[str] = frozenset()
 
 
 class Models:
@@ -82,8 +83,7 @@ class Models:
         """Those that the laws of readings use, or the laws of things out of the arm's reach."""
         layers = self._layers[self._present]
         remote = any(residual.smooth for residual in layers.residuals)
-        named = re.findall(r'sim\.input\("([^"]*)"\)', layers.source) if remote else ()
-        return layers.readings.inputs.union(named)
+        return layers.readings.inputs | (layers.inputs if remote else set())
 
     def adopt(self, number: int) -> Version:
         if number not in range(len(self.versions)):
@@ -98,7 +98,7 @@ class Models:
         """Until it is fitted, its parameters are drawn from their priors, or are `known`."""
         system = level.system(program)
         check_program(system)
-        apart = bool(level.cell and level.readings and program.uses_readings)
+        apart = bool(level.cell and level.readings and system.uses_readings)
         priors, share = program.parameters, _DOUBT_OF_A_GIVEN_VALUE if apart else 1
         draws = {
             name: prior.from_axis(self._rng.normal(prior.centre, share * prior.spread, DRAWS))
@@ -108,7 +108,7 @@ class Models:
         if known is not None:
             guesses |= known
             draws = {name: np.full(DRAWS, value) for name, value in guesses.items()}
-        whole = Hypothesis(program, 1.0, system.period, guesses, draws, DRAWS)
+        whole = Hypothesis(program, 1.0, system.stepping, guesses, draws, DRAWS)
         source = restated(program.source, known or {})
         self._written = Program.from_source() if apart else program
         motion = replace(whole, program=self._written, best={}, draws={}) if apart else whole
@@ -191,6 +191,7 @@ class Models:
             motion=motion.belief,
             source=restated(motion.belief.hypotheses[0].program.source, motion.values),
             estimates=motion.estimates,
+            inputs=level.system(motion.belief.hypotheses[0].program).inputs_read,
             residuals=motion.residuals,
         )
 

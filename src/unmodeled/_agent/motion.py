@@ -12,6 +12,7 @@ from unmodeled._discovery.learn import Learned, Method, learn
 from unmodeled._inference.belief import Belief, Estimate
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data, Episode
+from unmodeled._inference.stepping import Wishes
 from unmodeled._physics.program import Program
 from unmodeled._task.features import Features
 
@@ -45,15 +46,23 @@ def fit_motion(
 ) -> Motion:
     """`best` has the last fit's values. With None, the program's guesses may be far off."""
     level, data = stretches[0].level, _data(stretches, program)
-    tick = level.tick * level.remote
     # Things of one kind may look alike and still differ in weight.
     pushed = [s for s in stretches if s.driven]
     masses = tuple({f"body.{t.name}.mass": None for s in pushed for t in s.level.things})
     if best is None or (search and not program.mechanisms):
-        guess = dict(best or {}) if tick else {}
+        guess = dict(best or {}) if level.remote else {}
     else:
-        guess = carried_over(data, program, best, rng, masses)
-    method = Method(program, search, free=masses, guess=guess, switched_every=tick, rough=rough)
+        guess = carried_over(data, program, best, rng, level.stepping, masses)
+    method = Method(
+        program,
+        search,
+        free=masses,
+        guess=guess,
+        switched=level.remote,
+        rough=rough,
+        stepping=level.stepping,
+        wishes=Wishes(open=False),
+    )
     learned = learn(data, method, rng, Budget() if search or best is None else _Brief())
     residuals = _residuals(learned, stretches)
     belief = learned.belief if rough else _vetted(learned)
@@ -65,7 +74,8 @@ def _data(stretches: Sequence[Stretch], program: Program) -> Data:
     noise = {c.key: Features(s.level).noise(c.name) for s in stretches for c in s.log.measured}
     episodes = (Episode(s.level.system(program).scene, s.log) for s in stretches)
     readings = {c.key: c for s in stretches for c in s.level.bare_channels if c.role == "reading"}
-    unlogged = (c for key, c in readings.items() if key not in channels and program.uses_readings)
+    uses_readings = any(s.level.system(program).uses_readings for s in stretches)
+    unlogged = (c for key, c in readings.items() if key not in channels and uses_readings)
     return Data(tuple(episodes), tuple(channels.values()), noise, unlogged=tuple(unlogged))
 
 

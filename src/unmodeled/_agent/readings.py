@@ -14,7 +14,7 @@ from unmodeled._discovery.processes.diary import Diary
 from unmodeled._inference.noise import loss
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Pair
-from unmodeled._physics.simulator import Simulator
+from unmodeled._simulate.simulator import Simulator
 from unmodeled._task.conditions import Beyond
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
@@ -49,8 +49,8 @@ def residuals(
         level, sim = episode.level, Simulator(episode.level.system(program), 1, values)
         own, welds = [], []
         for _ in replayed(sim, episode, episode.last.row, free=not program.adapted):
-            own.append([sim.view._readings[name.casefold()][0] for name in level.readings])
-            welds.append([pair for pair, weld in sim.view._welds.items() if weld[0, 0]])
+            own.append([sim.state.readings[name.casefold()][0] for name in level.readings])
+            welds.append([pair for pair, weld in sim.state.welds.items() if weld[0, 0]])
         errors = {**_of_readings(episode, np.array(own)), **_of_welds(episode, welds)}
         name = max(errors, key=errors.__getitem__)
         sigmas, row = errors[name]
@@ -65,7 +65,7 @@ def misfit(episode: Episode, program: Program, values: Mapping[str, Any], count:
     seen, sigmas = _measured(episode)
     total = np.zeros(count)
     for row in replayed(sim, episode, episode.last.row, free=not program.adapted):
-        own = np.array([sim.view._readings[name.casefold()] for name in level.readings])
+        own = np.array([sim.state.readings[name.casefold()] for name in level.readings])
         total += loss((own.T - seen[row]) / sigmas).sum(axis=1)
     return np.nan_to_num(total, nan=np.inf)
 

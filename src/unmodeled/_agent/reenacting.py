@@ -82,7 +82,7 @@ def _errors(push: Push, values: Mapping[str, Array], rng: np.random.Generator) -
     past, call, whole = push
     level, features, row = past.level, Features(past.level), past.last.row
     own = {name: drawn for name, drawn in values.items() if name in frictions(level)}
-    bare = Hypothesis(Program.from_source(), 1.0, level.tick, {}, {}, _TRIED)
+    bare = Hypothesis(Program.from_source(), 1.0, level.stepping, {}, {}, _TRIED)
     draws = outlook(past, Belief((bare,), level.bare_channels, {}), _TRIED, rng)
     draws = replace(draws, groups=(replace(draws.groups[0], values=own),))
     waits = [Call(WAIT, (), (_SECONDS_WATCHED,))] * any(o.skill == WAIT for o in level.offers)

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from unmodeled._agent.tracks import held, tracks
-from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._robot.cell import STEP
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
 from unmodeled._task.experience import Episode
 from unmodeled._task.level import compiled
 from unmodeled._types import Array
@@ -41,22 +42,21 @@ def replayed(sim: Simulator, episode: Episode, last: int, *, free: bool = False)
     low, high = (edge(seen, width, axis=0) for edge in (minimum_filter1d, maximum_filter1d))
     inputs, still = log.columns(sim.system.inputs), np.zeros_like(sim.engine.state["qvel"])
     nowhere, program = np.zeros(size, bool), sim.system.program
-    remembers = free or program.remembers
+    remembers = free or sim.system.remembers
     # A program in the paper's format keeps no readings of its own, and must be shown them.
     low, high = (seen, seen) if program.adapted else (low, high)
     in_hand = {thing.name: held(episode, thing.name) for thing in episode.level.things}
     for row in range(first := 0 if remembers else last, last + 1):
         values = {}
         for i, channel in enumerate(readings if row == first or not free else ()):
-            own = sim.view._readings[channel.key]
+            own = sim.state.readings[channel.key]
             if row == first:
                 own = np.full(size, episode.level.readings[channel.name] if cell else seen[row, i])
             values[channel.key] = own if free else np.clip(own, low[row, i], high[row, i])
         sim.place(
             Start(np.tile(qpos[row], (size, 1)), still, values), None if row == first else ~nowhere
         )
-        sim.view._held = {name: rows[row] for name, rows in in_hand.items()}
+        sim.held = {name: rows[row] for name, rows in in_hand.items()}
         yield row
-        for _ in range(round(STEP / sim.system.dt) if row < last else 0):
-            sim.act(np.tile(inputs[row][:, None], size))
-            sim.advance(nowhere)
+        if row < last:
+            sim.step(inputs[row][:, None], sim.system.steps_in(STEP), nowhere)

@@ -13,9 +13,10 @@ from unmodeled._agent.sighting import Sighting, present_readings, sightings, tur
 from unmodeled._inference.belief import Belief
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Simulator, Start
 from unmodeled._planning.skills.outlook import Outlook, Possibilities
 from unmodeled._robot.rig import pose_columns
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
 from unmodeled._task.experience import Episode
 from unmodeled._types import Array
 
@@ -119,9 +120,10 @@ def _settled(sim: Simulator, episode: Episode, row: int, start: Start, pinned: A
     before, everywhere = sim.snapshot(), np.ones(sim.size, bool)
     inputs = np.tile(episode.log.columns(sim.system.inputs)[row][:, None], sim.size)
     qpos, qvel = start.qpos, start.qvel
-    for _ in range(round(_SETTLING_SECONDS / sim.system.dt)):
+    tick = sim.system.stepping.interval
+    for _ in range(round(_SETTLING_SECONDS / tick)):
         sim.place(Start(qpos, qvel, start.readings), everywhere)
-        sim.step(inputs)
+        sim.step(inputs, sim.system.steps_in(tick))
         qpos = np.where(pinned, start.qpos, sim.engine.state["qpos"])
         qvel = _DAMPING * sim.engine.state["qvel"]
         sim.restore(before)

@@ -11,9 +11,9 @@ from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Residual
 from unmodeled._inference import noise
 from unmodeled._inference.belief import Estimate, Hypothesis
-from unmodeled._physics.check import check_program
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
+from unmodeled._simulate.check import check_program
 from unmodeled._task.experience import Episode
 from unmodeled._task.level import Level
 from unmodeled._types import Array
@@ -41,14 +41,15 @@ def guessed(program: Program, level: Level, rng: np.random.Generator) -> Fitted:
         for name, p in priors.items()
     }
     guesses = {name: prior.value for name, prior in priors.items()}
-    return Fitted(Hypothesis(program, 1.0, system.period, guesses, draws, DRAWS))
+    return Fitted(Hypothesis(program, 1.0, system.stepping, guesses, draws, DRAWS))
 
 
 def fitted(begun: Hypothesis, notebook: Notebook, rng: np.random.Generator) -> Fitted:
     program, stretches = begun.program, list(notebook.trusted.values())
-    episodes, found = notebook.with_readings * program.uses_readings, Fitted(begun)
+    episodes = [e for e in notebook.with_readings if e.level.system(program).uses_readings]
+    found, welds = Fitted(begun), any(e.level.system(program).keeps("welds") for e in episodes)
     # A stretch begins between two touches of the arm, and does not know what is welded by then.
-    if stretches and not (episodes and ".weld(" in program.source):
+    if stretches and not welds:
         motion = fit_motion(stretches, program, begun.best, rng, search=False)
         if not all(residual.explained for residual in motion.residuals):
             wider = fit_motion(stretches, program, None, rng, search=False)
@@ -62,11 +63,11 @@ def fitted(begun: Hypothesis, notebook: Notebook, rng: np.random.Generator) -> F
 
 def _with_readings(found: Fitted, episodes: Sequence[Episode], rng: np.random.Generator) -> Fitted:
     whole, told = found.whole, found.estimates
-    texts = whole.program.texts
+    system = episodes[0].level.system(whole.program)
     free = [
         prior
         for name, prior in whole.program.parameters.items()
-        if ".reading" in texts[name.partition(".")[0]] and not prior.choices
+        if system.only(name.partition(".")[0]).uses_readings and not prior.choices
         if name not in told
         or not (told[name].identified or told[name].note.startswith(_KNOWN_TOGETHER))
     ]

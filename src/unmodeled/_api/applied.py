@@ -9,7 +9,10 @@ import numpy as np
 from unmodeled._api.edits import current_belief
 from unmodeled._api.record import Record
 from unmodeled._errors import InputError, choices
-from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
+from unmodeled._simulate.system import System
+from unmodeled._simulate.tape import input_places
 
 _SIZES = ("nq", "nv", "nbody", "ngeom", "nu")
 
@@ -26,11 +29,18 @@ class Applied:
         if not scene.present or any(getattr(model, n) != getattr(scene.model, n) for n in _SIZES):
             raise InputError("This is not the scene that the model was learned in. Load that one.")
         hypothesis, self._values = belief.one(draw)
-        if ".weld(" in hypothesis.program.source:
-            raise InputError(
-                "A model with welds cannot be applied, as it would add to your MjModel."
-            )
-        self._system = System(scene, hypothesis.program, belief.channels, hypothesis.period)
+        names = scene.names
+        assert names
+        controls = [
+            names.control_channel(name, i)
+            for name, actuator in names.actuators.items()
+            for i in range(len(actuator.controls))
+        ]
+        channels = belief.channels_with(controls)
+        self._system = System(scene, hypothesis.program, channels, hypothesis.stepping)
+        places = input_places(self._system, ())
+        self._sources = [(c.name, places.get(c.key)) for c in self._system.inputs]
+        self._inputs = np.zeros((len(self._sources), 1))
         self._model, self._data, self._facts = model, data, belief.facts
         self.reset()
 
@@ -40,6 +50,7 @@ class Applied:
         This happens by itself when the data's time goes back.
         """
         self._sim = sim = Simulator(self._system, 1, self._values)
+        self._refuse_welds()
         sim.engine.write_into(self._model)
         known = {c.name: c.key for c in self._system.channels if c.role == "reading"}
         _check(readings, known, "readings")
@@ -52,8 +63,9 @@ class Applied:
     @property
     def readings(self) -> dict[str, float]:
         """The present value of each quantity that the engine lacks."""
-        view, own = self._sim.view, (c for c in self._system.channels if c.role == "reading")
-        return {c.name: float(view._reports.get(c.key, view._readings[c.key])[0]) for c in own}
+        own = [channel for channel in self._system.channels if channel.role == "reading"]
+        values = self._sim.observe(self._inputs, own)[:, 0].tolist()
+        return {channel.name: value for channel, value in zip(own, values, strict=True)}
 
     @contextmanager
     def acting(self, inputs: Mapping[str, float] = {}) -> Iterator[None]:
@@ -61,22 +73,21 @@ class Applied:
 
         `inputs` are those that no actuator takes. Each is 0 at first, and holds until it is given.
         """
-        data, view = self._data, self._sim.view
+        data = self._data
         if data.time < self._last:
             self.reset()
-            view = self._sim.view
         _check(inputs, {c.name: c.key for c in self._system.inputs if not c.source}, "inputs")
         self._held |= inputs
         self._last = data.time
-        if data.time > self._due - self._model.opt.timestep / 2:
+        while data.time > self._due - self._model.opt.timestep / 2:
             self._act()
         own = {
             name: getattr(data, name).copy() for name in ("xfrc_applied", "qfrc_applied", "ctrl")
         }
-        data.xfrc_applied += view._wrenches[0]
-        data.qfrc_applied += view._efforts[0]
-        for at, value in self._commands.items():
-            data.ctrl[at] = value
+        state = self._sim.engine.state
+        data.xfrc_applied += state["xfrc_applied"][0]
+        data.qfrc_applied += state["qfrc_applied"][0]
+        data.ctrl[self._changed] = state["ctrl"][0, self._changed]
         try:
             yield
         finally:
@@ -84,21 +95,26 @@ class Applied:
                 getattr(data, name)[...] = value
 
     def _act(self) -> None:
-        sim, data, system = self._sim, self._data, self._system
-        for name in ("act", "mocap_pos", "mocap_quat", "ctrl"):
+        sim, data = self._sim, self._data
+        for name in ("qpos", "qvel", "act", "mocap_pos", "mocap_quat"):
             sim.engine.state[name][0] = getattr(data, name)
-        sim.place(Start(data.qpos[None], data.qvel[None]), np.ones(1, bool))
-        sim._idle = {key: data.ctrl[[at]] for key, at in sim._controls.items()}
-        given = [
-            sim._idle[c.key] if c.source else [self._held.get(c.name, 0.0)] for c in system.inputs
-        ]
-        sim.act(np.array(given, float).reshape(-1, 1))
-        changed = ".set_input(" in system.program.source
-        self._commands = {at: sim.view._inputs[k][0] for k, at in sim._controls.items() if changed}
-        sim.advance(np.zeros(1, bool))
-        if ".set_parameter(" in system.program.source:
+        sim.engine.moved()
+        for row, (name, place) in zip(self._inputs, self._sources, strict=True):
+            usual = getattr(data, place[0]).flat[place[1]] if place else 0.0
+            row[0] = self._held.get(name, usual)
+        sim.step(self._inputs, 1, moving=False)
+        self._refuse_welds()
+        self._changed = sim.engine.state["ctrl"][0] != data.ctrl
+        if changes := sim.state.parts["changes"]:
+            sim.engine.change(changes)
             sim.engine.write_into(self._model)
-        self._due += system.dt
+        self._due = max(self._due + self._system.dt, data.time - self._model.opt.timestep)
+
+    def _refuse_welds(self) -> None:
+        if self._sim.state.welds:
+            raise InputError(
+                "A model with welds cannot be applied, as it would add to your MjModel."
+            )
 
 
 def _check(given: Mapping[str, float], known: Mapping[str, str], what: str) -> None:

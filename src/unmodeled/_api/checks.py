@@ -7,8 +7,8 @@ import numpy as np
 from unmodeled._inference.noise import white_noise
 from unmodeled._logs.log import EULER, POSITION, QUATERNION, Channel, Log
 from unmodeled._logs.read import Study
-from unmodeled._physics.kinematics import body_of
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.kinematics import body_of
 from unmodeled._types import Array
 
 _FAR, _FASTEST, _FASTEST_TURN = 50.0, 150.0, 60.0
@@ -79,9 +79,8 @@ def _limits(scene: Scene, channel: Channel) -> float:
     """The largest value that a joint or a control allows, or 0 if there is none."""
     if channel.source == "joint" and (joint := scene.model.joint(channel.target)).limited[0]:
         return float(np.abs(joint.range).max())
-    if channel.source == "actuator" and channel.role == "input":
-        actuator = scene.model.actuator(channel.target)
-        return float(np.abs(actuator.ctrlrange).max() * np.all(actuator.ctrllimited))
+    if (control := scene.controls.get(channel.key)) and np.isfinite(control.high - control.low):
+        return max(abs(control.low), abs(control.high))
     return 0.0
 
 

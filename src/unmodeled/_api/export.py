@@ -22,14 +22,13 @@ from unmodeled._inference.belief import Belief
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Episode
 from unmodeled._logs.read import Study
-from unmodeled._physics.engine import Engine
-from unmodeled._physics.expressing import Edit, Reach, edits
-from unmodeled._physics.program import Program
-from unmodeled._physics.rollout import held_inputs
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, System
+from unmodeled._simulate.engine import Engine
+from unmodeled._simulate.expressing import Edit, Reach, edits
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.system import System
 
-_MOST_DRAWS, _MOST_LOGS_PROBED = 128, 4
+_MOST_DRAWS, _MOST_LOGS_PROBED, _MOST_ROWS_PROBED = 128, 4, 10_000
 
 
 @dataclass(frozen=True)
@@ -86,13 +85,11 @@ def export(
 def _reach(record: Record, belief: Belief) -> Reach:
     """From the model's own motion under the logs' inputs."""
     (first, values), scene = belief.one(None), record.scene
-    system, seen = System(scene, first.program, belief.channels, first.period), list[Any]()
+    system, seen = System(scene, first.program, belief.channels, first.stepping), list[Any]()
     for log in record.logs[:_MOST_LOGS_PROBED]:
         sim, inputs = Simulator(system, 1, values), Episode(scene, log).inputs(system.inputs)
-        for row in held_inputs(
-            log.time, inputs, system.dt, min(round(log.seconds / system.dt), 2000)
-        ):
-            sim.step(row[:, None])
+        for row, seconds in zip(inputs[:_MOST_ROWS_PROBED], np.diff(log.time), strict=False):
+            sim.step(row[:, None], system.steps_in(seconds))
             seen.append([*(sim.engine.state[name][0].copy() for name in ("qpos", "qvel")), row])
     qpos, qvel, inputs = (
         np.array([np.min(p, axis=0), np.max(p, axis=0)]) for p in zip(*seen, strict=True)
@@ -103,20 +100,19 @@ def _reach(record: Record, belief: Belief) -> Reach:
 
 def _edits(scene: Scene, belief: Belief, draw: int | None, reach: Reach) -> dict[str, list[Edit]]:
     first, values = belief.one(draw)
-    program, made = first.program, {}
-    for mechanism in () if program.adapted else program.mechanisms:
-        alone = Program(program.source, program.filename, (mechanism,))
-        code = program.texts[mechanism.__name__]
-        if found := edits(System(scene, alone, belief.channels, first.period), values, reach, code):
-            made[mechanism.__name__] = found
+    system, made = System(scene, first.program, belief.channels, first.stepping), {}
+    for name in first.program.summaries:
+        if found := edits(system.only(name), values, reach):
+            made[name] = found
     return made
 
 
 def _scene(scene: Scene, belief: Belief, draw: int | None, made: Mapping[str, list[Edit]]) -> Scene:
     """With the belief's values of the engine's parameters, and then the edits."""
-    spec, values = scene.spec(), belief.one(draw)[1]
+    spec, (first, values) = scene.spec(), belief.one(draw)
     model = copy.copy(spec.compile())
-    Engine(scene, 1, {name: np.array([value]) for name, value in values.items()}).write_into(model)
+    arrays = {name: np.array([value]) for name, value in values.items()}
+    Engine(scene, 1, arrays, no_slip=first.stepping.no_slip).write_into(model)
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
     for body in spec.bodies[1:]:
         body.explicitinertial = bool(body.explicitinertial or model.body_mass[body.id])

@@ -15,11 +15,9 @@ from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
 from unmodeled._inference.forecast import Forecast, forecast, rows_seen
 from unmodeled._inference.history import history
-from unmodeled._inference.thinning import thinned
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.engine_parameters import engine_parameters
-from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
 from unmodeled._physics.scene import Scene
 from unmodeled._report.findings import Findings, forecast_errors
@@ -42,8 +40,7 @@ def fit(
 ) -> tuple[Record, Callable[[], str]]:
     """With `restate`, the fitted values take the place of the guesses in the program's text."""
     study, world, options = inputs.study, inputs.scene, inputs.options
-    whole, left_out = training_data(study, world)
-    data = thinned(whole)
+    data, left_out = training_data(study, world)
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, budget)
         forecasts = _forecast_training(learned.belief, data, rng, budget)
@@ -66,7 +63,7 @@ def fit(
         rivals=learned.rivals,
     )
     guesses = {name: parameter.value for name, parameter in program.parameters.items()}
-    logs = tuple(episode.log for episode in whole.episodes)
+    logs = tuple(episode.log for episode in data.episodes)
     record = Record(belief, program.source, guesses, world, options, switches(data), findings, logs)
 
     @cache
@@ -87,7 +84,7 @@ def fit(
 
 def _with_new_numbers(belief: Belief) -> Belief:
     first, *rivals = belief.hypotheses
-    program = Program.from_source(restated(first.program.source, first.best))
+    program = first.program.rewritten(restated(first.program.source, first.best))
     return replace(belief, hypotheses=(replace(first, program=program), *rivals))
 
 

@@ -7,14 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from unmodeled._api.record import FORMAT, Record, from_json, to_json
+from unmodeled._api.record import FORMAT, Record, from_json, migrated, to_json
+from unmodeled._api.trust import is_trusted, trust
 from unmodeled._errors import InputError
 from unmodeled._files import check_file, check_folder, same_file, unused_name, write_files
 from unmodeled._logs.packing import packed, unpacked
-from unmodeled._physics.program import Program
+from unmodeled._physics.program import Program, read_source
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.confined import Confined, digest, stored_graphs
 
 CODE, BELIEF, REPORT, LOGS = "model.py", "belief.json", "report.html", "training.npz"
+GRAPH = "graph.json"
 _RELEARN = "Restore it, or run `unmodeled learn` again."
 
 
@@ -24,7 +27,7 @@ def check_destination(folder: Path, *, force: bool, logs: Sequence[Path] = ()) -
         raise InputError(
             f"{folder} already exists. Add --force to replace the model in it, or change --out."
         )
-    for name in (CODE, BELIEF, REPORT, LOGS):
+    for name in (CODE, BELIEF, GRAPH, REPORT, LOGS):
         check_file(folder / name, force=force, inputs=logs)
 
 
@@ -49,7 +52,7 @@ def write_folder(
     if code.is_file() and (before := code.read_bytes()) not in expendable:
         files[unused_name(folder, "model.before", ".py")] = before
 
-    scene_file = None
+    scene_file, content = None, b""
     if record.scene.present:
         scene_file, content = _packed(record.scene)
         there = folder / scene_file
@@ -62,16 +65,31 @@ def write_folder(
         scene_file == old_scene or not (folder / str(scene_file)).exists()
     )
     files[BELIEF] = json.dumps(stored, indent=1).encode()
+    graphs = {"scene": digest(content), "programs": stored_graphs(record.systems())}
+    files[GRAPH] = json.dumps(graphs).encode()
+    for hypothesis in record.belief.hypotheses:
+        if not hypothesis.program.confinement:
+            trust(hypothesis.program.source)
     write_files(folder, files, [old_scene] if old_scene and old_scene != scene_file else [])
 
 
-def read_folder(folder: Path) -> Record:
+def read_folder(folder: Path, *, trusted: bool = False) -> Record:
+    """Its code runs here only if it is the user's own, or is now `trusted`."""
     stored = _read_belief(folder)
     if not (folder / CODE).is_file():
         raise InputError(f"{folder / CODE} is missing from the model. {_RELEARN}")
-    program = Program.load(folder / CODE)
+    source = read_source(folder / CODE)
     try:
-        record = from_json(stored, program, _read_scene(folder, stored))
+        scene = _read_scene(folder, stored)
+        confined = Confined(_read_graphs(folder, stored), scene)
+
+        def load(source: str, filename: str) -> Program:
+            if trusted:
+                trust(source)
+            own = trusted or is_trusted(source)
+            return (Program.from_source if own else confined.program)(source, filename)
+
+        record = from_json(migrated(stored), load(source, str(folder / CODE)), scene, load)
         return replace(
             record, logs=unpacked(folder / LOGS, record.findings.logs, record.belief.channels)
         )
@@ -89,7 +107,7 @@ def read_report(folder: Path) -> str:
 
 def own_files(folder: Path) -> list[Path]:
     scene = _read_belief(folder).get("scene")
-    return [folder / name for name in (CODE, BELIEF, REPORT, LOGS, scene) if name]
+    return [folder / name for name in (CODE, BELIEF, GRAPH, REPORT, LOGS, scene) if name]
 
 
 def _read_belief(folder: Path) -> dict[str, Any]:
@@ -106,9 +124,9 @@ def _read_belief(folder: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged or unreadable: {error}. {_RELEARN}") from None
     if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
         raise InputError(f"{path} is damaged: it does not give its format. {_RELEARN}")
-    if stored["format"] != FORMAT:
+    if not 1 <= stored["format"] <= FORMAT:
         raise InputError(
-            f"{path} has format {stored['format']}, and this version of unmodeled reads format "
+            f"{path} has format {stored['format']}, and this version of unmodeled reads formats up to "
             f"{FORMAT}. Upgrade unmodeled, or run `unmodeled learn` again."
         )
     return stored
@@ -121,6 +139,16 @@ def _read_scene(folder: Path, stored: dict[str, Any]) -> Scene:
     if not path.is_file():
         raise InputError(f"{path} is missing from the model. {_RELEARN}")
     return Scene.load(path, stored["keyframe"])
+
+
+def _read_graphs(folder: Path, stored: dict[str, Any]) -> Any:
+    """None are lost if the file is, since the code can be traced again."""
+    try:
+        graphs = json.loads((folder / GRAPH).read_bytes())
+        scene = (folder / stored["scene"]).read_bytes() if stored["scene"] else b""
+        return graphs["programs"] if graphs["scene"] == digest(scene) else {}
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return {}
 
 
 def _earlier_model(folder: Path) -> tuple[str | None, str]:

@@ -232,8 +232,8 @@ class Lab:
         )
 
     def _chosen(self, number: int, rng: np.random.Generator) -> Action:
-        record, rest = self.model._live, {name: self._rest(name) for name in self._request.limits}
-        time = np.arange(-7, 1) * record.belief.hypotheses[0].period
+        record, rest = self.model._record, {name: self._rest(name) for name in self._request.limits}
+        time = np.arange(-7, 1) * record.belief.hypotheses[0].stepping.interval
         columns = {name: np.full(len(time), value) for name, value in (rest | self._start).items()}
         write_files(self._folder, {"start.csv": csv_text(time, columns).encode()})
         situation = situate(record, [self._folder / "start.csv"], None, None, ReadingOptions())

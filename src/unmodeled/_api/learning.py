@@ -10,7 +10,7 @@ from unmodeled._api.checks import suspicions
 from unmodeled._api.edits import current_belief
 from unmodeled._api.fitting import CHECKED, Inputs, fit
 from unmodeled._api.model import Model
-from unmodeled._api.reading import open_scene, overlaid, study_options
+from unmodeled._api.reading import open_scene, overlaid, stepping_wishes, study_options
 from unmodeled._api.study import study
 from unmodeled._api.study_file import with_study
 from unmodeled._api.work import PathLike, Paths, check_seconds, check_seed, names, paths
@@ -44,7 +44,11 @@ def learn(
     origin: Sequence[float] | None = None,
     up: str | None = None,
     pd: Mapping[str, Sequence[float]] | None = None,
+    interpolate: Iterable[str] = (),
+    hold: Iterable[str] = (),
+    substeps: int | None = None,
     start_from: PathLike | None = None,
+    trust: bool = False,
     search: bool = True,
     fix: Mapping[str, float | None] | Iterable[str] = (),
     free: Iterable[str] = (),
@@ -61,6 +65,9 @@ def learn(
     """Find the physics that `scene` lacks, and infer its parameters and the engine's own.
 
     `start_from` is a model file, or a model folder to bring up to date with these logs.
+    With `trust`, such a folder's code runs with your rights, though it is not known to be yours.
+    `interpolate`, `hold` and `substeps` settle what the evidence would: how inputs go between
+    their rows, and with no scene how many steps are taken for each row.
     `fix` holds parameters still, at a given value or at their own. `budget` is in seconds.
     `priors` has, for some parameters, a range that holds the value nine times in ten.
     With `llm`, a language model writes the model, within `max_tokens` and `max_cost` dollars.
@@ -78,6 +85,7 @@ def learn(
     given |= {"fps": fps, "scale": scale, "origin": origin, "up": up}
     given["fix"] = dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix))
     given |= {"free": names(free), "priors": priors or {}, "start_from": start_from}
+    given |= {"interpolate": names(interpolate), "hold": names(hold), "substeps": substeps}
     files, given = with_study(paths(logs), given)
     scene, keyframe, start_from = given["scene"], given["keyframe"], given["start_from"]
     allowance = Budget(budget, progress)
@@ -86,7 +94,7 @@ def learn(
         folder.check_destination(Path(out), force=force, logs=files)
     options = study_options(given)
     start = None if start_from is None else Path(start_from)
-    earlier = folder.read_folder(start) if start and start.is_dir() else None
+    earlier = folder.read_folder(start, trusted=trust) if start and start.is_dir() else None
     world = earlier.scene if earlier and not (scene or keyframe) else open_scene(scene, keyframe)
     if earlier:
         options, begun = overlaid(earlier.options, options), earlier.program
@@ -105,6 +113,8 @@ def learn(
         current_belief(earlier).hypotheses[0].best if earlier else {},
         wary=True,
         priors=given["priors"],
+        stepping=earlier.belief.hypotheses[0].stepping if earlier else None,
+        wishes=stepping_wishes(options, read.channels, world),
     )
     files += [Path(path) for path in (scene, None if earlier else start) if path is not None]
     if talker:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +43,6 @@ class Model:
     ) -> None:
         self._record, self._report, self._files = record, report, tuple(files)
         self._usage, self._transcript = usage, transcript
-
-    @cached_property
-    def _live(self) -> Record:
-        """What a language model wrote first runs here when the model is first used."""
-        return self._record.unsealed()
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.mechanisms) or 'the scene alone'}>"
@@ -93,6 +87,14 @@ class Model:
         return list(self._record.findings.rivals)
 
     @property
+    def stepping(self) -> dict[str, Any]:
+        """The seconds in a `step`, the inputs that are `interpolated`, and whether there is `no_slip`."""
+        system = self._record.systems()[0]
+        pairs = zip(system.inputs, system.smooth_inputs, strict=True)
+        smooth = [channel.name for channel, interpolated in pairs if interpolated]
+        return {"step": system.dt, "interpolated": smooth, "no_slip": system.stepping.no_slip}
+
+    @property
     def warnings(self) -> list[str]:
         return [*self._record.findings.warnings, *edit_warnings(self._record)]
 
@@ -107,6 +109,7 @@ class Model:
                 for u in self.unexplained
             ],
             "rivals": [asdict(rival) for rival in self.rivals],
+            "stepping": self.stepping,
             "warnings": self.warnings,
             **({"usage": asdict(self._usage)} if self._usage else {}),
         }
@@ -138,7 +141,7 @@ class Model:
             raise InputError(f"--after {after:g} is not possible. Give seconds from 0 up.")
         given, files = paths(logs), []
         options = reading_options(inputs, ignore, columns, units, noise)
-        situation = situate(self._live, given, scene, keyframe, options)
+        situation = situate(self._record, given, scene, keyframe, options)
         if out is not None:
             named = [log.name for log in situation.logs]
             files = forecast_files(named, Path(out), force=force, inputs=[*given, *self._files])
@@ -174,7 +177,7 @@ class Model:
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
-            situation = situate(self._live, [Path(log)], scene, keyframe, options).latest()
+            situation = situate(self._record, [Path(log)], scene, keyframe, options).latest()
             made = plan(situation, request, self._record.switches, rng, Budget(None, progress))
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
@@ -208,7 +211,7 @@ class Model:
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
-            situation = situate(self._live, [Path(log)], scene, keyframe, options).latest()
+            situation = situate(self._record, [Path(log)], scene, keyframe, options).latest()
             made = suggest(situation, request, self._record.switches, rng, Budget(None, progress))
         if out is not None:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
@@ -226,13 +229,13 @@ class Model:
         options = reading_options((), (), None, None, None)
         with reproducibly(seed) as rng:
             return effects(
-                situate(self._live, [Path(log)], scene, None, options).latest(), over, rng
+                situate(self._record, [Path(log)], scene, None, options).latest(), over, rng
             )
 
     def track(self, *, watch: Iterable[str] = (), seed: int = 0) -> Tracker:
         """Follow a live episode. `watch` names more of the scene's channels to estimate."""
         with reproducibly(seed) as rng:
-            return Tracker(current_belief(self._live), self._record.scene, names(watch), rng)
+            return Tracker(current_belief(self._record), self._record.scene, names(watch), rng)
 
     def export(
         self, out: PathLike, *, draws: int = 0, seed: int = 0, force: bool = False
@@ -241,14 +244,14 @@ class Model:
 
         With `draws`, as many more files hold values that are drawn from the belief.
         """
-        return export(self._live, Path(out), draws, seed, force, self._files)
+        return export(self._record, Path(out), draws, seed, force, self._files)
 
     def apply(self, model: Any, data: Any, *, draw: int | None = None) -> Applied:
         """Bring what was learned into your own `mujoco.MjModel` and `MjData` of the same scene.
 
         `model` gets the best fit, or the values of one `draw` from the belief.
         """
-        return Applied(self._live, model, data, draw)
+        return Applied(self._record, model, data, draw)
 
     def _check_output(
         self, out: PathLike | None, force: bool, log: PathLike, scene: PathLike | None
@@ -258,8 +261,11 @@ class Model:
             check_file(Path(out), force=force, inputs=sources)
 
 
-def load(model: PathLike) -> Model:
-    """Read a folder that `learn` wrote. This runs its model.py, so load only what you trust."""
+def load(model: PathLike, *, trust: bool = False) -> Model:
+    """Read a folder that `learn` wrote.
+
+    Code that is not your own runs only in a confined process, unless you `trust` it.
+    """
     path = Path(model)
-    record, report = folder.read_folder(path), folder.read_report(path)
+    record, report = folder.read_folder(path, trusted=trust), folder.read_report(path)
     return Model(record, lambda: report, folder.own_files(path))

@@ -26,9 +26,9 @@ from unmodeled._errors import InputError, choices
 from unmodeled._files import exclusively
 from unmodeled._llm.usage import Usage
 from unmodeled._logs.log import EULER
-from unmodeled._physics.cores import thread_count
 from unmodeled._physics.program import read_source
 from unmodeled._robot.calls import Call
+from unmodeled._simulate.cores import thread_count
 from unmodeled._task.experience import Episode
 from unmodeled._task.features import Features
 from unmodeled._task.simulated import SimulatedWorld

@@ -1,13 +1,16 @@
 """A user's scene and reading options, as the arguments of an operation give them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from unmodeled._api.work import PathLike, names
-from unmodeled._errors import InputError
+from unmodeled._errors import InputError, choices
+from unmodeled._inference.stepping import MOST_SUBSTEPS, Wishes
+from unmodeled._logs.log import Channel
 from unmodeled._logs.options import ReadingOptions
+from unmodeled._logs.roles import as_input
 from unmodeled._physics.scene import Scene
 
 
@@ -36,6 +39,8 @@ def study_options(given: Mapping[str, Any]) -> ReadingOptions:
     for name in ("fps", "scale"):
         if given[name] is not None and not 0 < given[name] < math.inf:
             raise InputError(f"--{name} {given[name]:g} is not possible. Give a number above 0.")
+    if (count := given.get("substeps")) is not None and count not in range(1, MOST_SUBSTEPS + 1):
+        raise InputError(f"--substeps {count} is not possible. Give from 1 to {MOST_SUBSTEPS}.")
     origin = tuple(given["origin"] or ())
     if len(origin) not in (0, 2, 3) or not all(map(math.isfinite, origin)):
         raise InputError("--origin is the log's own X,Y or X,Y,Z at the scene's origin.")
@@ -49,6 +54,9 @@ def study_options(given: Mapping[str, Any]) -> ReadingOptions:
         origin=origin,
         up=given["up"] or "",
         pd={name: list(gains) for name, gains in (given["pd"] or {}).items()},
+        interpolate=names(given.get("interpolate", ())),
+        hold=names(given.get("hold", ())),
+        substeps=int(count or 0),
     )
 
 
@@ -65,4 +73,25 @@ def overlaid(stored: ReadingOptions, given: ReadingOptions) -> ReadingOptions:
         given.origin or stored.origin,
         given.up or stored.up,
         {**stored.pd, **given.pd},
+        (*given.interpolate, *(name for name in stored.interpolate if name not in given.hold)),
+        (*given.hold, *(name for name in stored.hold if name not in given.interpolate)),
+        given.substeps or stored.substeps,
     )
+
+
+def stepping_wishes(options: ReadingOptions, channels: Sequence[Channel], scene: Scene) -> Wishes:
+    inputs = {c.key: c.name for c in channels if c.role == "input"}
+    wanted: dict[str, bool] = {}
+    for flag, listed in (("--interpolate", options.interpolate), ("--hold", options.hold)):
+        for name in listed:
+            key, smooth = as_input(name, scene.names).key, flag == "--interpolate"
+            if key not in inputs:
+                hint = choices(name, inputs.values(), "inputs")
+                raise InputError(f"{flag} {name}: the logs have no such input. {hint}")
+            if wanted.setdefault(key, smooth) != smooth:
+                raise InputError(f"{name} is given to both --interpolate and --hold. Remove one.")
+    if options.substeps and scene.model.nv:
+        raise InputError(
+            "--substeps is for a model with no scene. Set the timestep in the scene's <option>."
+        )
+    return Wishes(wanted, options.substeps)

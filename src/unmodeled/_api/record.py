@@ -1,7 +1,7 @@
 """All that learning leaves, and its form in belief.json."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from unmodeled._logs.options import ReadingOptions
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
 from unmodeled._report.findings import Findings, ForecastError
+from unmodeled._simulate.system import Stepping, System
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,9 @@ class Record:
     def program(self) -> Program:
         return self.belief.hypotheses[0].program
 
-    def unsealed(self) -> "Record":
-        if not self.program.is_sealed:
-            return self
-        first = replace(self.belief.hypotheses[0], program=Program.from_source(self.program.source))
-        return replace(self, belief=replace(self.belief, hypotheses=(first,)))
+    def systems(self) -> list[System]:
+        channels = self.belief.channels
+        return [System(self.scene, h.program, channels, h.stepping) for h in self.belief.hypotheses]
 
 
 def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
@@ -62,7 +61,10 @@ def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
         "hypotheses": [
             {
                 "weight": float(hypothesis.weight),
-                "period": float(hypothesis.period),
+                "interval": float(hypothesis.stepping.interval),
+                "substeps": hypothesis.stepping.substeps,
+                "interpolated": sorted(hypothesis.stepping.interpolated),
+                "no_slip": hypothesis.stepping.no_slip,
                 "source": source,
                 "best": {name: float(value) for name, value in hypothesis.best.items()},
                 "count": hypothesis.count,
@@ -73,11 +75,25 @@ def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
     }
 
 
-def from_json(stored: Mapping[str, Any], program: Program, scene: Scene) -> Record:
-    """Raises LookupError, TypeError, AttributeError or ValueError where `stored` is damaged."""
+def migrated(stored: Mapping[str, Any]) -> Mapping[str, Any]:
+    """In the present format. Format 1 had mechanisms act every `period`, and held every input."""
+    if stored["format"] == FORMAT:
+        return stored
+    plain = {"substeps": 1, "interpolated": [], "no_slip": False}
+    hypotheses = [{**each, **plain, "interval": each["period"]} for each in stored["hypotheses"]]
+    return {**stored, "format": FORMAT, "hypotheses": hypotheses}
+
+
+def from_json(
+    stored: Mapping[str, Any], program: Program, scene: Scene, load: Callable[[str, str], Program]
+) -> Record:
+    """`load` makes a program of a rival's source and a file's name.
+
+    Raises LookupError, TypeError, AttributeError or ValueError where `stored` is damaged.
+    """
     first, *rivals = stored["hypotheses"]
     hypotheses = [_hypothesis(first, program)]
-    hypotheses += [_hypothesis(h, Program.from_source(h["source"], "belief.json")) for h in rivals]
+    hypotheses += [_hypothesis(h, load(str(h["source"]), "belief.json")) for h in rivals]
     channels = tuple(Channel(**channel) for channel in stored["channels"])
     facts = {c.key: ChannelFacts(**_numbers(stored["facts"][c.key])) for c in channels}
     return Record(
@@ -92,14 +108,16 @@ def from_json(stored: Mapping[str, Any], program: Program, scene: Scene) -> Reco
 
 
 def _hypothesis(stored: Mapping[str, Any], program: Program) -> Hypothesis:
-    weight, period, count = float(stored["weight"]), float(stored["period"]), int(stored["count"])
-    if not (weight > 0 and period > 0 and count > 0):
-        raise ValueError("a weight, period or count is not above 0")
+    weight, count = float(stored["weight"]), int(stored["count"])
+    smooth, no_slip = frozenset(map(str, stored["interpolated"])), bool(stored["no_slip"])
+    stepping = Stepping(float(stored["interval"]), int(stored["substeps"]), smooth, no_slip)
+    if not (weight > 0 and count > 0 and stepping.interval > 0 and stepping.substeps > 0):
+        raise ValueError("a weight, interval or count is not above 0")
     draws = {name: np.array(values, float) for name, values in stored["draws"].items()}
     for name, values in draws.items():
         if values.shape != (count,) or not np.isfinite(values).all():
             raise ValueError(f"{name} does not have {count} draws")
-    return Hypothesis(program, weight, period, _numbers(stored["best"]), draws, count)
+    return Hypothesis(program, weight, stepping, _numbers(stored["best"]), draws, count)
 
 
 def _findings(stored: Mapping[str, Any]) -> Findings:

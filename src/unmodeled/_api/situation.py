@@ -18,10 +18,10 @@ from unmodeled._inference.data import Episode
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study, read_logs
-from unmodeled._physics.check import check_program
 from unmodeled._physics.scene import Scene
 from unmodeled._physics.servos import with_servos
-from unmodeled._physics.simulator import System
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.system import System
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def situate(
     study = read_logs(logs, scene.names, options, belief.channels)
     belief = _with_noise(belief, study)
     channels = belief.channels_with(study.channels)
-    systems = [System(scene, h.program, channels, h.period) for h in belief.hypotheses]
+    systems = [System(scene, h.program, channels, h.stepping) for h in belief.hypotheses]
     for system in systems:
         check_program(system, strict=False)
     known = [c for c in belief.channels if c.role != "input" and in_scene(c, scene)]

@@ -19,7 +19,7 @@ from unmodeled._planning.levers import Lever, Range, lever, trial_range
 from unmodeled._planning.own_skill import Skill, SkillSchedules
 from unmodeled._planning.schedules import Schedules
 
-_MOST_TICKS = 100_000
+_MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ def prepare(
 ) -> tuple[list[Lever], Aim, list[str]]:
     """The levers, the aim and any warnings. When `exploring`, an untried actuator may move."""
     belief, scene, (episode,) = situation.belief, situation.scene, situation.episodes
-    longest = _MOST_TICKS * min(hypothesis.period for hypothesis in belief.hypotheses)
+    longest = _MOST_ROWS * max(
+        belief.hypotheses[0].stepping.interval, scene.model.opt.timestep * scene.present
+    )
     if request.horizon > longest:
         raise InputError(
             f"--horizon {request.horizon:g} is too long for this model, which can plan up to "
@@ -66,7 +68,7 @@ def prepare(
 def schedules(situation: Situation, levers: Sequence[Lever], request: Request) -> Schedules:
     if request.skill:
         return SkillSchedules(levers, request.horizon, request.skill)
-    grid = 0.0 if situation.scene.present else situation.belief.hypotheses[0].period
+    grid = 0.0 if situation.scene.present else situation.belief.hypotheses[0].stepping.interval
     return Schedules(levers, request.horizon, grid)
 
 

@@ -15,9 +15,10 @@ from unmodeled._discovery.learn import Method
 from unmodeled._errors import InputError, choices
 from unmodeled._llm.speaker import Speaker
 from unmodeled._llm.usage import Usage
-from unmodeled._physics.cores import thread_count
 from unmodeled._physics.program import Program
 from unmodeled._report import words
+from unmodeled._simulate.confined import Confined
+from unmodeled._simulate.cores import thread_count
 from unmodeled._tools import catalogue, telling
 from unmodeled._tools.definition import Result, use
 from unmodeled._tools.tables import Excerpt
@@ -108,6 +109,7 @@ class _Desk:
         self._say, self._searches = say, method.search
         self._drafts, self._present = [Draft(method.start_from.source)], 0
         self._notes: list[str] = []
+        self._confined = Confined()
         self._data = training_data(inputs.study, inputs.scene)[0]
         self.logs = tuple(episode.log for episode in self._data.episodes)
         self.finished, self.transcript = False, ""
@@ -209,13 +211,10 @@ class _Desk:
     def _fit(self, source: str, *, search: bool) -> None:
         done = self._sandbox.call("fit", source, search, self._budget, seconds=_SECONDS_TO_FIT)
         try:
-            # Reading a rival would run its code here, so the belief is of one program.
-            stored = {**done["belief"], "hypotheses": done["belief"]["hypotheses"][:1]}
+            stored, load = done["belief"], self._confined.program
             source = str(stored["hypotheses"][0]["source"])
-            program = Program.sealed(source, done["summaries"], stored["guesses"])
-            draft = Draft(
-                source, from_json(stored, program, self._inputs.scene), str(done["report"])
-            )
+            record = from_json(stored, load(source, "model.py"), self._inputs.scene, load)
+            draft = Draft(source, record, str(done["report"]))
             json.dumps(draft.record and asdict(draft.record.findings))
         except (LookupError, TypeError, ValueError, AttributeError):
             self._sandbox.close()

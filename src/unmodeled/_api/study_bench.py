@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import unmodeled._report.page  # noqa: F401  Plotting writes a cache as it loads, so it loads first.
+import unmodeled._report.page
+import unmodeled._simulate.preload  # noqa: F401
 from unmodeled._api.fitting import Inputs, fit
 from unmodeled._api.record import to_json
 from unmodeled._contain.child import Link
@@ -12,10 +13,10 @@ from unmodeled._discovery.learn import Method
 from unmodeled._inference.budget import Budget
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import System
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.system import Stepping, System
 
 
 class StudyBench:
@@ -33,10 +34,9 @@ class StudyBench:
 
     def check(self, source: str) -> None:
         scene, channels = self._inputs.scene, self._inputs.study.channels
-        check_program(System(scene, Program.from_source(source), channels, 0.02))
+        check_program(System(scene, Program.from_source(source), channels, Stepping(0.02)))
 
     def fit(self, source: str, search: bool, seconds: float | None) -> dict[str, Any]:
         method = replace(self._method, start_from=Program.from_source(source), search=search)
         record, report = fit(self._inputs, method, self._seed, Budget(seconds), restate=True)
-        summaries = record.program.summaries
-        return {"belief": to_json(record, None), "summaries": summaries, "report": report()}
+        return {"belief": to_json(record, None), "report": report()}

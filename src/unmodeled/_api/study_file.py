@@ -13,11 +13,11 @@ _NUMBER = int | float
 # Each key's type, and that of what it holds.
 _KEYS: dict[str, tuple[Any, Any]] = {
     **dict.fromkeys(("scene", "keyframe", "start_from", "up"), (str, None)),
-    **dict.fromkeys(("logs", "inputs", "ignore", "free"), (list, str)),
+    **dict.fromkeys(("logs", "inputs", "ignore", "free", "interpolate", "hold"), (list, str)),
     **dict.fromkeys(("columns", "units"), (dict, str)),
     **dict.fromkeys(("noise", "known"), (dict, _NUMBER)),
     **dict.fromkeys(("priors", "pd"), (dict, list)),
-    **dict.fromkeys(("fps", "scale", "format"), (_NUMBER, None)),
+    **dict.fromkeys(("fps", "scale", "substeps", "format"), (_NUMBER, None)),
     "origin": (list, _NUMBER),
 }
 _WORDS = {str: "text", list: "a list", dict: "a table", _NUMBER: "a number"}

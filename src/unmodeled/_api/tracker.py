@@ -34,9 +34,8 @@ class Tracker:
         watched = [self._watched(name) for name in watch]
         self._filter = Filter(belief, scene, watched, rng)
         self._first = self._last = -math.inf
-        actuators = scene.names.actuators if scene.names else {}
-        idle = {name: actuator.start for name, actuator in actuators.items()}
-        self._row = np.array([idle.get(c.target, np.nan) for c in self._channels])
+        idle = {key: control.start for key, control in scene.controls.items()}
+        self._row = np.array([idle.get(c.key, np.nan) for c in self._channels])
 
     def update(self, time: float, values: Mapping[str, float | None]) -> dict[str, Tracked]:
         """Take in one row, and give each hidden state and each channel as it is without noise.
@@ -45,6 +44,11 @@ class Tracker:
         """
         if not (isinstance(time, Real) and self._last < time < math.inf):
             raise InputError(f"The time {time!r} is not a number of seconds after the last row's.")
+        if -math.inf < self._last < time - self._filter.longest_gap:
+            raise InputError(
+                f"The clock jumps from {self._last:.12g} to {time:.12g}. Give times in seconds, "
+                "or begin a new episode with `track`."
+            )
         inputs = np.array([channel.role == "input" for channel in self._channels])
         row = np.where(inputs, self._row, np.nan)
         for name, value in values.items():

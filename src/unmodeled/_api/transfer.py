@@ -7,11 +7,11 @@ from unmodeled._errors import InputError
 from unmodeled._inference.belief import Belief
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import resolve
-from unmodeled._physics.check import check_program
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
 from unmodeled._physics.program import ModelFileError
 from unmodeled._physics.scene import Scene, stem
-from unmodeled._physics.simulator import System
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.system import System
 
 
 def in_scene(channel: Channel, scene: Scene) -> bool:

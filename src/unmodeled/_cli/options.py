@@ -69,6 +69,9 @@ MaxCost = Annotated[
     float | None, Option("--max-cost", metavar="DOLLARS", help="Stop it after this cost.")
 ]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
+Trust = Annotated[
+    bool, Option("--trust", help="Run the model folder's code with your rights, now and later.")
+]
 Force = Annotated[bool, Option("--force", help="Replace existing output.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -99,8 +102,10 @@ def tracking(
 
 
 def warn_unless_contained() -> None:
+    from unmodeled._contain.sandbox import require_confinement
     from unmodeled._contain.walls import complete
 
+    require_confinement()
     if not complete():
         warn(
             ["On this system, code that the agent writes can read your files and use the network."]

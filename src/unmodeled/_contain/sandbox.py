@@ -16,11 +16,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from unmodeled._contain import walls
 from unmodeled._errors import InputError
 
 MEMORY = 4 * 2**30
 _LONGEST_MESSAGE, _SECONDS_TO_START = 2**26, 120.0
-_PASSED_ON = ("HOME", "LD_LIBRARY_PATH", "MPLCONFIGDIR", "SYSTEMROOT", "XDG_CACHE_HOME")
+_PASSED_ON = (
+    "HOME",
+    "LD_LIBRARY_PATH",
+    "MPLCONFIGDIR",
+    "NUMBA_CACHE_DIR",
+    "SYSTEMROOT",
+    "XDG_CACHE_HOME",
+)
 _SET = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 _BOOT = (
     "import sys; sys.path.append(sys.argv[1]); from unmodeled._contain.child import main; main()"
@@ -31,6 +39,20 @@ Answerer = Callable[[str, list[Any]], Any]
 
 class Lost(InputError):
     """The worker crashed or overran, and is gone. The next call starts another."""
+
+
+def may_run() -> bool:
+    """Whether a stranger's code can be confined here, or the user has said that it need not be."""
+    return walls.complete() or os.environ.get("UNMODELED_TRUST") == "1"
+
+
+def require_confinement() -> None:
+    if not may_run():
+        raise InputError(
+            "This system cannot confine the code that a language model writes, which could read "
+            "your files and use the network. If you trust it, set UNMODELED_TRUST=1. Otherwise use "
+            "Linux 5.13 or later."
+        )
 
 
 def _no_questions(what: str, arguments: list[Any]) -> Any:
@@ -54,6 +76,7 @@ class Sandbox:
         threads: int = 1,
         memory: int = MEMORY,
     ) -> None:
+        require_confinement()
         self._arguments, self._answer, self._threads = arguments, answer, threads
         self._orders = (list(sys.path), *worker.split(":"), readable, hidden, memory)
         self._process: subprocess.Popen[bytes] | None = None

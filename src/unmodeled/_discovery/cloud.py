@@ -16,6 +16,7 @@ from unmodeled._inference.linear import normals
 from unmodeled._inference.optimise import descend
 from unmodeled._inference.problem import Fit, Problem
 from unmodeled._physics.program import Program
+from unmodeled._simulate.system import Stepping
 from unmodeled._types import Array
 
 # Beyond this many sigmas a residual grows only as its logarithm.
@@ -44,11 +45,14 @@ def carried_over(
     program: Program,
     values: Mapping[str, float],
     rng: np.random.Generator,
+    stepping: Stepping,
     free: tuple[str, ...] = (),
 ) -> dict[str, float]:
     """Values that were fitted to other logs, moved to where a full fit of these should begin."""
     budget = Budget()
-    setup = Setup(data, choose_windows(data, program, {}, budget), data.period, budget, {}, free)
+    setup = Setup(
+        data, choose_windows(data, program, stepping, {}, budget), stepping, budget, {}, free
+    )
     fit = setup.start(program, values, values)
     if not data.scenes[0].present:
         fit = _scanned(fit)

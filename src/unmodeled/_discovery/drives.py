@@ -40,7 +40,6 @@ def try_the_usual_faults(judge: Judge) -> bool:
     sketches = {sensors.TOPIC: sensors.with_fault(Sketch(), late, _FIRST_DELAY)}
     standing, judge.standing = judge.standing, {}
     setup.budget.say("fitting the joints' friction, gains and delay")
-    judge.hurry()
     if every := judge.sketch_out(sketches, values):
         every = judge.fitted(every)
         if every.fit.misfit.beyond_noise < before.fit.misfit.beyond_noise / _LEAST_CUT:

@@ -7,7 +7,6 @@ import numpy as np
 
 from unmodeled._inference.data import Data
 from unmodeled._inference.problem import Fit
-from unmodeled._inference.replay import Replay
 from unmodeled._logs.log import POSITION, Channel
 from unmodeled._types import Array
 
@@ -28,7 +27,7 @@ class Guide:
         return np.interp(time, self.time, self.rates if derivative else self.values)
 
 
-def guides(fit: Fit, data: Data, chosen: Sequence[int]) -> list[dict[str, Guide]]:
+def guides(fit: Fit, data: Data, chosen: Sequence[int], tick: float) -> list[dict[str, Guide]]:
     """For each chosen episode, by the key of each channel that is a position.
 
     `data` is the fit's own, or else has had its sensors' faults undone.
@@ -37,16 +36,15 @@ def guides(fit: Fit, data: Data, chosen: Sequence[int]) -> list[dict[str, Guide]
     places = {c: rate for c in first.channels if (rate := _rate_of(c))}
     if fit.misfit.failed or not places or replay.windows_per_log > 1:
         return [{} for _ in chosen]
-    exact = Replay(replay.data, replay.windows, replay.program, replay.period, replay.budget)
     values = fit.problem.values(fit.point[None])
     trials = [(values, offsets[None]) for offsets in fit.starts]
-    paths = exact.true_paths(trials, chosen, [*places, *places.values()])
-    time = np.arange(len(paths)) * exact.systems[first.scene].dt
-    misreads = data is replay.data and "sim.report(" in replay.program.source
-    shown = exact.run(trials) if misreads else []
+    misreads = data is replay.data and replay.system.misreports
+    shown = replay.run(trials) if misreads else []
     found: list[dict[str, Guide]] = []
-    for index, own in zip(chosen, paths.transpose(1, 2, 0), strict=True):
+    for index in chosen:
         episode = data.episodes[index]
+        time = np.arange(np.ceil(episode.since[-1] / tick - 1e-3) + 1) * tick
+        own = replay.true_paths(index, trials[index], [*places, *places.values()], time)[..., 0]
         found.append({})
         for i, channel in enumerate(places):
             misread = np.zeros(len(episode.since))

@@ -29,7 +29,6 @@ def gives_a_better_guide(judge: Judge, beam: Beam) -> bool:
         return False
     before = judge.closest.fit.misfit.beyond_noise
     sketches = {**judge.best.sketches, beam.topic.name: beam.favourite}
-    judge.steady(sketches)
     judge.hear_all([sketches], most=1)
     return _ALMOST < judge.closest.fit.misfit.beyond_noise < before / _BETTER_GUIDE
 
@@ -59,8 +58,6 @@ def hear_the_beams(
     idle = 0
     for _ in range(_EDITS):
         before = judge.best
-        if not before.white and before.draft.program.mechanisms and not judge.setup.shortcut:
-            judge.sharpen()
         if blame_the_sensors(judge):
             prune(judge)
             return
@@ -98,8 +95,6 @@ def _hear_a_topic(
         return judge.best.fit.misfit.beyond_noise_in(_measured(judge, beam))
 
     beam, budget = closest(group), judge.setup.budget
-    if beam.topic.moves:
-        judge.steady({**leaders, **judge.best.sketches, name: beam.favourite})
     hear([beam.favourite], 1)
     if beam.at_the_noise and not explained():
         judge.polish(rng)

@@ -8,7 +8,7 @@ import numpy as np
 from unmodeled._discovery.grammar.effects import Alter, Boost, Drive, Push, Turn
 from unmodeled._discovery.grammar.term import Sketch, Term
 from unmodeled._discovery.track import Tracked
-from unmodeled._physics.engine import Engine
+from unmodeled._simulate.engine import Engine
 from unmodeled._types import Array
 
 _INERTIAS = (".mass", ".inertia", ".armature")
@@ -28,7 +28,7 @@ class Inertias:
         doubled = np.eye(len(names) + 1)[1:] * [[values[name] or 1.0] for name in names]
         varied = {name: values[name] + more for name, more in zip(names, doubled, strict=True)}
         diagonal = scene.model.M_rowadr + scene.model.M_rownnz - 1
-        masses = Engine(scene, len(names) + 1, varied).derived("M")[:, diagonal]
+        masses = Engine(scene, len(names) + 1, varied).read("M")[:, diagonal]
         dofs = np.abs(tracked.mobility[:, channels]).mean(axis=0).argmax(axis=1)
         slopes = (masses[1:] / masses[0] - 1)[:, dofs] / doubled.sum(axis=1, keepdims=True)
         self._slopes = dict(zip(names, slopes, strict=True))

@@ -15,13 +15,12 @@ from unmodeled._discovery.writer import Draft, write
 from unmodeled._inference.calibrate import Setup
 from unmodeled._inference.optimise import approach, descend, step_thresholds, with_best_starts
 from unmodeled._inference.problem import Fit
-from unmodeled._inference.stepping import hurried, made_up_for, sharpened, steadied
 from unmodeled._physics.program import ModelFileError, Program
 
 _NATS_OF_SLACK, _NARROW_LOSS = 40.0, 12.0
 _ALMOST_AS_CLOSE = 1.5
 _CLOSE = 60.0
-"""The squared error, in units of noise, below which the error of coarse steps may matter."""
+"""The squared error, in units of noise, below which a fit is worth a second try."""
 
 
 class Judge:
@@ -37,7 +36,6 @@ class Judge:
         self.heard, self.pruned = [self.best], set[object]()
         self._tried: set[object] = set()
         self._appealed: set[object] = set()
-        self._made_up_at: float | None = None
 
     @property
     def trace(self) -> Trace | None:
@@ -58,43 +56,6 @@ class Judge:
         return sum(
             Term(Correction(name, self.setup.engine[name].doubted)).price for name in corrected
         )
-
-    def sharpen(self) -> None:
-        """Step mechanisms more finely if their coarse steps are much of what is left."""
-        self.setup, fit = sharpened(self.setup, self.best.fit, 0.35)
-        if fit is not self.best.fit:
-            self.best = replace(self.best, fit=descend(fit, iterations=5))
-
-    def steady(self, sketches: Mapping[str, Sketch]) -> None:
-        """Step more finely from now on, if these sketches are too stiff for the present steps."""
-        tried = set(self._tried)
-        if candidate := self.sketch_out(sketches, again=True):
-            self.setup = steadied(self.setup, candidate.fit)
-        self._tried = tried
-
-    def hurry(self) -> None:
-        """From now on step coarsely, and make up for that where it could decide a hearing."""
-        if self._made_up_at is None and self.setup.period == self.setup.data.period:
-            self.setup = hurried(self.setup, self.best.fit)
-            self._made_up_for(self.setup.again(self.best.fit), descending=False)
-
-    def _made_up_for(self, fit: Fit, *, descending: bool = True) -> Fit:
-        scene = self.setup.data.scenes[0]
-        if not scene.present or fit.misfit.failed:
-            return fit
-        period = float(scene.model.opt.timestep)
-        self.setup, fit = made_up_for(self.setup, fit, period, descending=descending)
-        self._made_up_at = fit.misfit.beyond_noise
-        return fit
-
-    def _needs_making_up(self, candidate: Candidate) -> bool:
-        """Whether it is far closer than the fit whose defects it borrows, or only just loses."""
-        misfit = candidate.fit.misfit
-        if misfit.failed or not self.setup.shortcut or self._made_up_at is None:
-            return False
-        if not self.best.white and misfit.beyond_noise < min(self._made_up_at / 2, _CLOSE):
-            return True
-        return bool(misfit.near.all()) and -_NARROW_LOSS < candidate.lead_over(self.best) <= 0
 
     def sketch_out(
         self, sketches: Mapping[str, Sketch], also: Mapping[str, float] = {}, *, again: bool = False
@@ -131,11 +92,6 @@ class Judge:
             return leads[-1] + 4 * pace < (-3 if len(leads) > 2 else -30)
 
         candidate = replace(candidate, fit=descend(fit, iterations=12, hopeless=hopeless))
-        if self._needs_making_up(candidate):
-            borrowed = self.setup, self._made_up_at
-            candidate = replace(candidate, fit=self._made_up_for(candidate.fit))
-            if candidate.lead_over(self.best) <= 0 and self.best.fit.misfit.near.all():
-                self.setup, self._made_up_at = borrowed
         self.heard.append(candidate)
         won = candidate.lead_over(self.best) > 0
         if won:
@@ -143,9 +99,8 @@ class Judge:
         return won
 
     def fitted(self, candidate: Candidate) -> Candidate:
-        """To the end, whether or not it could win. Later fits borrow its defects."""
-        fit = descend(approach(candidate.fit), iterations=8)
-        return replace(candidate, fit=self._made_up_for(fit) if self.setup.shortcut else fit)
+        """To the end, whether or not it could win."""
+        return replace(candidate, fit=descend(approach(candidate.fit), iterations=8))
 
     def polish(self, rng: np.random.Generator) -> None:
         """Where a force trades against friction, local slopes stall, and a cloud's do not."""
@@ -172,15 +127,10 @@ class Judge:
 
     def _refit(self, candidate: Candidate, rng: np.random.Generator) -> bool:
         self._appealed.add(candidate.laws)
-        best, kept = self.best, (self.setup, self._made_up_at)
-        fit = descend(home_in(self.setup.again(candidate.fit), rng), iterations=8)
-        if self.setup.shortcut:
-            fit = self._made_up_for(fit)
+        fit = descend(home_in(candidate.fit, rng), iterations=8)
         self.heard.append(candidate := replace(candidate, fit=fit))
-        if won := candidate.lead_over(best) > 0:
+        if won := candidate.lead_over(self.best) > 0:
             self.best = candidate
-        else:
-            self.setup, self._made_up_at = kept
         return won
 
     def hear_all(

@@ -11,7 +11,7 @@ from unmodeled._discovery.write_up import Verdict
 from unmodeled._errors import InputError, choices
 from unmodeled._inference.belief import Belief, Estimate, Hypothesis, channel_facts
 from unmodeled._inference.budget import Budget
-from unmodeled._inference.calibrate import Setup, calibrate, choose_windows
+from unmodeled._inference.calibrate import Setup, calibrate, choose_windows, settle
 from unmodeled._inference.data import Data
 from unmodeled._inference.diagnose import Rival, Unexplained, drifts, noises, unexplained
 from unmodeled._inference.disturbance import odd_one_out
@@ -19,13 +19,12 @@ from unmodeled._inference.identify import estimates
 from unmodeled._inference.modes import modes
 from unmodeled._inference.posterior import Posterior, sample, sample_modes
 from unmodeled._inference.problem import Fit
-from unmodeled._inference.replay import Replay
-from unmodeled._inference.stepping import fitted_in_strides, settle, steadied
-from unmodeled._physics.check import check_program
+from unmodeled._inference.stepping import Wishes, best_stepping, final_stepping, stable
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import System
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.system import Stepping, System
 
 # Each stage ends at this share of the job. It may spend this much work, or on large data this many
 # simulations of every log.
@@ -36,6 +35,9 @@ _CALIBRATING, _SEARCHING, _COMPARING, _SETTLING, _DRAWING = (
     (0.8, 5, 80),
     (0.9, 6, 200),
 )
+# The share of a channel's squared error that another stepping must remove. Before a search it could
+# do a little of a missing mechanism's work, such as a delay's.
+_LEAST_CUT, _CUT_AMID_MISSING_PHYSICS = 0.05, 0.5
 _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
 
 
@@ -46,8 +48,8 @@ class Method:
     `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
     `priors` has ranges that hold nine tenths of some parameters' priors.
     With `wary`, one log that disagrees with all the others is left out.
-    `switched_every` is the mechanisms' period where on/off inputs push bodies about, for which a
-    search by simulation comes first.
+    With `switched`, on/off inputs push bodies about, and a search by simulation comes first.
+    `stepping` is the one to begin with, from which the evidence may depart within the `wishes`.
     A `rough` result has the search's own values, and no posterior.
     """
 
@@ -57,7 +59,9 @@ class Method:
     free: tuple[str, ...] = ()
     guess: Mapping[str, float] = field(default_factory=dict)
     wary: bool = False
-    switched_every: float = 0.0
+    switched: bool = False
+    stepping: Stepping | None = None
+    wishes: Wishes = field(default_factory=Wishes)
     priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
     rough: bool = False
 
@@ -82,36 +86,33 @@ class Learned:
 
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
     """Leaves the last tenth of the budget's progress to the caller."""
-    program = method.start_from
+    program, wishes = method.start_from, method.wishes
+    stepping = wishes.applied_to(method.stepping, data)
     for i, scene in enumerate(data.scenes):
-        system = System(scene, program, data.channels + data.unlogged, data.period)
-        check_program(system, strict=i == 0)
+        check_program(
+            System(scene, program, data.channels + data.unlogged, stepping), strict=i == 0
+        )
     fixed = _fixed(data, method)
-    windows = choose_windows(data, program, fixed, budget)
+    windows = choose_windows(data, program, stepping, fixed, budget)
     priors = {
         name: _known(data, method)[name].within(*ends) for name, ends in method.priors.items()
     }
     freed = (*method.free, *(name for name in priors if name not in fixed))
-    setup = Setup(
-        data, windows, method.switched_every or data.period, budget, fixed, freed, None, priors
-    )
-    replay = Replay(data, windows, program, data.period, budget)
-    each = replay.work(2) - replay.work(1)
+    setup = Setup(data, windows, stepping, budget, fixed, freed, priors)
 
     def begin(stage: str, until: float, work: float, simulations: float) -> None:
-        budget.begin(stage, until, max(work, simulations * each))
+        replay = setup.replay(program)
+        budget.begin(stage, until, max(work, simulations * (replay.work(2) - replay.work(1))))
 
     begin("fitting the scene's own parameters", *_CALIBRATING)
-    if program.mechanisms:
-        setup = steadied(setup, setup.start(program, method.guess, method.guess))
-    anew = method.search and method.switched_every
-    hasty = method.wary and setup.period == data.period and (method.guess or not method.search)
-    if done := fitted_in_strides(setup, program, method.guess) if hasty else None:
-        setup, plain = done
-    else:
-        plain = setup.start(program) if anew else calibrate(setup, program, rng, method.guess)
+    if program.mechanisms and wishes.open:
+        setup = stable(setup, setup.start(program, method.guess, method.guess), wishes)
+    anew = method.search and method.switched
+    plain = setup.start(program) if anew else calibrate(setup, program, rng, method.guess)
+    if method.search and wishes.open:
+        setup, plain = best_stepping(setup, plain, wishes, _CUT_AMID_MISSING_PHYSICS)
     verdict = Verdict(plain)
-    if method.search and not done:
+    if method.search:
         begin("looking for what is missing", *_SEARCHING)
         found = search_by_switches(setup, plain, method.guess, rng) if anew else None
         if not found or found.fit.misfit.beyond_noise > ASTRAY:
@@ -131,9 +132,16 @@ def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) 
     if odd and not odd.lawful:
         setup, verdict = odd.setup, Verdict(odd.fit)
     begin("refining the fit", *_SETTLING)
-    fit = settle(setup, verdict.fit)
+    fit = verdict.fit
+    if wishes.open:
+        setup, fit = best_stepping(setup, fit, wishes, _LEAST_CUT)
+    fit = settle(setup, fit)
     begin("drawing from the posterior", *_DRAWING)
     learned = replace(conclude(fit, rng, verdict.others), rivals=verdict.rivals)
+    if wishes.open:
+        first, *others = learned.belief.hypotheses
+        first = replace(first, stepping=final_stepping(setup, learned.fit))
+        learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
     if odd and not odd.lawful:
         missed = [*odd.unexplained, *learned.unexplained]
         return replace(learned, unexplained=missed, disturbed=odd.index)
@@ -161,7 +169,7 @@ def conclude(
 def _as_found(fit: Fit) -> Learned:
     replay, data, values = fit.problem.replay, fit.misfit.data, fit.values
     draws = {name: np.full(_DRAWS_OF_A_RIVAL, value) for name, value in values.items()}
-    only = Hypothesis(replay.program, 1.0, replay.period, values, draws, _DRAWS_OF_A_RIVAL)
+    only = Hypothesis(replay.program, 1.0, replay.stepping, values, draws, _DRAWS_OF_A_RIVAL)
     belief = Belief((only,), data.channels, channel_facts(data, noises(fit)))
     units = {name: own.unit for name, own in replay.program.parameters.items()}
     told = {name: Estimate(v, v, v, units.get(name, ""), False) for name, v in values.items()}
@@ -171,7 +179,7 @@ def _as_found(fit: Fit) -> Learned:
 def _hypothesis(fit: Fit, posterior: Posterior, weight: float) -> Hypothesis:
     replay, points = fit.problem.replay, posterior.points
     draws = {**fit.problem.values(points), **posterior.chosen}
-    return Hypothesis(replay.program, weight, replay.period, fit.values, draws, len(points))
+    return Hypothesis(replay.program, weight, replay.stepping, fit.values, draws, len(points))
 
 
 def _known(data: Data, method: Method) -> dict[str, Parameter]:

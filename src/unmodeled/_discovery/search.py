@@ -58,9 +58,8 @@ def search(setup: Setup, calibrated: Fit, rng: np.random.Generator) -> Verdict:
     if moving.any() and white[moving].all() and not white.all() and whole:
         verdict = _search(*with_motion_known(setup, calibrated), rng)
         replay, values = verdict.fit.problem.replay, verdict.fit.values
-        finer = replace(setup, period=replay.period)
         return replace(
-            verdict, fit=finer.start(replay.program, setup.corrected(calibrated), values)
+            verdict, fit=setup.start(replay.program, setup.corrected(calibrated), values)
         )
     return _search(setup, calibrated, rng)
 
@@ -171,8 +170,6 @@ def _round(
         topics = [topic.without(Turn, angles) for topic in topics]
     if moves and _by_simulation(judge, tracked, survey, topics[0] if topics else None, rng):
         topics = [topic for topic in topics if not topic.moves]
-    if topics and not tracked.meetings and tracked.hidden <= _MOSTLY_HIDDEN:
-        judge.hurry()
     chaotic = moves and (_tumbles(tracked) or is_chaotic(judge.best.fit))
     persistent = effort > 1 or not (chaotic or any(t.effect.scaled for t in judge.best.laws))
     beams = beams_for(judge, tracked, topics, priors, values)

@@ -30,8 +30,6 @@ def try_welds(judge: Judge, survey: Survey) -> None:
         with _only_if_it_helps_much(judge):
             pairs = welds(survey)[:_MOST_PAIRS]
             judge.hear_all([{**judge.best.sketches, TOPIC: _sketch(w, {})} for w in pairs], most=3)
-        if TOPIC in judge.best.sketches:
-            judge.sharpen()
 
 
 def try_parting_welds(judge: Judge, survey: Survey, beam: Beam | None) -> None:

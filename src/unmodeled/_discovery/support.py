@@ -12,9 +12,9 @@ from unmodeled._discovery.targets import Targets
 from unmodeled._logs.log import POSITION, QUATERNION
 from unmodeled._physics.catalogue import servo_kind
 from unmodeled._physics.engine_parameters import engine_parameters
-from unmodeled._physics.kinematics import body_of
 from unmodeled._physics.quiet import quiet
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.kinematics import body_of
 from unmodeled._types import Array
 
 _SAMPLES_TO_SETTLE = 4
@@ -132,7 +132,7 @@ def springs_and_dampers(scene: Scene, values: Mapping[str, float]) -> Array:
             getattr(model, write.field)[write.index] = write.factor * value
     gains = np.column_stack([model.jnt_stiffness[model.dof_jntid], model.dof_damping])
     for i in np.flatnonzero(model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)).tolist():
-        if servo_kind(model, i) in ("pos", "vel"):
+        if model.actuator_biastype[i] == mujoco.mjtBias.mjBIAS_AFFINE and servo_kind(model, i):
             dof, gear = model.jnt_dofadr[model.actuator_trnid[i, 0]], model.actuator(i).gear.flat[0]
             gains[dof] -= gear**2 * model.actuator_biasprm[i, 1:3]
     return np.maximum(gains, 0)

@@ -11,7 +11,7 @@ from unmodeled._discovery.smooth import Curve, smooth
 from unmodeled._inference.data import Data, Episode
 from unmodeled._logs.log import QUATERNION, Channel
 from unmodeled._physics import rotations
-from unmodeled._physics.kinematics import order
+from unmodeled._simulate.kinematics import order
 from unmodeled._types import Array
 
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from unmodeled._inference.budget import Budget
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
+from unmodeled._simulate.system import System
 from unmodeled._types import Array
 
 
@@ -46,9 +48,9 @@ class Trace:
             first[key] = np.repeat([curve[0] for curve in curves], counts)
         self.simulator = Simulator(replace(system, program=Program.from_source()), self.size)
         self.simulator.place(Start(states.qpos, states.qvel, middle))
-        self.simulator.act(inputs)
-        self.sim = self.simulator.view
-        self.sim._first_readings.update(first)
+        for key, values in first.items():
+            self.simulator.state.parts["first_readings"][key][:] = values
+        self.sim = self.simulator.view(inputs)
 
     @property
     def seconds(self) -> float:

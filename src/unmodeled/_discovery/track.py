@@ -14,14 +14,18 @@ from unmodeled._inference.data import Data
 from unmodeled._inference.problem import Fit
 from unmodeled._inference.replay import Replay
 from unmodeled._physics.engine_parameters import engine_parameters
-from unmodeled._physics.kinematics import Kinematics, displace
+from unmodeled._physics.measure import Unreported
 from unmodeled._physics.parameter import Parameter
-from unmodeled._physics.rollout import held_inputs
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._simulate.inputs import Inputs
+from unmodeled._simulate.kinematics import Kinematics, displace
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
+from unmodeled._simulate.system import System
 from unmodeled._types import Array
 
 _MOST_SAMPLES, _MOST_NUMBERS, _MOST_TICKS = 2400, 12_000, 6000
+_USUAL_TICK, _USUAL_TICKS = 0.02, 300
 _WORK_OF_A_TICK = 5e-4
 _SHARE_OF_A_MEETING = 0.15
 """Bodies that were together for less than this much of a log in all were never welded."""
@@ -67,19 +71,19 @@ def track(
     The `best` fit so far helps to smooth the logs.
     """
     system = replay.systems[data.scenes[0]]
-    chosen, stride = _choose(data, system)
+    steps = _steps_in_a_tick(data, system)
+    chosen, stride = _choose(data, system.scene, dt := steps * system.dt)
     if not chosen:
         return None
-    episodes, dt = [data.episodes[i] for i in chosen], system.dt
+    episodes = [data.episodes[i] for i in chosen]
     counts = [int(min(e.since[-1] / dt + 1e-3, _MOST_TICKS)) // stride for e in episodes]
     ticks = max(counts) * stride
-    known = guides(best, data, chosen) if best else [{} for _ in chosen]
+    known = guides(best, data, chosen, dt) if best else [{} for _ in chosen]
     aims = targets(data, episodes, np.arange(ticks + 1) * dt, known)
     if not aims.channels:
         return None
-    held = np.stack(
-        [held_inputs(e.since, e.inputs(system.inputs), dt, ticks) for e in episodes], -1
-    )
+    series = Inputs.of([(e.since, e.inputs(system.inputs)) for e in episodes], dt)
+    held = np.stack([series.at(i, np.arange(ticks)) for i in range(len(episodes))], axis=-1)
 
     dampers = _dampers(system.scene, probed)
     nudges = {
@@ -103,16 +107,15 @@ def track(
     sim = Simulator(system, len(episodes) * copies, varied)
     firsts = [replay.windows[i][0] for i in chosen]
     holds = springs_and_dampers(system.scene, values)
-    follower = _Follower(sim, aims, copies, holds)
+    follower = _Follower(sim, steps, aims, copies, holds)
     poses, speeds = (
         np.repeat([getattr(w, f) for w in firsts], copies, 0) for f in ("qpos", "qvel")
     )
-    sim.place(Start(poses, speeds))
+    actuators = [w.actuators(np.zeros((copies, len(w.spread)))) for w in firsts]
+    sim.place(Start(poses, speeds, {}, {}, *map(np.vstack, zip(*actuators, strict=True))))
     record = follower.run(inputs, stride)
-    steps = sim.size * ticks * system.substeps
-    replay.budget.spend(
-        rollout_work(ticks, steps, system.scene.model.nv, 3) + ticks * _WORK_OF_A_TICK
-    )
+    work = rollout_work(system, [ticks * steps], sim.size, calls=ticks)
+    replay.budget.spend(work + ticks * _WORK_OF_A_TICK)
 
     def joined(table: Array) -> Array:
         """(samples, episodes, ...) as the episodes' own samples, one after another."""
@@ -194,14 +197,29 @@ def track(
     )
 
 
-def _choose(data: Data, system: System) -> tuple[list[int], int]:
+def _steps_in_a_tick(data: Data, system: System) -> int:
+    """A tick is the time from one correction to the next: a row or less, and on the rows if it can be."""
+    longest = max(episode.log.seconds for episode in data.episodes)
+    interval = data.interval / system.dt
+    if not system.scene.present:
+        return max(round(interval), 1)
+    usual = max(_USUAL_TICK, longest / _USUAL_TICKS) / system.dt
+    most = max(
+        1,
+        int(max(min(interval, usual), min(_USUAL_TICK, longest / _MOST_TICKS) / system.dt) + 1e-3),
+    )
+    counts = [*range(most, most // 2, -1), *range(most + 1, int(1.3 * most) + 1)]
+    return next((n for n in counts if abs(interval / n - max(round(interval / n), 1)) < 1e-3), most)
+
+
+def _choose(data: Data, scene: Scene, dt: float) -> tuple[list[int], int]:
     """As many episodes as the screen has room for, and the ticks in one of its samples."""
-    own = [i for i, e in enumerate(data.episodes) if e.scene is system.scene and len(e.since) > 5]
+    own = [i for i, e in enumerate(data.episodes) if e.scene is scene and len(e.since) > 5]
     if not own:
         return [], 1
-    stride = max(1, round(min(data.episodes[i].interval for i in own) / system.dt))
+    stride = max(1, round(min(data.episodes[i].interval for i in own) / dt))
     room = min(_MOST_SAMPLES, _MOST_NUMBERS // max(len(data.episodes[i].channels) for i in own))
-    ticks = np.array([min(data.episodes[i].since[-1] / system.dt, _MOST_TICKS) for i in own])
+    ticks = np.array([min(data.episodes[i].since[-1] / dt, _MOST_TICKS) for i in own])
     # Up to a point, coarser samples of every log say more than fine samples of a few.
     stride = max(stride, min(int(np.ceil(ticks.sum() / room)), int(np.median(ticks) / 100)))
     count = max(1, int(len(own) * min(1, 1.2 * room * stride / ticks.sum())))
@@ -239,11 +257,14 @@ def _nudge(parameter: Parameter, value: float) -> float:
 class _Follower:
     """Steps `copies` simulations of each episode, and puts them back on the targets each tick."""
 
-    def __init__(self, sim: Simulator, aims: Targets, copies: int, holds: Array) -> None:
-        self._sim, self._aims, self._copies = sim, aims, copies
+    def __init__(
+        self, sim: Simulator, steps: int, aims: Targets, copies: int, holds: Array
+    ) -> None:
+        self._sim, self._steps, self._aims, self._copies = sim, steps, aims, copies
         scene, self._episodes = sim.system.scene, aims.value.shape[1]
         self._moves = np.flatnonzero(~aims.readings)
         self._channels = [aims.channels[i] for i in self._moves.tolist()]
+        self._true = tuple(map(Unreported.of, self._channels))
         self._kinematics = Kinematics(
             scene, self._channels, self._episodes, np.arange(scene.model.nv)
         )
@@ -280,22 +301,22 @@ class _Follower:
                 mobility[sample][:, self._moves] += moves / stride * (tick < ticks)
             self._correct_readings(tick, gain)
             if tick:
-                missing[(tick - 1) // stride] += gain / (stride * sim.system.dt)
+                missing[(tick - 1) // stride] += gain / (stride * self._steps * sim.system.dt)
             for name, kept in states.items():
                 kept.append(sim.engine.state[name][::copies].copy())
             if tick < ticks:
-                sim.step(inputs[tick])
+                sim.step(inputs[tick], self._steps)
         found = {"missing": missing, "near": near, "mobility": mobility}
         return found | {name: np.array(kept) for name, kept in states.items()}
 
     def _correct_readings(self, tick: int, gain: Array) -> None:
-        view, aims = self._sim.view, self._aims
+        state, aims = self._sim.state, self._aims
         for i in np.flatnonzero(aims.readings).tolist():
             key, wanted = aims.channels[i].key, np.repeat(aims.value[tick, :, i], self._copies)
-            gain[..., i] = (wanted - view._readings[key]).reshape(-1, self._copies)
-            view._readings[key] = wanted
+            gain[..., i] = (wanted - state.readings[key]).reshape(-1, self._copies)
+            state.readings[key][:] = wanted
             if tick == 0:
-                view._first_readings[key] = wanted
+                state.parts["first_readings"][key][:] = wanted
 
     def _correct(self, tick: int, touching: Array, look: bool) -> tuple[Array, Array, Array]:
         """Returns the rate that each channel was short of, its mobility, and what is in contact."""
@@ -315,7 +336,7 @@ class _Follower:
         value, rate = aims.value[tick][:, moves].T, aims.rate[tick][:, moves].T.copy()
         for group in comparison.quaternions:
             rate[group] *= np.where((value[group] * now[group]).sum(axis=0) < 0, -1, 1)
-        seen = np.array([sim.view._true(channel) for channel in self._channels])
+        seen = sim.observe(np.zeros((len(sim.system.inputs), sim.size)), self._true)
         gap = comparison.difference(np.repeat(value, copies, axis=1), seen).T.reshape(by_copy)
         gap = np.nan_to_num(gap) * (aims.orders[moves] == 2)
         known = aims.known[tick][:, moves]
@@ -335,7 +356,7 @@ class _Follower:
         stiffness, damping = self._holds.T
         if not self._holds.any():
             return yields.transpose(0, 2, 1)
-        step, count = self._sim.system.scene.model.opt.timestep, self._sim.system.substeps
+        step, count = self._sim.system.scene.model.opt.timestep, self._steps
         solver = step * np.linalg.inv(mass + step * np.diag(damping))
         moved, speed, force = np.zeros_like(mass), np.zeros_like(mass), np.eye(len(damping))
         for _ in range(count):

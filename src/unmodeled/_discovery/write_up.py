@@ -1,7 +1,7 @@
 """The search's verdict as a person will read it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def written_up(judge: Judge) -> Verdict:
 
     fit = fitted({})
     found = fit.problem.replay.program.mechanisms[len(judge.base.mechanisms) :]
-    fit = fitted({kind.__name__: _evidence(setup, fit, kind) for kind in found})
+    fit = fitted({each.name: _evidence(setup, fit, each.name) for each in found})
     rivals = dict(_rivals(judge))
     others = [(own, rival.odds) for rival, own in rivals.items() if rival.odds > _WORTH_KEEPING]
     return Verdict(without_idle_corrections(setup, fit), tuple(rivals), tuple(others[:_MOST_KEPT]))
@@ -88,9 +88,9 @@ def _without_negative_offsets(sketch: Sketch, at: Evaluation) -> Sketch:
     return sketch
 
 
-def _evidence(setup: Setup, fit: Fit, mechanism: type) -> str:
+def _evidence(setup: Setup, fit: Fit, mechanism: str) -> str:
     program = fit.problem.replay.program
-    rest = replace(program, mechanisms=tuple(m for m in program.mechanisms if m is not mechanism))
+    rest = program.only(program.summaries.keys() - {mechanism})
     without = setup.start(rest, setup.corrected(fit), fit.values, fit.starts).misfit
     if without.failed:
         return "Without it, the simulation of the training logs fails."

@@ -86,7 +86,7 @@ def write(
         for part, own in attributes.items():
             names[i][part] = [name + attribute.removeprefix("self") for attribute in own]
         classes.append(scribe.text(name, naming.summary(signed), evidence.get(name, "")))
-    program = Program.from_source(_assemble(base.source, classes), base.filename)
+    program = base.rewritten(_assemble(base.source, classes))
     return Draft(program, tuple(sketches), tuple(names))
 
 

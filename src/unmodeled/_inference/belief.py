@@ -9,6 +9,7 @@ import numpy as np
 from unmodeled._inference.data import Data
 from unmodeled._logs.log import Channel
 from unmodeled._physics.program import Program
+from unmodeled._simulate.system import Stepping
 from unmodeled._types import Array
 
 
@@ -53,7 +54,7 @@ class Hypothesis:
 
     program: Program
     weight: float
-    period: float
+    stepping: Stepping
     best: Mapping[str, float]
     draws: Mapping[str, Array]
     count: int
@@ -130,7 +131,7 @@ def channel_facts(data: Data, noise: Array) -> dict[str, ChannelFacts]:
         values = np.concatenate([v for _, v in columns] or [np.zeros(1)])
         low, high = float(values.min()), float(values.max())
         gaps = np.concatenate([np.zeros(0), *(np.diff(t) for t, _ in columns)])
-        interval = float(np.median(gaps)) if len(gaps) else data.period
+        interval = float(np.median(gaps)) if len(gaps) else data.interval
         if channel.role == "input":
             rates = np.concatenate([[0.0], *(np.abs(np.diff(v) / np.diff(t)) for t, v in columns)])
             facts[channel.key] = ChannelFacts(

@@ -1,20 +1,30 @@
 """Counting work, so that long jobs can show progress and stop at the same point on any machine."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+from unmodeled._simulate.system import System
 
 Listener = Callable[[str, float], None]
 
 # Work is counted in seconds of a two-core laptop. These are the costs that were measured there.
-_PER_ENGINE_STEP = 1.5e-6
-_PER_ENGINE_STEP_AND_DOF = 0.2e-6
-_PER_TICK = 70e-6
-_PER_TICK_AND_LINE = 22e-6
+_PER_ROLLOUT, _PER_CALL = 2e-3, 1e-4
+_PER_ENGINE_STEP, _PER_ENGINE_STEP_AND_DOF = 1.5e-6, 0.2e-6
+_PER_STEP, _PER_NODE = 2e-8, 1e-9
+_PER_STEP_IN_PYTHON = 3e-4
 
 
-def rollout_work(ticks: int, engine_steps: int, dofs: int, lines: float) -> float:
-    engine = engine_steps * (_PER_ENGINE_STEP + dofs * _PER_ENGINE_STEP_AND_DOF) if dofs else 0
-    return engine + ticks * (_PER_TICK + lines * _PER_TICK_AND_LINE)
+def rollout_work(
+    system: System, lengths: Sequence[int], copies: float, engine_steps: int = -1, calls: int = 1
+) -> float:
+    """For `copies` of some series of steps. The engine may have taken more of them, or fewer."""
+    dofs, steps = system.scene.model.nv, float(sum(lengths)) * copies
+    engine = (steps if engine_steps < 0 else engine_steps) * bool(dofs)
+    work = _PER_ROLLOUT + calls * _PER_CALL
+    work += engine * (_PER_ENGINE_STEP + dofs * _PER_ENGINE_STEP_AND_DOF)
+    if system.trace:
+        return work + steps * (_PER_STEP + _PER_NODE * len(system.trace.graph.nodes))
+    return work + float(max(lengths)) * _PER_STEP_IN_PYTHON
 
 
 class Budget:

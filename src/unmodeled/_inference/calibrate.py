@@ -9,16 +9,18 @@ import numpy as np
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Data
 from unmodeled._inference.modes import modes
-from unmodeled._inference.optimise import costs_at, descend, roam
+from unmodeled._inference.optimise import converge, costs_at, descend, roam, step_thresholds
 from unmodeled._inference.problem import Fit, Misfit, Problem
-from unmodeled._inference.replay import Replay, Shortcut, Windows, cut
+from unmodeled._inference.replay import Replay, Windows, cut
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters
-from unmodeled._physics.kinematics import order
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
+from unmodeled._simulate.kinematics import order
+from unmodeled._simulate.system import Stepping
 from unmodeled._types import Array
 
 _FEWEST_ROWS_IN_A_WINDOW = 15
+_WORK_OF_ROAMING = 1.0
 _DEAF, _FAR_BETTER = 1e6, 4.0
 
 
@@ -28,11 +30,10 @@ class Setup:
 
     data: Data
     windows: Windows
-    period: float
+    stepping: Stepping
     budget: Budget
     fixed: Mapping[str, float]
     freed: tuple[str, ...]
-    shortcut: Shortcut | None = None
     priors: Mapping[str, Parameter] = field(default_factory=dict)
 
     @cached_property
@@ -99,7 +100,7 @@ class Setup:
         ]
 
     def replay(self, program: Program) -> Replay:
-        return Replay(self.data, self.windows, program, self.period, self.budget, self.shortcut)
+        return Replay(self.data, self.windows, program, self.stepping, self.budget)
 
     def corrected(self, fit: Fit) -> list[str]:
         return [p.name for p in fit.problem.free if p.name in self.engine]
@@ -159,7 +160,8 @@ def calibrate(
     if fit.problem.discrete:
         fit = modes(fit, rng)[0].fit
     if program.parameters and not fit.misfit.near.all():
-        fit = _better(fit, descend(roam(fit, rng, rounds=5, reach=0.2 if guess else 0.6)))
+        roamed = roam(fit, rng, rounds=5, reach=0.2 if guess else 0.6, work=_WORK_OF_ROAMING)
+        fit = converge(_better(fit, descend(roamed)) if roamed is not fit else fit)
     astray = not guess and not fit.misfit.near[engine].all()
     felt = setup.felt(fit, contact) if astray else []
     if felt and (calm := _by_positions(setup, fit)):
@@ -228,12 +230,23 @@ def without_idle_corrections(setup: Setup, fit: Fit) -> Fit:
     return setup.start(problem.replay.program, needed, fit.values, fit.starts)
 
 
+def settle(setup: Setup, fit: Fit) -> Fit:
+    """The final fit, with every doubted parameter free that has something to act on."""
+    scene, doubted = setup.data.scenes[0], setup.doubted(setup.corrected(fit))
+    solid = np.flatnonzero(scene.model.geom_contype | scene.model.geom_conaffinity)
+    grounded = not scene.moving[scene.model.geom_bodyid[solid]].all()
+    in_play = [name for name in doubted if grounded or not name.startswith("geom.")]
+    if fit.misfit.near.all():
+        return setup.including(descend(step_thresholds(fit), iterations=8), in_play)
+    return converge(setup.including(step_thresholds(fit), in_play), iterations=12)
+
+
 def choose_windows(
-    data: Data, program: Program, fixed: Mapping[str, float], budget: Budget
+    data: Data, program: Program, stepping: Stepping, fixed: Mapping[str, float], budget: Budget
 ) -> Windows:
     """Whole logs, unless a start that is off by its noise soon sends the motion elsewhere."""
     whole = cut(data)
-    replay = Replay(data, whole, program, data.period, budget)
+    replay = Replay(data, whole, program, stepping, budget)
     signs = np.array([[0.0], [0.2], [-0.2]])
     starts = [signs * spread * (-1) ** np.arange(len(spread)) for spread in replay.spreads]
     tables = Problem(replay, (), fixed).errors(np.zeros((3, 0)), starts)

@@ -6,16 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
+from unmodeled._errors import InputError
 from unmodeled._inference.noise import white_noise
 from unmodeled._logs.log import QUATERNION, Channel, Log
 from unmodeled._physics.measure import Comparison
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.rollout import Timetable
 from unmodeled._types import Array
 
 # No channel is taken to be truer than this share of its range, so that a log with no noise does
 # not turn rounding and the integrator's own error into physics.
 _FINEST = 3e-4
-_USUAL_PERIOD, _USUAL_TICKS, _MOST_TICKS = 0.02, 300, 20_000
+MOST_STEPS = 20_000_000
+"""In the simulation of one log."""
+# A gap of more usual intervals, and more steps, than these is a break in the clock.
+LONGEST_GAP, STEPS_IN_A_GAP = 1000, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +56,7 @@ class Episode:
             values[i, seen] = np.unwrap(values[i, seen])
         return values
 
-    @property
+    @cached_property
     def interval(self) -> float:
         """The usual time between rows."""
         return float(np.median(np.diff(self.since))) if len(self.since) > 1 else np.inf
@@ -66,11 +71,40 @@ class Episode:
     def inputs(self, channels: Sequence[Channel]) -> Array:
         """(rows, channels). An actuator that the log lacks stays at its starting control."""
         table = self.log.columns(tuple(channels))
-        actuators = self.scene.names.actuators if self.scene.names else {}
+        controls, start = self.scene.controls, self.scene.start
         for i, channel in enumerate(channels):
             if np.isnan(table[0, i]):
-                table[:, i] = actuators[channel.target].start if channel.target in actuators else 0
+                field, at = self.scene.mocap_inputs.get(channel.key, ("", 0))
+                pose = getattr(start, field).flat[at] if field else 0
+                table[:, i] = controls[channel.key].start if channel.key in controls else pose
         return table
+
+    @cached_property
+    def _timetables(self) -> dict[float, Timetable]:
+        return {}
+
+    def timetable(self, dt: float) -> Timetable:
+        """Of its rows. Raises InputError if steps this short would be too many."""
+        if dt not in self._timetables:
+            self._check_length(dt)
+            self._timetables[dt] = Timetable(self.since, dt)
+        return self._timetables[dt]
+
+    def _check_length(self, dt: float) -> None:
+        log, gaps = self.log, np.diff(self.since)
+        if gaps.max(initial=0) > max(LONGEST_GAP * self.interval, STEPS_IN_A_GAP * dt):
+            row = int(gaps.argmax())
+            raise InputError(
+                f"{log.name}: the clock jumps from {log.time[row]:.12g} to {log.time[row + 1]:.12g} "
+                f"after {row + 1} rows, where rows are usually {self.interval:.3g} s apart. "
+                "Correct the times, or split the log there into two files."
+            )
+        if log.seconds > MOST_STEPS * dt:
+            raise InputError(
+                f"{log.name} lasts {log.seconds:.3g} s, which is {log.seconds / dt:.3g} steps of "
+                f"{dt:.3g} s, and a log may have {MOST_STEPS:,}. Check the unit of its time, split "
+                "it, or give the scene a longer timestep."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,26 +179,12 @@ class Data:
         return self.noise_in([episode.unwrapped for episode in self.episodes])
 
     @cached_property
-    def period(self) -> float:
-        """The longest time between the steps of mechanisms that these logs allow."""
+    def interval(self) -> float:
+        """The usual time between rows, in the logs that have them closest."""
         interval = min(episode.interval for episode in self.episodes)
-        longest = max(episode.log.seconds for episode in self.episodes)
-        interval = max(interval if np.isfinite(interval) else 1.0, longest / _MOST_TICKS)
-        if not self.scenes[0].present:
-            # Ticks must stay on evenly spaced rows, or a law from row to row would be blurred.
-            steps = sum(len(episode.since) - 1 for episode in self.episodes)
-            mean = sum(episode.since[-1] for episode in self.episodes) / max(steps, 1)
-            even = all(np.allclose(np.diff(e.since), mean, rtol=0.02) for e in self.episodes)
-            return float(f"{mean:.9g}" if even and mean > 0.98 * interval else f"{interval:.3g}")
-        timestep = float(self.scenes[0].model.opt.timestep)
-        most = max(
-            1, int(min(interval, max(_USUAL_PERIOD, longest / _USUAL_TICKS)) / timestep + 1e-3)
-        )
-        # Steps that land on the rows are worth being somewhat longer or shorter.
-        counts = [*range(most, most // 2, -1), *range(most + 1, int(1.3 * most) + 1)]
-        landing = [n for n in counts if _is_whole(interval / (n * timestep))]
-        return (landing[0] if landing else most) * timestep
-
-
-def _is_whole(number: float) -> bool:
-    return number > 0.5 and abs(number - round(number)) < 1e-3
+        interval = interval if np.isfinite(interval) else 1.0
+        # Steps must stay on evenly spaced rows, or a law from row to row would be blurred.
+        steps = sum(len(episode.since) - 1 for episode in self.episodes)
+        mean = sum(episode.since[-1] for episode in self.episodes) / max(steps, 1)
+        even = all(np.allclose(np.diff(e.since), mean, rtol=0.02) for e in self.episodes)
+        return float(f"{mean:.12g}" if even and mean > 0.98 * interval else f"{interval:.3g}")

@@ -67,7 +67,6 @@ def only_one_log_is_far(fit: Fit) -> bool:
 def _apart(setup: Setup, fit: Fit) -> tuple[OddOne, float] | None:
     """With that log's error in sigmas. A bent fit may blame the wrong log, so two are tried."""
     program, corrected = fit.problem.replay.program, setup.corrected(fit)
-    setup = replace(setup, period=fit.problem.replay.period, shortcut=None)
     sigmas, values = _sigmas(fit.misfit), fit.values
     for _ in range(2):
         *_, second, worst = np.argsort(sigmas).tolist()

@@ -1,7 +1,7 @@
 """Open-loop forecasts, with bands for what will be measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,6 +13,7 @@ from unmodeled._inference.locate import known_data, locate
 from unmodeled._inference.replay import Trial
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
+from unmodeled._simulate.system import Stepping
 from unmodeled._types import Array
 
 DRAWS = 96
@@ -79,16 +80,17 @@ def forecast(
 ) -> list[Forecast]:
     data = known_data(belief, episodes)
     drawn = paths(belief, data, seen, count, rng, budget)
-    bare = bare_paths(data, seen, belief.hypotheses[0].period, budget)
+    bare = bare_paths(data, seen, belief.hypotheses[0].stepping, budget)
     return [
         banded(belief, data, index, seen[index], drawn[index], bare[index])
         for index in range(len(episodes))
     ]
 
 
-def bare_paths(data: Data, seen: Sequence[int], period: float, budget: Budget) -> list[Array]:
+def bare_paths(data: Data, seen: Sequence[int], stepping: Stepping, budget: Budget) -> list[Array]:
     """The scene alone, from the start that suits it best. Readings stay where they were."""
-    scene_alone = Hypothesis(Program.from_source(), 1, period, {}, {}, 1)
+    stepping = replace(stepping, substeps=1, no_slip=False)
+    scene_alone = Hypothesis(Program.from_source(), 1, stepping, {}, {}, 1)
     # A mirrored pair of draws has the best start as its mean.
     located = locate(scene_alone, data, seen, np.arange(2), np.random.default_rng(0), budget)
     trials: list[Trial] = [

@@ -9,7 +9,7 @@ from unmodeled._inference.belief import Belief
 from unmodeled._inference.budget import Budget
 from unmodeled._inference.data import Episode
 from unmodeled._inference.locate import known_data, locate
-from unmodeled._physics.kinematics import Kinematics, displace, order
+from unmodeled._simulate.kinematics import Kinematics, displace, order
 from unmodeled._types import Array
 
 _DRAWS, _MOST_ROWS, _CORRECTIONS, _DAMPING = 6, 120, 4, 1e-6
@@ -37,10 +37,9 @@ def history(belief: Belief, episode: Episode, seen: int, rng: np.random.Generato
     states = located.replay.states(0, located.trials[0], rows)
     hidden: dict[str, Array] = {}
     for at, state in enumerate(states):
-        for name, value in state.parts["memory"].items():
-            if name.partition("[")[0] in first.program.hidden:
-                size = value if value.ndim == 1 else np.linalg.norm(value, axis=0)
-                hidden.setdefault(name, np.full((len(rows), _DRAWS), np.nan))[at] = size
+        for name, value in state.parts["hidden"].items():
+            size = value if value.ndim == 1 else np.linalg.norm(value, axis=0)
+            hidden.setdefault(name, np.full((len(rows), _DRAWS), np.nan))[at] = size
     drawn = np.array([state.parts["engine"]["qpos"].T for state in states]).transpose(1, 0, 2)
     return History(episode, rows, drawn, as_measured(episode, rows, drawn[0]), hidden)
 

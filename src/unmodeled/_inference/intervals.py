@@ -38,7 +38,7 @@ def level_stretches(fit: Fit) -> dict[int, Stretch]:
     A cliff that other parameters can make up for is only a slope. An open end is infinite.
     """
     problem = fit.problem
-    thresholds = problem.replay.program.thresholds
+    thresholds = problem.replay.system.thresholds
     places = [i for i, parameter in enumerate(problem.free) if parameter.name in thresholds]
     if not places:
         return {}

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from unmodeled._inference import noise
 from unmodeled._inference.problem import Fit
+from unmodeled._inference.slopes import changes
 from unmodeled._inference.starts import LOOSER_IF_MISREAD
 from unmodeled._types import Array
 
@@ -55,30 +56,40 @@ class Linearised:
     """Derivatives of the residuals, from one batch with every episode and every column in it."""
 
     def __init__(
-        self, fit: Fit, steps: Steps, *, frozen: bool = False, like: "Linearised | None" = None
+        self,
+        fit: Fit,
+        steps: Steps,
+        *,
+        frozen: bool = False,
+        like: "Linearised | None" = None,
+        exact: bool = True,
     ) -> None:
-        """With `frozen`, only the starts are differentiated. With `like`, they are as there."""
+        """With `frozen`, only the starts are differentiated. With `like`, they are as there.
+
+        Without `exact`, all slopes are secants across the `steps`.
+        """
         self.fit, problem, misfit = fit, fit.problem, fit.misfit
         replay, count = problem.replay, 0 if frozen else len(fit.point)
-        trials = []
+        moves = []
         for index, offsets in enumerate(fit.starts):
             parts = [unknowns for _, unknowns in replay.blocks(index)]
             widest = 0 if like else max(part.stop - part.start for part in parts)
-            points = np.tile(fit.point, (count + widest, 1))
+            points = np.zeros((count + widest, len(fit.point)))
             points[range(count), range(count)] += steps.point[:count]
-            starts = np.tile(offsets, (count + widest, 1))
+            starts = np.zeros((count + widest, len(offsets)))
             for part in () if like else parts:
-                columns = np.arange(part.start, part.stop)
-                starts[count + columns - part.start, columns] += steps.starts[index][part]
-            trials.append((problem.values(points), starts))
+                own = np.arange(part.start, part.stop)
+                starts[count + own - part.start, own] += steps.starts[index][part]
+            moves.append((points, starts))
 
         self.blocks: list[_Block] = []
-        for index, errors in enumerate(replay.errors(trials)):
+        for index, change in enumerate(changes(fit, moves, exact=exact)):
             base = misfit.errors[index][..., None]
             z = base / misfit.scale_of(index)
             weights = np.sqrt(noise.weight(z) * misfit.worth_of(index)) / misfit.scale_of(index)
             weights = np.nan_to_num(weights[..., 0])
-            change = np.nan_to_num(errors - base, nan=0, posinf=0, neginf=0) * weights[..., None]
+            change[~np.isfinite(change)] = 0
+            change *= weights[..., None]
             for rows, part in replay.blocks(index):
                 columns = change[:, rows].reshape(weights[:, rows].size, change.shape[-1])
                 by_point = np.zeros((len(columns), len(fit.point)))
@@ -92,7 +103,7 @@ class Linearised:
                     size = part.stop - part.start
                     by_start = columns[:, count : count + size] / steps.starts[index][part]
                 offsets, spread = fit.starts[index][part], replay.spreads[index][part]
-                precision = noise.weight(offsets / spread) / spread**2
+                precision = misfit.start_weight * noise.weight(offsets / spread) / spread**2
                 residual = (np.nan_to_num(base[:, rows, 0]) * weights[:, rows]).ravel()
                 self.blocks.append(
                     _Block(
@@ -132,9 +143,9 @@ class Linearised:
         fit, size = self.fit, len(basis)
         starts = [np.tile(offsets, (2 * size, 1)) for offsets in fit.starts]
         errors = fit.problem.errors(fit.point + np.vstack([basis, -basis]), starts)
-        changes = [b.change(errors[b.episode]) for b in self.blocks]
-        rises = [(change[:, :size] - change[:, size:]) / 2 for change in changes]
-        bends = sum(((c[:, :size] + c[:, size:]) ** 2).sum(axis=0) for c in changes) / 4
+        moved = [b.change(errors[b.episode]) for b in self.blocks]
+        rises = [(change[:, :size] - change[:, size:]) / 2 for change in moved]
+        bends = sum(((c[:, :size] + c[:, size:]) ** 2).sum(axis=0) for c in moved) / 4
         # Chaos moves the residuals as much one way as the other, and that is not a slope.
         risen = sum((rise**2).sum(axis=0) for rise in rises)
         real = np.sqrt(np.clip(1 - bends / (2 * risen + 1e-300), 0, 1))

@@ -50,7 +50,7 @@ def locate(
     early = replace(data, episodes=tuple(heads))
 
     def fitted(rows: list[list[int]] | None) -> Fit:
-        replay = Replay(early, cut(early, rows), hypothesis.program, hypothesis.period, budget)
+        replay = Replay(early, cut(early, rows), hypothesis.program, hypothesis.stepping, budget)
         fit = Fit.at(Problem(replay, (), hypothesis.best), np.zeros(0))
         return descend(fit, iterations=8, tolerance=0.05, frozen=True)
 
@@ -67,7 +67,7 @@ def locate(
         shifts = linear.shifts(replay.errors([(values, offsets) for offsets in starts]))
         scatter = linear.scatter(len(draws), rng)
         starts = [a + b + fit.widening * c for a, b, c in zip(starts, shifts, scatter, strict=True)]
-    whole = Replay(data, replay.windows, hypothesis.program, hypothesis.period, budget)
+    whole = Replay(data, replay.windows, hypothesis.program, hypothesis.stepping, budget)
     return Located(whole, [(values, offsets) for offsets in starts])
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from unmodeled._types import Array
 
 Move = tuple[Array, Sequence[Sequence[Array]]]
 """A step of the parameters, and some choices of each episode's shift of its starts."""
-_FAR = 10.0
+_FAR, _FEWEST_INDEPENDENT, _AS_SQUARES = 10.0, 1000, 2.0
 _STEPS = np.concatenate([-np.geomspace(0.1, 4e-4, 7), [0], np.geomspace(4e-4, 0.1, 7)])
 
 
@@ -35,9 +37,11 @@ def descend(
             break
         # The starts' slopes change slowly, and in three dimensions they are most of the work.
         stale = frozen or stalls or iteration % 4 == 0 or not len(fit.point)
-        linear = Linearised(fit, steps, frozen=frozen, like=None if stale else linear)
+        linear = Linearised(
+            fit, steps, frozen=frozen, like=None if stale else linear, exact=not stalls
+        )
         steps, before = linear.next_steps(steps), fit
-        times = before.misfit.correlation_times
+        weights = before.misfit.correlation_times, before.misfit.start_weight
         for tries in ([(0.1, 1.0), (10, 0.5)], [(300, 0.25), (1e4, 0.1)]):
             moves: list[Move] = []
             for factor, reach in tries:
@@ -46,10 +50,10 @@ def descend(
                 choices = [shifts] if factor <= 10 else [shifts, still]
                 moves.append((np.zeros_like(step) if frozen else step, choices))
             chosen, trial = _best(before, moves)
-            if trial.cost(times) < before.cost(times):
+            if trial.cost(*weights) < before.cost(*weights):
                 fit, damping = trial, float(np.clip(damping * tries[chosen][0], 1e-7, 1))
                 break
-        gain = before.cost(times) - fit.cost(times)
+        gain = before.cost(*weights) - fit.cost(*weights)
         curvature, gradient = linear.information()
         gradient = gradient + linear.pull
         promised = gradient @ np.linalg.solve(curvature + np.diag(linear.precision), gradient) / 2
@@ -65,6 +69,34 @@ def descend(
     ):
         return descend(fit, iterations=3, frozen=True)
     return fit
+
+
+class _Trusting(Misfit):
+    """Errors that count as many independent ones, however smooth they are. No smooth one is wild."""
+
+    @cached_property
+    def scales(self) -> Array:
+        whole = np.sqrt(self.squares.sum(axis=0) / self.counts.clip(1))
+        return np.maximum(self._plain.scales, _AS_SQUARES * np.where(self.near, 0, whole))
+
+    @cached_property
+    def correlation_times(self) -> Array:
+        return np.minimum(self._plain.correlation_times, 1 + self.counts / _FEWEST_INDEPENDENT)
+
+    @cached_property
+    def start_weight(self) -> float:
+        """What the first rows say of a start gains as much, or the start would absorb the misfit."""
+        return float((self._plain.correlation_times / self.correlation_times).max())
+
+    @cached_property
+    def _plain(self) -> Misfit:
+        return Misfit(self.data, self.errors)
+
+
+def converge(fit: Fit, **options: Any) -> Fit:
+    """As `descend`, to the end. Smooth errors count for so little that priors would else keep them."""
+    done = descend(replace(fit, misfit=_Trusting(fit.misfit.data, fit.misfit.errors)), **options)
+    return replace(done, misfit=Misfit(done.misfit.data, done.misfit.errors))
 
 
 class _Eager(Misfit):
@@ -112,9 +144,8 @@ def _best(fit: Fit, moves: Sequence[Move]) -> tuple[int, Fit]:
     chosen = int(np.argmin(totals + problem.prior_cost(points)))
     picks = np.where(owner == chosen, costs, np.inf).argmin(axis=1)
     picks = np.where(owner[picks] == chosen, picks, np.argmax(owner == chosen))
-    misfit = Misfit(
-        fit.misfit.data, [table[..., k] for table, k in zip(errors, picks, strict=True)]
-    )
+    kind = _Trusting if isinstance(fit.misfit, _Trusting) else Misfit
+    misfit = kind(fit.misfit.data, [t[..., k].copy() for t, k in zip(errors, picks, strict=True)])
     kept = tuple(offsets[k] for offsets, k in zip(starts, picks, strict=True))
     return chosen, Fit(problem, points[chosen], kept, misfit)
 
@@ -145,7 +176,7 @@ def step_thresholds(fit: Fit) -> Fit:
     """Move each threshold to the middle of its best stretch. It may have no slope to follow."""
     problem = fit.problem
     for i, parameter in enumerate(problem.free):
-        if parameter.name not in problem.replay.program.thresholds or fit.misfit.failed:
+        if parameter.name not in problem.replay.system.thresholds or fit.misfit.failed:
             continue
         points = np.tile(fit.point, (len(_STEPS), 1))
         points[:, i] += _STEPS * parameter.spread
@@ -161,15 +192,19 @@ def step_thresholds(fit: Fit) -> Fit:
     return fit
 
 
-def roam(fit: Fit, rng: np.random.Generator, *, rounds: int = 6, reach: float = 1.0) -> Fit:
+def roam(
+    fit: Fit, rng: np.random.Generator, *, rounds: int = 6, reach: float = 1.0, work: float = np.inf
+) -> Fit:
     """Search the parameters widely by the cross-entropy method, with the starts held.
 
-    A cloud of points feels the trend of a loss whose slope at any one point says little.
+    A cloud of points feels the trend of a loss whose slope at any one point says little. It takes
+    no more rounds than `work` pays for.
     """
     size = len(fit.point)
     if not size or fit.misfit.failed:
         return fit
     count = min(16 + 6 * size, 64)
+    rounds = int(min(rounds, work / fit.problem.replay.work(count)))
     mean, cov = fit.point, np.diag((reach * fit.problem.spread) ** 2)
     ranks = np.log(count / 4 + 0.5) - np.log(np.arange(1, count // 4 + 1))
     weights = ranks / ranks.sum()

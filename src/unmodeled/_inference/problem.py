@@ -119,6 +119,11 @@ class Misfit:
         sandwich = np.mean((weights * z) ** 2) * weights.mean() / max(slopes.mean(), 0.3) ** 2
         return float(np.sqrt(max(sandwich * len(z) / (len(z) - unknowns - 2), least)))
 
+    @cached_property
+    def start_weight(self) -> float:
+        """How much the starts' priors count."""
+        return 1.0
+
     def scale_of(self, index: int) -> Array:
         """(channels, 1, 1) for one episode."""
         return self.scales[self.data.rows_of[index], None, None]
@@ -169,7 +174,7 @@ class Problem:
         """The negative log posterior that one episode adds in each of k trials."""
         losses = noise.loss(errors / misfit.scale_of(index)) * misfit.worth_of(index)
         prior = noise.loss(starts / self.replay.spreads[index]).sum(axis=-1)
-        return np.nansum(losses, axis=(0, 1)) + prior
+        return np.nansum(losses, axis=(0, 1)) + misfit.start_weight * prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,10 +206,10 @@ class Fit:
         pairs = zip(self.starts, self.problem.replay.spreads, strict=True)
         return np.array([noise.loss(offsets / spread).sum() for offsets, spread in pairs])
 
-    def cost(self, correlation_times: Array | None = None) -> float:
+    def cost(self, correlation_times: Array | None = None, start_weight: float = 1.0) -> float:
         """The negative log posterior. To compare two fits, give both the same times."""
         if self.misfit.failed:
             return np.inf
         times = self.misfit.correlation_times if correlation_times is None else correlation_times
-        prior = self.start_costs.sum() + self.problem.prior_cost(self.point)
+        prior = start_weight * self.start_costs.sum() + self.problem.prior_cost(self.point)
         return float((self.misfit.surprises / times).sum() + prior)

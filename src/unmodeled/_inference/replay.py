@@ -2,39 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from unmodeled._inference.budget import Budget, rollout_work
-from unmodeled._inference.data import Data, Episode
+from unmodeled._inference.data import Data
 from unmodeled._inference.starts import LOOSER_IF_MISREAD, Window, estimate_window
 from unmodeled._logs.log import Channel
+from unmodeled._physics.measure import Unreported
 from unmodeled._physics.program import Program
-from unmodeled._physics.rollout import held_inputs, rollout
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, Snapshot, Start, System
+from unmodeled._simulate.inputs import Inputs, in_steps
+from unmodeled._simulate.rollout import Timetable, rollout
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Snapshot, Start
+from unmodeled._simulate.system import Stepping, System
 from unmodeled._types import Array
-
-_MOST_NUMBERS = 12_000_000
 
 Windows = tuple[tuple[Window, ...], ...]
 Trial = tuple[Mapping[str, Array], Array]
 """For one episode: parameter values, each (k,), and offsets of its starts, (k, unknowns)."""
-
-
-@dataclass(frozen=True, eq=False)
-class Shortcut:
-    """A coarser `period` and `strides` to simulate with, and the `defects` that this leaves.
-
-    Those are each episode's exact paths less its coarse ones, for one fit. They serve for any model
-    that moves much as that one does.
-    """
-
-    period: float
-    strides: int
-    defects: tuple[Array, ...] = ()
 
 
 def cut(data: Data, rows: Sequence[Sequence[int]] | None = None) -> Windows:
@@ -51,41 +39,34 @@ class Replay:
 
     An episode's unknown starts are the program's uncertain hidden states, then each window's own.
     At a later window the measured state is set afresh, and all else carries on.
+    `block` is how seldom the engine may be linearised, once that is known. 0 means not at all.
     """
 
     def __init__(
-        self,
-        data: Data,
-        windows: Windows,
-        program: Program,
-        period: float,
-        budget: Budget,
-        shortcut: Shortcut | None = None,
+        self, data: Data, windows: Windows, program: Program, stepping: Stepping, budget: Budget
     ) -> None:
         self.data, self.windows, self.program = data, windows, program
-        self.period, self.budget, self.shortcut = period, budget, shortcut
-        pace = (shortcut.period, shortcut.strides) if shortcut else (period, 0)
+        self.stepping, self.budget = stepping, budget
+        self.block: int | None = None
         channels = data.channels + data.unlogged
-        self.systems = {s: System(s, program, channels, *pace) for s in data.scenes}
+        self.systems = {s: System(s, program, channels, stepping) for s in data.scenes}
+        self.timetables = [e.timetable(self.systems[e.scene].dt) for e in data.episodes]
+        self._inputs: dict[tuple[int, ...], Inputs] = {}
+
+    @property
+    def system(self) -> System:
+        """That of the first scene."""
+        return self.systems[self.data.scenes[0]]
 
     @cached_property
     def spreads(self) -> list[Array]:
         """The prior scales of each episode's unknown starts."""
         hidden = [state.spread for state in self.program.unknown_starts.values()]
-        looser = LOOSER_IF_MISREAD if "sim.report(" in self.program.source else 1
+        looser = LOOSER_IF_MISREAD if self.system.misreports else 1
         return [
             np.concatenate([hidden, *(looser * window.spread for window in windows)])
             for windows in self.windows
         ]
-
-    @cached_property
-    def _lines(self) -> float:
-        """About how many lines of the program run in a tick. Those in loops run for each object."""
-        objects = max(
-            1, max(int((s.model.body_parentid[s.moving] == 0).sum()) for s in self.systems)
-        )
-        indents = [len(line) - len(line.lstrip()) for line in self.program.source.splitlines()]
-        return sum(objects if indent > 8 else 1 for indent in indents if indent >= 8)
 
     @property
     def windows_per_log(self) -> float:
@@ -102,39 +83,35 @@ class Replay:
     def work(self, copies: int) -> float:
         """The work of simulating every episode `copies` times."""
         return sum(
-            self._work(scene, np.repeat([self._clock(e)[1] for e in self._episodes(scene)], copies))
-            for scene in self.systems
+            rollout_work(
+                system, [self.timetables[i].steps[-1] for i in self._members(scene)], copies
+            )
+            for scene, system in self.systems.items()
         )
 
-    def run(self, trials: Sequence[Trial]) -> list[Array]:
-        """For each episode, its channels at its rows in each trial: (channels, rows, k)."""
-        episodes = self.data.episodes
-        results = [
-            np.empty((*episode.measured.shape, len(offsets)))
-            for episode, (_, offsets) in zip(episodes, trials, strict=True)
-        ]
-        for scene in self.systems:
-            members = [i for i, e in enumerate(episodes) if e.scene is scene]
-            owner = np.concatenate([np.full(len(trials[i][1]), i) for i in members])
-            column = np.concatenate([np.arange(len(trials[i][1])) for i in members])
-            ticks = len(self._ticks([episodes[i] for i in members]))
-            most = max(1, _MOST_NUMBERS // (ticks * max(len(self.data.measured), 1)))
-            for at in range(0, len(owner), most):
-                part = slice(at, at + most)
-                picks = {int(i): column[part][owner[part] == i] for i in np.unique(owner[part])}
-                for i, rows in self._run(scene, picks, trials).items():
-                    results[i][..., picks[i]] = rows
-        return results
+    def run(self, trials: Sequence[Trial], block: int = 0) -> list[Array]:
+        """For each episode, its channels at its rows in each trial: (channels, rows, k).
 
-    def errors(self, trials: Sequence[Trial]) -> list[Array]:
+        With `block`, an episode's later trials are very near its first, and are linearised.
+        """
+        found: dict[int, Array] = {}
+        for scene in self.systems:
+            own = {i: trials[i] for i in self._members(scene)}
+            channels = {c.key: c for i in own for c in self.data.episodes[i].channels}
+            tables = self._run(own, [self.timetables[i] for i in own], [*channels.values()], block)
+            for i, table in zip(own, tables, strict=True):
+                rows = [[*channels].index(c.key) for c in self.data.episodes[i].channels]
+                found[i] = table if rows == [*range(len(table))] else table[rows]
+        return [found[i] for i in range(len(trials))]
+
+    def errors(self, trials: Sequence[Trial], block: int = 0) -> list[Array]:
         """As `run`, less what was measured. NaN marks a gap, and infinity a failed simulation."""
         found = []
-        for episode, rows in zip(self.data.episodes, self.run(trials), strict=True):
+        for episode, rows in zip(self.data.episodes, self.run(trials, block), strict=True):
+            failed, gaps = np.isnan(rows[:1, :1]).any(axis=(0, 1)), np.isnan(episode.measured)
             errors = episode.comparison.difference(rows, episode.measured[..., None])
-            errors[..., np.isnan(rows).any(axis=(0, 1))] = np.inf
-            found.append(np.where(np.isnan(episode.measured[..., None]), np.nan, errors))
-        if self.shortcut and self.shortcut.defects:
-            return [e + d[..., None] for e, d in zip(found, self.shortcut.defects, strict=True)]
+            errors[..., failed], errors[gaps] = np.inf, np.nan
+            found.append(errors)
         return found
 
     def final_state(self, index: int, trial: Trial) -> Snapshot:
@@ -143,105 +120,78 @@ class Replay:
 
     def states(self, index: int, trial: Trial, rows: Array) -> list[Snapshot]:
         episode, kept = self.data.episodes[index], []
-        ticks = np.rint(episode.since[rows] / self.systems[episode.scene].dt).astype(int)
-        distinct, order = np.unique(ticks, return_inverse=True)
-        looks = dict.fromkeys(distinct.tolist(), lambda sim: kept.append(sim.snapshot()))
-        trials = [trial] * len(self.data.episodes)
-        self._run(episode.scene, {index: np.arange(len(trial[1]))}, trials, looks)
+        dt = self.systems[episode.scene].dt
+        steps, order = np.unique(np.rint(episode.since[rows] / dt).astype(int), return_inverse=True)
+        looks = dict.fromkeys(steps.tolist(), lambda sim: kept.append(sim.snapshot()))
+        self._run({index: trial}, [Timetable(steps[-1:] * dt, dt)], [], looks=looks)
         return [kept[at] for at in order]
 
     def true_paths(
-        self, trials: Sequence[Trial], chosen: Sequence[int], channels: Sequence[Channel]
+        self, index: int, trial: Trial, channels: Sequence[Channel], time: Array
     ) -> Array:
-        """(ticks, chosen, channels): the truth in some episodes' first trials, however reported."""
-        episodes, seen = [self.data.episodes[i] for i in chosen], []
+        """(channels, time, k): the truth in an episode, however mechanisms report it."""
+        timetable = Timetable(time, self.systems[self.data.episodes[index].scene].dt)
+        return self._run({index: trial}, [timetable], list(map(Unreported.of, channels)))[0]
 
-        def look(sim: Simulator) -> None:
-            seen.append([sim.view._true(channel) for channel in channels])
-
-        every = dict.fromkeys(range(self._ticks(episodes)[-1] + 1), look)
-        self._run(episodes[0].scene, dict.fromkeys(chosen, np.arange(1)), trials, every)
-        return np.array(seen).transpose(0, 2, 1)
-
-    def _episodes(self, scene: Scene) -> list[Episode]:
-        return [episode for episode in self.data.episodes if episode.scene is scene]
-
-    def _clock(self, episode: Episode) -> tuple[Array, int]:
-        """The rows' times in ticks, and the last tick that they need."""
-        clock = episode.since / self.systems[episode.scene].dt
-        clock = np.where(np.abs(clock - np.rint(clock)) < 1e-3, np.rint(clock), clock)
-        return clock, int(np.ceil(clock[-1]))
-
-    def _ticks(self, episodes: Sequence[Episode]) -> Array:
-        clocks = np.concatenate([self._clock(episode)[0] for episode in episodes])
-        return np.unique([np.floor(clocks), np.ceil(clocks)]).astype(int)
-
-    def _work(self, scene: Scene, last: Array, steps: int | None = None) -> float:
-        system = self.systems[scene]
-        steps = int(last.sum()) * (system.strides or system.substeps) if steps is None else steps
-        return rollout_work(int(last.max()), steps, scene.model.nv, self._lines)
+    def _members(self, scene: Scene) -> list[int]:
+        return [i for i, episode in enumerate(self.data.episodes) if episode.scene is scene]
 
     def _run(
         self,
-        scene: Scene,
-        picks: Mapping[int, Array],
-        trials: Sequence[Trial],
-        also: Mapping[int, Callable[[Simulator], None]] = {},
-    ) -> dict[int, Array]:
-        system, episodes = self.systems[scene], [self.data.episodes[i] for i in picks]
-        counts = [len(columns) for columns in picks.values()]
-        schedule = np.repeat(np.arange(len(picks)), counts)
-        values = {
-            name: np.concatenate([trials[i][0][name][columns] for i, columns in picks.items()])
-            for name in trials[next(iter(picks))][0]
-        }
-        sim = Simulator(system, len(schedule), values)
-        offsets = {i: trials[i][1][columns] for i, columns in picks.items()}
-        calls = self._place(sim, offsets, schedule)
-        for tick, call in also.items():
-            calls[tick].append(call)
-        events = {tick: _in_turn(listed) for tick, listed in calls.items()}
-
-        ticks = self._ticks(episodes)
-        held = [
-            held_inputs(e.since, e.inputs(system.inputs), system.dt, ticks[-1] + 1)
-            for e in episodes
-        ]
-        last = np.repeat([self._clock(episode)[1] for episode in episodes], counts)
-        channels = list({c.key: c for episode in episodes for c in episode.channels}.values())
-        seen = rollout(
-            sim, np.stack(held, axis=-1), schedule, channels, ticks, last=last, events=events
+        trials: Mapping[int, Trial],
+        timetables: Sequence[Timetable],
+        channels: Sequence[Channel],
+        block: int = 0,
+        looks: Mapping[int, Callable[[Simulator], None]] = {},
+    ) -> list[Array]:
+        """For some episodes of one scene."""
+        episodes = [self.data.episodes[i] for i in trials]
+        system, counts = self.systems[episodes[0].scene], [len(t[1]) for t in trials.values()]
+        if not sum(counts):
+            return [np.zeros((len(channels), len(episode.since), 0)) for episode in episodes]
+        names = next(iter(trials.values()))[0]
+        values = {name: np.concatenate([own[name] for own, _ in trials.values()]) for name in names}
+        sim = Simulator(system, sum(counts), values)
+        offsets = {i: own for i, (_, own) in trials.items()}
+        calls = self._place(sim, offsets, np.repeat(np.arange(len(trials)), counts))
+        for step, call in looks.items():
+            calls[step].append(call)
+        if (key := tuple(trials)) not in self._inputs:
+            series = [(e.since, e.inputs(system.inputs)) for e in episodes]
+            self._inputs[key] = Inputs.of(series, system.dt, system.smooth_inputs)
+        pauses = {step: _in_turn(listed) for step, listed in calls.items()}
+        found = rollout(
+            sim, self._inputs[key], timetables, counts, channels, pauses=pauses, block=block
         )
-        self.budget.spend(self._work(scene, last, sim.engine.steps))
-
-        keys, results = [channel.key for channel in channels], {}
-        for place, (i, episode) in enumerate(zip(picks, episodes, strict=True)):
-            own = seen[[keys.index(c.key) for c in episode.channels]][..., schedule == place]
-            clock = self._clock(episode)[0]
-            before, after = (own[:, np.searchsorted(ticks, f(clock))] for f in (np.floor, np.ceil))
-            after = episode.comparison.aligned(after, before)
-            results[i] = before + (clock % 1)[:, None] * (after - before)
-        return results
+        lengths = [timetable.steps[-1] for timetable in timetables]
+        copies = sum(counts) / len(counts)
+        copies = 2 + copies / 8 if block else copies
+        self.budget.spend(rollout_work(system, lengths, copies, sim.engine_steps, 1 + len(pauses)))
+        return found
 
     def _place(
         self, sim: Simulator, offsets: Mapping[int, Array], schedule: Array
     ) -> dict[int, list[Callable[[Simulator], None]]]:
-        """Set every simulation's start, and return the later windows' restarts by tick."""
+        """Set every simulation's start, and return the later windows' restarts by step."""
         scene, hidden = sim.system.scene, self.program.unknown_starts
-        qpos, qvel = np.empty((sim.size, scene.model.nq)), np.empty((sim.size, scene.model.nv))
+        qpos, qvel, ctrl, act = (
+            sim.engine.state[f].copy() for f in ("qpos", "qvel", "ctrl", "act")
+        )
         readings: dict[str, Array] = defaultdict(lambda: np.full(sim.size, np.nan))
         calls: dict[int, list[Callable[[Simulator], None]]] = defaultdict(list)
         for place, (i, own) in enumerate(offsets.items()):
-            mine, clock = schedule == place, self._clock(self.data.episodes[i])[0]
+            mine, since = schedule == place, self.data.episodes[i].since
             first, *later = self.windows[i]
             qpos[mine], qvel[mine], values = first.state(scene, own[:, len(hidden) :])
+            ctrl[mine], act[mine] = first.actuators(own[:, len(hidden) :])
             for key, value in values.items():
                 readings[key][mine] = value
             for window, (_, unknowns) in zip(later, self.blocks(i)[1:], strict=True):
-                calls[int(clock[window.row])].append(_restart(window, own[:, unknowns], mine))
+                step = int(in_steps(since[window.row], sim.system.dt))
+                calls[step].append(_restart(window, own[:, unknowns], mine))
         stacked = np.concatenate([own[:, : len(hidden)] for own in offsets.values()])
         states = {name: h.start + stacked[:, k] for k, (name, h) in enumerate(hidden.items())}
-        sim.place(Start(qpos, qvel, readings, states))
+        sim.place(Start(qpos, qvel, readings, states, ctrl, act))
         return calls
 
 

@@ -1,16 +1,17 @@
 """The state at the start of a log, or of a window in it: which parts are unknown, and a prior."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
+from unmodeled._inference.actuation import Actuation, first_actuation
 from unmodeled._inference.data import Episode
 from unmodeled._inference.footing import stood
 from unmodeled._inference.spikes import spikes
-from unmodeled._physics.kinematics import Kinematics, body_of, displace, order, qpos_of_dofs
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.kinematics import Kinematics, body_of, displace, order, qpos_of_dofs
 from unmodeled._types import Array
 
 _MOST_ROWS, _ROWS_AT_REST = 16, 6
@@ -27,7 +28,8 @@ LOOSER_IF_MISREAD = 8.0
 class Window:
     """The state at `row`. Its unknowns are offsets from it, with prior scales `spread`.
 
-    They come in this order: positions of `dofs`, velocities of `dofs`, then `readings`.
+    They come in this order: positions of `dofs`, velocities of `dofs`, those of the `actuation`,
+    and then `readings`. Only a log's first window has an actuation.
     """
 
     row: int
@@ -36,6 +38,11 @@ class Window:
     dofs: Array
     readings: dict[str, float]
     spread: Array
+    actuation: Actuation | None = None
+
+    @property
+    def _motion_size(self) -> int:
+        return len(self.spread) - len(self.readings)
 
     def state(self, scene: Scene, offsets: Array) -> tuple[Array, Array, dict[str, Array]]:
         """`qpos`, `qvel` and the readings, for offsets (n, unknowns)."""
@@ -44,16 +51,22 @@ class Window:
         step[:, self.dofs] = offsets[:, :count]
         qvel[:, self.dofs] += offsets[:, count : 2 * count]
         readings = {
-            key: value + offsets[:, 2 * count + i]
+            key: value + offsets[:, self._motion_size + i]
             for i, (key, value) in enumerate(self.readings.items())
         }
         return displace(scene.model, np.tile(self.qpos, (size, 1)), step), qvel, readings
 
+    def actuators(self, offsets: Array) -> tuple[Array, Array]:
+        """`ctrl` before the log and `act`, likewise."""
+        assert self.actuation
+        return self.actuation.state(offsets[:, 2 * len(self.dofs) : self._motion_size])
+
     def pinned(self, scene: Scene, offsets: Array) -> "Window":
         """With its motion known, at these offsets. Only the readings are left unknown."""
         qpos, qvel, _ = self.state(scene, offsets[None])
-        rest = self.spread[2 * len(self.dofs) :]
-        return replace(self, qpos=qpos[0], qvel=qvel[0], dofs=self.dofs[:0], spread=rest)
+        ctrl, act = self.actuators(offsets[None])
+        rest, known = self.spread[self._motion_size :], Actuation(ctrl[0], act[0])
+        return Window(self.row, qpos[0], qvel[0], self.dofs[:0], self.readings, rest, known)
 
     def covers(self, scene: Scene) -> tuple[Array, Array]:
         """Masks of the `qpos` and `qvel` that it speaks of. Mid-log, the rest carry on."""
@@ -79,13 +92,17 @@ def estimate_window(
     seen = np.isfinite(trends[:, 0])
     readings = [i for i, c in enumerate(episode.channels) if c.role == "reading" and seen[i]]
     qpos, qvel, dofs, spread = _motion(episode, trends, seen)
+    actuation = None if row else first_actuation(episode, qpos, qvel)
     return Window(
         row,
         qpos,
         qvel,
         dofs,
         {episode.channels[i].key: float(trends[i, 0]) for i in readings},
-        np.concatenate([spread, _LOOSEN * trends[readings, 1]]),
+        np.concatenate(
+            [spread, actuation.spread if actuation else (), _LOOSEN * trends[readings, 1]]
+        ),
+        actuation,
     )
 
 

@@ -1,154 +1,151 @@
-"""How finely to simulate: as coarsely as can be made up for, and in the end as the logs need."""
+"""Choosing by the evidence how a model is stepped: its inputs, its substeps and its friction."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unmodeled._inference.calibrate import Setup, gap, without_idle_corrections
-from unmodeled._inference.optimise import descend, step_thresholds
+from unmodeled._inference.calibrate import Setup
+from unmodeled._inference.data import MOST_STEPS, Data
+from unmodeled._inference.optimise import converge
 from unmodeled._inference.problem import Fit
-from unmodeled._inference.replay import Shortcut
-from unmodeled._physics.program import Program
+from unmodeled._simulate.engine import firm_friction
+from unmodeled._simulate.system import Stepping
 
-# As shares of a channel's range, and of the residuals.
-_MOST_DISTORTION, _NEGLIGIBLE, _STEADY = 0.03, 0.15, 0.4
-_RINGING = 100.0
-"""A squared error, in units of noise, above which the steps themselves may be at fault."""
-
-
-def hurried(setup: Setup, fit: Fit) -> Setup:
-    """With the engine's steps as long as its contacts allow, if that changes the motion little."""
-    scene = setup.data.scenes[0]
-    if not (scene.present and scene.model.nv) or fit.misfit.failed:
-        return setup
-    model, period = scene.model, setup.data.period
-    solid = (model.geom_contype | model.geom_conaffinity) > 0
-    touches = solid.any() and len(set(model.body_rootid[model.geom_bodyid[solid]])) > 1
-    fitted = [value for name, value in fit.values.items() if name.endswith(".solref.timeconst")]
-    times = [*model.geom_solref[solid & touches, 0], *model.eq_solref[:, 0], *fitted]
-    longest = max(min(times, default=np.inf) / 2, model.opt.timestep)
-    fewest, substeps = max(int(np.ceil(period / longest - 1e-6)), 1), period / model.opt.timestep
-    for strides in (n for n in (fewest, 2 * fewest) if n < 0.7 * substeps):
-        quick = replace(setup, shortcut=Shortcut(period, strides))
-        if _distortion(fit, quick.again(fit)) < _MOST_DISTORTION:
-            return quick
-    return setup
+MOST_SUBSTEPS = 256
+_FINER = 4
+_CLEAR_NATS = 5.0
+_ITERATIONS, _PATIENCE = 15, 30
+# Of more inputs than this, none is tried alone unless it helps to interpolate them all.
+_FEW = 3
 
 
-def fitted_in_strides(
-    setup: Setup, program: Program, guess: Mapping[str, float]
-) -> tuple[Setup, Fit] | None:
-    """A fit by coarse steps that are made up for, if new values alone leave nothing but noise."""
-    fit = setup.start(program, guess, guess)
-    if not (quick := hurried(setup, fit)).shortcut:
-        return None
-    timestep = float(setup.data.scenes[0].model.opt.timestep)
-    quick, fit = made_up_for(quick, quick.again(fit), timestep, descending=False)
-    before = fit.misfit.beyond_noise
-    new = [name for name in quick.doubted(guess) if name not in guess]
-    fit = descend(quick.including(fit, quick.felt(fit, new)), iterations=12)
-    if fit.misfit.failed or fit.misfit.beyond_noise > max(before / 4, _RINGING):
-        return None
-    if fit.misfit.beyond_noise > _RINGING:  # The first defects were those of quite another motion.
-        quick, fit = made_up_for(quick, fit, timestep, descending=False)
-        fit = descend(fit, iterations=3)
-    quick, fit = made_up_for(quick, fit, timestep)
-    return (quick, without_idle_corrections(quick, fit)) if fit.misfit.white.all() else None
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has settled: by key, whether an input is `interpolated`, and the `substeps`.
 
-
-def _distortion(exact: Fit, coarse: Fit) -> float:
-    data = exact.misfit.data
-    sizes = np.maximum(data.ranges, 30 * data.noise)
-    tables = zip(exact.misfit.errors, coarse.misfit.errors, data.rows_of, strict=True)
-    shares = [np.nan_to_num((a - b) / sizes[own, None], neginf=np.inf) for a, b, own in tables]
-    with np.errstate(over="ignore"):
-        return float(np.mean([np.sqrt((share**2).mean(axis=1)).max() for share in shares]))
-
-
-def made_up_for(
-    setup: Setup, fit: Fit, period: float, *, descending: bool = True
-) -> tuple[Setup, Fit]:
-    """Go on stepping coarsely, but add what exact steps of `period` would change in these paths.
-
-    Where that keeps changing as the fit moves, as with an impact, the steps become exact.
+    Unless it is `open`, all the rest is settled too.
     """
-    exact, quick = replace(setup, period=period, shortcut=None), setup.shortcut
-    quick = quick or Shortcut(setup.data.period, 0)
-    if (quick.period <= period and not quick.strides) or fit.misfit.failed:
-        return setup, fit
-    for attempt in range(3):
-        true = exact.again(fit)
-        if true.misfit.failed:
-            return setup, fit
-        moved = gap(true, fit)
-        if attempt == 2 and moved > _STEADY:
-            setup, fit = sharpened(setup, fit, _STEADY)
-            return setup, descend(fit, iterations=5)
-        known = fit.problem.replay.shortcut
-        before = known.defects if known and known.defects else [0.0] * len(fit.starts)
-        tables = zip(true.misfit.errors, fit.misfit.errors, before, strict=True)
-        quick = replace(quick, defects=tuple(np.nan_to_num(a - b) + old for a, b, old in tables))
-        setup = replace(exact, shortcut=quick)
-        replay = setup.replay(fit.problem.replay.program)
-        fit = replace(true, problem=replace(true.problem, replay=replay))
-        if moved < (_STEADY if attempt else _NEGLIGIBLE) or not descending:
+
+    interpolated: Mapping[str, bool] = field(default_factory=dict)
+    substeps: int = 0
+    open: bool = True
+
+    def applied_to(self, earlier: Stepping | None, data: Data) -> Stepping:
+        """The stepping to begin with. An earlier fit's values suit its inputs and substeps."""
+        if earlier and not self.open:
+            return earlier
+        wanted = dict.fromkeys(earlier.interpolated if earlier else (), True) | {
+            **self.interpolated
+        }
+        smooth = frozenset(key for key, value in wanted.items() if value)
+        return Stepping(
+            data.interval, self.substeps or (earlier.substeps if earlier else 1), smooth
+        )
+
+
+def stable(setup: Setup, fit: Fit, wishes: Wishes) -> Setup:
+    """With shorter steps, if these blow up and shorter ones do not."""
+    finer = setup
+    while fit.misfit.failed and (stepping := _finer(fit, wishes)):
+        finer = replace(setup, stepping=stepping)
+        fit = finer.again(fit)
+    return setup if fit.misfit.failed else finer
+
+
+def best_stepping(setup: Setup, fit: Fit, wishes: Wishes, least_cut: float) -> tuple[Setup, Fit]:
+    """Take other steppings for as long as one, refitted, is clearly better.
+
+    It must also take away `least_cut` of some channel's squared error.
+    """
+    tried = {setup.stepping}
+
+    def clearly_better(stepping: Stepping) -> Fit | None:
+        if stepping in tried or setup.budget.exhausted:
+            return None
+        tried.add(stepping)
+        trial = _refitted(replace(setup, stepping=stepping).again(fit), fit)
+        return trial if _lead(trial, fit) > _CLEAR_NATS and _cut(trial, fit) > least_cut else None
+
+    while not (fit.misfit.failed or fit.misfit.white.all()):
+        if not (better := next(filter(None, map(clearly_better, _neighbours(fit, wishes))), None)):
             break
-        fit = descend(fit, iterations=5)
+        setup, fit = replace(setup, stepping=better.problem.replay.stepping), better
     return setup, fit
 
 
-def sharpened(setup: Setup, fit: Fit, tolerance: float) -> tuple[Setup, Fit]:
-    """Exact steps, with mechanisms run until more often would move the paths by `tolerance`."""
-    scene = setup.data.scenes[0]
-    timestep = float(scene.model.opt.timestep)
-    if not scene.present:
-        return setup, fit
-
-    def at(count: int) -> tuple[Setup, Fit]:
-        finer = replace(setup, period=count * timestep, shortcut=None)
-        same = not fit.problem.replay.shortcut and finer.period == fit.problem.replay.period
-        return finer, fit if same else finer.again(fit)
-
-    substeps = round((setup.data.period if setup.shortcut else setup.period) / timestep)
-    finest = at(1)
-    while substeps > 1:
-        if gap((trial := at(substeps))[1], finest[1]) <= tolerance:
-            return trial
-        # Steps that divide the longer ones still land on the rows.
-        whole = [n for n in range(substeps // 2, 1, -1) if substeps % n == 0]
-        substeps = whole[0] if whole else substeps // 2
-    return finest
+def final_stepping(setup: Setup, fit: Fit) -> Stepping:
+    """Real things do not creep under friction, so they stay at rest unless the logs object."""
+    firm = replace(setup.stepping, no_slip=True)
+    if _may_creep(fit) and _lead(replace(setup, stepping=firm).again(fit), fit) > -_CLEAR_NATS / 2:
+        return firm
+    return setup.stepping
 
 
-def steadied(setup: Setup, fit: Fit) -> Setup:
-    """With mechanisms run more often, if a stiff force makes this fit ring or blow up."""
-    scene = setup.data.scenes[0]
-    if not scene.present or not (fit.misfit.failed or fit.misfit.beyond_noise > _RINGING):
-        return setup
-    finest = replace(setup, period=float(scene.model.opt.timestep), shortcut=None)
-    calm = finest.again(fit).misfit
-    if calm.failed or not (fit.misfit.failed or calm.beyond_noise < fit.misfit.beyond_noise / 4):
-        return setup
-    return sharpened(setup, fit, _STEADY)[0]
-
-
-def settle(setup: Setup, fit: Fit) -> Fit:
-    """The final fit: mechanisms stepped finely enough, and every doubted parameter free."""
+def _neighbours(fit: Fit, wishes: Wishes) -> Iterator[Stepping]:
     replay = fit.problem.replay
-    setup = replace(setup, period=replay.period, shortcut=replay.shortcut)
-    exact, sharp = sharpened(setup, fit, 0.4)
-    if setup.shortcut:
-        setup, fit = made_up_for(setup, fit, exact.period)
-    else:
-        setup, fit = exact, sharp
-    doubted = setup.doubted(setup.corrected(fit))
-    return setup.including(descend(step_thresholds(fit), iterations=8), _in_play(setup, doubted))
+    now, finer = replay.stepping, _finer(fit, wishes)
+    open_inputs = _sampled_inputs(replay.data) - wishes.interpolated.keys()
+    smooth = now.interpolated | open_inputs
+    # With a step for each row, a held input and an interpolated one are the same.
+    if not (replay.system.dt == replay.data.interval and replay.timetables[0].exact):
+        yield replace(now, interpolated=smooth)
+        for key in sorted(open_inputs) if now.interpolated or len(open_inputs) <= _FEW else ():
+            yield replace(now, interpolated=now.interpolated ^ {key})
+    elif finer:
+        yield replace(finer, interpolated=smooth)
+    if finer:
+        yield finer
+    if _may_creep(fit):
+        yield replace(now, no_slip=True)
 
 
-def _in_play(setup: Setup, names: Sequence[str]) -> list[str]:
-    """Leave out the friction of what has nothing to rub against."""
-    model = setup.data.scenes[0].model
-    solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
-    fixed = ~setup.data.scenes[0].moving[model.geom_bodyid[solid]]
-    return [name for name in names if fixed.any() or not name.startswith("geom.")]
+def _finer(fit: Fit, wishes: Wishes) -> Stepping | None:
+    """None where the step is the scene's or the user's, or the law goes from row to row."""
+    replay = fit.problem.replay
+    system, substeps = replay.system, _FINER * replay.stepping.substeps
+    longest = max(timetable.steps[-1] for timetable in replay.timetables)
+    if wishes.substeps or system.scene.model.nv or (system.trace and not system.trace.timed):
+        return None
+    if substeps > MOST_SUBSTEPS or _FINER * longest > MOST_STEPS:
+        return None
+    return replace(replay.stepping, substeps=substeps)
+
+
+def _sampled_inputs(data: Data) -> frozenset[str]:
+    """The keys of the inputs that change in most rows. One that does not is no smooth signal."""
+    found = set()
+    for channel in (channel for channel in data.channels if channel.role == "input"):
+        changes = np.concatenate([np.diff(e.inputs([channel])[:, 0]) != 0 for e in data.episodes])
+        # Rest before and after a recording says nothing, so only the rows after a change count.
+        if (changes[1:] & changes[:-1]).sum() > changes.sum() / 2:
+            found.add(channel.key)
+    return frozenset(found)
+
+
+def _may_creep(fit: Fit) -> bool:
+    replay = fit.problem.replay
+    return not replay.stepping.no_slip and bool(firm_friction(replay.system.scene, fit.values))
+
+
+def _refitted(trial: Fit, present: Fit) -> Fit:
+    """Unless it is no different, or it is soon plain that it will not win."""
+
+    def hopeless(fit: Fit, gain: float) -> bool:
+        return _lead(fit, present) + _PATIENCE * gain < _CLEAR_NATS
+
+    if trial.misfit.failed or abs(_lead(trial, present)) < 1:
+        return trial
+    return converge(trial, iterations=_ITERATIONS, hopeless=hopeless)
+
+
+def _lead(ours: Fit, theirs: Fit) -> float:
+    if ours.misfit.failed or theirs.misfit.failed:
+        return -np.inf if ours.misfit.failed else np.inf
+    times = np.minimum(ours.misfit.correlation_times, theirs.misfit.correlation_times)
+    return theirs.cost(times) - ours.cost(times)
+
+
+def _cut(ours: Fit, theirs: Fit) -> float:
+    after, before = (fit.misfit.squares.sum(axis=0) + 1e-300 for fit in (ours, theirs))
+    return float(1 - (after / before).min())

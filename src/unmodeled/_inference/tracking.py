@@ -3,25 +3,27 @@
 Each member keeps its own draw of the parameters. One filter over both would collapse.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from unmodeled._inference import noise
 from unmodeled._inference.belief import Belief
 from unmodeled._inference.budget import Budget
-from unmodeled._inference.data import Episode
+from unmodeled._inference.data import LONGEST_GAP, STEPS_IN_A_GAP, Episode
 from unmodeled._inference.locate import known_data, locate
 from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.measure import Comparison
-from unmodeled._physics.rollout import held_inputs
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, System
+from unmodeled._simulate.inputs import Inputs
+from unmodeled._simulate.rollout import Timetable, rollout
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.system import System
 from unmodeled._types import Array
 
 MEMBERS = 128
 # No row shows a velocity, so the first few are fitted together before the filter takes over.
-_ROWS_FITTED = 8
+_ROWS_FITTED, _ROWS_OF_A_CURVE = 8, 4
 
 
 class Filter:
@@ -35,7 +37,7 @@ class Filter:
     ) -> None:
         self._belief, self._hypothesis, self._rng = belief, belief.hypotheses[0], rng
         program, channels = self._hypothesis.program, belief.channels
-        self._system = System(scene, program, channels, self._hypothesis.period)
+        self._system = System(scene, program, channels, self._hypothesis.stepping)
         self._is_input = np.array([channel.role == "input" for channel in channels])
         self._measured = [channel for channel in channels if channel.role != "input"]
         self._shown = [*self._measured, *watched]
@@ -47,6 +49,11 @@ class Filter:
         self._times: list[float] = []
         self._rows: list[Array] = []
         self._count, self._tick = 0, 0
+
+    @property
+    def longest_gap(self) -> float:
+        """The most seconds that may pass between two rows."""
+        return max(STEPS_IN_A_GAP * self._system.dt, LONGEST_GAP * self._system.stepping.interval)
 
     def update(self, since: float, row: Array) -> dict[str, Array]:
         """Each live member's channels and hidden states, `since` seconds after the first row."""
@@ -70,60 +77,54 @@ class Filter:
         self._sim.restore(located.replay.final_state(0, located.trials[0]))
         self._tick = round(self._times[-1] / self._system.dt)
 
+    def _course(self, seconds: Array) -> tuple[Inputs, list[Timetable]]:
+        """The inputs and some times, on the clock of the simulations as they stand."""
+        dt, inputs = self._system.dt, np.array(self._rows)[:, self._is_input]
+        series = np.array(self._times) - self._tick * dt, inputs
+        timetable = Timetable(np.maximum(seconds - self._tick * dt, 0), dt)
+        return Inputs.of([series], dt, self._system.smooth_inputs), [timetable]
+
     def _advance(self) -> None:
-        """To the last tick that is not after the newest row. Rows before that are then let go."""
-        dt, times = self._system.dt, np.array(self._times)
-        ticks = int(times[-1] / dt + 1e-3) - self._tick
-        first = max(int(np.searchsorted(times, (self._tick + 1e-3) * dt)) - 1, 0)
-        inputs = np.array(self._rows[first:])[:, self._is_input]
-        times_held = np.concatenate([[self._tick * dt], times[first + 1 :]])
-        for held in held_inputs(times_held, inputs, dt, ticks) if ticks > 0 else ():
-            self._sim.step(np.tile(held[:, None], MEMBERS))
+        """To the last step that is not after the newest row. Old rows are then let go."""
+        dt, now = self._system.dt, self._times[-1]
+        tick = max(int(now / dt + 1e-3), self._tick)
+        rollout(self._sim, *self._course(np.array([tick * dt])), [MEMBERS], [])
         steps = self._rng.standard_normal(self._walk.shape)
-        self._walk += np.sqrt(self._drift * (times[-1] - times[-2]))[:, None] * steps
-        self._tick += max(ticks, 0)
+        self._walk += np.sqrt(self._drift * (now - self._times[-2]))[:, None] * steps
+        self._tick = tick
+        first = max(int(np.searchsorted(self._times, tick * dt)) - _ROWS_OF_A_CURVE, 0)
         del self._times[:first], self._rows[:first]
 
     def _look(self) -> tuple[Array, dict[str, Array]]:
         """What would be measured at the newest row, and the hidden states. Nothing moves on."""
-        sim, before = self._sim, self._sim.snapshot()
-        inputs = np.tile(self._rows[-1][self._is_input, None], MEMBERS)
-        sim.act(inputs)
-        shown, memory = sim.observe(self._shown), sim.snapshot().parts["memory"]
-        count, share = len(self._measured), self._times[-1] / self._system.dt - self._tick
-        if abs(share) > 1e-3:
-            sim.advance()
-            sim.act(inputs)
-            later = sim.observe(self._shown)
-            later[:count] = self._comparison.aligned(later[:count], shown[:count])
-            shown += share * (later - shown)
+        sim, before, count = self._sim, self._sim.snapshot(), len(self._measured)
+        shown = rollout(sim, *self._course(np.array(self._times[-1:])), [MEMBERS], self._shown)
         sim.restore(before)
-        shown[:count] = self._comparison.aligned(shown[:count], shown[:count, :1]) + self._walk
-        return shown, dict(self._declared({**memory, **before.parts["memory"]}))
-
-    def _declared(self, memory: dict[str, Array]) -> Iterator[tuple[str, Array]]:
-        for name, values in memory.items():
-            if name.partition("[")[0] in self._hypothesis.program.hidden:
-                parts = [name] if values.ndim == 1 else [f"{name}.{axis}" for axis in "xyz"]
-                yield from zip(parts, values.reshape(-1, MEMBERS), strict=True)
+        now = shown[0][:, 0]
+        now[:count] = self._comparison.aligned(now[:count], now[:count, :1]) + self._walk
+        return now, dict(_components(before.parts["hidden"]))
 
     def _correct(self, measured: Array) -> None:
-        sim, view = self._sim, self._sim.view
+        sim = self._sim
         errors = self._comparison.difference(self._look()[0][: len(measured)], measured[:, None])
         seen = np.isfinite(measured)
         alive = ~sim.failed & np.isfinite(errors[seen]).all(axis=0)
         if alive.sum() < 3 or not seen.any():
             return
-        view._readings = {key: values.copy() for key, values in view._readings.items()}
         motion = [sim.engine.state[field].T for field in ("qpos", "qvel", "act")]
-        arrays = [*motion, *view._readings.values(), *view._numbers, self._walk]
-        arrays = [array for array in arrays if array.size]
+        arrays = [array for array in (*motion, *sim.state.numbers(), self._walk) if array.size]
         state = np.concatenate([array.reshape(-1, MEMBERS) for array in arrays])
         state[:, alive] = assimilated(state[:, alive], errors[seen][:, alive], self._noise[seen])
         edges = np.cumsum([array.size // MEMBERS for array in arrays])[:-1]
         for array, values in zip(arrays, np.split(state, edges), strict=True):
             array[...] = values.reshape(array.shape)
         sim.engine.moved()
+
+
+def _components(hidden: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
+    for name, values in hidden.items():
+        parts = [name] if values.ndim == 1 else [f"{name}.{axis}" for axis in "xyz"]
+        yield from zip(parts, values.reshape(-1, MEMBERS), strict=True)
 
 
 def assimilated(state: Array, errors: Array, sigmas: Array) -> Array:

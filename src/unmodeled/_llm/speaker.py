@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from unmodeled._contain.sandbox import require_confinement
 from unmodeled._errors import InputError, require
 from unmodeled._llm.usage import Usage
 from unmodeled._tools.definition import Desk
@@ -58,6 +59,7 @@ def speaker(llm: str | None, max_tokens: int | None, max_cost: float | None) -> 
             f"--llm {llm} names no model. Write anthropic:NAME, openai:NAME, or a server's address "
             "and then :NAME, as in http://localhost:8080/v1:NAME."
         )
+    require_confinement()
     require("llm", "--llm", "pydantic_ai", "anthropic", "openai")
     key = os.environ.get(_KEYS.get(provider, _KEY_OF_A_SERVER), "").strip()
     if not (key or found):

@@ -25,11 +25,11 @@ class Channel:
 
     | role    | source       | part                                                  |
     | ------- | ------------ | ----------------------------------------------------- |
-    | input   | actuator     | ctrl                                                  |
+    | input   | actuator     | ctrl, or for its further controls ctrl.1, ctrl.2, ... |
     | input   | (none)       | (none): an input that only mechanisms see             |
     | pose    | body or site | one of POSITION, QUATERNION, EULER, VELOCITY          |
     | joint   | joint        | pos, vel or effort                                    |
-    | joint   | actuator     | force                                                 |
+    | joint   | actuator     | force, and likewise force.1, ...                      |
     | sensor  | sensor       | the component's index as text: "0", "1", ...          |
     | reading | body         | the rest of the name: "charge" for `cart.charge`      |
     | reading | (none)       | (none)                                                |
@@ -48,6 +48,11 @@ class Channel:
         if self.source and self.role != "reading":
             return f"{self.source}:{self.target}:{self.part}"
         return self.name.casefold()
+
+    @property
+    def component(self) -> int:
+        """Which of an actuator's controls or forces it is."""
+        return int(self.part.partition(".")[2] or 0)
 
 
 @dataclass(frozen=True, eq=False)

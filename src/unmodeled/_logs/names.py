@@ -1,7 +1,11 @@
 """What a reader must know of a scene to give columns their roles."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+
+from unmodeled._logs.log import Channel
 
 
 @dataclass(frozen=True)
@@ -14,17 +18,32 @@ class SensorInfo:
 
 
 @dataclass(frozen=True)
-class ActuatorInfo:
-    """The SI units of an actuator's control and force ("" where unknown), and its first control.
+class Control:
+    """An actuator's input: its place in the engine's `ctrl`, first value, range and SI unit.
 
-    It drives `joint`, and `takes` its "pos", "vel" or "effort". Each is "" where there is none.
+    `name` is the engine's own for it, such as "pos" or "vel".
     """
 
-    ctrl_unit: str = ""
-    force_unit: str = ""
+    address: int = 0
     start: float = 0.0
+    low: float = -math.inf
+    high: float = math.inf
+    unit: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class ActuatorInfo:
+    """It drives `joint` with some `forces`, and its first control `takes` a "pos", "vel" or "effort".
+
+    Each text is "" where there is none, or it is unknown.
+    """
+
+    controls: tuple[Control, ...] = (Control(),)
+    force_unit: str = ""
     joint: str = ""
     takes: str = ""
+    forces: int = 1
 
 
 @dataclass(frozen=True)
@@ -41,6 +60,22 @@ class SceneNames:
     sensors: Mapping[str, SensorInfo] = field(default_factory=dict)
     tips: tuple[str, ...] = ()
     mocap: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def controls(self) -> dict[str, Control]:
+        """Every actuator's controls, by their channels' keys."""
+        return {
+            self.control_channel(name, index).key: control
+            for name, info in self.actuators.items()
+            for index, control in enumerate(info.controls)
+        }
+
+    def control_channel(self, actuator: str, index: int = 0) -> Channel:
+        part, unit = (
+            f"ctrl.{index}" if index else "ctrl",
+            self.actuators[actuator].controls[index].unit,
+        )
+        return Channel(f"{actuator}.{part}", "input", "actuator", actuator, part, unit)
 
     def driver(self, joint: str) -> str:
         """The actuator on a joint, or else the joint's own name."""

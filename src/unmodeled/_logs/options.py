@@ -18,7 +18,7 @@ _FORMS = {
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """The options of these names, as the user spelt them. An `fps` or `scale` of 0 is none."""
+    """The options of these names, as the user spelt them. A number that is 0 was not given."""
 
     inputs: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -30,6 +30,9 @@ class ReadingOptions:
     origin: tuple[float, ...] = ()
     up: str = ""
     pd: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    interpolate: tuple[str, ...] = ()
+    hold: tuple[str, ...] = ()
+    substeps: int = 0
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -47,6 +50,9 @@ class ReadingOptions:
             origin=tuple(data.get("origin", ())),
             up=str(data.get("up", "")),
             pd=dict(data.get("pd", {})),
+            interpolate=tuple(data.get("interpolate", ())),
+            hold=tuple(data.get("hold", ())),
+            substeps=int(data.get("substeps", 0)),
         )
 
 

@@ -189,12 +189,13 @@ def _check_inputs(sheet: Sheet, channels: list[Channel]) -> None:
 
 def _check_actuators(sheets: list[Sheet], scene: SceneNames, warn: Callable[[str], None]) -> None:
     lacking: dict[tuple[str, ...], list[str]] = {}
+    starts = {name: a.controls[0].start for name, a in scene.actuators.items() if a.controls}
     for sheet in sheets:
         driven = {c.channel.target for c in sheet.columns if c.channel.role == "input"}
-        if idle := tuple(name for name in scene.actuators if name not in driven):
+        if idle := tuple(name for name in starts if name not in driven):
             lacking.setdefault(idle, []).append(sheet.table.name)
     for idle, logs in lacking.items():
-        stays = ", ".join(f"{name!r} stays at {scene.actuators[name].start:g}" for name in idle)
+        stays = ", ".join(f"{name!r} stays at {starts[name]:g}" for name in idle)
         place = logs[0] + f" and {len(logs) - 1} more" * (len(logs) > 1)
         warn(
             f"{place}: an actuator with no column keeps its starting control: {stays}. If a column "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from unmodeled._errors import InputError
 from unmodeled._logs.log import EULER, POSITION, QUATERNION, Channel
@@ -49,9 +50,8 @@ def as_input(name: str, scene: SceneNames | None) -> Channel:
     """The channel that `--input NAME` means: an actuator's control, or an input for mechanisms."""
     if scene is None:
         return Channel(name, "input")
-    owner, part = split_name(name)
-    control = _actuator(name, owner if part == "ctrl" else name, "ctrl", scene)
-    return control or Channel(name, "input")
+    control = _actuator(name, *split_name(name), scene) or _actuator(name, name, "ctrl", scene)
+    return control if control and control.role == "input" else Channel(name, "input")
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -114,12 +114,25 @@ def _joint(name: str, owner: str, part: str, scene: SceneNames) -> Channel | Non
 
 
 def _actuator(name: str, owner: str, part: str, scene: SceneNames) -> Channel | None:
+    """Of several controls or forces, `servo.ctrl[1]` or `servo.ctrl.vel` is one, or else the first."""
+    which = "0"
+    if part not in ACTUATOR_PARTS:
+        (owner, part), which = split_name(owner), part
     actuator = find(owner, scene.actuators)
     if actuator is None or part not in ACTUATOR_PARTS:
         return None
     info = scene.actuators[actuator]
+    labels = [control.name for control in info.controls] if part == "ctrl" else [""] * info.forces
+    index = next((i for i, label in enumerate(labels) if which in (str(i), label)), None)
+    if index is None:
+        known = ", ".join(f"'{actuator}.{part}.{label or i}'" for i, label in enumerate(labels))
+        raise InputError(
+            f"{name!r} is nothing that the actuator {actuator!r} has. "
+            + (f"Name one of {known}." if known else "It takes no control, so ignore the column.")
+        )
     if part == "ctrl":
-        return Channel(name, "input", "actuator", actuator, part, info.ctrl_unit)
+        return replace(scene.control_channel(actuator, index), name=name)
+    part = f"force.{index}" if index else "force"
     return Channel(name, "joint", "actuator", actuator, part, info.force_unit)
 
 

@@ -21,8 +21,8 @@ def hold_inputs(
         if channel.role != "input":
             continue
         if np.isnan(column[0]):
-            actuator = scene.actuators.get(channel.target) if scene and channel.source else None
-            column[0] = actuator.start if actuator else _first_pose(channel, scene)
+            control = scene.controls.get(channel.key) if scene else None
+            column[0] = control.start if control else _first_pose(channel, scene)
             warn(
                 f"the input {channel.name!r} starts empty, so it is {column[0]:g} until it is set."
             )

@@ -1,8 +1,10 @@
 """The names and units of a compiled scene, for the log reader."""
 
+import math
+
 import mujoco
 
-from unmodeled._logs.names import ActuatorInfo, SceneNames, SensorInfo
+from unmodeled._logs.names import ActuatorInfo, Control, SceneNames, SensorInfo
 from unmodeled._types import Array
 
 _JOINT_TYPES = ("free", "ball", "slide", "hinge")
@@ -18,6 +20,8 @@ _SENSORS_BY_UNIT = {
 }
 _SENSOR_UNITS = {kind: unit for unit, kinds in _SENSORS_BY_UNIT.items() for kind in kinds.split()}
 _JOINT_SENSORS = {"JOINTPOS": "pos", "JOINTVEL": "vel", "JOINTACTFRC": "effort"}
+_WITH_SETPOINTS = (int(mujoco.mjtGain.mjGAIN_PID), int(mujoco.mjtGain.mjGAIN_DCMOTOR))
+_SETPOINTS = {"pos": "pos", "vel": "vel", "ff": "effort"}
 
 
 def joint_units(model: mujoco.MjModel, joint: int) -> dict[str, str]:
@@ -31,9 +35,17 @@ def sensor_kind(model: mujoco.MjModel, sensor: int) -> str:
     return str(mujoco.mjtSensor(model.sensor_type[sensor]).name).removeprefix("mjSENS_")
 
 
+def control_names(model: mujoco.MjModel, actuator: int) -> list[str]:
+    """The engine's name for each of an actuator's controls, or "" where it has none."""
+    count = model.actuator_ctrlnum[actuator]
+    return [mujoco.mj_actuatorInputName(model, actuator, i) or "" for i in range(count)]
+
+
 def servo_kind(model: mujoco.MjModel, actuator: int) -> str:
-    """What an actuator's control commands: "pos", "vel", "effort", or "" for anything else."""
+    """What an actuator's first control commands: "pos", "vel", "effort", or "" for anything else."""
     gain, bias = model.actuator_gainprm[actuator, 0], model.actuator_biasprm[actuator]
+    if model.actuator_gaintype[actuator] in _WITH_SETPOINTS:
+        return _SETPOINTS.get(next(iter(control_names(model, actuator)), ""), "")
     if model.actuator_gaintype[actuator] != mujoco.mjtGain.mjGAIN_FIXED:
         return ""
     if model.actuator_dyntype[actuator] == mujoco.mjtDyn.mjDYN_INTEGRATOR:
@@ -47,11 +59,7 @@ def servo_kind(model: mujoco.MjModel, actuator: int) -> str:
 
 def scene_names(model: mujoco.MjModel, ctrl: Array) -> SceneNames:
     joints = {model.joint(i).name: _JOINT_TYPES[model.jnt_type[i]] for i in range(model.njnt)}
-    actuators = {
-        model.actuator(i).name: _actuator(model, i, ctrl)
-        for i in range(model.nactuator)
-        if model.actuator_ctrlnum[i] == 1
-    }
+    actuators = {model.actuator(i).name: _actuator(model, i, ctrl) for i in range(model.nactuator)}
     sensors = {model.sensor(i).name: _sensor(model, i) for i in range(model.nsensor)}
     return SceneNames(
         bodies=tuple(model.body(i).name for i in range(1, model.nbody)),
@@ -73,15 +81,20 @@ def scene_names(model: mujoco.MjModel, ctrl: Array) -> SceneNames:
 
 
 def _actuator(model: mujoco.MjModel, actuator: int, ctrl: Array) -> ActuatorInfo:
-    start = float(ctrl[model.actuator_ctrladr[actuator]])
-    on_joint = model.actuator_trntype[actuator] == mujoco.mjtTrn.mjTRN_JOINT
-    if not on_joint:
-        return ActuatorInfo(start=start)
-    joint, takes = model.actuator_trnid[actuator, 0], servo_kind(model, actuator)
-    units = joint_units(model, joint) if abs(model.actuator(actuator).gear.flat[0]) == 1 else {}
-    return ActuatorInfo(
-        units.get(takes, ""), units.get("effort", ""), start, model.joint(joint).name, takes
-    )
+    joint, takes, units = "", "", {}
+    forces, first = int(model.actuator_outnum[actuator]), int(model.actuator_ctrladr[actuator])
+    if model.actuator_trntype[actuator] == mujoco.mjtTrn.mjTRN_JOINT:
+        driven = model.actuator_trnid[actuator, 0]
+        joint, takes = model.joint(driven).name, servo_kind(model, actuator)
+        if abs(model.actuator_gear[model.actuator_outadr[actuator], 0]) == 1:
+            units = joint_units(model, driven)
+    controls = []
+    for at, name in enumerate(control_names(model, actuator), first):
+        limited = model.actuator_ctrllimited[at]
+        low, high = model.actuator_ctrlrange[at].tolist() if limited else (-math.inf, math.inf)
+        unit = units.get(takes if at == first else _SETPOINTS.get(name, ""), "")
+        controls.append(Control(at, float(ctrl[at]), low, high, unit, name))
+    return ActuatorInfo(tuple(controls), units.get("effort", ""), joint, takes, forces)
 
 
 def _sensor(model: mujoco.MjModel, sensor: int) -> SensorInfo:

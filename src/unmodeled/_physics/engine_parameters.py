@@ -1,8 +1,9 @@
 """The engine's own parameters, under their MJCF names, and where each is written in a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -13,6 +14,12 @@ from unmodeled._physics.scene import Scene, stem
 from unmodeled._types import Array
 
 _FROM_ZERO_SPREAD = 3.0
+_FRICTIONS = (("friction", "", 3, 0), ("friction.spin", "m", 4, 1), ("friction.roll", "m", 6, 2))
+"""Each one's name, its unit, the `condim` that it needs, and its column."""
+_FIXED = mujoco.mjtGain.mjGAIN_FIXED
+_BLENDS = {"min": np.minimum, "max": np.maximum, "mean": np.add}
+INERTIAL = frozenset({"body_mass", "body_inertia", "body_ipos", "dof_armature"})
+"""The fields after whose change the engine must compute its constants again."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,38 @@ def engine_parameters(scene: Scene) -> dict[str, EngineParameter]:
     return dict(sorted(table.items(), key=lambda item: item[0].endswith(".inertia")))
 
 
+def fitted_value(table: Mapping[str, EngineParameter], values: Mapping[str, Any], name: str) -> Any:
+    """A parameter's own entry in `values`, or else its kind's, or else the scene's value."""
+    of_its_kind = (v for n, v in values.items() if n in table and name in table[n].members)
+    return values[name] if name in values else next(of_its_kind, table[name].prior.value)
+
+
+def model_values(
+    table: Mapping[str, EngineParameter], values: Mapping[str, Any], changes: Mapping[str, Any] = {}
+) -> dict[tuple[str, tuple[int, ...]], Any]:
+    """What parameters make of the model's numbers, by field and index.
+
+    With `changes`, which override every fitted value, only the numbers that those have a say in.
+    """
+    names = [*(name for name in table if name in values and name not in changes), *changes]
+    given, direct = {**values, **changes}, {}
+    blended: dict[tuple[str, tuple[int, ...], str], list[str]] = {}
+    for name in names:
+        for write in table[name].writes:
+            if write.blend:
+                blended.setdefault((write.field, write.index, write.blend), []).append(name)
+            else:
+                direct[write.field, write.index] = [name], write.factor * given[name]
+    for (field, index, blend), sources in blended.items():
+        joined = reduce(_BLENDS[blend], (given[name] for name in sources))
+        direct.setdefault((field, index), (sources, joined / len(sources) ** (blend == "mean")))
+    return {
+        place: value
+        for place, (sources, value) in direct.items()
+        if not changes or not changes.keys().isdisjoint(sources)
+    }
+
+
 def _positive(name: str, value: float, unit: str, spread: float, size: float = 1.0) -> Parameter:
     spread = spread if value > 0 else _FROM_ZERO_SPREAD
     return Parameter(name, max(float(value), 0.0), unit, low=0.0, spread=spread, size=float(size))
@@ -71,24 +110,18 @@ def _contacts(scene: Scene) -> Iterator[EngineParameter]:
         partners = fixed[:0]
         if scene.moving[body]:
             partners = fixed[model.geom_priority[fixed] >= model.geom_priority[geoms[0]]]
-        condim = model.geom_condim[[*geoms, *partners]].max()
-        kinds = (("friction", "", 3), ("friction.spin", "m", 4), ("friction.roll", "m", 6))
-        for column, (attribute, unit, needs) in enumerate(kinds):
+        condim = model.geom_condim[_leading(model, geoms, partners)].max()
+        for attribute, unit, needs, column in _FRICTIONS:
             if condim >= needs:
-                value, led = _friction_against(model, geoms[0], partners, column)
-                writes = [Write("geom_friction", (g, column)) for g in geoms] + led
+                value, writes = _friction(model, geoms, partners, column)
                 prior = _positive(f"geom.{name}.{attribute}", value, unit, 1.0)
                 yield EngineParameter(prior, body, tuple(writes), bool(scene.moving[body]))
-        if (model.geom_solref[geoms] > 0).all():
-            partners = partners[(model.geom_solref[partners] > 0).all(axis=1)]
-            for column, (attribute, unit) in enumerate((("timeconst", "s"), ("dampratio", ""))):
-                own, others = (model.geom_solref[g, column] for g in (geoms[0], partners))
-                value = (own + np.median(others)) / 2 if len(others) else own
-                writes = [Write("geom_solref", (g, column)) for g in geoms]
-                writes += [Write("geom_solref", (int(g), column), blend="mean") for g in partners]
+        for column, (attribute, unit) in enumerate((("timeconst", "s"), ("dampratio", ""))):
+            value, writes = _softness(model, geoms, partners, column)
+            if value > 0:
                 prior = _positive(f"geom.{name}.solref.{attribute}", value, unit, 1.0)
                 yield EngineParameter(prior, body, tuple(writes))
-    for pair in range(model.npair):
+    for pair in () if _overridden(model) else range(model.npair):
         geoms = [model.pair_geom1[pair], model.pair_geom2[pair]]
         name = model.pair(pair).name or "-".join(model.geom(g).name for g in geoms)
         prior = _positive(f"pair.{name}.friction", model.pair_friction[pair, 0], "", 1.0)
@@ -96,23 +129,60 @@ def _contacts(scene: Scene) -> Iterator[EngineParameter]:
         yield EngineParameter(prior, int(model.geom_bodyid[geoms].max()), both, doubted=True)
 
 
-def _friction_against(
-    model: mujoco.MjModel, geom: int, partners: Array, column: int
+def _overridden(model: mujoco.MjModel) -> bool:
+    return bool(model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_OVERRIDE))
+
+
+def _leading(model: mujoco.MjModel, geoms: list[int], ground: Array) -> list[int]:
+    """The geoms that have a say in a contact with the ground. Higher priority silences the rest."""
+    above = ground[model.geom_priority[ground] > model.geom_priority[geoms[0]]].tolist()
+    return above or [*geoms, *ground.tolist()]
+
+
+def _friction(
+    model: mujoco.MjModel, geoms: list[int], ground: Array, column: int
 ) -> tuple[float, list[Write]]:
-    """A geom's friction on fixed ground, and the writes that make the ground follow it.
+    """The friction of a contact with fixed ground, and the writes that change it.
 
     A contact takes the larger of two frictions (or the smaller, by the scene's `fricmix`), so
     changing one geom alone may change nothing. Ground that is rougher than the rest keeps its own.
     """
-    own = float(model.geom_friction[geom, column])
-    if not len(partners) or model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_GEOMETRIC:
-        return own, []
-    sign = 1 if model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_MAX else -1
-    ground = sign * model.geom_friction[partners, column]
-    value = max(sign * own, ground.min())
+    if _overridden(model):
+        places = ((0, 1), (2,), (3, 4))[column]
+        writes = [Write("opt.o_friction", (i,), blend="mean") for i in places]
+        return float(model.opt.o_friction[places[0]]), writes
+    leading = _leading(model, geoms, ground)
+    own, others = ([g for g in leading if (g in geoms) == mine] for mine in (True, False))
+    writes = [Write("geom_friction", (g, column)) for g in own]
+    if own and (not others or model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_GEOMETRIC):
+        return float(model.geom_friction[own[0], column]), writes
+    sign = -1 if model.opt.fricmix == mujoco.mjtFricMix.mjFRICMIX_MIN else 1
+    frictions = sign * model.geom_friction[:, column]
+    value = max([frictions[others].min(), *frictions[own[:1]]])
     blend = "min" if sign > 0 else "max"
-    led = [Write("geom_friction", (int(g), column), blend=blend) for g in partners[ground <= value]]
-    return float(sign * value), led
+    led = (g for g in others if frictions[g] <= value)
+    return sign * value, writes + [Write("geom_friction", (g, column), blend=blend) for g in led]
+
+
+def _softness(
+    model: mujoco.MjModel, geoms: list[int], ground: Array, column: int
+) -> tuple[float, list[Write]]:
+    """Likewise for a part of `solref`. The value is 0 where that gives a stiffness directly."""
+    if _overridden(model):
+        return model.opt.o_solref[column], [Write("opt.o_solref", (column,), blend="mean")]
+    leading = _leading(model, geoms, ground)
+    plain = [g for g in leading if (model.geom_solref[g] > 0).all()]
+    own, others = ([g for g in plain if (g in geoms) == mine] for mine in (True, False))
+    if leading[0] not in plain:
+        return 0.0, []
+    sides = np.array([np.median(model.geom_solref[g], axis=0) for g in (own, others) if g])
+    mixed = sides.mean(axis=0)
+    if model.opt.solmix == mujoco.mjtSolMix.mjSOLMIX_SERIES:
+        compliances = sides.prod(axis=1) ** 2
+        ratio = np.average(sides[:, 1], weights=compliances)
+        mixed = np.sqrt(compliances.mean()) / ratio, ratio
+    writes = [Write("geom_solref", (g, column)) for g in own]
+    return mixed[column], writes + [Write("geom_solref", (g, column), blend="mean") for g in others]
 
 
 def _bodies(scene: Scene) -> Iterator[EngineParameter]:
@@ -182,13 +252,23 @@ def _drives(scene: Scene) -> Iterator[EngineParameter]:
         stiffness, damping = (f"{units['effort']}{s}/{units['pos']}" for s in ("", "*s"))
         of_gain = Write("actuator_gainprm", (i, 0))
         of_pos, of_vel = (Write("actuator_biasprm", (i, k), -1.0) for k in (1, 2))
-        if kind == "pos":
+        gains = mujoco.mjtGain(model.actuator_gaintype[i])
+        if gains == mujoco.mjtGain.mjGAIN_PID:
+            for attribute, value, unit, write in (
+                ("kp", -bias[1], stiffness, of_pos),
+                ("kv", -bias[2], damping, of_vel),
+                ("ki", gain, f"{stiffness}/s", of_gain),
+            ):
+                if value > 0:
+                    prior = _positive(f"{name}.{attribute}", value, unit, 0.5)
+                    yield EngineParameter(prior, body, (write,))
+        elif gains == mujoco.mjtGain.mjGAIN_SO3 or (gains == _FIXED and kind == "pos"):
             prior = _positive(f"{name}.kp", gain, stiffness, 0.5)
             yield EngineParameter(prior, body, (of_gain, of_pos))
             if bias[2] < 0:
                 prior = _positive(f"{name}.kv", -bias[2], damping, 0.5)
                 yield EngineParameter(prior, body, (of_vel,))
-        elif kind == "vel":
+        elif gains == _FIXED and kind == "vel":
             prior = _positive(f"{name}.kv", gain, damping, 0.5)
             yield EngineParameter(prior, body, (of_gain, of_vel))
         elif gain > 0:

@@ -48,7 +48,7 @@ class Face:
         way = (axes * self.axis).sum(axis=1)
         along = np.abs(way) > _SQUARELY
         opposite = along.any(axis=0) & (along | (np.abs(local) <= half[:, None])).all(axis=0)
-        gap = -dot(along, half[:, None] + np.sign(way) * local)
+        gap = -dot(1.0 * along, half[:, None] + np.sign(way) * local)
         return np.where(opposite & (gap > -half.min()), gap, np.inf)
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unmodeled._physics import rotations
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.faces import Face
 from unmodeled._physics.scene import ANYTHING, stem
 from unmodeled._types import Array
@@ -22,7 +23,8 @@ class Frame:
     """Something with a pose. Vectors are in the world's frame, and units are SI."""
 
     def __init__(self, sim: "Sim", name: str, kind: str, body: int) -> None:
-        self._sim, self._engine, self._body = sim, sim._engine, body
+        self._sim, self._scene, self._body = sim, sim._scene, body
+        self._read = sim._backend.field
         self.name, self.kind = name, kind
 
     @property
@@ -36,36 +38,37 @@ class Frame:
 
     @property
     def vel(self) -> Array:
-        twist = self._engine.derived("cvel")[:, self._body].T
-        if not twist[:3].any():
-            return twist[3:].copy()
-        root = self._engine.scene.model.body_rootid[self._body]
-        centre = self._engine.derived("subtree_com")[:, root].T
+        twist = self._read("cvel", 6 * self._body, 6)
+        centre = self._read("subtree_com", 3 * self._scene.model.body_rootid[self._body], 3)
         return twist[3:] + cross(twist[:3], self.pos - centre)
 
     @property
     def spin(self) -> Array:
         """The angular velocity."""
-        return self._engine.derived("cvel")[:, self._body, :3].T.copy()
+        return self._read("cvel", 6 * self._body, 3)
+
+    def _placed(self, field: str, index: int, size: int) -> Array:
+        """Part of a pose, which needs no pass of kinematics if nothing can move it."""
+        if self._scene.anchored[self._body]:
+            fixed = getattr(self._scene.start, field)[index]
+            return self._sim._backend.array(fixed[:, None], (size,))
+        return self._read(field, size * index, size)
 
     @property
     def speed(self) -> Array:
         return norm(self.vel)
 
-    def _along(self, axis: int) -> Array:
-        return self.pos[axis]
-
     @property
     def x(self) -> Array:
-        return self._along(0)
+        return self.pos[0]
 
     @property
     def y(self) -> Array:
-        return self._along(1)
+        return self.pos[1]
 
     @property
     def z(self) -> Array:
-        return self._along(2)
+        return self.pos[2]
 
     @property
     def x_axis(self) -> Array:
@@ -86,34 +89,22 @@ class Frame:
 
 class Site(Frame):
     def __init__(self, sim: "Sim", site: int) -> None:
-        scene = sim._engine.scene
-        name = scene.model.site(site).name
-        super().__init__(sim, name, stem(name), int(scene.model.site_bodyid[site]))
+        name = sim._scene.model.site(site).name
+        super().__init__(sim, name, stem(name), int(sim._scene.model.site_bodyid[site]))
         self._site = site
-        self._fixed = not scene.moving[self._body]
-        self._first_axis = scene.start.site_xmat[site].reshape(3, 3)[:, 2]
-
-    def _read(self, field: str) -> Array:
-        if self._fixed:
-            return self._sim._vector(getattr(self._engine.scene.start, field)[self._site][:, None])
-        return self._engine.derived(field)[:, self._site].T.copy()
 
     @property
     def pos(self) -> Array:
-        return self._read("site_xpos")
+        return self._placed("site_xpos", self._site, 3)
 
     @property
     def quat(self) -> Array:
-        return self._read("site_xquat")
-
-    @property
-    def axis(self) -> Array:
-        return self._sim._vector(self._first_axis[:, None]) if self._fixed else super().axis
+        return self._placed("site_xquat", self._site, 4)
 
 
 class Body(Frame):
     def __init__(self, sim: "Sim", body: int) -> None:
-        scene = sim._engine.scene
+        scene = sim._scene
         super().__init__(sim, scene.model.body(body).name, scene.kind(body), body)
         # A free body's pose is its state, and reading that saves the engine a pass of kinematics.
         joint = scene.free_joint(body)
@@ -124,39 +115,30 @@ class Body(Frame):
     @property
     def pos(self) -> Array:
         if self._free:
-            return self._engine.state["qpos"][:, self._qpos : self._qpos + 3].T.copy()
-        return self._engine.derived("xpos")[:, self._body].T.copy()
-
-    def _along(self, axis: int) -> Array:
-        if self._free:
-            return self._engine.state["qpos"][:, self._qpos + axis].copy()
-        return self.pos[axis]
+            return self._read("qpos", self._qpos, 3)
+        return self._placed("xpos", self._body, 3)
 
     @property
     def quat(self) -> Array:
         if self._free:
-            return self._engine.state["qpos"][:, self._qpos + 3 : self._qpos + 7].T.copy()
-        return self._engine.derived("xquat")[:, self._body].T.copy()
+            return self._read("qpos", self._qpos + 3, 4)
+        return self._placed("xquat", self._body, 4)
 
     @property
     def vel(self) -> Array:
-        if self._free:
-            return self._engine.state["qvel"][:, self._dof : self._dof + 3].T.copy()
-        return super().vel
+        return self._read("qvel", self._dof, 3) if self._free else super().vel
 
     @property
     def spin(self) -> Array:
         if self._free:
-            local = self._engine.state["qvel"][:, self._dof + 3 : self._dof + 6].T
-            return rotations.rotate(self.quat, local)
+            return rotations.rotate(self.quat, self._read("qvel", self._dof + 3, 3))
         return super().spin
 
     @property
     def mass(self) -> Array:
-        masses = self._engine.batch.expanded("body_mass")
-        if masses is None:
-            return np.full(self._engine.size, self._engine.scene.model.body_mass[self._body])
-        return masses[:, self._body].copy()
+        if (name := f"body.{self.name}.mass") in engine_parameters(self._scene):
+            return self._sim.parameter(name)
+        return self._sim._backend.array(self._scene.model.body_mass[self._body])
 
     def face(self, side: str) -> Face:
         """A side of the box around it, by its own axes: "+x", "-x", and so on to "-z"."""
@@ -164,7 +146,7 @@ class Body(Frame):
 
     @property
     def _box(self) -> tuple[Array, Array]:
-        return self._engine.scene.box(self._body)
+        return self._scene.box(self._body)
 
     @property
     def _frame(self) -> tuple[Array, Array]:
@@ -179,34 +161,34 @@ class Body(Frame):
         It acts at the centre of mass, unless `at` gives another point.
         """
         force = self._directed(force, along, "along")
-        self._sim._wrenches[:, self._body, :3] += force.T
+        self._sim._apply("xfrc_applied", 6 * self._body, force)
         if at is not None:
-            centre = self._engine.derived("xipos")[:, self._body].T
+            centre = self._placed("xipos", self._body, 3)
             self.turn(cross(vector(at) - centre, force))
 
     def turn(self, torque: Any, *, about: Any = None) -> None:
         """Apply a torque vector, or a number of newton metres `about` a direction."""
-        self._sim._wrenches[:, self._body, 3:] += self._directed(torque, about, "about").T
+        self._sim._apply("xfrc_applied", 6 * self._body + 3, self._directed(torque, about, "about"))
 
     def _directed(self, size: Any, direction: Any, option: str) -> Array:
         if direction is not None:
             constant = type(direction) is tuple and all(type(x) in (int, float) for x in direction)
             way = _constant_unit(direction) if constant else unit(direction)
             return self._sim._number(size, f"with {option}=, the size") * way
-        if np.ndim(size) == 0 or (isinstance(size, np.ndarray) and size.ndim == 1 != size.size / 3):
+        if not isinstance(size, tuple | list) and np.ndim(size) < 2 and np.shape(size) != (3,):
             raise ValueError(f"a single number needs a direction, such as {option}=(0, 0, 1)")
         return self._sim._vector(size)
 
     def touching(self, other: "Body | None" = None) -> Array:
         """Whether this body is in contact with `other`, or with anything."""
-        return self._contact(other)[:, 0] > 0
+        return self._contact(other)[0] > 0
 
     def contact_force(self, other: "Body | None" = None) -> Array:
         """The net force that `other`, or everything, puts on this body through contact."""
-        return -self._contact(other)[:, 1:].T
+        return -self._contact(other)[1:]
 
     def _contact(self, other: "Body | None") -> Array:
-        return self._engine.contact((self._body, ANYTHING if other is None else other._body))
+        return self._sim._backend.contact((self._body, ANYTHING if other is None else other._body))
 
     def reading(self, name: str) -> "Reading":
         """The reading that logs call `BODY.name`."""
@@ -217,34 +199,43 @@ class Joint:
     """A hinge or a slide."""
 
     def __init__(self, sim: "Sim", joint: int) -> None:
-        model = sim._engine.scene.model
+        model = sim._scene.model
         self._sim, self.name = sim, model.joint(joint).name
         self.kind = stem(self.name)
         self._qpos, self._dof = int(model.jnt_qposadr[joint]), int(model.jnt_dofadr[joint])
 
     @property
     def pos(self) -> Array:
-        return self._sim._engine.state["qpos"][:, self._qpos].copy()
+        return self._sim._backend.field("qpos", self._qpos, 1)[0]
 
     @property
     def vel(self) -> Array:
-        return self._sim._engine.state["qvel"][:, self._dof].copy()
+        return self._sim._backend.field("qvel", self._dof, 1)[0]
 
     def drive(self, effort: Any) -> None:
         """Apply a torque to a hinge, or a force to a slide."""
-        self._sim._efforts[:, self._dof] += self._sim._number(effort, "a joint's effort")
+        self._sim._apply("qfrc_applied", self._dof, [self._sim._number(effort, "a joint's effort")])
 
 
 class Reading:
-    """A quantity that the engine lacks. It keeps its value until a mechanism changes it."""
+    """A quantity that the engine lacks. It keeps its value until a mechanism changes it.
 
-    def __init__(self, sim: "Sim", name: str) -> None:
+    One that no log measured starts as the measured reading `like` does.
+    """
+
+    def __init__(self, sim: "Sim", name: str, like: str) -> None:
         self._sim, self.name, self.kind = sim, name, stem(name)
-        self._key = name.casefold()
+        self._key, self._like = name.casefold(), like
 
     @property
     def value(self) -> Array:
-        return self._sim._readings[self._key].copy()
+        backend = self._sim._backend
+        own = backend.load("readings", self._key, 0.0)
+        if self._key != self._like and self._key not in self._sim._earlier_readings:
+            backend.store(
+                "readings", self._key, own := np.where(backend.ticks() > 0, own, self.start)
+            )
+        return own
 
     @value.setter
     def value(self, _: Any) -> None:
@@ -253,15 +244,16 @@ class Reading:
     @property
     def start(self) -> Array:
         """Its value when the log began."""
-        return self._sim._first_readings[self._key].copy()
+        return self._sim._backend.load("first_readings", self._like, 0.0)
 
     def change(self, rate: Any) -> None:
         """Change it at `rate` a second. Later lines see the new value, and so does the next row."""
-        self.set(self._sim._readings[self._key] + self._sim.dt * self._sim._number(rate, "a rate"))
+        self.set(self.value + self._sim.dt * self._sim._number(rate, "a rate"))
 
     def set(self, value: Any) -> None:
-        self._sim._readings[self._key] = self._sim._number(value, "a reading")
+        self._sim._earlier_readings.setdefault(self._key, self.value)
+        self._sim._backend.store("readings", self._key, self._sim._number(value, "a reading"))
 
     def report(self, value: Any) -> None:
         """Say what is measured now, for a reading that follows directly from the state."""
-        self._sim._reports[self._key] = self._sim._number(value, "a reading")
+        self._sim._effects.reports[self._key] = self._sim._number(value, "a reading")

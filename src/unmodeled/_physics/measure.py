@@ -1,14 +1,15 @@
 """The true value of each kind of channel, and the difference between two sets of values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
 
+from unmodeled._errors import InputError
 from unmodeled._logs.log import EULER, POSITION, QUATERNION, Channel
 from unmodeled._physics import rotations
-from unmodeled._physics.engine import ACCELERATION, VELOCITY
 from unmodeled._physics.scene import Scene
 from unmodeled._types import Array
 
@@ -27,29 +28,44 @@ _POSE_PARTS = {
 }
 
 
-def gauge(sim: "Sim", channel: Channel) -> Callable[[], Array]:
-    """A function that reads one of the scene's channels in every simulation."""
-    engine, part = sim._engine, channel.part
-    model = engine.scene.model
+class Unreported(Channel):
+    """A channel whose true value is wanted, whatever mechanisms report."""
+
+    @classmethod
+    def of(cls, channel: Channel) -> "Unreported":
+        return cls(*astuple(channel))
+
+
+def measured(sim: "Sim", channel: Channel) -> Array:
+    """The true value of a channel that is no input."""
+    model, part = sim._scene.model, channel.part
+    if channel.role == "reading":
+        return sim.reading(channel.name).value
     if channel.source in ("body", "site"):
         frame = sim.body(channel.target) if channel.source == "body" else sim.site(channel.target)
         if part in EULER:
-            return lambda: sim._angles(frame)[EULER.index(part)]
+            return rotations.to_euler(frame.quat)[EULER.index(part)]
         if part == "speed":
-            return lambda: frame.speed
+            return frame.speed
         attribute, index = _POSE_PARTS[part]
-        return lambda: getattr(frame, attribute)[index]
+        return getattr(frame, attribute)[index]
     if channel.source == "joint":
         joint = sim.joint(channel.target)
-        if part == "effort":
-            return lambda: engine.derived("qfrc_actuator", ACCELERATION)[:, joint._dof].copy()
-        return lambda: getattr(joint, part)
-    if channel.source == "actuator":
-        at = model.actuator_outadr[model.actuator(channel.target).id]
-        return lambda: engine.derived("actuator_force", ACCELERATION)[:, at].copy()
-    sensor = model.sensor(channel.target)
-    at, stage = sensor.adr[0] + int(part), max(int(sensor.needstage[0]), VELOCITY)
-    return lambda: engine.derived("sensordata", stage)[:, at].copy()
+        if part != "effort":
+            return getattr(joint, part)
+        field, at = "qfrc_actuator", joint._dof
+    elif channel.source == "actuator":
+        first = model.actuator_outadr[model.actuator(channel.target).id]
+        field, at = "actuator_force", first + channel.component
+    else:
+        sensor = model.sensor(channel.target)
+        if sensor.type[0] == mujoco.mjtSensor.mjSENS_USER:
+            raise InputError(
+                f"{channel.name} is a <user> sensor, whose value comes from a callback that no scene "
+                "file holds. Rename the column, so that it is learned as a reading, or ignore it."
+            )
+        field, at = "sensordata", sensor.adr[0] + int(part)
+    return sim._backend.field(field, at, 1)[0]
 
 
 class Comparison:
@@ -84,7 +100,8 @@ class Comparison:
         return values
 
     def difference(self, values: Array, reference: Array) -> Array:
-        gap = self.aligned(values, reference) - reference
+        plain = not (self.quaternions or self.angles)
+        gap = (values if plain else self.aligned(values, reference)) - reference
         for group in self.eulers:
             turn = rotations.difference(
                 *map(rotations.from_euler, (values[group], reference[group]))

@@ -119,10 +119,10 @@ class Param(Declaration):
     def __get__(self, mechanism: Mechanism | None, owner: type) -> Any:
         if mechanism is None:
             return self
-        values, name = mechanism._sim._values, self._names.get(owner) or self.name_in(owner)
+        value, name = mechanism._sim._backend.parameter, self.name_in(owner)
         if "" in self.guesses:
-            return values[name]
-        return _ValuesByObject({key: values[f"{name}[{key}]"] for key in self.guesses})
+            return value(name)
+        return _ValuesByObject({key: value(f"{name}[{key}]") for key in self.guesses})
 
     def __set__(self, mechanism: Mechanism, value: Any) -> None:
         raise AttributeError(
@@ -144,7 +144,7 @@ class _ValuesByObject:
         for key in (thing.name, thing.kind):
             if key in self._values:
                 return self._values[key]
-        return np.mean(list(self._values.values()), axis=0)
+        return np.mean(np.stack(list(self._values.values())), axis=0)
 
 
 class Hidden(Declaration):
@@ -170,22 +170,20 @@ class Hidden(Declaration):
         self.unit, self.spread, self.per_object = str(unit), float(spread), per_object
 
     def read(self, sim: "Sim", name: str) -> Array:
-        if name not in sim._memory:
-            sim._memory[name] = np.repeat(self.start[..., None], sim._size, axis=-1)
-        return sim._memory[name]
+        return sim._backend.load("hidden", name, self.start)
 
     def write(self, sim: "Sim", name: str, value: Any) -> None:
-        if self.start.shape:
-            self.read(sim, name)[...] = sim._vector(value)
-        else:
-            self.read(sim, name)[...] = sim._number(value, f"self.{self.attribute}")
+        self.read(sim, name)
+        what = f"self.{self.attribute}"
+        value = sim._vector(value) if self.start.shape else sim._number(value, what)
+        sim._backend.store("hidden", name, value)
 
     def __get__(self, mechanism: Mechanism | None, owner: type) -> Any:
         if mechanism is None:
             return self
         if self.per_object:
             return _StateByObject(self, mechanism._sim, self.name_in(owner))
-        return self.read(mechanism._sim, self.name_in(owner)).copy()
+        return self.read(mechanism._sim, self.name_in(owner))
 
     def __set__(self, mechanism: Mechanism, value: Any) -> None:
         if self.per_object:
@@ -204,7 +202,7 @@ class _StateByObject:
         self._hidden, self._sim, self._name = hidden, sim, name
 
     def __getitem__(self, thing: Any) -> Array:
-        return self._hidden.read(self._sim, f"{self._name}[{_key(thing)}]").copy()
+        return self._hidden.read(self._sim, f"{self._name}[{_key(thing)}]")
 
     def __setitem__(self, thing: Any, value: Any) -> None:
         self._hidden.write(self._sim, f"{self._name}[{_key(thing)}]", value)
@@ -231,15 +229,13 @@ class Delay(Declaration):
             name = f"{self.name_in(owner)}[{_key(of)}]"
             value = sim._number(value, "a delay's value")
             length = math.ceil(self.longest / sim.dt) + 2
-            if name not in sim._memory:
-                sim._memory[name] = np.tile(value, (length, 1))
-            ring, each, now = sim._memory[name], np.arange(sim._size), sim._ticks
-            ring[now % length, each] = value
-            back = np.fmin(np.fmax(seconds, 0), self.longest) / sim.dt
-            whole = back.astype(int)
-            at = (now - whole) % length
-            newer = ring[at, each]
-            return newer + (back - whole) * (ring[at - 1, each] - newer)
+            back = np.minimum(np.maximum(sim._number(seconds, "a delay"), 0), self.longest) / sim.dt
+            whole, backend = np.floor(back), sim._backend
+            newer, older = (
+                backend.recall(name, length, value, np.minimum(steps, backend.ticks()))
+                for steps in (whole, whole + 1)
+            )
+            return newer + (back - whole) * (older - newer)
 
         return recall
 

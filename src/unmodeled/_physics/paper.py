@@ -1,14 +1,13 @@
 """Programs in the format of the EMPIRIC paper, and every name that they import or expect.
 
 Such a program is plain Python for one simulation, so it is run for each in turn. Its memory lies
-pickled among the hidden state, and is so saved and restored with all the rest.
+pickled in the mechanisms' state, and is so saved and restored with all the rest.
 """
 
 import builtins
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -142,13 +141,11 @@ class Adapter(Mechanism):
 
     def step(self, sim: "Sim") -> None:
         key, program = f"{type(self).__name__}.model_state", self._program
-        if key not in sim._memory:
-            first = pickle.dumps({"model_state": deepcopy(program.MODEL_STATE_INIT)})
-            sim._memory[key] = np.array([first] * sim._size, object)
-        memory, last = sim._memory[key], vars(self).get("_memory")
+        first = {"model_state": program.MODEL_STATE_INIT}
+        memory, last = sim._backend.pickled(key, first), vars(self).get("_memory")
         vars(self)["_memory"] = memory
         now, before = ((sim.time - back) // (_SECONDS_OF_A_STEP - 1e-9) for back in (0, sim.dt))
-        due = (now > before) & (sim._ticks > 0)
+        due = (now > before) & (sim.time > 0)
         if memory is last and not due.any():
             return
         tables, links = _features(sim), dict[int, set[frozenset[str]]]()
@@ -173,7 +170,7 @@ class Adapter(Mechanism):
 
 def _features(sim: "Sim") -> dict[_Object, list[list[float]]]:
     """Each moving body's features in each simulation. Its type is its kind."""
-    scene, found = sim._engine.scene, {}
+    scene, found = sim._scene, {}
     moving = np.flatnonzero(scene.moving).tolist()
     for body in (sim.body(scene.model.body(index).name) for index in moving):
         own = [c for c in sim._channels if c.role == "reading" and c.target == body.name]
@@ -189,13 +186,13 @@ def _held(sim: "Sim", body: "Body") -> Any:
     """From the arm, or else from an input that is named `BODY.is_held`."""
     name = f"{body.name}.is_held"
     logged = any(c.name == name and c.role == "input" for c in sim._channels)
-    return sim.input(name) if logged else sim._held.get(body.name, 0.0)
+    return sim.input(name) if logged else sim._backend.held.get(body.name, 0.0)
 
 
 def _attach(sim: "Sim", links: Mapping[int, set[frozenset[str]]]) -> None:
     """`links` has all the welds that are wanted, in the simulations that have said."""
-    model, each = sim._engine.scene.model, range(sim._size)
-    standing = {frozenset(model.body(body).name for body in pair) for pair in sim._welds}
+    model, each = sim._scene.model, range(len(sim.time))
+    standing = {frozenset(model.body(body).name for body in pair) for pair in sim._backend.welds}
     for pair in sorted(standing.union(*links.values()), key=sorted) if links else ():
         a, b = map(sim.body, sorted(pair))
         sim.weld(a, b, where=np.array([pair in links.get(i, ()) for i in each]))

@@ -1,20 +1,22 @@
 """A model file: loading it, and reporting its mistakes by line."""
 
-import ast
 import inspect
 import os
 import re
 import traceback
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from unmodeled._errors import InputError
+from unmodeled._logs.log import Channel
 from unmodeled._physics import paper
 from unmodeled._physics.mechanism import Hidden, Mechanism, Param
 from unmodeled._physics.parameter import Parameter
+from unmodeled._physics.scene import Scene
+from unmodeled._physics.tracing import Trace, trace
 
 FORMAT = 1
 _MODULE = "unmodeled_model"
@@ -25,41 +27,65 @@ class ModelFileError(InputError):
     """A mistake in a model file."""
 
 
+class HiddenState(NamedTuple):
+    """With a `spread`, its `start` is unknown, and is a single number."""
+
+    start: float
+    unit: str
+    spread: float
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a mechanism's class declares, as plain data. An `adapted` one is in the paper's format."""
+
+    name: str
+    summary: str
+    parameters: tuple[Parameter, ...]
+    hidden: Mapping[str, HiddenState]
+    adapted: bool
+
+
+class Confinement(Protocol):
+    """Another process, which runs a model file that may not run in this one."""
+
+    def program(self, source: str, filename: str) -> "Program": ...
+
+    def trace(
+        self, program: "Program", scene: Scene, channels: Sequence[Channel], dt: float, strict: bool
+    ) -> Trace | None: ...
+
+    def call(self, method: str, *arguments: Any) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """The text of a model file and its mechanisms, which run in the order of the text.
 
-    `classes` has everything that it defines.
+    `classes` has everything that it defines, unless its code runs only in `confinement`.
     """
 
     source: str
     filename: str
-    mechanisms: tuple[type[Mechanism], ...]
+    mechanisms: tuple[Declared, ...]
     classes: tuple[type, ...] = ()
-    is_sealed: bool = False
+    confinement: Confinement | None = None
+    _traces: dict[Any, Trace | None] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: str | Path) -> "Program":
         return cls.from_source(read_source(path), str(path))
 
     @classmethod
-    def sealed(
-        cls, source: str, summaries: Mapping[str, str], guesses: Mapping[str, float]
-    ) -> "Program":
-        """What another process has said of a file. It can be shown and saved, and has not run."""
-        program = cls(source, "model.py", (), is_sealed=True)
-        vars(program)["summaries"] = {str(name): str(text) for name, text in summaries.items()}
-        vars(program)["parameters"] = {n: Parameter(n, float(v), "") for n, v in guesses.items()}
-        return program
-
-    @classmethod
     def from_source(cls, source: str = "", filename: str = "model.py") -> "Program":
+        """This runs `source`, with all the rights of this process."""
         namespace: dict[str, Any] = {"__name__": _MODULE}
         namespace |= paper.injected() if paper.is_in_the_format(source) else {}
+        file = cls(source, filename, ())
         try:
             exec(compile(source, filename, "exec", dont_inherit=True), namespace)
         except (Exception, SystemExit) as error:
-            raise cls(source, filename, ()).blame(error) from None
+            raise file.blame(error) from None
         if namespace.get("FORMAT", FORMAT) != FORMAT:
             raise ModelFileError(
                 f"{filename} has FORMAT = {namespace['FORMAT']!r}, and this version of unmodeled "
@@ -76,90 +102,70 @@ class Program:
             leaves = paper.adapted(leaves, namespace)
         except (ValueError, TypeError, AttributeError) as error:
             raise ModelFileError(f"{filename}, AGENT_PARAM_SPECS: {error}.") from None
-        mechanisms = tuple(kind for kind in leaves if issubclass(kind, Mechanism))
-        program = cls(source, filename, mechanisms, tuple(leaves))
         for kind in leaves:
+            name = kind.__name__
             if not issubclass(kind, Mechanism) and hasattr(kind, "step"):
-                raise program.fault(kind, f"write `class {kind.__name__}(Mechanism):`")
+                raise file.fault(name, f"write `class {name}(Mechanism):`")
             if issubclass(kind, Mechanism) and kind.step is Mechanism.step:
-                raise program.fault(kind, f"{kind.__name__} needs a method `def step(self, sim):`")
+                raise file.fault(name, f"{name} needs a method `def step(self, sim):`")
             if issubclass(kind, Mechanism) and kind.__init__ is not object.__init__:
-                raise program.fault(kind, "a mechanism has no __init__. Declare Param and Hidden")
-        return program
+                raise file.fault(name, "a mechanism has no __init__. Declare Param and Hidden")
+        mechanisms = tuple(_declared(kind) for kind in leaves if issubclass(kind, Mechanism))
+        return cls(source, filename, mechanisms, tuple(leaves))
+
+    def rewritten(self, source: str) -> "Program":
+        """Another text that has grown from this one, and is trusted no further."""
+        load = self.confinement.program if self.confinement else Program.from_source
+        return load(source, self.filename)
+
+    def only(self, names: Collection[str]) -> "Program":
+        """With just these of its mechanisms."""
+        return replace(self, mechanisms=tuple(m for m in self.mechanisms if m.name in names))
+
+    @property
+    def kinds(self) -> list[type[Mechanism]]:
+        """The classes of its mechanisms."""
+        own = (kind for kind in self.classes if kind.__name__ in self.summaries)
+        return [kind for kind in own if issubclass(kind, Mechanism)]
+
+    def trace(
+        self, scene: Scene, channels: Sequence[Channel], dt: float, *, strict: bool = False
+    ) -> Trace | None:
+        """One step as a graph, or None if the mechanisms can only be run in Python."""
+        if not self.mechanisms:
+            return trace((), scene, channels, dt)
+        key = (tuple(self.summaries), scene, tuple(channels), dt, strict)
+        if key not in self._traces:
+            if self.confinement:
+                self._traces[key] = self.confinement.trace(self, scene, channels, dt, strict)
+            else:
+                self._traces[key] = trace(self.kinds, scene, channels, dt, strict)
+        return self._traces[key]
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        return {
-            parameter.name: parameter
-            for mechanism in self.mechanisms
-            for param in _declared(mechanism, Param)
-            for parameter in param.parameters(mechanism)
-        }
+        return {p.name: p for mechanism in self.mechanisms for p in mechanism.parameters}
 
     @cached_property
-    def hidden(self) -> dict[str, Hidden]:
-        return {
-            state.name_in(mechanism): state
-            for mechanism in self.mechanisms
-            for state in _declared(mechanism, Hidden)
-        }
+    def hidden(self) -> dict[str, HiddenState]:
+        return {name: state for m in self.mechanisms for name, state in m.hidden.items()}
 
     @cached_property
-    def unknown_starts(self) -> dict[str, Hidden]:
+    def unknown_starts(self) -> dict[str, HiddenState]:
         """The hidden states whose first value is inferred for each log."""
         return {name: state for name, state in self.hidden.items() if state.spread}
 
-    @cached_property
-    def thresholds(self) -> list[str]:
-        """The parameters that something is compared with. The loss may be flat in them."""
-        found = []
-        for kind in (
-            node for node in ast.parse(self.source).body if isinstance(node, ast.ClassDef)
-        ):
-            tests = (node for node in ast.walk(kind) if isinstance(node, ast.Compare))
-            used = (node for test in tests for node in ast.walk(test))
-            found += [
-                f"{kind.name}.{node.attr}" for node in used if isinstance(node, ast.Attribute)
-            ]
-        return [n for n in self.parameters if self.adapted or n.partition("[")[0] in found]
-
-    @cached_property
-    def texts(self) -> dict[str, str]:
-        """Each mechanism's code, with that of the classes that it inherits from."""
-        nodes = (node for node in ast.parse(self.source).body if isinstance(node, ast.ClassDef))
-        own = {node.name: ast.unparse(node) for node in nodes}
-        return {
-            kind.__name__: "\n".join(own.get(base.__name__, "") for base in kind.__mro__)
-            for kind in self.mechanisms
-        }
-
-    @cached_property
+    @property
     def adapted(self) -> bool:
         """Whether it holds a program in the paper's format, which sees readings and sets none."""
-        return any(issubclass(mechanism, paper.Adapter) for mechanism in self.mechanisms)
-
-    @property
-    def uses_readings(self) -> bool:
-        return self.adapted or ".reading" in self.source
-
-    @cached_property
-    def remembers(self) -> bool:
-        """Whether what it does may turn on more than the present poses, inputs and readings."""
-        lasting = re.search(r"Delay\(|\.weld\(|\.start\b", self.source)
-        return bool(self.hidden or lasting or self.adapted)
-
-    @cached_property
-    def reports(self) -> bool:
-        """Whether it may change what a channel shows, or what an input is."""
-        return ".report(" in self.source or ".set_input(" in self.source
+        return any(mechanism.adapted for mechanism in self.mechanisms)
 
     @cached_property
     def summaries(self) -> dict[str, str]:
         """Each mechanism's name, and the first sentence of its docstring."""
-        texts = {m.__name__: " ".join((m.__doc__ or "").split()) for m in self.mechanisms}
-        return {name: re.split(r"(?<=[.!?])\s", text)[0] for name, text in texts.items()}
+        return {mechanism.name: mechanism.summary for mechanism in self.mechanisms}
 
-    def blame(self, error: BaseException, mechanism: type | None = None) -> ModelFileError:
+    def blame(self, error: BaseException, mechanism: str = "") -> ModelFileError:
         """`error`, restated at the last line of this file that it passed through."""
         while type(error) is RuntimeError and error.__cause__:
             error = error.__cause__
@@ -181,13 +187,13 @@ class Program:
             )
         elif not isinstance(error, ValueError | AttributeError | KeyError):
             message = f"{type(error).__name__}: {message}"
-        if not lines and mechanism is not None:
+        if not lines and mechanism:
             return self.fault(mechanism, message)
         return self._at(lines[-1] if lines else None, message)
 
-    def fault(self, mechanism: type, message: str) -> ModelFileError:
+    def fault(self, mechanism: str, message: str) -> ModelFileError:
         """An error at the line where a class begins."""
-        found = re.search(rf"^class\s+{re.escape(mechanism.__name__)}\b", self.source, re.MULTILINE)
+        found = re.search(rf"^class\s+{re.escape(mechanism)}\b", self.source, re.MULTILINE)
         return self._at(self.source[: found.start()].count("\n") + 1 if found else None, message)
 
     def _at(self, line: int | None, message: str) -> ModelFileError:
@@ -209,7 +215,20 @@ def read_source(path: str | os.PathLike[str]) -> str:
         ) from None
 
 
-def _declared(mechanism: type[Mechanism], kind: type[_Kind]) -> list[_Kind]:
+def _declared(kind: type[Mechanism]) -> Declared:
+    return Declared(
+        kind.__name__,
+        re.split(r"(?<=[.!?])\s", " ".join((kind.__doc__ or "").split()))[0],
+        tuple(p for param in _attributes(kind, Param) for p in param.parameters(kind)),
+        {
+            state.name_in(kind): HiddenState(float(state.start.flat[0]), state.unit, state.spread)
+            for state in _attributes(kind, Hidden)
+        },
+        issubclass(kind, paper.Adapter),
+    )
+
+
+def _attributes(mechanism: type[Mechanism], kind: type[_Kind]) -> list[_Kind]:
     names = dict.fromkeys(name for base in reversed(mechanism.__mro__) for name in vars(base))
     found = (inspect.getattr_static(mechanism, name) for name in names)
     return [value for value in found if isinstance(value, kind)]

@@ -8,7 +8,7 @@ from unmodeled.vectors import cross
 
 def multiply(a: Array, b: Array) -> Array:
     (aw, ax, ay, az), (bw, bx, by, bz) = a, b
-    return np.array(
+    return np.stack(
         [
             aw * bw - ax * bx - ay * by - az * bz,
             aw * bx + ax * bw + ay * bz - az * by,
@@ -41,7 +41,7 @@ def axes(quat: Array) -> Array:
         w * y,
         w * z,
     )
-    return 2 * np.array(
+    return 2 * np.stack(
         [
             [0.5 - yy - zz, xy + wz, xz - wy],
             [xy - wz, 0.5 - xx - zz, yz + wx],
@@ -69,12 +69,12 @@ def to_euler(quat: Array) -> Array:
     # Half-angle sums stay well defined at a pitch of 90 degrees, where a toppled body lies.
     total, gap = np.arctan2(z + x, w - y), np.arctan2(z - x, w + y)
     pitch = 2 * np.arctan2(np.hypot(w + y, z - x), np.hypot(w - y, z + x)) - np.pi / 2
-    return np.array([wrap(total - gap), pitch, wrap(total + gap)])
+    return np.stack([wrap(total - gap), pitch, wrap(total + gap)])
 
 
 def from_euler(angles: Array) -> Array:
     (cr, cp, cy), (sr, sp, sy) = np.cos(angles / 2), np.sin(angles / 2)
-    return np.array(
+    return np.stack(
         [
             cr * cp * cy + sr * sp * sy,
             sr * cp * cy - cr * sp * sy,

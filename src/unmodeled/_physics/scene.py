@@ -1,14 +1,20 @@
 """A user's scene: loading it, naming its parts and keeping a copy of it."""
 
+import io
 import re
-from functools import cached_property
+import tempfile
+import zipfile
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from unmodeled._errors import InputError, choices
-from unmodeled._logs.names import SceneNames
+from unmodeled._logs.log import POSITION, QUATERNION
+from unmodeled._logs.names import Control, SceneNames
 from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import scene_names
 from unmodeled._physics.quiet import quiet
@@ -16,6 +22,9 @@ from unmodeled._types import Array
 
 Pair = tuple[int, int]
 ANYTHING = -1
+_NO_EQUALITY = int(mujoco.mjtDisableBit.mjDSBL_EQUALITY) | int(
+    mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+)
 _NOT_KINDS = {"", "main", "visual", "collision"}
 
 
@@ -35,8 +44,10 @@ class Scene:
         # Fused links lose their names, and a sleeping body has state that a snapshot cannot hold.
         self._spec.compiler.fusestatic = False
         self._spec.option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        self._spec.option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
         _name_the_unnamed(self._spec)
         self.model = self._spec.compile()
+        _refuse_callbacks(self.model)
         self._variants: dict[tuple[tuple[Pair, ...], ...], mujoco.MjModel] = {((), ()): self.model}
         self._boxes: dict[int, tuple[Array, Array]] = {}
         self.start = mujoco.MjData(self.model)
@@ -92,6 +103,15 @@ class Scene:
         self._spec.encode(str(folder / "scene.mjz"), self.model)
         return "scene.mjz"
 
+    @cached_property
+    def packed(self) -> bytes:
+        """What `save` writes."""
+        with tempfile.TemporaryDirectory() as scratch:
+            return Path(scratch, self.save(Path(scratch))).read_bytes()
+
+    def __reduce__(self) -> tuple[Callable[..., "Scene"], tuple[Any, ...]]:
+        return _unpacked, (self.packed if self.present else b"", self.keyframe)
+
     def spec(self) -> mujoco.MjSpec:
         """A copy to edit."""
         return self._spec.copy()
@@ -125,6 +145,22 @@ class Scene:
     def names(self) -> SceneNames | None:
         return scene_names(self.model, self.start.ctrl) if self.present else None
 
+    @property
+    def controls(self) -> Mapping[str, Control]:
+        """By their channels' keys."""
+        return self.names.controls if self.names else {}
+
+    @cached_property
+    def mocap_inputs(self) -> dict[str, tuple[str, int]]:
+        """By its channel's key, where each part of a mocap body's pose lies in MjData."""
+        found = {}
+        for body in self.names.mocap if self.names else ():
+            mocap = int(self.model.body(body).mocapid[0])
+            for field, parts in (("mocap_pos", POSITION), ("mocap_quat", QUATERNION)):
+                for at, part in enumerate(parts, len(parts) * mocap):
+                    found[f"{body}.{part}".casefold()] = field, at
+        return found
+
     @cached_property
     def _classes(self) -> list[str]:
         """Each body's MJCF class, or else the one that its geoms share."""
@@ -155,6 +191,11 @@ class Scene:
         """For each body, whether any joint moves it."""
         return self.model.body_dofnum[self.model.body_weldid] > 0
 
+    @cached_property
+    def anchored(self) -> Array:
+        """For each body, whether it stays put: no joint moves it, and no mocap body carries it."""
+        return ~self.moving & (self.model.body_mocapid[self.model.body_rootid] < 0)
+
     def box(self, body: int) -> tuple[Array, Array]:
         """The middle and the half sizes of the box around a body's solid geoms, in its frame."""
         if body not in self._boxes:
@@ -178,6 +219,11 @@ class Scene:
     def with_extras(self, welds: tuple[Pair, ...], touches: tuple[Pair, ...]) -> mujoco.MjModel:
         """The model with inactive welds and contact sensors for these pairs of bodies appended."""
         if (welds, touches) not in self._variants:
+            if welds and self.model.opt.disableflags & _NO_EQUALITY:
+                raise InputError(
+                    "The model welds bodies, and the scene's <flag> disables equality constraints. "
+                    "Enable them."
+                )
             spec = self._spec.copy()
             body = mujoco.mjtObj.mjOBJ_BODY
             for a, b in welds:
@@ -204,6 +250,30 @@ class Scene:
                 spec.add_sensor(type=kind, objtype=body, objname=name)
             self._variants[welds, touches] = spec.compile()
         return self._variants[welds, touches]
+
+
+@lru_cache(maxsize=4)
+def _unpacked(packed: bytes, keyframe: str) -> Scene:
+    if zipfile.is_zipfile(io.BytesIO(packed)):
+        return Scene(mujoco.MjSpec.from_zip(io.BytesIO(packed)), keyframe)
+    return (
+        Scene.from_xml(packed.decode("utf-8-sig", "replace"), keyframe) if packed else Scene(None)
+    )
+
+
+def _refuse_callbacks(model: mujoco.MjModel) -> None:
+    """An actuator of the type "user" does what a callback in the user's own program says."""
+    for attribute, user in (
+        ("dyntype", mujoco.mjtDyn.mjDYN_USER),
+        ("gaintype", mujoco.mjtGain.mjGAIN_USER),
+        ("biastype", mujoco.mjtBias.mjBIAS_USER),
+    ):
+        for at in np.flatnonzero(getattr(model, f"actuator_{attribute}") == int(user)):
+            raise InputError(
+                f'The actuator {model.actuator(at).name or int(at)!r} has {attribute}="user", which '
+                "needs a callback that no scene file holds. Give it a built-in type, and write "
+                "what the callback does as a mechanism."
+            )
 
 
 def _name_the_unnamed(spec: mujoco.MjSpec) -> None:

@@ -1,22 +1,28 @@
 """`sim`: what a mechanism sees of the simulations, and the effects that it asks for."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from unmodeled._errors import choices
 from unmodeled._logs.log import Channel
-from unmodeled._logs.roles import resolve
+from unmodeled._logs.roles import as_input, resolve
 from unmodeled._physics import rotations
-from unmodeled._physics.engine import Engine
+from unmodeled._physics.backend import Backend, Effects
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.handles import Body, Joint, Reading, Site
-from unmodeled._physics.measure import gauge
-from unmodeled._physics.scene import Pair, stem
+from unmodeled._physics.measure import Unreported, measured
+from unmodeled._physics.scene import Pair, Scene, stem
 from unmodeled._types import Array
 from unmodeled.vectors import dot, unit, vector
 
+if TYPE_CHECKING:
+    from unmodeled._physics.mechanism import Mechanism
+
 _T = TypeVar("_T")
+LOOSE = (0.0, 0, 0, 0, 1, 0, 0, 0)
+"""A weld is whether it holds, and then the second body's position and orientation in the first."""
 
 
 class Sim:
@@ -28,40 +34,38 @@ class Sim:
 
     def __init__(
         self,
-        engine: Engine,
+        backend: Backend,
+        scene: Scene,
         channels: Sequence[Channel],
-        values: Mapping[str, Array],
         dt: float,
         strict: bool = False,
     ) -> None:
-        self.dt = dt
-        self._engine, self._size, self._strict = engine, engine.size, strict
-        self._values, self._channels = values, channels
-        self._ticks = np.zeros(self._size, int)
-        self._memory: dict[str, Array] = {}
-        self._welds: dict[Pair, Array] = {}
-        self._held: dict[str, Array] = {}
-        self._readings = {c.key: np.zeros(self._size) for c in channels if c.role == "reading"}
-        self._first_readings = dict(self._readings)
-        self._seen: dict[str, Array] = {}
-        self._inputs: dict[str, Array] = {}
-        self._reports: dict[str, Array] = {}
-        self._changes: dict[str, Array] = {}
-        self._wrenches = np.zeros((self._size, engine.scene.model.nbody, 6))
-        self._efforts = np.zeros((self._size, engine.scene.model.nv))
-        self._frames: dict[int, tuple[Array, Array]] = {}
-        self._last_angles = np.zeros(0), np.zeros(0)
+        self._backend, self._scene, self._channels = backend, scene, channels
+        self._dt, self._strict, self._timed = dt, strict, False
         self._found: dict[tuple[str, Any], Any] = {}
+        self._begin_step()
+
+    def _begin_step(self) -> None:
+        self._effects = Effects[Array]()
+        self._earlier_readings: dict[str, Array] = {}
+        self._frames: dict[int, tuple[Array, Array]] = {}
+
+    def _mechanisms(self, kinds: Iterable[type["Mechanism"]]) -> list["Mechanism"]:
+        made = [kind() for kind in kinds]
+        for mechanism in made:
+            vars(mechanism)["_sim"] = self
+        return made
+
+    @property
+    def dt(self) -> float:
+        """The seconds from one step to the next."""
+        self._timed = True
+        return self._dt
 
     @property
     def time(self) -> Array:
         """Seconds since the log began."""
-        return self._ticks * self.dt
-
-    @property
-    def _numbers(self) -> list[Array]:
-        """The hidden state, less what a program in the paper's format keeps in its own form."""
-        return [value for value in self._memory.values() if value.dtype != object]
+        return self._backend.ticks() * self._dt
 
     def body(self, name: str) -> Body:
         """The body with this name. "world" is the fixed world."""
@@ -69,7 +73,7 @@ class Sim:
 
     def bodies(self, *kinds: str) -> list[Body]:
         """Every body of these kinds: an MJCF class, or a name without its trailing number."""
-        scene = self._engine.scene
+        scene = self._scene
 
         def of_kind(kind: str) -> list[str]:
             return [scene.model.body(body).name for body in scene.bodies(kind)]
@@ -87,7 +91,7 @@ class Sim:
             self._index("joint", name)
             names = self._names("joint")
             exact = name if name in names else names[[n.casefold() for n in names].index(folded)]
-            return Joint(self, self._engine.scene.model.joint(exact).id)
+            return Joint(self, self._scene.model.joint(exact).id)
 
         folded = name.casefold()
         return self._once("joint", name, find)
@@ -99,50 +103,43 @@ class Sim:
         """A column of the logs that the engine knows nothing of."""
 
         def find() -> Reading:
-            if name.casefold() not in self._readings:
-                known = [c.name for c in self._channels if c.role == "reading"]
-                # Another object of a kind may have a reading that no log measured.
-                part = name.casefold().rpartition(".")[2]
-                if not any(c.part.casefold() == part for c in self._channels if c.name in known):
-                    raise KeyError(f"no reading {name!r}. {choices(name, known, 'readings')}")
-            return Reading(self, name)
-
-        reading = self._once("reading", name, find)
-        if reading._key not in self._readings:
+            known = [c for c in self._channels if c.role == "reading"]
+            # Another object of a kind may have a reading that no log measured.
             part = name.casefold().rpartition(".")[2]
-            like = next(c.key for c in self._channels if c.part.casefold() == part)
-            self._readings[reading._key] = self._first_readings[like]
-            self._first_readings[reading._key] = self._first_readings[like]
-        return reading
+            alike = [c for c in known if c.key == name.casefold()]
+            alike += [c for c in known if c.part.casefold() == part]
+            if not alike:
+                hint = choices(name, (c.name for c in known), "readings")
+                raise KeyError(f"no reading {name!r}. {hint}")
+            return Reading(self, name, alike[0].key)
+
+        return self._once("reading", name, find)
 
     def input(self, name: str) -> Array:
         """An input or an actuator's control, as earlier mechanisms have left it."""
-        return self._inputs[self._input_key(name)].copy()
+        return self._input(self._input_key(name))
 
     def set_input(self, name: str, value: Any) -> None:
         """Change what an actuator, and every later mechanism, receives."""
-        self._inputs[self._input_key(name)] = self._number(value, "an input")
+        self._effects.inputs[self._input_key(name)] = self._number(value, "an input")
 
     def measure(self, channel: str) -> Array:
         """What a channel such as "cart.x" or "imu.z" would report now, before noise."""
-        found = self._channel(channel)
-        known = self._reports.get(found.key, self._seen.get(found.key))
-        return self._true(found) if known is None else known.copy()
+        return self._shown(self._channel(channel))
 
     def report(self, channel: str, value: Any) -> None:
         """Change what a channel reports, and nothing else."""
-        self._reports[self._channel(channel).key] = self._number(value, "a report")
+        self._effects.reports[self._channel(channel).key] = self._number(value, "a report")
 
     def parameter(self, name: str) -> Array:
         """One of the engine's parameters, such as "joint.elbow.damping"."""
-        default, engine = self._engine_parameter(name), self._engine
-        of_its_kind = (v for kind, v in engine.values.items() if name in engine.table[kind].members)
-        value = self._changes.get(name, engine.values.get(name, next(of_its_kind, default)))
-        return self._number(value, name)
+        changed = self._effects.changes.get(self._engine_parameter(name))
+        return self._backend.parameter(name) if changed is None else changed.copy()
 
     def set_parameter(self, name: str, value: Any) -> None:
-        self._engine_parameter(name)
-        self._changes[name] = self._number(value, name)
+        self._backend.load("changes", self._engine_parameter(name), 0.0)
+        self._effects.changes[name] = self._number(value, name)
+        self._backend.store("changes", name, self._effects.changes[name])
 
     def lag(self, state: Any, toward: Any, seconds: Any, *, settled: bool = False) -> Array:
         """`state` one step later, as it follows `toward` with this time constant.
@@ -150,18 +147,22 @@ class Sim:
         With `settled`, it has already arrived when the log begins.
         """
         share = -np.expm1(-self.dt / np.maximum(seconds, 1e-12))
-        return state + (toward - state) * (np.where(self._ticks, share, 1) if settled else share)
+        share = np.where(self._backend.ticks() > 0, share, 1) if settled else share
+        return state + (toward - state) * share
 
     def weld(self, a: Body, b: Body, *, where: Any = True) -> None:
         """Join two bodies rigidly, as they stand, in the simulations `where` a condition holds."""
-        (a, b), weld = self._weld(a, b)
-        if (new := self._number(where, "where=").astype(bool) & (weld[0] == 0)).any():
-            back = rotations.inverse(a.quat)
-            pose = rotations.rotate(back, b.pos - a.pos), rotations.multiply(back, b.quat)
-            weld[:, new] = np.concatenate([np.ones((1, self._size)), *pose])[:, new]
+        pair, weld = self._weld(a, b)
+        a, b = (a, b) if pair[0] == a._body else (b, a)
+        back, new = rotations.inverse(a.quat), self._truth(where) & (weld[0] == 0)
+        pose = *rotations.rotate(back, b.pos - a.pos), *rotations.multiply(back, b.quat)
+        made = np.stack([self._backend.array(1.0), *pose])
+        self._backend.store("welds", pair, np.where(new, made, weld))
 
     def release(self, a: Body, b: Body, *, where: Any = True) -> None:
-        self._weld(a, b)[1][0, self._number(where, "where=").astype(bool)] = 0
+        pair, weld = self._weld(a, b)
+        weld[0] = np.where(self._truth(where), 0.0, weld[0])
+        self._backend.store("welds", pair, weld)
 
     def welded(self, a: Body, b: Body) -> Array:
         return self._weld(a, b)[1][0] > 0
@@ -169,17 +170,33 @@ class Sim:
     def tension(self, a: Body, b: Body) -> Array:
         """How hard `a` pulls `b` toward itself, if they are welded and `b` has no other weld."""
         welded, others = self.welded(a, b), b.contact_force() - b.contact_force(a)
-        force = self._engine.held_by_constraints(b._body).T - others
+        total = self._backend.field("cfrc_ext", 6 * b._body + 3, 3)
+        force = total - self._backend.field("xfrc_applied", 6 * b._body, 3) - others
         return np.where(welded, dot(force, unit(a.pos - b.pos)), 0.0)
 
-    def _weld(self, a: Body, b: Body) -> tuple[tuple[Body, Body], Array]:
+    def _weld(self, a: Body, b: Body) -> tuple[Pair, Array]:
         if not isinstance(a, Body) or not isinstance(b, Body) or a._body == b._body:
             raise ValueError("a weld joins two different bodies, from sim.body or sim.bodies")
-        a, b = sorted((a, b), key=lambda body: body._body)
-        if (a._body, b._body) not in self._welds:
-            loose = np.array([0.0, 0, 0, 0, 1, 0, 0, 0])
-            self._welds[a._body, b._body] = np.tile(loose[:, None], self._size)
-        return (a, b), self._welds[a._body, b._body]
+        pair = min(a._body, b._body), max(a._body, b._body)
+        return pair, self._backend.load("welds", pair, LOOSE)
+
+    def _apply(self, field: str, start: int, parts: Iterable[Array]) -> None:
+        forces = self._effects.forces
+        for index, part in enumerate(parts, start):
+            forces[field, index] = forces.get((field, index), 0) + part
+
+    def _input(self, key: str) -> Array:
+        changed = self._effects.inputs.get(key)
+        return self._backend.input(key) if changed is None else changed.copy()
+
+    def _shown(self, channel: Channel) -> Array:
+        """What a log would show of a channel in this step's row."""
+        if channel.role == "input":
+            return self._input(channel.key)
+        known = self._earlier_readings.get(channel.key)
+        if not isinstance(channel, Unreported):
+            known = self._effects.reports.get(channel.key, known)
+        return measured(self, channel) if known is None else known.copy()
 
     def _once(self, what: str, name: Any, find: Callable[[], _T]) -> _T:
         if (what, name) not in self._found:
@@ -187,7 +204,7 @@ class Sim:
         return self._found[what, name]
 
     def _names(self, what: str) -> list[str]:
-        model, names = self._engine.scene.model, self._engine.scene.names
+        model, names = self._scene.model, self._scene.names
         if what == "joint":
             joints = names.joints if names else {}
             return [name for name, kind in joints.items() if kind in ("hinge", "slide")]
@@ -226,14 +243,14 @@ class Sim:
 
     def _input_key(self, name: str) -> str:
         def find() -> str:
+            names = self._scene.names
+            if (control := as_input(name, names)).source:
+                return control.key
             known = {c.name: c.key for c in self._channels if c.role == "input"}
-            names = self._engine.scene.names
-            for actuator in names.actuators if names else ():
-                known[actuator] = known[f"{actuator}.ctrl"] = f"actuator:{actuator}:ctrl"
             for spelling, key in known.items():
                 if spelling.casefold() == name.casefold():
                     return key
-            hint = choices(name, known, "inputs")
+            hint = choices(name, [*known, *(names.actuators if names else ())], "inputs")
             raise KeyError(f"no input {name!r}. Name each input column with --input. {hint}")
 
         return self._once("input", name, find)
@@ -242,7 +259,7 @@ class Sim:
         def find() -> Channel:
             known = [c for c in self._channels if c.role != "input"]
             logged = [c for c in known if c.name.casefold() == name.casefold()]
-            found = logged[0] if logged else resolve(name, self._engine.scene.names)
+            found = logged[0] if logged else resolve(name, self._scene.names)
             if found is None or found.role == "input":
                 hint = choices(name, (c.name for c in known), "measured channels")
                 raise KeyError(f"no measured channel {name!r}. {hint}")
@@ -250,36 +267,22 @@ class Sim:
 
         return self._once("channel", name, find)
 
-    def _true(self, channel: Channel) -> Array:
-        if channel.role == "reading":
-            return self.reading(channel.name).value
-        return self._once("gauge", channel, lambda: gauge(self, channel))()
-
-    def _angles(self, frame: Body | Site) -> Array:
-        """Roll, pitch and yaw are asked for one after another, so the last three are kept."""
-        quat, (known, angles) = frame.quat, self._last_angles
-        if not np.array_equal(quat, known):
-            self._last_angles = quat, (angles := rotations.to_euler(quat))
-        return angles
-
-    def _engine_parameter(self, name: str) -> float:
-        if name not in self._engine.table:
-            hint = choices(name, self._engine.table, "parameters")
-            raise KeyError(f"the scene has no parameter {name!r}. {hint}")
-        return self._engine.table[name].prior.value
+    def _engine_parameter(self, name: str) -> str:
+        if name not in (table := engine_parameters(self._scene)):
+            raise KeyError(
+                f"the scene has no parameter {name!r}. {choices(name, table, 'parameters')}"
+            )
+        return name
 
     def _number(self, value: Any, what: str) -> Array:
         """A fresh array with one value for each simulation."""
-        if type(value) is np.ndarray and value.shape == (self._size,):
-            return value.astype(float)
-        if value is None or np.ndim(value) > 1 or np.size(value) not in (1, self._size):
+        shapes = ((), (1,), self._backend.ticks().shape)
+        if value is None or isinstance(value, tuple | list) or np.shape(value) not in shapes:
             raise ValueError(f"{what} must be a single number, not a vector or None")
-        number = np.empty(self._size)
-        number[:] = value
-        return number
+        return self._backend.array(value)
+
+    def _truth(self, value: Any) -> Array:
+        return self._number(value, "where=") != 0
 
     def _vector(self, value: Any) -> Array:
-        value = value if isinstance(value, np.ndarray) and value.ndim == 2 else vector(value)
-        whole = np.empty((len(value), self._size))
-        whole[:] = value
-        return whole
+        return self._backend.array(vector(value), (3,))

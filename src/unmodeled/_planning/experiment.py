@@ -120,11 +120,12 @@ class Experiments:
 
     def _run(self, schedules: Sequence[Schedule], doubt: Doubt) -> tuple[Array, Array]:
         """The paths, (schedules, draws, numbers), and each schedule's danger."""
-        measured, horizon, dt = self.episode.channels, self.space.horizon, doubt.futures.system.dt
+        measured, horizon = self.episode.channels, self.space.horizon
+        time = doubt.futures.instants(horizon)
         facts = [self.belief.facts_for(channel) for channel in measured]
         noise = np.array([f.noise if f and f.noise else np.inf for f in facts])
         drift = np.array([f.drift if f else 0.0 for f in facts])
-        rows = np.array([horizon / ((f and f.interval) or dt) for f in facts])
+        rows = np.array([horizon / ((f and f.interval) or time[1]) for f in facts])
         usable = np.isfinite(noise)
 
         channels = [*measured, *self.aim.channels.values()]
@@ -141,7 +142,7 @@ class Experiments:
             usual = values.sum(axis=-1, keepdims=True) / (~failed).sum(axis=-1).clip(1)[:, None]
             values = np.where(failed, usual, values)[usable]
             pooled = noise * np.sqrt(len(ticks) / rows)
-            paths.append(whitened(values, ticks * dt, pooled[usable], drift[usable]))
+            paths.append(whitened(values, time[ticks], pooled[usable], drift[usable]))
             dangers.append(
                 failed.mean(axis=-1) + self.aim.danger(seen[len(measured) :], _CLEARANCE)
             )

@@ -10,12 +10,16 @@ from unmodeled._inference.budget import Budget, rollout_work
 from unmodeled._inference.data import Data, Episode
 from unmodeled._inference.locate import known_data, locate
 from unmodeled._logs.log import Channel
-from unmodeled._physics.rollout import held_inputs, rollout
-from unmodeled._physics.simulator import Simulator, Snapshot, System
 from unmodeled._planning.schedules import Schedule
+from unmodeled._simulate.inputs import Inputs
+from unmodeled._simulate.rollout import Timetable, rollout
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Snapshot
+from unmodeled._simulate.system import System
 from unmodeled._types import Array
 
 _MOST_NUMBERS, _DRAWS_OF_A_COURSE = 4_000_000, 24
+_USUAL_SPACING, _USUAL_INSTANTS, _MOST_INSTANTS = 0.02, 300, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +48,16 @@ class Futures:
         return Futures(self.system, values, self.state.take(draws), self.seeds[draws])
 
     def work(self, horizon: float, simulations: int) -> float:
-        system = self.system
-        ticks = int(np.ceil(horizon / system.dt))
-        steps = ticks * system.substeps * simulations
-        return rollout_work(ticks, steps, system.scene.model.nv, len(system.program.mechanisms))
+        return rollout_work(self.system, [self.system.steps_in(horizon)], simulations)
+
+    def instants(self, horizon: float) -> Array:
+        """The times at which a plan is looked at, from 0 to the horizon."""
+        system, spacing = self.system, self.system.stepping.interval
+        if system.scene.model.nv:
+            spacing = min(max(spacing, horizon / _USUAL_INSTANTS), _USUAL_SPACING)
+            spacing = system.dt * system.steps_in(max(spacing, horizon / _MOST_INSTANTS))
+        count = max(int(np.ceil(horizon / spacing - 1e-6)), 1)
+        return np.append(np.arange(count) * spacing, horizon)
 
     def course(self, schedule: Schedule, shown: Sequence[Channel]) -> Course:
         """Of the channels `shown`, and then of the inputs."""
@@ -56,36 +66,32 @@ class Futures:
         seen = next(some.run([schedule], channels, np.zeros(len(channels))))[:, :, 0]
         sound = ~np.isnan(seen).any(axis=(0, 1))
         bands = np.quantile(seen[..., sound] if sound.any() else seen, [0.05, 0.5, 0.95], axis=-1)
-        time = np.minimum(np.arange(seen.shape[1]) * self.system.dt, schedule.time[-1])
-        return Course(time, channels, bands)
+        return Course(self.instants(schedule.time[-1]), channels, bands)
 
     def run(
         self, schedules: Sequence[Schedule], channels: Sequence[Channel], drift: Array
     ) -> Iterator[Array]:
         """(channels, instants, schedules, draws), for as many schedules at a time as fit in memory.
 
-        The last instant is the horizon. Each channel takes a random walk, of variance `drift` a
-        second, which is the same under every schedule.
+        Each channel takes a random walk, of variance `drift` a second, which is the same under
+        every schedule. A schedule is a list of commands, so each of its values holds.
         """
-        dt = self.system.dt
-        clock = schedules[0].time[-1] / dt
-        ticks = np.arange(max(int(np.ceil(clock - 1e-6)), 1) + 1)
-        walks = np.zeros((len(channels), len(ticks), 1, len(self)))
+        dt, time = self.system.dt, self.instants(schedules[0].time[-1])
+        walks, timetable = np.zeros((len(channels), len(time), 1, len(self))), Timetable(time, dt)
         for draw, seed in enumerate(self.seeds if drift.any() else ()):
-            steps = np.random.default_rng(seed).standard_normal((len(channels), len(ticks) - 1))
-            walks[:, 1:, 0, draw] = np.cumsum(steps, axis=1) * np.sqrt(drift * dt)[:, None]
-        most = max(1, _MOST_NUMBERS // max(walks.size, len(ticks) * len(self.system.inputs)))
+            steps = np.random.default_rng(seed).standard_normal((len(channels), len(time) - 1))
+            walks[:, 1:, 0, draw] = np.cumsum(
+                steps * np.sqrt(np.outer(drift, np.diff(time))), axis=1
+            )
+        most = max(1, _MOST_NUMBERS // max(walks.size, len(self)))
         for at in range(0, len(schedules), most):
             some = schedules[at : at + most]
-            follows, draws = np.divmod(np.arange(len(some) * len(self)), len(self))
-            tiled = self.take(draws)
-            sim = Simulator(self.system, len(draws), tiled.values)
+            tiled = self.take(np.arange(len(some) * len(self)) % len(self))
+            sim = Simulator(self.system, len(tiled), tiled.values)
             sim.restore(tiled.state)
-            held = np.stack([held_inputs(s.time, s.values, dt, len(ticks)) for s in some], axis=-1)
-            seen = rollout(sim, held, follows, channels, ticks)
-            seen = seen.reshape(len(channels), len(ticks), len(some), len(self)) + walks
-            seen[:, -1] += (ticks[-1] - clock) * (seen[:, -2] - seen[:, -1])
-            yield seen
+            inputs = Inputs.of([(each.time, each.values) for each in some], dt)
+            seen = rollout(sim, inputs, [timetable] * len(some), [len(self)] * len(some), channels)
+            yield np.stack(seen, axis=2) + walks
 
 
 def draw_futures(

@@ -89,9 +89,5 @@ def trial_range(
 
 
 def _control_range(channel: Channel, scene: Scene) -> Range:
-    if channel.source == "actuator":
-        actuator = scene.model.actuator(channel.target)
-        if np.all(actuator.ctrllimited):
-            low, high = np.ravel(actuator.ctrlrange)[:2]
-            return float(low), float(high)
-    return -math.inf, math.inf
+    control = scene.controls.get(channel.key)
+    return (control.low, control.high) if control else (-math.inf, math.inf)

@@ -5,12 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
-from unmodeled._physics.engine import ACCELERATION
-from unmodeled._physics.simulator import Simulator
 from unmodeled._robot import arm
 from unmodeled._robot.cell import STEP, Cell
 from unmodeled._robot.controller import Controller
 from unmodeled._robot.path import Effect
+from unmodeled._simulate.simulator import Simulator
 from unmodeled._types import Array
 
 _CLICK, _AT_REST, _SET_MOVING = 0.003, 0.002, 0.01
@@ -30,6 +29,12 @@ class Rig(Protocol):
     def step(self, switches: Array, active: Array) -> Senses:
         """Run the `active` simulations for one step under the controller's command."""
         ...
+
+
+def ticks_of(sim: Simulator) -> tuple[int, int]:
+    """The ticks in a step of the robot, and the engine's steps in a tick."""
+    tick = sim.system.stepping.interval
+    return round(STEP / tick), sim.system.steps_in(tick)
 
 
 def pose_columns(sim: Simulator, cell: Cell) -> Array:
@@ -68,14 +73,10 @@ class ArmRig:
         sim, engine = self._sim, self._sim.engine
         inputs = np.concatenate([self._controller.controls, switches])
         touches, resting = np.zeros((len(self._sensors), sim.size), bool), self._speeds() < _AT_REST
-        for _ in range(round(STEP / sim.system.dt)):
-            sim.act(inputs)
-            # The last substep's sensors come free, unless a new weld rebuilds the batch.
-            batch, sensed = engine.batch, engine.batch.bind("sensordata")
-            sim.advance(active)
-            if engine.batch is not batch:
-                sensed = engine.derived("sensordata", ACCELERATION)
-            touches |= sensed[:, self._sensors].T > 0
+        ticks, steps = ticks_of(sim)
+        for _ in range(ticks):
+            sim.step(inputs, steps, active)
+            touches |= (sim.sensed[:, self._sensors].T > 0) & active
         # A tap can begin and end between two looks at the sensors.
         aimed = np.arange(len(resting))[:, None] == self._controller.aim.thing
         pushed = aimed & (self._controller.effect == Effect.PUSH)

@@ -7,14 +7,13 @@ is made by a pair of fingertips. Only planners use this. The world always runs t
 import numpy as np
 
 from unmodeled._physics import rotations
-from unmodeled._physics.simulator import Simulator
 from unmodeled._robot import arm
 from unmodeled._robot.boxes import Boxes
-from unmodeled._robot.cell import STEP
 from unmodeled._robot.controller import Controller
 from unmodeled._robot.path import NOTHING, Effect
-from unmodeled._robot.rig import Senses, pose_columns, poses_in
+from unmodeled._robot.rig import Senses, pose_columns, poses_in, ticks_of
 from unmodeled._robot.slumber import Pins, Slumber
+from unmodeled._simulate.simulator import Simulator
 from unmodeled._types import Array
 
 _AWAY = np.array([0.0, 0.0, 100.0])
@@ -44,12 +43,11 @@ class SketchRig:
         self._slumber.wake(pushing | (effect == Effect.RELEASE), switches)
         self._carried[:, (effect == Effect.RELEASE) | (controller.grip.thing == NOTHING)] = False
         pins = self._pins()
-        ticks = round(STEP / sim.system.dt)
+        ticks, steps = ticks_of(sim)
         for tick in range(ticks):
             if "push" in self._cell.skills:
                 self._put_fingertips(before + (self._hand - before) * (tick + 1) / ticks, pushing)
-            sim.act(switches)
-            self._slumber.advance(active, pins)
+            self._slumber.step(switches, steps, active, pins)
         if (grasp := arrived & (effect == Effect.GRASP)).any():
             self._grasp(np.flatnonzero(grasp), controller.aim.thing[grasp])
         handling = pushing | (effect == Effect.GRASP) | (effect == Effect.RELEASE)
@@ -80,7 +78,7 @@ class SketchRig:
     def _take(self, which: Array, things: Array, hand: Array) -> None:
         """Fix things, and all that is welded to them, in the frame of `hand`."""
         self._carried[things, which] = True
-        welds = self._sim.snapshot().parts["welds"]
+        welds = self._sim.state.welds
         for _ in welds:
             for pair, weld in welds.items():
                 if set(pair) <= set(self._bodies):

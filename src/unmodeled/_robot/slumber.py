@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmodeled._physics.simulator import Simulator
+from unmodeled._simulate.simulator import Simulator
 from unmodeled._types import Array
 
 _STILL, _SAME_LOAD = 1e-4, 1e-6
 _TICKS_TO_FALL_ASLEEP = 2
 # A changed parameter or a released weld wakes nothing, so with those no sleep lasts long.
-_WAKE_NOTHING = (".set_parameter(", ".release(", ".restore_model_attachments(")
 _LONGEST_SECONDS = 0.5
 
 
@@ -31,7 +30,7 @@ class Slumber:
         self._calm, self._asleep = np.zeros((2, sim.size), int)
         self._loads = self._present_loads()
         self._inputs: Array | None = None
-        self._restless = any(call in sim.system.program.source for call in _WAKE_NOTHING)
+        self._restless = sim.system.keeps("changes", "welds")
 
     def wake(self, where: Array, inputs: Array) -> None:
         """Wake these simulations, and those whose `inputs` have changed."""
@@ -39,20 +38,20 @@ class Slumber:
             where = where | (inputs != self._inputs).any(axis=0)
         self._calm[where], self._inputs = 0, inputs
 
-    def advance(self, active: Array, pins: Pins) -> None:
-        """As `Simulator.advance`."""
+    def step(self, inputs: Array, steps: int, active: Array, pins: Pins) -> None:
+        """As `Simulator.step`."""
         sim = self._sim
         awake = active & (self._calm < _TICKS_TO_FALL_ASLEEP)
         if self._restless:
-            awake |= active & (self._asleep * sim.system.dt > _LONGEST_SECONDS)
+            awake |= active & (self._asleep * steps * sim.system.dt > _LONGEST_SECONDS)
         self._pin(pins)
-        sim.advance(awake)
+        sim.step(inputs, steps, awake)
         loads = self._present_loads()
         if len(idle := np.flatnonzero(active & ~awake)):
             stirred = np.zeros(sim.size, bool)
             stirred[idle] = (np.abs(loads[idle] - self._loads[idle]) > _SAME_LOAD).any(axis=1)
             if stirred.any():
-                sim.engine.advance(sim.system.substeps, stirred)
+                sim.step_engine(steps, stirred)
                 awake |= stirred
         self._pin(pins)
         np.copyto(self._loads, loads, where=awake[:, None])

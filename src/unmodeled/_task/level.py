@@ -9,10 +9,10 @@ from unmodeled._logs.log import EULER, POSITION, Channel
 from unmodeled._logs.roles import as_input, resolve
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import System
 from unmodeled._robot import arm, skills
 from unmodeled._robot.calls import Argument, Offer
 from unmodeled._robot.cell import STEP, Cell, Thing
+from unmodeled._simulate.system import Stepping, System
 from unmodeled._task.goal import Goal
 
 RAW = "apply"
@@ -39,7 +39,7 @@ class Level:
     scene's MJCF without the arm. Its poses, and the values in `readings`, say only roughly how
     the level starts. `noise` has each noisy channel's sigma; the arm's joints are exact.
     With raw inputs, the channels of the scene that are measured are those in `noise`.
-    In a scene, mechanisms act every `tick` seconds.
+    The robot feels, and a sketch moves its fingertips, every `tick` seconds.
     """
 
     name: str
@@ -114,13 +114,17 @@ class Level:
             return self.bare_channels
         return (*arm.CONTROLS, *self.bare_channels, *arm.JOINTS)
 
+    @property
+    def stepping(self) -> Stepping:
+        return Stepping(STEP if self.bare_scene is None else self.tick)
+
     def system(self, program: Program, *, with_arm: bool = False) -> System:
         """`program` in the base scene. A level's scenes are compiled once."""
         if self.bare_scene is None:
-            return System(_no_scene(), program, self.channels, STEP)
+            return System(_no_scene(), program, self.channels, self.stepping)
         if with_arm and self.cell:
-            return System(compiled(self.scene, arm.KEYFRAME), program, self.channels, self.tick)
-        return System(compiled(self.bare_scene), program, self.bare_channels, self.tick)
+            return System(compiled(self.scene, arm.KEYFRAME), program, self.channels, self.stepping)
+        return System(compiled(self.bare_scene), program, self.bare_channels, self.stepping)
 
 
 def pose_noise(things: tuple[Thing, ...], metres: float, radians: float) -> dict[str, float]:

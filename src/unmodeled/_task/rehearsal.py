@@ -14,10 +14,10 @@ from unmodeled._logs.log import Channel
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
 from unmodeled._physics.quiet import quiet
-from unmodeled._physics.simulator import Snapshot, Start
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._robot.controller import Hand
 from unmodeled._robot.switches import SwitchState
+from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._task.experience import Episode
 from unmodeled._task.goal import Judge
 from unmodeled._task.level import Level
@@ -98,8 +98,6 @@ def rehearse(
         raise InputError("There is nothing to rehearse. Give at least one plan.")
     now, judge = (past.last, deepcopy(_judge_after(past))) if past else (None, None)
     stage = Stage(level, program, values, size, sketch=sketch, start=start, now=now, judge=judge)
-    if sketch:  # Plans that begin alike in one draw are stepped as one until they differ.
-        stage.sim.engine.share()
     lengths = np.array([len(plan) for plan in plans])
     raw = None if stage.robot else _raw_inputs(level, plans, lengths)
     script = _Script(level, stage.robot, plans, poses) if stage.robot else None

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from unmodeled._errors import InputError, choices
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Start
 from unmodeled._robot.calls import Call, offer_for
+from unmodeled._simulate.state import Start
 from unmodeled._task.experience import Episode, Observation, Outcome
 from unmodeled._task.level import RAW, Level
 from unmodeled._task.noise import noisy

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Simulator, Snapshot, Start
 from unmodeled._robot import arm
 from unmodeled._robot.cell import STEP
 from unmodeled._robot.controller import Controller, Hand
 from unmodeled._robot.rig import ArmRig, Rig, pose_columns, poses_in
 from unmodeled._robot.sketch import SketchRig
 from unmodeled._robot.switches import Switchboard, SwitchState
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._task.experience import Observation
 from unmodeled._task.goal import Judge
 from unmodeled._task.level import Level, compiled
@@ -51,7 +52,7 @@ class Robot:
         inputs, grip = self.inputs, self.controller.grip
         if self._sim.system.program.adapted:
             names = self.controller.cell.names
-            self._sim.view._held = {name: grip.thing == i for i, name in enumerate(names)}
+            self._sim.held = {name: grip.thing == i for i, name in enumerate(names)}
         senses = self._rig.step(self.switchboard.on.astype(float), active)
         self.controller.sense(senses.joints, senses.fingers)
         self.switchboard.step(senses.buttons)
@@ -94,23 +95,13 @@ class Stage:
         else:
             assert raw is not None
             inputs = raw
-            for _ in range(round(STEP / self.sim.system.dt)):
-                self.sim.act(inputs)
-                self.sim.advance(active)
+            self.sim.step(inputs, self.sim.system.steps_in(STEP), active)
         self._look(inputs, active)
         return inputs
 
     def _look(self, raw: Array, active: Array) -> None:
-        # Mechanisms must act before they report, and the coming step's inputs are not chosen yet.
-        sim, inputs = self.sim, self.robot.inputs if self.robot else raw
-        if sim.system.program.reports:
-            before = sim.snapshot()
-            sim.act(inputs)
-            self.row = sim.observe(self.channels)
-            sim.restore(before)
-        else:
-            sim.hold(inputs)
-            self.row = sim.observe(self.channels)
+        # The coming step's inputs are not chosen yet.
+        self.row = self.sim.observe(self.robot.inputs if self.robot else raw, self.channels)
         names = (channel.name for channel in self.channels)
         self.judge.see(dict(zip(names, self.row, strict=True)), self.touched, active)
 
@@ -126,11 +117,11 @@ class Stage:
                 qpos[:, columns] = now.pose(name)
         hidden = {}
         if isinstance(start, Snapshot):
-            start = start.take(np.arange(size) % len(start.parts["own"]["ticks"]))
+            start = start.take(np.arange(size) % len(start))
             if level.sensed:
                 sim.restore(start)
                 return
-            sim.restore(Snapshot({**start.parts, "engine": sim.engine.save()}))
+            sim.restore(start, engine=False)
             saved = start.parts["engine"]
             qpos[:, : len(saved["qpos"])] = saved["qpos"].T
             qvel[:, : len(saved["qvel"])] = saved["qvel"].T

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+import unmodeled._simulate.preload  # noqa: F401
 from unmodeled._agent import words, written
 from unmodeled._agent.journal import Entry
 from unmodeled._agent.means import Means
@@ -15,9 +16,10 @@ from unmodeled._agent.roster import toolbox_for
 from unmodeled._contain.child import Link
 from unmodeled._errors import InputError
 from unmodeled._inference.belief import Hypothesis
-from unmodeled._physics.check import check_program
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.system import Stepping
 from unmodeled._task.experience import Episode, Observation, Outcome
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
@@ -90,7 +92,7 @@ class Workbench:
             draws = {name: np.array(values) for name, values in belief["draws"].items()}
             program = Program.from_source(belief["source"])
             whole = Hypothesis(
-                program, 1.0, belief["period"], belief["best"], draws, belief["count"]
+                program, 1.0, Stepping(belief["period"]), belief["best"], draws, belief["count"]
             )
             tools.models.add(
                 written.Fitted(whole, version.parameters, version.residuals), version.source
@@ -115,7 +117,11 @@ class Workbench:
         for version in models.versions[self._sent :]:
             own = models.belief_in(version.number).hypotheses[0]
             draws = {name: values.tolist() for name, values in own.draws.items()}
-            belief = {"source": own.program.source, "period": own.period, "count": own.count}
+            belief = {
+                "source": own.program.source,
+                "period": own.stepping.interval,
+                "count": own.count,
+            }
             new.append({**asdict(version), "belief": {**belief, "best": own.best, "draws": draws}})
         self._sent, present = len(models.versions), models.present.number
         rehearsed = list(map(str, self._rehearsed))
@@ -163,7 +169,7 @@ class Workbench:
     def search(self, keep: bool) -> str:
         tools, models = self._tools, self._tools.models
         program = self._program
-        if keep and program.uses_readings and tools.modelled.cell:
+        if keep and tools.modelled.cell and tools.modelled.system(program).uses_readings:
             raise InputError("The search cannot add to laws of readings. Leave out keep.")
         if keep or models.present.number not in self._searched:
             models.start_again(program if keep else Program.from_source())

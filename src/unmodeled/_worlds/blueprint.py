@@ -8,8 +8,8 @@ import numpy as np
 
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Start
 from unmodeled._robot.calls import Call
+from unmodeled._simulate.state import Start
 from unmodeled._task.rehearsal import Rehearsal, rehearse
 from unmodeled._task.simulated import SimulatedWorld, Task
 from unmodeled._task.world import World

@@ -7,9 +7,9 @@ from itertools import compress, product
 import numpy as np
 
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Start
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import Cell, Region, Switch, Thing
+from unmodeled._simulate.state import Start
 from unmodeled._task.conditions import Not, Still, Vertical, Within
 from unmodeled._task.goal import Cause, Goal
 from unmodeled._task.level import Level, pose_noise

@@ -6,8 +6,8 @@ import numpy as np
 
 from unmodeled._physics.program import Program
 from unmodeled._physics.rotations import wrap
-from unmodeled._physics.simulator import Start
 from unmodeled._robot.calls import Argument, Call
+from unmodeled._simulate.state import Start
 from unmodeled._task.conditions import Near
 from unmodeled._task.goal import Goal
 from unmodeled._task.level import RAW, Level

@@ -6,8 +6,8 @@ from itertools import zip_longest
 import numpy as np
 
 from unmodeled._physics.rotations import from_euler
-from unmodeled._physics.simulator import Start
 from unmodeled._robot.cell import STEP, Cell
+from unmodeled._simulate.state import Start
 from unmodeled._types import Array
 
 _SCENE = """<mujoco model="{name}">

@@ -17,8 +17,8 @@ from unmodeled._api.work import PathLike, check_seconds, names
 from unmodeled._errors import InputError, choices
 from unmodeled._files import check_folder, exclusively, write_files
 from unmodeled._llm.speaker import speaker
-from unmodeled._physics.cores import thread_count
 from unmodeled._report.bench_page import bench_page
+from unmodeled._simulate.cores import thread_count
 from unmodeled._worlds.registry import BENCHMARK
 
 _RESULTS, _RUNS, _TABLE, _PAGE = "results", "runs", "results.csv", "report.html"

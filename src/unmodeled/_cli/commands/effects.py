@@ -17,6 +17,7 @@ def effects(
     ],
     plot: Annotated[Path, Option("--plot", metavar="FILE", help="The map: PNG, SVG or PDF.")],
     scene: options.OtherScene = None,
+    trust: options.Trust = False,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
@@ -27,7 +28,7 @@ def effects(
         from unmodeled._api.model import load
 
         check_plot(plot, force=force)
-        made = load(folder).effects(
+        made = load(folder, trust=trust).effects(
             log, over=options.limits(over, "--over"), scene=scene, seed=seed
         )
         made.plot(plot, force=force)

@@ -15,6 +15,7 @@ def export(
     draws: Annotated[
         int, Option("--draws", metavar="N", help="Also write this many, drawn from the belief.")
     ] = 0,
+    trust: options.Trust = False,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
@@ -24,7 +25,7 @@ def export(
         from unmodeled._api.model import load
         from unmodeled._cli.show import show_export
 
-        exported = load(folder).export(out, draws=draws, seed=seed, force=force)
+        exported = load(folder, trust=trust).export(out, draws=draws, seed=seed, force=force)
     warn(exported.warnings)
     if json:
         print_json(exported.to_json())

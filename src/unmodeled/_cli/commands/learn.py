@@ -24,6 +24,16 @@ def learn(
     origin: options.Origin = None,
     up: options.Up = None,
     pd: options.Pd = None,
+    interpolate: Annotated[
+        options.Texts,
+        Option("--interpolate", metavar="INPUT", help="It is a smooth signal that was sampled."),
+    ] = None,
+    hold: Annotated[
+        options.Texts, Option("--hold", metavar="INPUT", help="It holds from each row to the next.")
+    ] = None,
+    substeps: Annotated[
+        int | None, Option("--substeps", metavar="N", help="Steps for each row, with no scene.")
+    ] = None,
     start_from: Annotated[
         Path | None,
         Option(
@@ -32,6 +42,7 @@ def learn(
             help="Begin with this model file, or update this model folder.",
         ),
     ] = None,
+    trust: options.Trust = False,
     no_search: Annotated[bool, Option("--no-search", help="Only fit. Add no mechanism.")] = False,
     fix: Annotated[
         options.Texts, Option("--fix", metavar="PARAMETER[=VALUE]", help="Hold a parameter still.")
@@ -68,7 +79,11 @@ def learn(
                 keyframe=keyframe,
                 **options.reading(inputs, ignore, columns, units, noise),
                 **options.tracking(fps, scale, origin, up, pd),
+                interpolate=interpolate or (),
+                hold=hold or (),
+                substeps=substeps,
                 start_from=start_from,
+                trust=trust,
                 search=not no_search,
                 fix=options.fixed(fix or ()),
                 free=free or (),

@@ -29,6 +29,7 @@ def predict(
     units: options.Units = None,
     noise: options.Noise = None,
     plot: options.Plot = None,
+    trust: options.Trust = False,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
@@ -40,7 +41,7 @@ def predict(
         from unmodeled._cli.show import show_prediction
 
         check_plot(plot, force=force, inputs=[out])
-        model = load(folder)
+        model = load(folder, trust=trust)
         prediction = model.predict(
             logs,
             after=after,

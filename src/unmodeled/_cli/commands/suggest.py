@@ -27,6 +27,7 @@ def suggest(
     units: options.Units = None,
     noise: options.Noise = None,
     plot: options.Plot = None,
+    trust: options.Trust = False,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
@@ -40,7 +41,7 @@ def suggest(
 
         check_plot(plot, force=force, inputs=[out])
         with progress() as listener:
-            made = load(folder).suggest(
+            made = load(folder, trust=trust).suggest(
                 log,
                 goal=goal,
                 keep=options.all_of(keep or []),

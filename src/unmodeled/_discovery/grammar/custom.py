@@ -36,7 +36,9 @@ def _shape(program: Program, part: type[Part]) -> type[Shape]:
             raise ValueError("it must give one number for each value of {x}")
     except Exception as error:
         advice = 'Write one such as formula = "np.tanh({x} / {k})"'
-        raise program.fault(part, f"its formula does not work ({error}). {advice}") from None
+        raise program.fault(
+            part.__name__, f"its formula does not work ({error}). {advice}"
+        ) from None
     name, fitted = identifier(part.__name__), "{k}" in part.formula
 
     def tries(self: Shape, x: Array) -> Sequence[float]:

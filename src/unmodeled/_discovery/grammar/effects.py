@@ -10,7 +10,7 @@ from unmodeled._discovery.grammar.signals import Input
 from unmodeled._discovery.grammar.subjects import Point, Subject
 from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.words import literal, product_of_units
-from unmodeled._physics.kinematics import body_of
+from unmodeled._simulate.kinematics import body_of
 from unmodeled._types import Array
 
 if TYPE_CHECKING:
@@ -60,10 +60,7 @@ class Acting(Effect):
 
 
 def _yield(tracked: Tracked, at: Evaluation, bodies: Sequence[int], turning: bool) -> Array:
-    engine = at.trace.simulator.engine
-    jacobians = [
-        engine.batch.jac(body, engine.derived("xipos")[:, body])[int(turning)] for body in bodies
-    ]
+    jacobians = [at.trace.simulator.engine.jacobian(body, turning=turning) for body in bodies]
     return np.einsum("tcv,mtdv->cdmt", tracked.mobility, np.array(jacobians))
 
 

@@ -10,8 +10,10 @@ from scipy.ndimage import median_filter
 from unmodeled._logs.log import Log
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, Start, System
 from unmodeled._physics.view import Sim
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
+from unmodeled._simulate.system import Stepping, System
 from unmodeled._types import Array
 
 _SIGMAS_OF_A_CHANGE, _ROWS_SMOOTHED = 3.0, 7
@@ -37,12 +39,11 @@ class Diary:
     @cached_property
     def sim(self) -> Sim:
         """One simulation for each row, so that a gate is read as a model file reads it."""
-        system = System(self.scene, Program.from_source(), self.log.channels, self.dt)
+        system = System(self.scene, Program.from_source(), self.log.channels, Stepping(self.dt))
         sim = Simulator(system, len(self.qpos))
         readings = {name.casefold(): self.smoothed(name) for name in self.noise}
         sim.place(Start(self.qpos, np.zeros((len(self.qpos), self.scene.model.nv)), readings))
-        sim.act(self.log.columns(system.inputs).T)
-        return sim.view
+        return sim.view(self.log.columns(system.inputs).T)
 
     @cached_property
     def bodies(self) -> dict[str, list[str]]:

@@ -23,7 +23,7 @@ from unmodeled._logs.log import EULER
 from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import joint_units
 from unmodeled._physics.engine_parameters import engine_parameters
-from unmodeled._physics.kinematics import body_of
+from unmodeled._simulate.kinematics import body_of
 
 
 def body_slots(survey: Survey) -> Iterator[Slot]:

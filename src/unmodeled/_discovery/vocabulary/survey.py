@@ -21,8 +21,8 @@ from unmodeled._discovery.track import Tracked
 from unmodeled._discovery.words import identifier
 from unmodeled._logs.log import Channel
 from unmodeled._physics.catalogue import servo_kind
-from unmodeled._physics.kinematics import body_of
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.kinematics import body_of
 
 _T = TypeVar("_T")
 MOST_PLACES, MOST_NEIGHBOURS = 6, 6

@@ -8,8 +8,8 @@ import numpy as np
 
 from unmodeled._logs.log import POSITION
 from unmodeled._physics.program import Program
-from unmodeled._physics.simulator import Snapshot
 from unmodeled._robot.calls import Call
+from unmodeled._simulate.state import Snapshot
 from unmodeled._task.conditions import aims_of
 from unmodeled._task.experience import Episode, mean_pose, poses_of
 from unmodeled._task.features import Features

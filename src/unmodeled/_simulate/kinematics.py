@@ -11,7 +11,9 @@ from unmodeled._physics.catalogue import sensor_kind
 from unmodeled._physics.measure import Comparison
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
+from unmodeled._simulate.system import Stepping, System
 from unmodeled._types import Array
 
 _NUDGE = 1e-6
@@ -73,9 +75,9 @@ class Kinematics:
         self._model, self._channels, self._size, self._dofs = scene.model, channels, size, dofs
         self.comparison = Comparison(scene, channels)
         self.orders = np.array([order(scene, channel) for channel in channels])
-        system = System(scene, Program.from_source(), (), scene.model.opt.timestep)
+        system = System(scene, Program.from_source(), (), Stepping(scene.model.opt.timestep))
         self._sim = Simulator(system, size * (1 + len(dofs)))
-        self._sim.act(np.zeros((0, self._sim.size)))
+        self._no_inputs = np.zeros((0, self._sim.size))
         nudges = np.vstack([np.zeros(scene.model.nv), _NUDGE * np.eye(scene.model.nv)[dofs]])
         self._nudges = np.tile(nudges, (size, 1))
 
@@ -93,11 +95,11 @@ class Kinematics:
             else:
                 self._sim.place(Start(qpos, qvel + self._nudges))
             rows = np.flatnonzero(self.orders == kind).tolist()
-            seen[rows] = self._sim.observe([self._channels[row] for row in rows])
+            seen[rows] = self._sim.observe(self._no_inputs, [self._channels[row] for row in rows])
         table = seen.reshape(len(seen), self._size, copies)
         slopes = self.comparison.difference(table[..., 1:], table[..., :1]) / _NUDGE
         return table[..., 0], np.where(np.abs(slopes) < 1e-5, 0, slopes).transpose(1, 0, 2)
 
     def mass_entries(self) -> Array:
         """The sparse lower triangle of the mass matrix at the states last given to `at`."""
-        return self._sim.engine.derived("M")[:: 1 + len(self._dofs)]
+        return self._sim.engine.read("M")[:: 1 + len(self._dofs)]

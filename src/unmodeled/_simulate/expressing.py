@@ -1,18 +1,19 @@
-"""Mechanisms as MJCF. Each is probed as a black box, so it does not matter how it was written."""
+"""Mechanisms as MJCF. The graph says what each acts on, and its values are matched numerically."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 from scipy.optimize import least_squares
 
-from unmodeled._physics.simulator import Simulator, Start, System
+from unmodeled._simulate.simulator import Simulator
+from unmodeled._simulate.state import Start
+from unmodeled._simulate.system import System
 from unmodeled._types import Array
 
 _PROBES, _TICKS, _CLOSE = 96, 200, 0.02
-_BEYOND_MJCF = (".reading(", ".report(", ".weld(", ".set_parameter(", "sim.time")
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,17 @@ class Reach:
     inputs: Array
 
 
-def edits(
-    system: System, values: Mapping[str, float], reach: Reach, code: str
-) -> list[Edit] | None:
-    """For a system with one mechanism, whose text is `code`. None if MJCF cannot express it."""
-    if any(word in code for word in _BEYOND_MJCF):
+def edits(system: System, values: Mapping[str, float], reach: Reach) -> list[Edit] | None:
+    """For a system with one mechanism. None if MJCF cannot express it."""
+    trace = system.trace
+    if not trace or trace.uses_time or trace.effects.reports or system.uses_readings:
         return None
-    if ".set_input(" in code:
+    if trace.keeps("welds", "changes") or (trace.effects.inputs and trace.effects.forces):
+        return None
+    if trace.effects.inputs:
         found = list(_of_commands(system, values, reach))
     else:
-        found = (
-            [None]
-            if system.program.hidden or "Delay(" in code
-            else list(_of_forces(system, values, reach))
-        )
+        found = [None] if system.remembers else list(_of_forces(system, values, reach))
     return None if None in found or not found else [edit for edit in found if edit]
 
 
@@ -60,9 +58,9 @@ def _of_forces(system: System, values: Mapping[str, float], reach: Reach) -> Ite
     qvel += 0.1 * np.sign(qvel) * np.ptp(reach.qvel, axis=0)
     sim, data = Simulator(system, _PROBES, values), mujoco.MjData(model)
     sim.place(Start(qpos, qvel))
-    sim.act(inputs.T)
-    forces = sim.view._efforts.copy()
-    for probe, wrenches in enumerate(sim.view._wrenches):
+    sim.step(inputs.T, 1, moving=False)
+    forces = sim.engine.state["qfrc_applied"].copy()
+    for probe, wrenches in enumerate(sim.engine.state["xfrc_applied"]):
         data.qpos = qpos[probe]
         mujoco.mj_forward(model, data)
         for body in np.flatnonzero(wrenches.any(axis=1)):
@@ -79,7 +77,11 @@ def _of_forces(system: System, values: Mapping[str, float], reach: Reach) -> Ite
         terms |= {"friction": -np.sign(v), "stiffness": -q, "load": np.ones(_PROBES)}
         names = system.scene.names
         for i, channel in enumerate(system.inputs):
-            if names and channel.source and names.actuators[channel.target].joint == joint.name:
+            if (
+                names
+                and channel.part == "ctrl"
+                and names.actuators[channel.target].joint == joint.name
+            ):
                 terms[f"gain of {channel.target}"] = inputs[:, i]
         yield _on_a_joint(model, joint.name, terms, forces[:, dof])
 
@@ -129,22 +131,22 @@ def _of_commands(
     system: System, values: Mapping[str, float], reach: Reach
 ) -> Iterator[Edit | None]:
     """An actuator that gets its command late, or through a lag, or only within some limits."""
-    fine = replace(system, period=float(system.scene.model.opt.timestep))
-    sim, dt = Simulator(fine, 1, values), fine.dt
+    sim, dt = Simulator(system, 1, values), system.dt
     steps = np.random.default_rng(0).uniform(
         reach.inputs[0], reach.inputs[1], (12, reach.inputs.shape[1])
     )
     steps[0], steps[1:3] = 0, reach.inputs
     given, got = np.repeat(steps, _TICKS, axis=0), []
     for row in given:
-        sim.act(row[:, None])
-        got.append([sim.view._inputs[channel.key][0] for channel in system.inputs])
-        sim.advance(np.zeros(1, bool))
-    if sim.view._efforts.any() or sim.view._wrenches.any():
-        yield None
+        got.append(sim.observe(row[:, None], system.inputs)[:, 0])
+        sim.step(row[:, None], 1, moving=False)
     for channel, before, after in zip(system.inputs, given.T, np.transpose(got), strict=True):
         if (before != after).any():
-            yield _on_an_actuator(channel.target, before, after, dt) if channel.source else None
+            yield (
+                _on_an_actuator(channel.target, before, after, dt)
+                if channel.part == "ctrl"
+                else None
+            )
 
 
 def _on_an_actuator(name: str, before: Array, after: Array, dt: float) -> Edit | None:

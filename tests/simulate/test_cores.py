@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from unmodeled._physics.cores import container_quota
+from unmodeled._simulate.cores import container_quota
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Expression graphs: recording NumPy code as one, and differentiating it."""

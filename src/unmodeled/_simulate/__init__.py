@@ -1,0 +1,1 @@
+"""Rollouts of the engine and the mechanisms together, and their slopes."""

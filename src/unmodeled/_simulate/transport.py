@@ -1,0 +1,81 @@
+"""Simulations on their way to a confined process and back. What comes back is a stranger's data."""
+
+import base64
+import io
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unmodeled._errors import InputError
+from unmodeled._logs.log import Channel
+from unmodeled._physics.scene import Scene
+from unmodeled._simulate.course import Course
+from unmodeled._simulate.state import Snapshot
+from unmodeled._simulate.system import Stepping, System
+from unmodeled._types import Array
+
+
+class File(NamedTuple):
+    """A model file, and those of its mechanisms that are to run."""
+
+    source: str
+    filename: str
+    mechanisms: tuple[str, ...]
+
+
+class Request(NamedTuple):
+    file: File
+    scene: Scene
+    channels: tuple[Channel, ...]
+    stepping: Stepping
+    values: Mapping[str, Array] = {}
+    snapshot: Snapshot | None = None
+    held: Mapping[str, Array] = {}
+
+
+def request(system: System, *simulations: Any) -> Request:
+    file = File(system.program.source, system.program.filename, tuple(system.program.summaries))
+    return Request(file, system.scene, system.channels, system.stepping, *simulations)
+
+
+def answer(snapshot: Snapshot, output: Array, sensed: Array) -> dict[str, Any]:
+    parts = {
+        name: [(key, _text(value)) for key, value in part.items()]
+        for name, part in snapshot.parts.items()
+    }
+    return {"parts": parts, "output": _text(output), "sensed": _text(sensed)}
+
+
+def read_answer(given: Any, asked: Request, course: Course) -> tuple[Snapshot, Array, Array]:
+    """What was put into `answer`."""
+    before, output = asked.snapshot, course.output
+    assert before
+    try:
+        parts = {
+            name: {
+                (int(key[0]), int(key[1])) if name == "welds" else str(key): _array(text)
+                for key, text in given["parts"][name]
+            }
+            for name in before.parts
+        }
+        if any(value.shape[-1:] != (len(before),) for p in parts.values() for value in p.values()):
+            raise ValueError
+        recorded = _array(given["output"]).reshape(output.shape)
+        return Snapshot(parts, before.dt), recorded, _array(given["sensed"])
+    except (LookupError, TypeError, ValueError, AttributeError, EOFError):
+        raise InputError("The model damaged its process's answer. Keep it to physics.") from None
+
+
+def _text(array: Array) -> str | list[str]:
+    """Pickles stay bytes, which only the confined process ever loads."""
+    if array.dtype == object:
+        return [base64.b64encode(each).decode() for each in array]
+    np.save(file := io.BytesIO(), array)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _array(text: str | list[str]) -> Array:
+    if isinstance(text, list):
+        return np.array([base64.b64decode(each) for each in text], object)
+    return np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
