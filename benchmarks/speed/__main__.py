@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.speed import cascade, growth, plain, plants, toolbox
+from benchmarks.speed import cascade, growth, plain, plants, steps, toolbox
 from benchmarks.speed.case import Case
 from benchmarks.speed.timing import Row, timed
 
@@ -36,6 +36,9 @@ def _parts(cases: Path | None, scratch: Path) -> dict[str, Part]:
 
     run = ("run", "fan-domino")
     every: dict[str, tuple[bool, Part]] = {
+        "steps": (False, steps.with_a_scene),
+        "no-scene": (False, lambda: steps.with_no_scene(scratch)),
+        "rows": (False, lambda: growth.rows(scratch)),
         "cascade": (False, cascade.measure),
         "slide": (True, lambda: toolbox.measure("slide", case("slide"), ["geom.puck.friction"])),
         "cube-toss": (True, lambda: toolbox.measure("cube-toss", case("cube-toss"), _CUBE)),

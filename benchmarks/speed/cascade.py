@@ -10,10 +10,12 @@ from benchmarks.speed.timing import Row, timed
 from unmodeled._logs.roles import resolve
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.c_api import without_callbacks
 from unmodeled._simulate.cores import thread_count
-from unmodeled._simulate.rollout import rollout
+from unmodeled._simulate.inputs import Inputs
+from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator
-from unmodeled._simulate.system import System
+from unmodeled._simulate.system import Stepping, System
 
 COUNT, SPACING, HALF, MASS, FRICTION = 8, 0.06, (0.0075, 0.025, 0.05), 0.04, 0.5
 TIMESTEP, SUBSTEPS, TICKS, DRAWS = 0.004, 5, 150, 256
@@ -55,9 +57,10 @@ def _ours(scene: Scene) -> np.ndarray:
     """(parts, dominoes, ticks, draws), for the parts x and z."""
     names = [f"domino{i}.{part}" for part in "xz" for i in range(COUNT)]
     channels = [channel for name in names if (channel := resolve(name, scene.names))]
-    system = System(scene, Program.from_source(_WIND), tuple(channels), TIMESTEP * SUBSTEPS)
+    system = System(scene, Program.from_source(_WIND), tuple(channels), Stepping(TIMESTEP))
     sim = Simulator(system, DRAWS, {"Wind.strength": STRENGTHS})
-    seen = rollout(sim, np.zeros((1, 0, 1)), np.zeros(DRAWS, int), channels, np.arange(TICKS + 1))
+    rows = Timetable(np.arange(TICKS + 1) * TIMESTEP * SUBSTEPS, TIMESTEP)
+    (seen,) = rollout(sim, Inputs.constant(np.zeros((0, 1))), [rows], [DRAWS], channels)
     return seen.reshape(2, COUNT, TICKS + 1, DRAWS)
 
 
@@ -67,7 +70,8 @@ def _bare(model: mujoco.MjModel, forces: np.ndarray) -> np.ndarray:
     pushed = batch.bind("xfrc_applied")[:, 1:, 0]
     for force in forces:
         pushed[...] = force
-        batch.step(None, SUBSTEPS)
+        with without_callbacks:
+            batch.step(None, SUBSTEPS)
     return batch.bind("qpos")[:, 2::7]
 
 

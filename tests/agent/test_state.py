@@ -57,7 +57,7 @@ def test_draws_carry_the_hidden_state_and_the_motion_of_a_fall(windy, world_of, 
     world.act(WAIT, watch=lambda now: abs(now.values["domino1.pitch"]) > 0.3)
     assert not sightings(world.episode())["domino1"].resting
     draws = drawn(world, knowing(task))
-    (level,) = draws.groups[0].states.parts["memory"].values()
+    (level,) = draws.groups[0].states.parts["hidden"].values()
     on = world.episode().log.columns(task.level.bare_channels[:1])[:-1].sum() / 12
     np.testing.assert_allclose(level, 1 - np.exp(-on / task.values["Wind.lag"]), atol=0.03)
     true = rehearse(task.level, task.program, task.values, [task.solution], start=task.start)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.special
 
-from unmodeled import vectors
+from unmodeled import InputError, vectors
 from unmodeled._graph.formulas import FUNCTIONS, UFUNCS
 from unmodeled._graph.graph import OPERATIONS
 from unmodeled._simulate.check import check_program
@@ -86,7 +86,7 @@ def test_every_function_has_been_tried():
         "scipy.special.j0(x)",
         "np.array([x, y])[0]",
         "np.array([float(each) for each in x])",
-        "x if (y > 5).any() else y",
+        "x if (y > 5).all() else y",
         "np.piecewise(x, [x < 0], [1.0, 2.0])",
         "np.linalg.norm(v, np.inf, axis=0)",
     ],
@@ -96,6 +96,49 @@ def test_what_cannot_be_traced_keeps_its_meaning(system, expression):
     check_program(built)
     assert not built.trace
     np.testing.assert_allclose(reported(built, X, Y, [12]), in_numpy(expression, X, Y))
+
+
+def test_a_guard_on_idle_work_is_traced_and_one_that_changes_the_result_is_refused(system):
+    idle = "np.where(y > 5, x, y) if (y > 5).any() else y"
+    check_program(built := system(None, SOURCE.format(idle), measured=["z"]))
+    assert built.trace
+    np.testing.assert_allclose(reported(built, X, 10 * Y, [12]), in_numpy(idle, X, 10 * Y))
+    with pytest.raises(InputError, match="depends on the other simulations"):
+        check_program(system(None, SOURCE.format("x if (y > 5).any() else y"), measured=["z"]))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "a.x_axis[0] + a.y_axis[1] * a.axis[2] + a.quat[1] + a.speed + a.spin[1] + a.mass",
+        "sim.site('tip').vel[0] + sim.site('tip').axis[0] + sim.joint('j').pos + sim.time",
+        "a.face('+x').pos[1] + a.face('-z').axis[0] + a.face('+y').distance(b)",
+        "np.minimum(a.face('+x').gap(b), 1)",
+        "a.touching(b) + a.contact_force()[2] + sim.welded(a, b) + sim.tension(a, b)",
+        "sim.measure('a.yaw') + sim.measure('b.pitch') + sim.measure('j.effort')",
+        "sim.parameter('joint.j.damping')",
+    ],
+)
+def test_all_that_a_handle_tells_is_traced(system, expression):
+    scene = """<mujoco><worldbody><geom type="plane" size="1 1 1"/>
+    <body name="a" pos="0 0 .1" euler="1 2 3"><freejoint/><geom type="box" size=".1 .1 .1"/></body>
+    <body name="b" pos=".25 0 .11"><joint name="j" axis="0 1 0" damping="0.3"/>
+    <geom type="box" size=".1 .1 .1" pos=".01 0 0"/><site name="tip" pos="0 0 .1"/></body>
+    </worldbody></mujoco>"""
+    source = f"""
+    class Law(Mechanism):
+        def step(self, sim):
+            a, b = sim.body("a"), sim.body("b")
+            sim.weld(a, b, where=sim.time > 0.01)
+            sim.reading("z").report({expression})
+    """
+    built = system(scene, source, measured=["z"])
+    assert built.trace
+    sims, none = [Simulator(built, 1), Simulator(built, 1)], np.zeros((0, 1))
+    sims[1].interpret()
+    for sim in sims:
+        sim.step(none, 20)
+    np.testing.assert_allclose(*(sim.observe(none, built.channels) for sim in sims), rtol=1e-6)
 
 
 def test_an_array_that_is_changed_in_place_changes_under_all_its_names(system):

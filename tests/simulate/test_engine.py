@@ -251,6 +251,7 @@ def test_a_site_on_a_mocap_body_follows_it(system):
     ("floor", "puck", "option"),
     [
         *(('priority="1"', "", ""), ("", 'priority="1"', ""), ("", "", "")),
+        ("", "", '<worldbody><geom size=".1" pos="3 0 0" priority="1"/></worldbody>'),
         ("", "", '<option fricmix="min" solmix="series"/>'),
         ("", "", '<option o_friction=".6 .6" o_solref=".05 .8"><flag override="enable"/></option>'),
     ],

@@ -27,7 +27,8 @@ class Mixed(Mechanism):
         self.level = sim.lag(self.level, sim.input("u"), self.lag)
         sim.set_input("u", self.late(self.level, self.wait))
         joint.drive(-self.rub * np.tanh(joint.vel))
-        kite.push(self.pull * (tip.pos - kite.pos) - kite.speed * kite.vel, at=kite.pos + 0.01 * kite.axis)
+        force = self.pull * (tip.pos - kite.pos) - kite.speed * kite.vel
+        kite.push(force, at=kite.pos + 0.01 * kite.axis)
         sim.reading("heat").change(self.rub * joint.vel**2)
 """
 VALUES = {

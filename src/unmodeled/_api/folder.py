@@ -126,8 +126,8 @@ def _read_belief(folder: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged: it does not give its format. {_RELEARN}")
     if not 1 <= stored["format"] <= FORMAT:
         raise InputError(
-            f"{path} has format {stored['format']}, and this version of unmodeled reads formats up to "
-            f"{FORMAT}. Upgrade unmodeled, or run `unmodeled learn` again."
+            f"{path} has format {stored['format']}, and this version of unmodeled reads formats "
+            f"up to {FORMAT}. Upgrade unmodeled, or run `unmodeled learn` again."
         )
     return stored
 

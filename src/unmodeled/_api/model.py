@@ -88,7 +88,7 @@ class Model:
 
     @property
     def stepping(self) -> dict[str, Any]:
-        """The seconds in a `step`, the inputs that are `interpolated`, and whether there is `no_slip`."""
+        """The seconds in a `step`, which inputs are `interpolated`, and `no_slip`."""
         system = self._record.systems()[0]
         pairs = zip(system.inputs, system.smooth_inputs, strict=True)
         smooth = [channel.name for channel, interpolated in pairs if interpolated]

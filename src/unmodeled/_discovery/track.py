@@ -198,7 +198,7 @@ def track(
 
 
 def _steps_in_a_tick(data: Data, system: System) -> int:
-    """A tick is the time from one correction to the next: a row or less, and on the rows if it can be."""
+    """A tick is the time between corrections: a row or less, and on the rows if it can be."""
     longest = max(episode.log.seconds for episode in data.episodes)
     interval = data.interval / system.dt
     if not system.scene.present:

@@ -44,10 +44,13 @@ class Node(NamedTuple):
 
 
 class Graph:
-    """Nodes go by their place in `nodes`. Equal ones are one node, and constants are folded."""
+    """Nodes go by their place in `nodes`. Equal ones are one node, and constants are folded.
+
+    It is `guarded` if the code asked whether anything held in any simulation, and was told so.
+    """
 
     def __init__(self, nodes: Iterable[Node] = ()) -> None:
-        self.nodes = list(nodes)
+        self.nodes, self.guarded = list(nodes), False
         self._places = {node: place for place, node in enumerate(self.nodes)}
 
     def leaf(self, kind: str, *label: str | int | float) -> int:

@@ -96,8 +96,10 @@ class Symbol(NDArrayOperatorsMixin):
     def sum(self, axis: int | None = None) -> "Symbol":
         return self._reduced(np.add, axis)
 
-    def any(self, axis: int | None = None) -> "Symbol":
-        return self._reduced(np.logical_or, axis)
+    def any(self, axis: int | None = None) -> Any:
+        """Over all simulations it can only guard work that would do nothing, so it is done."""
+        self.graph.guarded |= axis is None
+        return True if axis is None else self._reduced(np.logical_or, axis)
 
     def all(self, axis: int | None = None) -> "Symbol":
         return self._reduced(np.logical_and, axis)

@@ -17,7 +17,7 @@ def _none() -> Array:
 class Actuation:
     """The controls before the log, and the state that they left.
 
-    The unknowns are offsets of the `controls` at these places, and then of the `integrals` in `act`.
+    The unknowns are offsets of the `controls` at these places, then of the `integrals` in `act`.
     """
 
     ctrl: Array
@@ -37,7 +37,7 @@ class Actuation:
 
 
 def first_actuation(episode: Episode, qpos: Array, qvel: Array) -> Actuation:
-    """The first command has most likely held for a while. It may instead have only just been given."""
+    """The first command has most likely held for a while, but may have only just been given."""
     scene, model = episode.scene, episode.scene.model
     ctrl, doubt = scene.start.ctrl.copy(), np.zeros(model.nu)
     for channel in (c for c in episode.log.inputs if c.key in scene.controls):

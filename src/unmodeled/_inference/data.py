@@ -95,7 +95,8 @@ class Episode:
         if gaps.max(initial=0) > max(LONGEST_GAP * self.interval, STEPS_IN_A_GAP * dt):
             row = int(gaps.argmax())
             raise InputError(
-                f"{log.name}: the clock jumps from {log.time[row]:.12g} to {log.time[row + 1]:.12g} "
+                f"{log.name}: the clock jumps from {log.time[row]:.12g} "
+                f"to {log.time[row + 1]:.12g} "
                 f"after {row + 1} rows, where rows are usually {self.interval:.3g} s apart. "
                 "Correct the times, or split the log there into two files."
             )

@@ -72,7 +72,7 @@ def descend(
 
 
 class _Trusting(Misfit):
-    """Errors that count as many independent ones, however smooth they are. No smooth one is wild."""
+    """Errors that count as independent, however smooth they are. No smooth one is wild."""
 
     @cached_property
     def scales(self) -> Array:
@@ -85,7 +85,7 @@ class _Trusting(Misfit):
 
     @cached_property
     def start_weight(self) -> float:
-        """What the first rows say of a start gains as much, or the start would absorb the misfit."""
+        """The first rows gain as much weight, or the start would absorb the misfit."""
         return float((self._plain.correlation_times / self.correlation_times).max())
 
     @cached_property
@@ -94,7 +94,7 @@ class _Trusting(Misfit):
 
 
 def converge(fit: Fit, **options: Any) -> Fit:
-    """As `descend`, to the end. Smooth errors count for so little that priors would else keep them."""
+    """As `descend`, to the end. Smooth errors count for so little that priors would keep them."""
     done = descend(replace(fit, misfit=_Trusting(fit.misfit.data, fit.misfit.errors)), **options)
     return replace(done, misfit=Misfit(done.misfit.data, done.misfit.errors))
 

@@ -1,4 +1,4 @@
-"""How residuals change with each unknown: by the chain rule where that holds, or else by secants."""
+"""How residuals change with each unknown: by the chain rule where it holds, or by secants."""
 
 from collections.abc import Sequence
 

@@ -34,7 +34,7 @@ class Control:
 
 @dataclass(frozen=True)
 class ActuatorInfo:
-    """It drives `joint` with some `forces`, and its first control `takes` a "pos", "vel" or "effort".
+    """It drives `joint` with some `forces`. Its first control `takes` "pos", "vel" or "effort".
 
     Each text is "" where there is none, or it is unknown.
     """

@@ -114,7 +114,7 @@ def _joint(name: str, owner: str, part: str, scene: SceneNames) -> Channel | Non
 
 
 def _actuator(name: str, owner: str, part: str, scene: SceneNames) -> Channel | None:
-    """Of several controls or forces, `servo.ctrl[1]` or `servo.ctrl.vel` is one, or else the first."""
+    """`servo.ctrl[1]` or `servo.ctrl.vel` is one of several. With no index it is the first."""
     which = "0"
     if part not in ACTUATOR_PARTS:
         (owner, part), which = split_name(owner), part

@@ -42,7 +42,7 @@ def control_names(model: mujoco.MjModel, actuator: int) -> list[str]:
 
 
 def servo_kind(model: mujoco.MjModel, actuator: int) -> str:
-    """What an actuator's first control commands: "pos", "vel", "effort", or "" for anything else."""
+    """What an actuator's first control commands: "pos", "vel", "effort", or nothing."""
     gain, bias = model.actuator_gainprm[actuator, 0], model.actuator_biasprm[actuator]
     if model.actuator_gaintype[actuator] in _WITH_SETPOINTS:
         return _SETPOINTS.get(next(iter(control_names(model, actuator)), ""), "")

@@ -13,7 +13,7 @@ from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.scene import Scene, stem
 from unmodeled._types import Array
 
-_FROM_ZERO_SPREAD = 3.0
+_FROM_ZERO_SPREAD, _FAR = 3.0, 100.0
 _FRICTIONS = (("friction", "", 3, 0), ("friction.spin", "m", 4, 1), ("friction.roll", "m", 6, 2))
 """Each one's name, its unit, the `condim` that it needs, and its column."""
 _FIXED = mujoco.mjtGain.mjGAIN_FIXED
@@ -107,9 +107,7 @@ def _contacts(scene: Scene) -> Iterator[EngineParameter]:
         by_name.setdefault(name, []).append(int(geom))
     for name, geoms in by_name.items():
         body = int(model.geom_bodyid[geoms[0]])
-        partners = fixed[:0]
-        if scene.moving[body]:
-            partners = fixed[model.geom_priority[fixed] >= model.geom_priority[geoms[0]]]
+        partners = _ground(scene, geoms[0], fixed) if scene.moving[body] else fixed[:0]
         condim = model.geom_condim[_leading(model, geoms, partners)].max()
         for attribute, unit, needs, column in _FRICTIONS:
             if condim >= needs:
@@ -127,6 +125,18 @@ def _contacts(scene: Scene) -> Iterator[EngineParameter]:
         prior = _positive(f"pair.{name}.friction", model.pair_friction[pair, 0], "", 1.0)
         both = tuple(Write("pair_friction", (pair, column)) for column in (0, 1))
         yield EngineParameter(prior, int(model.geom_bodyid[geoms].max()), both, doubted=True)
+
+
+def _ground(scene: Scene, geom: int, fixed: Array) -> Array:
+    """The fixed geoms that it does not outrank. Those that outrank it count if one is nearest."""
+    model = scene.model
+    ranks = np.sign(model.geom_priority[fixed] - model.geom_priority[geom])
+    if (ranks > 0).any():
+        gaps = [mujoco.mj_geomDistance(model, scene.start, geom, g, _FAR, None) for g in fixed]
+        placed = model.body_mocapid[model.body_rootid[model.geom_bodyid[fixed]]] >= 0
+        if ranks[np.argmin(gaps + _FAR * placed)] > 0:
+            return fixed[ranks >= 0]
+    return fixed[ranks == 0]
 
 
 def _overridden(model: mujoco.MjModel) -> bool:

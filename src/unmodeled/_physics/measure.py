@@ -61,8 +61,9 @@ def measured(sim: "Sim", channel: Channel) -> Array:
         sensor = model.sensor(channel.target)
         if sensor.type[0] == mujoco.mjtSensor.mjSENS_USER:
             raise InputError(
-                f"{channel.name} is a <user> sensor, whose value comes from a callback that no scene "
-                "file holds. Rename the column, so that it is learned as a reading, or ignore it."
+                f"{channel.name} is a <user> sensor, whose value comes from a callback that "
+                "no scene file holds. Rename the column, so that it is learned as a reading, or "
+                "ignore it."
             )
         field, at = "sensordata", sensor.adr[0] + int(part)
     return sim._backend.field(field, at, 1)[0]

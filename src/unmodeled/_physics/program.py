@@ -37,7 +37,7 @@ class HiddenState(NamedTuple):
 
 @dataclass(frozen=True)
 class Declared:
-    """What a mechanism's class declares, as plain data. An `adapted` one is in the paper's format."""
+    """What a mechanism's class declares, as data. An `adapted` one is in the paper's format."""
 
     name: str
     summary: str

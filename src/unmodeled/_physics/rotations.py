@@ -41,13 +41,12 @@ def axes(quat: Array) -> Array:
         w * y,
         w * z,
     )
-    return 2 * np.stack(
-        [
-            [0.5 - yy - zz, xy + wz, xz - wy],
-            [xy - wz, 0.5 - xx - zz, yz + wx],
-            [xz + wy, yz - wx, 0.5 - xx - yy],
-        ]
+    rows = (
+        (0.5 - yy - zz, xy + wz, xz - wy),
+        (xy - wz, 0.5 - xx - zz, yz + wx),
+        (xz + wy, yz - wx, 0.5 - xx - yy),
     )
+    return 2 * np.stack([np.stack(row) for row in rows])
 
 
 def from_rotvec(rotvec: Array) -> Array:

@@ -270,7 +270,8 @@ def _refuse_callbacks(model: mujoco.MjModel) -> None:
     ):
         for at in np.flatnonzero(getattr(model, f"actuator_{attribute}") == int(user)):
             raise InputError(
-                f'The actuator {model.actuator(at).name or int(at)!r} has {attribute}="user", which '
+                f"The actuator {model.actuator(at).name or int(at)!r} has "
+                f'{attribute}="user", which '
                 "needs a callback that no scene file holds. Give it a built-in type, and write "
                 "what the callback does as a mechanism."
             )

@@ -129,7 +129,7 @@ def fill_histories(engine: Engine) -> None:
 
 @lru_cache(maxsize=16)
 def _history_sources(model: mujoco.MjModel) -> tuple[Array, Array]:
-    """For each number of `history`, the control and the sensor's value that it is a past of, or -1."""
+    """For each number of `history`, the control and the sensor value whose past it is, or -1."""
     found = []
     for kind in ("actuator", "sensor"):
         data, mark = mujoco.MjData(model), 1e12

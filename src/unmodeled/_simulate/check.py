@@ -35,13 +35,15 @@ def check_program(system: System, *, strict: bool = True) -> None:
 def _is_repeatable(system: System, strict: bool) -> bool:
     given = system.program.kinds, system.scene, system.channels, system.dt, strict
     if (first := trace(*given)) and (second := trace(*given)):
-        return repr(first.to_json()) == repr(second.to_json())
-    crowd, few = (_effects(system, size, strict) for size in (_CROWD, _FEW))
-    return np.allclose(crowd[:, :_FEW], few, rtol=1e-9, atol=0, equal_nan=True)
+        same = repr(first.to_json()) == repr(second.to_json())
+        if not (same and first.graph.guarded):
+            return same
+    crowd, few = _effects(system, _CROWD, strict, not first), _effects(system, _FEW, strict, True)
+    return np.allclose(crowd[:, :_FEW], few, rtol=1e-9, atol=1e-12 * bool(first), equal_nan=True)
 
 
-def _effects(system: System, size: int, strict: bool) -> Array:
-    """All that the mechanisms do in a few steps in Python, with each simulation set a little apart."""
+def _effects(system: System, size: int, strict: bool, in_python: bool) -> Array:
+    """What the mechanisms do in a few steps, with the simulations a little apart."""
     apart = 1 + 0.01 * np.arange(size)
     parameters = system.program.parameters
     values = {
@@ -49,11 +51,13 @@ def _effects(system: System, size: int, strict: bool) -> Array:
         for name, p in parameters.items()
     }
     sim, start = Simulator(system, size, values), system.scene.start
-    interpreter = sim.interpret(strict=strict)
+    if in_python:
+        sim.interpret(strict=strict)
     readings = {c.key: apart.copy() for c in system.channels if c.role == "reading"}
     qvel = np.outer(0.1 * apart, np.ones(len(start.qvel)))
     sim.place(Start(np.tile(start.qpos, (size, 1)), qvel, readings))
     steps = min(max(system.steps_in(_SECONDS), _FEWEST_STEPS), _MOST_STEPS)
-    sim.step(np.outer(np.ones(len(system.inputs)), apart), steps)
-    effects = (value for part in interpreter.sim._effects for value in part.values())
+    sim.step(inputs := np.outer(np.ones(len(system.inputs)), apart), steps)
+    loads = (sim.engine.batch.state[field].T for field in ("xfrc_applied", "qfrc_applied", "ctrl"))
+    effects = *loads, *sim.state.parts["changes"].values(), sim.observe(inputs, system.channels)
     return np.concatenate([a.reshape(-1, size) for a in (apart, *effects, *sim.state.numbers())])

@@ -101,7 +101,7 @@ class CompiledLoop:
         )
 
     def _own_the_model(self) -> None:
-        """Whatever the tape changes in a thread's model must be put back for the next simulation."""
+        """What the tape changes in a thread's model must be put back for the next simulation."""
         engine, batch = self.engine, self.batch
         for field in self.tape.model_fields:
             batch.expand(field)

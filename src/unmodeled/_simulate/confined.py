@@ -27,7 +27,7 @@ def digest(content: str | bytes) -> str:
 
 
 def stored_graphs(systems: Iterable[System]) -> dict[str, Any]:
-    """By the digest of its source, what each program declares, and its traces: whole and in parts."""
+    """By the digest of its source, what a program declares, and its traces: whole and in parts."""
     stored = {}
     for system in systems:
         program, names = system.program, tuple(system.program.summaries)

@@ -22,8 +22,8 @@ STAGES = {
     **dict.fromkeys(("qfrc_actuator", "actuator_force", "cfrc_ext"), ACCELERATION),
 }
 """The fields of MjData that may be read, and the stage of the engine that computes each."""
-# Friction in a contact creeps in inverse proportion to `impratio`, which costs nothing. The engine's
-# NoSlip pass leaves that of a pyramidal cone, but it alone holds a joint's dry friction.
+# Friction in a contact creeps in inverse proportion to `impratio`, which costs nothing. The
+# engine's NoSlip pass leaves that of a pyramidal cone, but it alone holds a joint's dry friction.
 _IMPRATIO, _NO_SLIP_PASSES = 100.0, 3
 
 

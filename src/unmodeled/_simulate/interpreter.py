@@ -20,7 +20,7 @@ from unmodeled._types import Array
 
 
 class Numbers:
-    """The backend that reads running simulations. What is stored lasts only once it is committed."""
+    """The backend that reads running simulations. What is stored lasts once it is committed."""
 
     def __init__(
         self, system: System, engine: Engine, state: MechanismState, values: Mapping[str, Array]

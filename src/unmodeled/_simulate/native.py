@@ -18,7 +18,7 @@ compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
     _nrt=False,
     forceinline=True,
 )
-"""For a part of a callback. Such code holds no arrays, so an error of the engine may jump past it."""
+"""For a part of a callback. It holds no arrays, so an error of the engine may jump past it."""
 outlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
     error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
 )
@@ -83,7 +83,7 @@ def batch_callback(make: Callable[[str], Callable[..., None]]) -> Any:
 
 
 class Record:
-    """A struct of integers for compiled code. An array goes in as its address, and is kept alive."""
+    """A struct of integers for compiled code. An array goes in by address, and is kept alive."""
 
     def __init__(self, dtype: np.dtype, **fields: Any) -> None:
         self._memory, self._kept = np.zeros(1, dtype), dict[str, Any]()

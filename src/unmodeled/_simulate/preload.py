@@ -1,4 +1,4 @@
-"""Importing this loads the compiled code, which a process can no longer cache once it is confined."""
+"""Importing this loads the compiled code, which a confined process could no longer cache."""
 
 from unmodeled._simulate.rollout_kernel import rollout_callback
 

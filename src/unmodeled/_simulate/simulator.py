@@ -93,6 +93,17 @@ class Simulator:
 
     def step_engine(self, steps: int, where: Array) -> None:
         """Move the engine alone on, under the effects that the mechanisms last had."""
+        self._hand_over()
+        self._step_bare(steps, where)
+        if not self._interpreter:
+            self.engine.change({})
+
+    def _hand_over(self) -> None:
+        """Give the engine's own model the welds and the changed values that the state has."""
+        self.engine.hold(self.state.welds)
+        self.engine.change(self.state.parts["changes"] if self.state.ticks.any() else {})
+
+    def _step_bare(self, steps: int, where: Array) -> None:
         course = self._holding(np.zeros((0, self.size)), steps, where, (), own=False)
         self._play(self._loop(_bare(self.system.scene), ()), course, 0, steps * where)
 
@@ -154,7 +165,7 @@ class Simulator:
     def _interpreter_of(self, system: System, strict: bool = False) -> Interpreter:
         def step(where: Array) -> None:
             if system.scene.model.nv and where.any():
-                self.step_engine(1, where)
+                self._step_bare(1, where)
 
         return Interpreter(system, self.engine, self.state, self.values, step, strict)
 
@@ -166,7 +177,7 @@ class Simulator:
         channels: tuple[Channel, ...],
         own: bool = True,
     ) -> Course:
-        """A course of constant inputs. Some callers take single steps, so each one is used again."""
+        """A course of constant inputs. Some callers take single steps, so each is used again."""
         if (course := self._courses.get((channels, own))) is None:
             each, spans = np.arange(self.size), np.tile([0, bool(channels)], (self.size, 1))
             held = Inputs.constant(np.zeros((len(inputs), self.size)))

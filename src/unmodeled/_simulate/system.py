@@ -89,7 +89,7 @@ class System:
 
     @cached_property
     def misreports(self) -> bool:
-        """Whether they may make a channel show other than its true value, as a faulty sensor does."""
+        """Whether they may make a channel show other than its true value, as faulty sensors do."""
         if not (trace := self.trace):
             return not self.program.adapted
         readings = {channel.key for channel in self.channels if channel.role == "reading"}

@@ -209,7 +209,7 @@ class Tape:
         ]
 
     def _own(self, node: int) -> int:
-        """A register with a node's value that lasts until the engine has it, and is free to nudge."""
+        """A register that keeps a node's value until the engine has it, and is free to nudge."""
         source = self._registers[node]
         if node not in self._states and node not in self._partials:
             return source
@@ -222,7 +222,7 @@ class Tape:
         return copy
 
     def _differentiated(self, nodes: Iterable[int]) -> dict[int, list[tuple[int, int]]]:
-        """Each node that can differ between nearby simulations, and its `partials` in such nodes."""
+        """Each node that can differ between nearby simulations, with its `partials` in others."""
         found: dict[int, list[tuple[int, int]]] = {}
         for at in self._graph.sources(nodes):
             kind, arguments, _ = self._graph.nodes[at]

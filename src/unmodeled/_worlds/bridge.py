@@ -31,11 +31,12 @@ class Wetting(Mechanism):
 
     def step(self, sim):
         tip = sim.body("bottle").face("-z").pos
+        step_begins = (sim.time + sim.dt / 2) % (1 / 12) < sim.dt
         for block in sim.bodies("block"):
             for name, side in FACES.items():
                 glue, near = block.reading(name), block.face(side).distance(tip) < self.reach
                 wetter = np.where(glue.value > 0.3, 1, glue.value + 0.2)
-                glue.set(np.where(near, wetter, glue.value))
+                glue.set(np.where(near & step_begins, wetter, glue.value))
 
 
 class Curing(Mechanism):
@@ -50,18 +51,16 @@ class Curing(Mechanism):
         for block in sim.bodies("block"):
             for name, side in FACES.items():
                 glue, face = block.reading(name), block.face(side)
-                if not (wet := glue.value >= 1).any():
-                    continue
+                wet = glue.value >= 1
                 for other in (other for other in sim.bodies("block") if other is not block):
                     gap = face.gap(other)
                     joined = wet & (-0.01 < gap) & (gap < self.widest)
                     self.held[face, other] = joined * (self.held[face, other] + sim.dt)
-                    if joined.any():
-                        block.push(self.tack * joined * face.axis)
-                        other.push(-self.tack * joined * face.axis)
-                        cured = self.held[face, other] > self.seconds - sim.dt / 2
-                        sim.weld(block, other, where=cured)
-                        glue.set(glue.value * ~cured)
+                    block.push(self.tack * joined * face.axis)
+                    other.push(-self.tack * joined * face.axis)
+                    cured = self.held[face, other] > self.seconds - sim.dt / 2
+                    sim.weld(block, other, where=cured)
+                    glue.set(glue.value * ~cured)
 ''',
     "bridge.py",
 )

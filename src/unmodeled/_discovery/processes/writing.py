@@ -143,16 +143,18 @@ def _bond(own: _Class, law: Law, bond: Bond, rng: np.random.Generator) -> str:
     own.param("seconds", bond.seconds * rng.uniform(0.95, 1.05, (count,)), "s")
     own.declarations.append('held = Hidden(0.0, unit="s", per_object=True)')
     each = [
-        f"joined = wet & (face.gap(other) < self.widest) & (other is not {it})",
+        "joined = wet & (face.gap(other) < self.widest)",
         "self.held[face, other] = joined * (self.held[face, other] + sim.dt)",
-        "if (cured := self.held[face, other] > self.seconds).any():",
-        *[f"    sim.weld({it}, other, where=cured)"] * bond.welds,
-        f"    {name}.set({name}.value * ~cured)",
+        "cured = self.held[face, other] > self.seconds",
+        *[f"sim.weld({it}, other, where=cured)"] * bond.welds,
+        f"{name}.set({name}.value * ~cured)",
     ]
     body = [
         f"{name}, face = {it}.reading(part), {it}.face(side)",
         f"wet = {name}.value > {number(bond.level, 2)}",
-        f"for other in sim.bodies({literal(law.growth.kind)}) if wet.any() else ():",
+        f"for other in sim.bodies({literal(law.growth.kind)}):",
+        f"    if other is {it}:",
+        "        continue",
         *_in(each),
     ]
     return own.text(_loops(law, body))
