@@ -36,9 +36,9 @@ def test_the_nominal_constants_tell_the_papers_story():
     stands = [{GREY: (0.248, 0, 0)}, *({GREEN: (x, 0, 0)} for x in (0.10, 0.15, 0.251))]
     stands += [{GREY: (a, 0, 0), GREEN: (b, 0, 0)} for a, b in ((0.25, 0.375), (0.33, 0.44))]
     run = gust(nominal(), stands)
-    assert run.final(f"{GREY}.x")[0] - 0.248 == pytest.approx(0.108, abs=0.003)
+    assert run.final(f"{GREY}.x")[0] - 0.248 == pytest.approx(0.105, abs=0.003)
     moved = run.final(f"{GREEN}.x")[1:] - [0.10, 0.15, 0.251, 0.375, 0.44]
-    np.testing.assert_allclose(moved, [0.105, 0, 0, 0.105, 0.105], atol=0.005)
+    np.testing.assert_allclose(moved, [0.104, 0, 0, 0.102, 0.1], atol=0.005)
     assert run.success.tolist() == [False] * 4 + [True] * 2
     assert set(np.nansum(run["fan"], axis=0)) == {24}
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from unmodeled._inference.belief import Belief, Hypothesis
 from unmodeled._inference.budget import Budget
@@ -18,6 +18,8 @@ from unmodeled._types import Array
 
 DRAWS = 96
 _ROWS_TO_FIX_A_START = 5
+# So many numbers are held for all draws of all logs. Very long logs get fewer draws.
+_MOST_NUMBERS, _FEWEST_DRAWS, _ROWS_AT_A_TIME = 16_000_000, 8, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,8 @@ def forecast(
     budget: Budget,
     count: int = DRAWS,
 ) -> list[Forecast]:
-    data = known_data(belief, episodes)
+    data, cells = known_data(belief, episodes), sum(e.measured.size for e in episodes)
+    count = min(count, max(_MOST_NUMBERS // max(cells, 1), _FEWEST_DRAWS))
     drawn = paths(belief, data, seen, count, rng, budget)
     bare = bare_paths(data, seen, belief.hypotheses[0].stepping, budget)
     return [
@@ -108,16 +111,16 @@ def banded(
     if not alive.any():
         nothing = np.full(drawn.shape[:2], np.nan)
         return Forecast(episode, seen, nothing, nothing, nothing, bare, 1.0)
-    drawn = _gathered(episode, drawn[..., alive])
+    drawn = _gathered(episode, drawn if alive.all() else drawn[..., alive])
     facts = [belief.facts_for(channel) for channel in episode.channels]
     drift = np.array([fact.drift if fact else 0.0 for fact in facts])
     ahead = np.maximum(episode.since - episode.since[seen - 1], 0)
     sd = np.sqrt(data.noise[data.rows_of[index], None] ** 2 + np.outer(drift, ahead))
-    median, lo, hi = (
-        np.median(drawn, axis=-1),
-        _quantile(drawn, sd, 0.05),
-        _quantile(drawn, sd, 0.95),
-    )
+    median, lo, hi = np.empty((3, *sd.shape))
+    for first in range(0, sd.shape[1], _ROWS_AT_A_TIME):
+        at = np.s_[:, first : first + _ROWS_AT_A_TIME]
+        median[at] = np.median(drawn[at], axis=-1)
+        lo[at], hi[at] = (_quantile(drawn[at], sd[at], share) for share in (0.05, 0.95))
     for group in episode.comparison.quaternions:
         if len(group) == 4:
             median[group] /= np.linalg.norm(median[group], axis=0)
@@ -162,8 +165,10 @@ def _gathered(episode: Episode, drawn: Array) -> Array:
 
 def _quantile(drawn: Array, sd: Array, share: float) -> Array:
     """A quantile of the mixture of normals with these centres, by bisection."""
-    low, high = drawn.min(axis=-1) - 2 * sd, drawn.max(axis=-1) + 2 * sd
+    low, high = (end + ndtri(share) * sd for end in (drawn.min(axis=-1), drawn.max(axis=-1)))
     for _ in range(16):
+        if (high - low < 0.01 * sd).all():
+            break
         middle = (low + high) / 2
         below = ndtr((middle[..., None] - drawn) / sd[..., None]).mean(axis=-1) < share
         low, high = np.where(below, middle, low), np.where(below, high, middle)

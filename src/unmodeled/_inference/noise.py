@@ -12,6 +12,7 @@ TAILS = 4.0
 
 _T_SCALE_OF_NORMAL = 0.82
 _MAD_OF_NORMAL = 0.6745
+_ENOUGH_ROWS = 50_000
 
 
 def loss(z: Array) -> Array:
@@ -62,6 +63,7 @@ def white_noise(series: Iterable[tuple[Array, Array]]) -> float:
         if (span := min(4, len(time))) < 2:
             continue
         t, y = (np.lib.stride_tricks.sliding_window_view(a, span) for a in (time, values))
+        t, y = (a[:: 1 + len(a) // _ENOUGH_ROWS] for a in (t, y))
         taps = 1 / (t[:, :, None] - t[:, None, :] + np.eye(span)).prod(axis=2)
         left.append((taps * (y - y[:, :1])).sum(axis=1) / np.linalg.norm(taps, axis=1))
     return deviation(np.concatenate(left)) if left else 0.0
