@@ -17,7 +17,6 @@ from benchmarks.speed.case import Case
 from benchmarks.speed.timing import Row, timed
 from unmodeled._simulate.cores import thread_count
 
-
 _ROWS = (1000, 100_000, 1_000_000)
 _RESONANCE = """
 from unmodeled import Hidden, Mechanism, Param
@@ -50,7 +49,7 @@ def _learn(case: Case) -> tuple[float, float]:
 
 
 def _fit(log: Path, short: Path, options: dict[str, Any]) -> tuple[float, float]:
-    """All that the command does: reading, the fit, the posterior, and the folder with its report."""
+    """All that the command does: reading, the fit, the posterior, the folder and its report."""
     unmodeled.learn(short, search=False, **options)  # Loads the libraries.
     out = log.with_suffix("")
     seconds, model = timed(lambda: unmodeled.learn(log, search=False, out=out, **options))

@@ -1,4 +1,4 @@
-"""A model folder from someone else is data. Its code runs with the user's rights only if trusted."""
+"""A stranger's model folder is data. Its code runs with the user's rights only if trusted."""
 
 import shutil
 

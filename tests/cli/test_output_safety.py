@@ -35,7 +35,14 @@ def test_a_model_can_be_refitted_in_place(shell):
     assert found["parameters"]["Drag.rate"]["median"] == pytest.approx(2, rel=0.01)
     assert code.read_text() == edited
     names = {path.name for path in code.parent.iterdir()}
-    assert names == {*"model.py belief.json graph.json scene.xml training.npz report.html".split()}
+    assert names == {
+        "model.py",
+        "belief.json",
+        "graph.json",
+        "scene.xml",
+        "training.npz",
+        "report.html",
+    }
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
