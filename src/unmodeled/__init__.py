@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from unmodeled._api.run_result import Run
     from unmodeled._api.suggestion import Suggestion
     from unmodeled._api.tracker import Tracker
-    from unmodeled._discovery.grammar.custom import Part
+    from unmodeled._discover.part import Part
     from unmodeled._errors import InputError
     from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
 
@@ -60,7 +60,7 @@ _HOMES = {
     "_api.run_result": ("Run",),
     "_api.suggestion": ("Suggestion",),
     "_api.tracker": ("Tracker",),
-    "_discovery.grammar.custom": ("Part",),
+    "_discover.part": ("Part",),
     "_errors": ("InputError",),
     "_physics.mechanism": ("Delay", "Hidden", "Mechanism", "Param"),
 }

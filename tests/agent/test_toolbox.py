@@ -82,5 +82,5 @@ def test_a_search_finds_the_push_that_felled_a_body(windy, world_of):
     tools.act(tools.suggest().calls)
     version = tools.fit(search=True)
     assert version.worst < 2
-    for part in ("sim.lag(", "np.exp(-distance(", "along=fan.axis"):
+    for part in ("sim.lag(", "np.exp(-distance(", "along=site.axis"):
         assert part in version.source

@@ -3,7 +3,7 @@
 import numpy as np
 
 from unmodeled._api.transfer import transferred
-from unmodeled._inference.belief import Belief, Hypothesis
+from unmodeled._estimate.belief import Belief, Hypothesis
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.system import Stepping

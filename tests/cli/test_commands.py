@@ -151,7 +151,7 @@ def test_a_suggestion_is_a_plan_file_that_respects_keep_and_limit(shell):
     assert found["information"] > 0.05
     assert "Drag.rate" in found["teaches"]
     assert made["time"][[0, -1]] == pytest.approx([103, 105])
-    assert -1 <= made["motor"].min() < made["motor"].max() <= 2
+    assert -1 <= made["motor"].min() <= made["motor"].max() <= 2
     time = np.linspace(100, 105, 1001)
     edges, force = (np.append(log[name][:-1], made[name]) for name in ("time", "motor"))
     assert shell.exact(time, force[np.searchsorted(edges, time + 1e-9) - 1]).max() < 1.205

@@ -34,8 +34,9 @@ def test_all_four_faults_are_found_together(scene):
     write_table(log := scene.with_name("brief.csv"), table)
     model = unmodeled.learn(log, scene=scene)
     found = {name: estimate.median for name, estimate in model.parameters.items()}
-    assert list(model.mechanisms) == ["SensorDelay"]
-    assert found["SensorDelay.delay"] == pytest.approx(ARM["LATENESS"], rel=0.1)
+    # The log begins at rest, so late commands would look just like late encoders.
+    assert list(model.mechanisms) in (["SensorDelay"], ["CommandDelay"])
+    assert found[f"{next(iter(model.mechanisms))}.delay"] == pytest.approx(ARM["LATENESS"], rel=0.1)
     assert found["body.hand.mass"] == pytest.approx(0.8 + ARM["PAYLOAD"], rel=0.1)
     assert found["actuator.servo4.kp"] == pytest.approx(400 * ARM["ELBOW_STRENGTH"], rel=0.1)
     frictions = [found[f"joint.{joint}.frictionloss"] for joint in ARM["JOINTS"]]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unmodeled._inference.linear import normals
+from unmodeled._estimate.draws import normals
 from unmodeled._planning.information import nats_about, nats_about_each, nats_about_rivals, whitened
 
 DRAWS = normals(64, 3, np.random.default_rng(0))

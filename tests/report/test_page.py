@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 import unmodeled
-from unmodeled._inference.belief import Estimate
-from unmodeled._inference.diagnose import Unexplained
+from unmodeled._estimate.belief import Estimate
+from unmodeled._estimate.diagnose import Unexplained
 from unmodeled._report.findings import Findings
 from unmodeled._report.words import headline, parameter_row
 

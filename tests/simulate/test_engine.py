@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from unmodeled import InputError
-from unmodeled._inference.actuation import first_actuation
-from unmodeled._inference.data import Episode
+from unmodeled._estimate.episode import Episode
+from unmodeled._estimate.starts import first_actuation
 from unmodeled._logs.log import Log
 from unmodeled._logs.roles import resolve
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -218,11 +218,9 @@ def test_a_log_that_begins_under_a_held_command_stays_as_it_is(system, actuator)
     data.ctrl[0] = 0.4
     mujoco.mj_step(model, data, 5000)
     log = Log("held", np.arange(2.0), built.inputs, np.full((2, 1), 0.4))
-    actuation = first_actuation(Episode(built.scene, log), data.qpos, data.qvel)
+    ctrl, act, _ = first_actuation(Episode(built.scene, log), data.qpos, data.qvel)
     sim, held = Simulator(built, 1), np.full((1, 1), 0.4)
-    sim.place(
-        Start(data.qpos[None], data.qvel[None], {}, {}, actuation.ctrl[None], actuation.act[None])
-    )
+    sim.place(Start(data.qpos[None], data.qvel[None], {}, {}, ctrl[None], act[None]))
     assert abs(data.qpos[0]) > 0.02
     for _ in range(10):
         np.testing.assert_allclose(sim.observe(held, built.channels[1:]), data.qpos[0], atol=1e-4)
@@ -234,9 +232,9 @@ def test_an_integral_is_an_unknown_of_the_start(system, actuator):
     built = system(scene_of(actuator=actuator), inputs=["a"])
     qpos = built.scene.start.qpos + 0.3 * np.eye(built.scene.model.nq)[0]
     log = Log("held", np.arange(2.0), built.inputs, np.zeros((2, 1)))
-    actuation = first_actuation(Episode(built.scene, log), qpos, built.scene.start.qvel)
-    assert actuation.integrals.tolist() == [0] and 0.01 < actuation.spread[0] < 1
-    assert actuation.act[0] == pytest.approx(0.3 * ("intvelocity" in actuator))
+    _, act, spread = first_actuation(Episode(built.scene, log), qpos, built.scene.start.qvel)
+    assert 0.01 < spread[0] < 1
+    assert act[0] == pytest.approx(0.3 * ("intvelocity" in actuator))
 
 
 def test_a_site_on_a_mocap_body_follows_it(system):

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._inference import data
-from unmodeled._inference.belief import Hypothesis
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.locate import locate
+from unmodeled._estimate import episode as logged
+from unmodeled._estimate.belief import Hypothesis
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.locate import locate
 from unmodeled._robot.cell import STEP
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Start
@@ -34,10 +35,10 @@ def located(
     if not (system.remembers or model.na or len(level.sensed) < model.nv):
         log = replace(log, time=log.time[-_ROWS:], values=log.values[-_ROWS:])
     noise = {channel.key: Features(level).noise(channel.name) for channel in log.measured}
-    seen = data.Data((data.Episode(system.scene, log),), log.channels, noise)
+    seen = Data((logged.Episode(system.scene, log),), log.channels, noise)
     hypothesis = replace(hypothesis, stepping=system.stepping)
     found = locate(hypothesis, seen, [len(log.time)], np.arange(sim.size), rng, Budget())
-    sim.restore(found.replay.final_state(0, found.trials[0]))
+    sim.restore(found.final_state())
     sim.state.ticks[...] = round(episode.last.row * STEP / system.dt)
 
 

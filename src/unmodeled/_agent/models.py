@@ -9,12 +9,12 @@ from unmodeled._agent import readings, reenacting
 from unmodeled._agent.means import Means
 from unmodeled._agent.motion import DRAWS, fit_motion
 from unmodeled._agent.notebook import Stretch
+from unmodeled._agent.processes.choose import find_laws
+from unmodeled._agent.processes.writing import IMPORTS, Processes, written
 from unmodeled._agent.results import Residual, Version
 from unmodeled._agent.written import Fitted
-from unmodeled._discovery.processes.choose import find_laws
-from unmodeled._discovery.processes.writing import IMPORTS, Processes, written
 from unmodeled._errors import InputError
-from unmodeled._inference.belief import Belief, Estimate, Hypothesis
+from unmodeled._estimate.belief import Belief, Estimate, Hypothesis
 from unmodeled._physics.program import FORMAT, Program
 from unmodeled._physics.restate import restated
 from unmodeled._simulate.check import check_program
@@ -53,6 +53,7 @@ class Models:
         self._beliefs: list[Belief] = []
         self._layers: list[_Layers] = []
         self._written = Program.from_source()
+        self._known: dict[str, tuple[float, float]] = {}
         self._present = 0
         self.refutation: Residual | None = None
 
@@ -110,7 +111,7 @@ class Models:
             draws = {name: np.full(DRAWS, value) for name, value in guesses.items()}
         whole = Hypothesis(program, 1.0, system.stepping, guesses, draws, DRAWS)
         source = restated(program.source, known or {})
-        self._written = Program.from_source() if apart else program
+        self._written, self._known = Program.from_source() if apart else program, {}
         motion = replace(whole, program=self._written, best={}, draws={}) if apart else whole
         belief = Belief((motion,), level.bare_channels, {})
         return self._add(_Layers(belief, "" if apart else source, given=whole if apart else None))
@@ -123,9 +124,20 @@ class Models:
             _Layers(belief, source, Processes(), None, fitted.estimates, fitted.residuals)
         )
 
+    def carry_over(self) -> None:
+        """Let later fits add to the present version, and begin from what it knows of its values."""
+        layers = self._layers[self._present]
+        self._written = program = Program.from_source(layers.source)
+        self._known = {}
+        for name, each in layers.estimates.items():
+            margin = max(each.hi - each.lo, _DOUBT_OF_A_GIVEN_VALUE * abs(each.median))
+            ends, prior = (each.median - margin, each.median + margin), program.parameters.get(name)
+            if prior and prior.low < ends[0] < ends[1] < prior.high:
+                self._known[name] = ends
+
     def start_again(self, program: Program) -> None:
         """Let the next search add to `program`, and owe nothing to the present version."""
-        self._written, self._present = program, 0
+        self._written, self._present, self._known = program, 0, {}
 
     def fit(
         self,
@@ -182,10 +194,18 @@ class Models:
         present, levels = layers.motion.hypotheses[0], {s.level.name for s in stretches}
         program = self._written if search else present.program
         level = stretches[0].level
-        # The screen reads only the first scene, so what other levels have taught is built upon.
+        # Other levels have other scenes, and what other levels have taught is built upon.
         if search and len(levels) > 1 and level.cell and not level.remote:
             stretches, program = stretches[::-1], Program.from_source(layers.source)
-        motion = fit_motion(stretches, program, present.best, self._rng, search=search, rough=rough)
+        motion = fit_motion(
+            stretches,
+            program,
+            present.best,
+            self._rng,
+            search=search,
+            rough=rough,
+            known=self._known,
+        )
         return replace(
             layers,
             motion=motion.belief,

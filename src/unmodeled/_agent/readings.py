@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
+from unmodeled._agent.processes.diary import Diary
 from unmodeled._agent.replaying import paths, replayed
 from unmodeled._agent.results import Residual
 from unmodeled._agent.tracks import held
-from unmodeled._discovery.processes.diary import Diary
-from unmodeled._inference.noise import loss
+from unmodeled._estimate.noise import loss
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Pair
 from unmodeled._simulate.simulator import Simulator

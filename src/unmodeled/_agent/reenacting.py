@@ -11,9 +11,8 @@ import numpy as np
 
 from unmodeled._agent.results import Residual
 from unmodeled._agent.state import outlook
-from unmodeled._discovery.scribe import number
-from unmodeled._discovery.words import class_name, literal, prose
-from unmodeled._inference.belief import Belief, Estimate, Hypothesis
+from unmodeled._discover.words import class_name, literal, number, prose
+from unmodeled._estimate.belief import Belief, Estimate, Hypothesis
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import FORMAT, Program
 from unmodeled._planning.skills.drafts import WAIT

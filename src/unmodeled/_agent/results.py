@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from unmodeled._agent.monitor import Change, Surprise
-from unmodeled._inference.belief import Estimate
+from unmodeled._estimate.belief import Estimate
 from unmodeled._robot.calls import Call
 
 # A log is explained if no channel's residuals are more than this many times its noise.

@@ -39,6 +39,9 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
     how = "Only new hidden state" if explains else "No one model"
     tools.say(f"{how} explains these logs and those of earlier levels. Have things changed?")
     tools.adopt(before.number)
+    if served and not level.cell:
+        # A few new rows cannot teach again all that was known, so any rewrite adds to that.
+        tools.models.carry_over()
     alone = _refit_or_rewrite(tools, newest, set())
     if alone.explained and not (explains and _states(tools, alone) >= _states(tools, version)):
         tools.set_aside(older)

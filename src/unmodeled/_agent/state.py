@@ -10,7 +10,7 @@ from unmodeled._agent import drift
 from unmodeled._agent.locating import located
 from unmodeled._agent.replaying import replayed
 from unmodeled._agent.sighting import Sighting, present_readings, sightings, turned
-from unmodeled._inference.belief import Belief
+from unmodeled._estimate.belief import Belief
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
 from unmodeled._planning.skills.outlook import Outlook, Possibilities

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from unmodeled._agent.monitor import Change, Surprise
 from unmodeled._agent.results import Rehearsed, Residual, Version
-from unmodeled._inference.belief import Estimate
+from unmodeled._estimate.belief import Estimate
 
 
 def action(what: str, reason: str) -> str:

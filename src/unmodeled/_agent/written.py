@@ -9,8 +9,8 @@ from unmodeled._agent import readings
 from unmodeled._agent.motion import DRAWS, fit_motion
 from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Residual
-from unmodeled._inference import noise
-from unmodeled._inference.belief import Estimate, Hypothesis
+from unmodeled._estimate import noise
+from unmodeled._estimate.belief import Estimate, Hypothesis
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
 from unmodeled._simulate.check import check_program

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unmodeled._inference.noise import white_noise
+from unmodeled._estimate.noise import white_noise
 from unmodeled._logs.log import EULER, POSITION, QUATERNION, Channel, Log
 from unmodeled._logs.read import Study
 from unmodeled._physics.scene import Scene

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._api.record import Record
-from unmodeled._inference.belief import Belief, Estimate
+from unmodeled._estimate.belief import Belief, Estimate
 
 
 def is_edited(record: Record) -> bool:

@@ -11,9 +11,9 @@ from unmodeled._api.drawable import Drawable
 from unmodeled._api.prediction import blinded
 from unmodeled._api.situation import Situation
 from unmodeled._errors import InputError, choices
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.forecast import paths, rows_seen
-from unmodeled._inference.locate import known_data
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.forecast import paths, rows_seen
+from unmodeled._estimate.locate import known_data
 from unmodeled._types import Array
 
 _DRAWS, _POINTS = 48, {1: 21, 2: 7}

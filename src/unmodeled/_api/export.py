@@ -15,12 +15,12 @@ from unmodeled._api.edits import current_belief
 from unmodeled._api.fitting import Inputs, fit
 from unmodeled._api.record import Record
 from unmodeled._api.work import check_seed
-from unmodeled._discovery.learn import Method
+from unmodeled._discover.learn import Method
 from unmodeled._errors import InputError
+from unmodeled._estimate.belief import Belief
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.episode import Episode
 from unmodeled._files import check_file, write_files
-from unmodeled._inference.belief import Belief
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.data import Episode
 from unmodeled._logs.read import Study
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.engine import Engine

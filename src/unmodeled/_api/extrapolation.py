@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief
+from unmodeled._estimate.belief import Belief
 from unmodeled._logs.log import EULER, QUATERNION, Channel
 from unmodeled._planning.futures import Course
 from unmodeled._types import Array

@@ -9,16 +9,17 @@ import numpy as np
 from unmodeled._api.record import Record
 from unmodeled._api.training import switches, training_data
 from unmodeled._api.work import reproducibly
-from unmodeled._discovery import learn as discovery
-from unmodeled._inference.belief import Belief
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.data import Data
-from unmodeled._inference.forecast import Forecast, forecast, rows_seen
-from unmodeled._inference.history import history
+from unmodeled._discover import learn as discovery
+from unmodeled._estimate.belief import Belief
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.conclude import Learned
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
+from unmodeled._estimate.history import history
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.engine_parameters import engine_parameters
-from unmodeled._physics.restate import restated
+from unmodeled._physics.restate import restated, with_engine_values, without_engine_values
 from unmodeled._physics.scene import Scene
 from unmodeled._report.findings import Findings, forecast_errors
 
@@ -41,10 +42,12 @@ def fit(
     """With `restate`, the fitted values take the place of the guesses in the program's text."""
     study, world, options = inputs.study, inputs.scene, inputs.options
     data, left_out = training_data(study, world)
+    if (own := without_engine_values(method.start_from.source)) != method.start_from.source:
+        method = replace(method, start_from=method.start_from.rewritten(own))
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, budget)
         forecasts = _forecast_training(learned.belief, data, rng, budget)
-    belief = _with_new_numbers(learned.belief) if restate else learned.belief
+    belief = _up_to_date(learned, restate=restate)
     program = belief.hypotheses[0].program
     findings = Findings(
         logs=tuple(episode.log.name for episode in data.episodes),
@@ -82,10 +85,18 @@ def fit(
     return record, report
 
 
-def _with_new_numbers(belief: Belief) -> Belief:
-    first, *rivals = belief.hypotheses
-    program = first.program.rewritten(restated(first.program.source, first.best))
-    return replace(belief, hypotheses=(replace(first, program=program), *rivals))
+def _up_to_date(learned: Learned, *, restate: bool) -> Belief:
+    first, *rivals = learned.belief.hypotheses
+    corrected = {
+        name: (each.median, each.scene, each.unit)
+        for name, each in learned.estimates.items()
+        if each.scene is not None
+        and not each.lo <= each.scene <= each.hi
+        and (each.identified or each.scene)
+    }
+    source = restated(first.program.source, first.best) if restate else first.program.source
+    program = first.program.rewritten(with_engine_values(source, corrected))
+    return replace(learned.belief, hypotheses=(replace(first, program=program), *rivals))
 
 
 def _forecast_training(
@@ -102,7 +113,7 @@ def _forecast_training(
     return forecast(belief, data.episodes, seen, rng, unlimited, _CHECKING_DRAWS)
 
 
-def _odd_logs(data: Data, learned: discovery.Learned) -> list[str]:
+def _odd_logs(data: Data, learned: Learned) -> list[str]:
     if learned.sole_witness is not None:
         return [
             f"Only {data.episodes[learned.sole_witness].log.name} needs what the search found, "

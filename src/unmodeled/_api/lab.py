@@ -20,8 +20,8 @@ from unmodeled._api.steering import Request
 from unmodeled._api.suggestion import suggest
 from unmodeled._api.work import PathLike, paths
 from unmodeled._errors import InputError
+from unmodeled._estimate.budget import Budget
 from unmodeled._files import write_files
-from unmodeled._inference.budget import Budget
 from unmodeled._logs.log import Channel
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.write import csv_text

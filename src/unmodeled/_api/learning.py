@@ -14,12 +14,12 @@ from unmodeled._api.reading import open_scene, overlaid, stepping_wishes, study_
 from unmodeled._api.study import study
 from unmodeled._api.study_file import with_study
 from unmodeled._api.work import PathLike, Paths, check_seconds, check_seed, names, paths
-from unmodeled._discovery.learn import Method
-from unmodeled._inference.budget import Budget
+from unmodeled._discover.learn import Method
+from unmodeled._estimate.budget import Budget
 from unmodeled._llm.speaker import speaker
 from unmodeled._logs.read import read_logs
 from unmodeled._physics.program import Program
-from unmodeled._physics.servos import with_servos
+from unmodeled._physics.servos import servo_gains, with_servos
 
 
 @runtime_checkable
@@ -105,10 +105,12 @@ def learn(
     read = replace(read, warnings=(*read.warnings, *suspicions(read, world)))
     if isinstance(progress, Warner):
         progress.warn(read.warnings)
+    doubted = {*given["free"], *given["priors"]}
+    typed = [name for name in servo_gains(world, options.pd) if name not in doubted]
     method = Method(
         begun,
         search,
-        given["fix"],
+        dict.fromkeys(typed) | given["fix"],
         given["free"],
         current_belief(earlier).hypotheses[0].best if earlier else {},
         wary=True,

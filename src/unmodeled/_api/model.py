@@ -22,10 +22,10 @@ from unmodeled._api.suggestion import Suggestion, suggest
 from unmodeled._api.tracker import Tracker
 from unmodeled._api.work import PathLike, Paths, names, paths, reproducibly
 from unmodeled._errors import InputError
+from unmodeled._estimate.belief import Estimate
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.diagnose import Rival, Unexplained
 from unmodeled._files import check_file, write_files
-from unmodeled._inference.belief import Estimate
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.diagnose import Rival, Unexplained
 from unmodeled._llm.usage import Usage
 from unmodeled._report.findings import ForecastError
 

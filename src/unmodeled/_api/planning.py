@@ -11,7 +11,7 @@ from unmodeled._api.drawable import Drawable
 from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
 from unmodeled._api.steering import Request, prepare, schedules, ticked_schedules
-from unmodeled._inference.budget import Budget
+from unmodeled._estimate.budget import Budget
 from unmodeled._planning.aim import Aim
 from unmodeled._planning.futures import Course, draw_futures
 from unmodeled._planning.inputs import JUDGING_DRAWS, SEARCH_DRAWS, Verdict, choose_inputs, judge

@@ -11,10 +11,10 @@ import numpy as np
 from unmodeled._api.drawable import Drawable
 from unmodeled._api.extrapolation import beyond_training
 from unmodeled._api.situation import Situation
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.episode import Episode
+from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
 from unmodeled._files import check_file, write_files
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.data import Episode
-from unmodeled._inference.forecast import Forecast, forecast, rows_seen
 from unmodeled._logs.log import Log
 from unmodeled._logs.write import csv_text
 from unmodeled._report.findings import ForecastError, forecast_errors

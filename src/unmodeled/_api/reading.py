@@ -7,7 +7,7 @@ from typing import Any
 
 from unmodeled._api.work import PathLike, names
 from unmodeled._errors import InputError, choices
-from unmodeled._inference.stepping import MOST_SUBSTEPS, Wishes
+from unmodeled._estimate.stepping import MOST_SUBSTEPS, Wishes
 from unmodeled._logs.log import Channel
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.roles import as_input

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief, ChannelFacts, Estimate, Hypothesis
-from unmodeled._inference.diagnose import Rival, Unexplained
+from unmodeled._estimate.belief import Belief, ChannelFacts, Estimate, Hypothesis
+from unmodeled._estimate.diagnose import Rival, Unexplained
+from unmodeled._estimate.smoother import Noise
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._physics.program import Program
@@ -65,6 +66,7 @@ def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
                 "substeps": hypothesis.stepping.substeps,
                 "interpolated": sorted(hypothesis.stepping.interpolated),
                 "no_slip": hypothesis.stepping.no_slip,
+                "noise": asdict(hypothesis.noise),
                 "source": source,
                 "best": {name: float(value) for name, value in hypothesis.best.items()},
                 "count": hypothesis.count,
@@ -79,7 +81,7 @@ def migrated(stored: Mapping[str, Any]) -> Mapping[str, Any]:
     """In the present format. Format 1 had mechanisms act every `period`, and held every input."""
     if stored["format"] == FORMAT:
         return stored
-    plain = {"substeps": 1, "interpolated": [], "no_slip": False}
+    plain = {"substeps": 1, "interpolated": [], "no_slip": False, "noise": asdict(Noise())}
     hypotheses = [{**each, **plain, "interval": each["period"]} for each in stored["hypotheses"]]
     return {**stored, "format": FORMAT, "hypotheses": hypotheses}
 
@@ -117,7 +119,8 @@ def _hypothesis(stored: Mapping[str, Any], program: Program) -> Hypothesis:
     for name, values in draws.items():
         if values.shape != (count,) or not np.isfinite(values).all():
             raise ValueError(f"{name} does not have {count} draws")
-    return Hypothesis(program, weight, stepping, _numbers(stored["best"]), draws, count)
+    noise = Noise(*(_numbers(stored["noise"][part]) for part in ("sensor", "process")))
+    return Hypothesis(program, weight, stepping, _numbers(stored["best"]), draws, count, noise)
 
 
 def _findings(stored: Mapping[str, Any]) -> Findings:

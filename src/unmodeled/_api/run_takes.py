@@ -11,8 +11,8 @@ from unmodeled._agent.foresight import DRAWS
 from unmodeled._agent.journal import Entry
 from unmodeled._agent.notebook import Notebook
 from unmodeled._api.run_result import Run
-from unmodeled._inference import data
-from unmodeled._inference.history import as_measured
+from unmodeled._estimate import episode as logged
+from unmodeled._estimate.history import as_measured
 from unmodeled._report.takes import Caption, Take
 from unmodeled._report.words import corrected
 from unmodeled._robot import arm
@@ -70,7 +70,7 @@ def _take(episode: Episode, journal: Sequence[Entry], notebook: Notebook, truth:
             qpos[:, model.joint(joint.target).qposadr[0]] = columns[joint.name]
         _place(qpos, model, level, columns)
         if level.sensed:
-            true = data.Episode(scene, replace(log, values=values))
+            true = logged.Episode(scene, replace(log, values=values))
             qpos = as_measured(true, np.arange(len(values)), qpos)
         ghosts = np.full((DRAWS, *qpos.shape), np.nan)
         for seen in (f for f in notebook.foresights if f.episode == log.name and level.things):

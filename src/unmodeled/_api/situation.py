@@ -13,8 +13,8 @@ from unmodeled._api.record import Record
 from unmodeled._api.transfer import in_scene, left_behind, transferred
 from unmodeled._api.work import PathLike
 from unmodeled._errors import InputError
-from unmodeled._inference.belief import Belief, ChannelFacts
-from unmodeled._inference.data import Episode
+from unmodeled._estimate.belief import Belief, ChannelFacts
+from unmodeled._estimate.episode import Episode
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study, read_logs

@@ -9,7 +9,7 @@ from unmodeled._api.situation import Situation
 from unmodeled._api.transfer import in_scene
 from unmodeled._api.work import check_seconds
 from unmodeled._errors import InputError, choices
-from unmodeled._inference.belief import Belief, ChannelFacts
+from unmodeled._estimate.belief import Belief, ChannelFacts
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import as_input
 from unmodeled._physics.scene import stem

@@ -9,13 +9,14 @@ import unmodeled._simulate.preload  # noqa: F401
 from unmodeled._api.fitting import Inputs, fit
 from unmodeled._api.record import to_json
 from unmodeled._contain.child import Link
-from unmodeled._discovery.learn import Method
-from unmodeled._inference.budget import Budget
+from unmodeled._discover.learn import Method
+from unmodeled._estimate.budget import Budget
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.check import check_program
+from unmodeled._simulate.rollout_kernel import rollout_callback
 from unmodeled._simulate.system import Stepping, System
 
 
@@ -29,6 +30,7 @@ class StudyBench:
         method: Method,
         seed: int,
     ) -> None:
+        rollout_callback()  # Compiling must not count toward a call's time limit.
         self._inputs = Inputs(study, Scene.load(*scene) if scene else Scene.absent(), options)
         self._method, self._seed = method, seed
 

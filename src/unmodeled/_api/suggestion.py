@@ -10,7 +10,7 @@ from unmodeled._api.drawable import Drawable
 from unmodeled._api.extrapolation import strays
 from unmodeled._api.situation import Situation
 from unmodeled._api.steering import Request, prepare, schedules
-from unmodeled._inference.budget import Budget
+from unmodeled._estimate.budget import Budget
 from unmodeled._planning.aim import Aim
 from unmodeled._planning.doubts import Doubt, about_outcome, disagreement, draw_doubts
 from unmodeled._planning.experiment import Experiments

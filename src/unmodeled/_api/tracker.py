@@ -8,8 +8,8 @@ from numbers import Real
 import numpy as np
 
 from unmodeled._errors import InputError, choices
-from unmodeled._inference.belief import Belief
-from unmodeled._inference.tracking import Filter
+from unmodeled._estimate.belief import Belief
+from unmodeled._estimate.tracking import Filter
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import resolve
 from unmodeled._physics.scene import Scene

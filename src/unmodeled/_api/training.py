@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._inference.data import Data, Episode
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.episode import Episode
 from unmodeled._logs.log import Log
 from unmodeled._logs.read import Study
 from unmodeled._physics.scene import Scene

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from unmodeled._errors import InputError
-from unmodeled._inference.belief import Belief
+from unmodeled._estimate.belief import Belief
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import resolve
 from unmodeled._physics.engine_parameters import EngineParameter, engine_parameters

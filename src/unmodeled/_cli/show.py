@@ -39,7 +39,7 @@ def show_model(model: Model, out: Path) -> None:
         for rival in findings.rivals:
             screen.say(f"  {words.rival(rival)}")
 
-    if rows := [words.parameter_row(*each) for each in model.parameters.items()]:
+    if rows := [words.parameter_row(*each) for each in words.meaningful(model.parameters).items()]:
         screen.heading("Parameters")
         screen.table(
             ("name", "value", "90% interval", "unit", "in the scene"),

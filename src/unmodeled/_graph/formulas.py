@@ -14,7 +14,7 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     return a if high is None else np.minimum(a, high)
 
 
-def _interp(x: Any, xp: Sequence[Any], fp: Sequence[Any]) -> Any:
+def interpolated(x: Any, xp: Sequence[Any], fp: Sequence[Any]) -> Any:
     """A table is a sum of ramps."""
     total = fp[0]
     for (left, right), (low, high) in zip(pairwise(xp), pairwise(fp), strict=True):
@@ -78,7 +78,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
 }
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.clip: _clip,
-    np.interp: _interp,
+    np.interp: interpolated,
     np.select: _select,
     np.full_like: _full_like,
     np.zeros_like: lambda a, dtype=None: _full_like(a, 0, dtype),

@@ -46,11 +46,11 @@ class Node(NamedTuple):
 class Graph:
     """Nodes go by their place in `nodes`. Equal ones are one node, and constants are folded.
 
-    It is `guarded` if the code asked whether anything held in any simulation, and was told so.
+    `guarded` is how often the code asked whether anything held in any simulation, and was told so.
     """
 
     def __init__(self, nodes: Iterable[Node] = ()) -> None:
-        self.nodes, self.guarded = list(nodes), False
+        self.nodes, self.guarded = list(nodes), 0
         self._places = {node: place for place, node in enumerate(self.nodes)}
 
     def leaf(self, kind: str, *label: str | int | float) -> int:

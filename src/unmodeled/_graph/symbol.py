@@ -21,6 +21,7 @@ _REDUCTIONS: dict[Callable[..., Any], np.ufunc] = {
     np.all: np.logical_and,
 }
 _JOINS = (np.stack, np.concatenate, np.vstack)
+_MOST_GUARDS = 2000
 
 
 class Untraceable(BaseException):
@@ -98,7 +99,9 @@ class Symbol(NDArrayOperatorsMixin):
 
     def any(self, axis: int | None = None) -> Any:
         """Over all simulations it can only guard work that would do nothing, so it is done."""
-        self.graph.guarded |= axis is None
+        self.graph.guarded += axis is None
+        if self.graph.guarded > _MOST_GUARDS:  # It ends a loop.
+            raise Untraceable
         return True if axis is None else self._reduced(np.logical_or, axis)
 
     def all(self, axis: int | None = None) -> "Symbol":

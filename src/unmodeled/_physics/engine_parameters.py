@@ -201,7 +201,8 @@ def _bodies(scene: Scene) -> Iterator[EngineParameter]:
         name, mass = f"body.{model.body(body).name}", model.body_mass[body]
         inertia = model.body_inertia[body]
         writes = [Write("body_inertia", (body, i), inertia[i] / mass) for i in range(3)]
-        prior = _positive(f"{name}.mass", mass, "kg", 0.5)
+        machine = scene.moving & (model.body_rootid == model.body_rootid[body])
+        prior = _positive(f"{name}.mass", mass, "kg", 0.5, model.body_mass[machine].sum())
         yield EngineParameter(prior, body, (Write("body_mass", (body,)), *writes), doubted=True)
         if inertia.all():
             shape = inertia / inertia.mean()

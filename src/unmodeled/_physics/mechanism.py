@@ -67,11 +67,12 @@ class Param(Declaration):
     With `choices` it takes only those values, as a count of teeth or a direction of +1 or -1 does.
 
     A mapping from object names to guesses gives each object its own value, `self.drag[body]`.
+    A list of guesses gives a tuple of values, such as a table's.
     """
 
     def __init__(
         self,
-        value: float | Mapping[str, float],
+        value: float | Mapping[str, float] | Sequence[float],
         *,
         low: float = -np.inf,
         high: float = np.inf,
@@ -79,7 +80,10 @@ class Param(Declaration):
         spread: float | None = None,
         choices: Iterable[float] | None = None,
     ) -> None:
-        self.guesses = dict(value) if isinstance(value, Mapping) else {"": value}
+        self.listed = isinstance(value, list | tuple)
+        if isinstance(value, list | tuple):
+            value = {str(place): guess for place, guess in enumerate(value)}
+        self.guesses: dict[str, Any] = dict(value) if isinstance(value, Mapping) else {"": value}
         if not self.guesses:
             raise ValueError("a Param needs a guess for at least one object")
         if not low < high:
@@ -87,7 +91,7 @@ class Param(Declaration):
         for guess in self.guesses.values():
             if not isinstance(guess, Real) or not np.isfinite(float(guess)):
                 raise ValueError(f"a Param's guess must be one finite number, not {guess!r}")
-            if not low <= guess <= high:
+            if not low <= float(guess) <= high:
                 raise ValueError(f"the guess {guess} is outside low={low} and high={high}")
         if spread is not None and not spread > 0:
             raise ValueError("spread must be above 0. To hold a value still, use --fix")
@@ -122,7 +126,8 @@ class Param(Declaration):
         value, name = mechanism._sim._backend.parameter, self.name_in(owner)
         if "" in self.guesses:
             return value(name)
-        return _ValuesByObject({key: value(f"{name}[{key}]") for key in self.guesses})
+        values = {key: value(f"{name}[{key}]") for key in self.guesses}
+        return tuple(values.values()) if self.listed else _ValuesByObject(values)
 
     def __set__(self, mechanism: Mechanism, value: Any) -> None:
         raise AttributeError(

@@ -123,6 +123,11 @@ class Program:
         return replace(self, mechanisms=tuple(m for m in self.mechanisms if m.name in names))
 
     @property
+    def names(self) -> set[str]:
+        """Those of its classes."""
+        return {*self.summaries, *re.findall(r"^class\s+(\w+)", self.source, re.MULTILINE)}
+
+    @property
     def kinds(self) -> list[type[Mechanism]]:
         """The classes of its mechanisms."""
         own = (kind for kind in self.classes if kind.__name__ in self.summaries)

@@ -25,6 +25,7 @@ ANYTHING = -1
 _NO_EQUALITY = int(mujoco.mjtDisableBit.mjDSBL_EQUALITY) | int(
     mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
 )
+_NO_CONTACT = int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
 _NOT_KINDS = {"", "main", "visual", "collision"}
 
 
@@ -195,6 +196,14 @@ class Scene:
     def anchored(self) -> Array:
         """For each body, whether it stays put: no joint moves it, and no mocap body carries it."""
         return ~self.moving & (self.model.body_mocapid[self.model.body_rootid] < 0)
+
+    @cached_property
+    def touches(self) -> bool:
+        """Whether any two of its bodies can meet."""
+        model = self.model
+        solid = (model.geom_contype | model.geom_conaffinity) > 0
+        apart = len(set(model.body_weldid[model.geom_bodyid[solid]])) > 1
+        return bool(apart or model.npair) and not model.opt.disableflags & _NO_CONTACT
 
     def box(self, body: int) -> tuple[Array, Array]:
         """The middle and the half sizes of the box around a body's solid geoms, in its frame."""

@@ -3,21 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import product
 
 import mujoco
 import numpy as np
 
 from unmodeled._errors import InputError, choices
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.scene import Scene
 
+Gains = Mapping[str, Sequence[float]]
+"""KP and KD by the name of an actuator or a joint, or by a pattern. The last wins."""
 
-def with_servos(scene: Scene, gains: Mapping[str, Sequence[float]]) -> Scene:
-    """`gains` has KP and KD by the name of an actuator or a joint, or by a pattern. The last wins.
 
-    A hinge or a slide with no actuator, as in a URDF, gets one of its own name.
-    """
-    if not gains:
-        return scene
+def _by_joint(scene: Scene, gains: Gains) -> dict[str, Sequence[float]]:
     if not (names := scene.names):
         raise InputError("--pd needs a scene. Add --scene FILE.")
     joints = [joint for joint, kind in names.joints.items() if kind in ("hinge", "slide")]
@@ -25,13 +24,31 @@ def with_servos(scene: Scene, gains: Mapping[str, Sequence[float]]) -> Scene:
     for pattern, pair in gains.items():
         if len(pair) != 2 or not (0 < pair[0] < math.inf and 0 <= pair[1] < math.inf):
             raise InputError(f"--pd {pattern}: give KP above 0 and then KD, as in --pd '*=100,5'.")
-        if not (
-            found := [
-                j for j in joints if any(fnmatchcase(n, pattern) for n in (j, names.driver(j)))
-            ]
-        ):
+        found = [j for j in joints if any(fnmatchcase(n, pattern) for n in (j, names.driver(j)))]
+        if not found:
             raise InputError(f"--pd {pattern} names no joint. {choices(pattern, joints, 'joints')}")
         chosen |= dict.fromkeys(found, pair)
+    return chosen
+
+
+def servo_gains(scene: Scene, gains: Gains) -> list[str]:
+    """The engine's parameters that `gains` have set, in a scene that has its servos."""
+    if not (gains and scene.names):
+        return []
+    pairs = product(map(scene.names.driver, _by_joint(scene, gains)), ("kp", "kv"))
+    return [
+        name
+        for pair in pairs
+        if (name := "actuator.{}.{}".format(*pair)) in engine_parameters(scene)
+    ]
+
+
+def with_servos(scene: Scene, gains: Gains) -> Scene:
+    """A hinge or a slide with no actuator, as in a URDF, gets one of its own name."""
+    if not gains:
+        return scene
+    chosen, names = _by_joint(scene, gains), scene.names
+    assert names
     spec = scene.spec()
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     for joint, (kp, kd) in chosen.items():

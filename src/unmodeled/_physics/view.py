@@ -1,11 +1,14 @@
 """`sim`: what a mechanism sees of the simulations, and the effects that it asks for."""
 
+import operator
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from unmodeled._errors import choices
+from unmodeled._graph.formulas import interpolated
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import as_input, resolve
 from unmodeled._physics import rotations
@@ -149,6 +152,28 @@ class Sim:
         share = -np.expm1(-self.dt / np.maximum(seconds, 1e-12))
         share = np.where(self._backend.ticks() > 0, share, 1) if settled else share
         return state + (toward - state) * share
+
+    def ring(
+        self, state: Sequence[Any], toward: Sequence[Any], frequency: Any, decay: Any
+    ) -> tuple[Array, Array]:
+        """A pair of numbers one step later, as it circles in toward another pair.
+
+        The second is the first's rate over the `frequency`, in rad/s. `decay` is in 1/s.
+        """
+        fade, turn = np.exp(-decay * self.dt), frequency * self.dt
+        cos, sin = fade * np.cos(turn), fade * np.sin(turn)
+        a, b = (now - goal for now, goal in zip(state, toward, strict=True))
+        return toward[0] + cos * a + sin * b, toward[1] + cos * b - sin * a
+
+    @staticmethod
+    def weighted(weights: Sequence[Any], values: Sequence[Any]) -> Array:
+        """The sum of some values, each times its weight."""
+        return reduce(operator.add, (w * x for w, x in zip(weights, values, strict=True)))
+
+    @staticmethod
+    def table(x: Any, knots: Sequence[Any], values: Sequence[Any]) -> Array:
+        """As `np.interp`, where the values may be parameters. It is level beyond its ends."""
+        return interpolated(x, knots, values)
 
     def weld(self, a: Body, b: Body, *, where: Any = True) -> None:
         """Join two bodies rigidly, as they stand, in the simulations `where` a condition holds."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from unmodeled._errors import InputError, choices
-from unmodeled._inference.belief import Belief
+from unmodeled._estimate.belief import Belief
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import resolve
 from unmodeled._logs.spelling import intended, nearest

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief
-from unmodeled._inference.data import Episode
-from unmodeled._inference.locate import known_data
+from unmodeled._estimate.belief import Belief
+from unmodeled._estimate.episode import Episode
+from unmodeled._estimate.locate import known_data
 from unmodeled._logs.log import Channel
 from unmodeled._planning.futures import Futures, futures_of
 from unmodeled._planning.schedules import Schedule

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief
-from unmodeled._inference.budget import Budget
-from unmodeled._inference.data import Episode
+from unmodeled._estimate.belief import Belief
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.episode import Episode
 from unmodeled._planning.aim import Aim
 from unmodeled._planning.doubts import Doubt
 from unmodeled._planning.evolve import evolve

@@ -1,14 +1,15 @@
 """Draws of the world as it stands at a log's last row, run forward under candidate inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._inference.belief import Belief, Hypothesis
-from unmodeled._inference.budget import Budget, rollout_work
-from unmodeled._inference.data import Data, Episode
-from unmodeled._inference.locate import known_data, locate
+from unmodeled._estimate.belief import Belief, Hypothesis
+from unmodeled._estimate.budget import Budget, rollout_work
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.episode import Episode
+from unmodeled._estimate.locate import known_data, locate
 from unmodeled._logs.log import Channel
 from unmodeled._planning.schedules import Schedule
 from unmodeled._simulate.inputs import Inputs
@@ -128,13 +129,11 @@ def futures_of(
     """These draws of a hypothesis, at the last row of the one episode in `data`."""
     (episode,) = data.episodes
     located = locate(hypothesis, data, [len(episode.since)], draws, rng, Budget())
-    trial, system = located.trials[0], located.replay.systems[episode.scene]
-    return Futures(
-        replace(system, channels=(*inputs, *data.measured)),
-        trial[0],
-        located.replay.final_state(0, trial),
-        rng.integers(2**32, size=len(draws)),
+    system = System(
+        episode.scene, hypothesis.program, (*inputs, *data.measured), hypothesis.stepping
     )
+    values, seeds = hypothesis.take(draws), rng.integers(2**32, size=len(draws))
+    return Futures(system, values, located.final_state(), seeds)
 
 
 def first(futures: Sequence[Futures], count: int) -> list[Futures]:

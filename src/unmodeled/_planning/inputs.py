@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from unmodeled._inference.budget import Budget
+from unmodeled._estimate.budget import Budget
 from unmodeled._planning.aim import Aim
 from unmodeled._planning.evolve import evolve
 from unmodeled._planning.futures import Futures, first

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._inference.belief import ChannelFacts
+from unmodeled._estimate.belief import ChannelFacts
 from unmodeled._logs.log import Channel
 from unmodeled._physics.scene import Scene
 

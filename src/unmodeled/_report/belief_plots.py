@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from unmodeled._inference.belief import Estimate
-from unmodeled._inference.history import History
+from unmodeled._estimate.belief import Estimate
+from unmodeled._estimate.history import History
 from unmodeled._physics.parameter import Parameter
 from unmodeled._report.drawing import FAINT, MODEL, small, thinned, uri, with_unit
 from unmodeled._types import Array

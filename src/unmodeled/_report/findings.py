@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._inference.belief import Estimate
-from unmodeled._inference.diagnose import Rival, Unexplained
-from unmodeled._inference.forecast import Forecast
+from unmodeled._estimate.belief import Estimate
+from unmodeled._estimate.diagnose import Rival, Unexplained
+from unmodeled._estimate.forecast import Forecast
 from unmodeled._logs.log import Channel
 from unmodeled._types import Array
 

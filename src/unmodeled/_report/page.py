@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from unmodeled._inference.belief import Hypothesis
-from unmodeled._inference.forecast import Forecast
-from unmodeled._inference.history import History
+from unmodeled._estimate.belief import Hypothesis
+from unmodeled._estimate.forecast import Forecast
+from unmodeled._estimate.history import History
 from unmodeled._physics.parameter import Parameter
 from unmodeled._report import belief_plots, words
 from unmodeled._report.findings import Findings
@@ -22,7 +22,8 @@ def report_page(
     histories: Sequence[History],
 ) -> str:
     shown, program = plots(findings, forecasts), model.program
-    draws = {name: model.draws[name] for name in findings.parameters if name in model.draws}
+    parameters = words.meaningful(findings.parameters)
+    draws = {name: model.draws[name] for name in parameters if name in model.draws}
     units = {name: state.unit for name, state in program.hidden.items()}
     takes = [
         Take(e.log.name, e.scene.model, e.since[each.rows], each.measured, each.drawn)
@@ -34,7 +35,7 @@ def report_page(
         findings=findings,
         mechanisms=program.summaries,
         source=program.source.strip(),
-        parameters={n: words.parameter_row(n, e) for n, e in findings.parameters.items()},
+        parameters={n: words.parameter_row(n, e) for n, e in parameters.items()},
         plots=shown,
         plotted=sum(map(len, shown.values())),
         series=sum(len(made.episode.channels) for made in forecasts),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from unmodeled._inference.belief import Estimate
+from unmodeled._estimate.belief import Estimate
 from unmodeled._report import words
 from unmodeled._report.belief_plots import narrowing
 from unmodeled._report.drawing import MODEL, small, uri

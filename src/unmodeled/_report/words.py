@@ -1,12 +1,13 @@
 """Findings in plain words and round numbers, for the terminal and the page alike."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from unmodeled._inference.belief import Estimate
-from unmodeled._inference.diagnose import Rival, Unexplained
+from unmodeled._estimate.belief import Estimate
+from unmodeled._estimate.diagnose import Rival, Unexplained
 from unmodeled._report.findings import Findings, ForecastError
 
 
@@ -152,11 +153,16 @@ def leftover(findings: Findings) -> str:
     return "Small systematic errors remain, and the forecast bands allow for them."
 
 
+def meaningful(parameters: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    """Without the entries of tables and the weights of filters, which say nothing one by one."""
+    return {name: each for name, each in parameters.items() if not re.search(r"\[\d+]$", name)}
+
+
 def unknown(findings: Findings) -> str:
     """The mechanisms' own values that the logs leave open, and whether other laws fit too."""
     names = [
         name
-        for name, estimate in findings.parameters.items()
+        for name, estimate in meaningful(findings.parameters).items()
         if not (estimate.identified or estimate.given_mass) and estimate.scene is None
     ]
     told = [f"The logs do not pin down {', '.join(names)}."] * bool(names)

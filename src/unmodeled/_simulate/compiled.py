@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,6 +12,7 @@ from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._simulate import c_api
 from unmodeled._simulate.course import Course
 from unmodeled._simulate.engine import Engine
+from unmodeled._simulate.feedback_kernel import FEEDBACK
 from unmodeled._simulate.native import Record
 from unmodeled._simulate.rollout_kernel import rollout_callback
 from unmodeled._simulate.state import MechanismState
@@ -127,7 +129,7 @@ class CompiledLoop:
         runs["failed"][:], runs["pending"][:] = engine.failed, (stop >= begin) & ~engine.failed
         steps = 0
         while len(pending := runs["pending"].nonzero()[0]):
-            leaders = self._grouped(pending) if self._shares else pending
+            leaders = self._grouped(pending) if self._shares and not course.feedback else pending
             before = runs["step"][leaders]
             self._job.set(most=1 + self._work_of_a_call // len(leaders))
             for leader in leaders[self.batch.apply(self._callback, self._job.address, leaders)]:
@@ -151,7 +153,36 @@ class CompiledLoop:
             input_count=inputs.values.shape[1],
             smooth_count=len(inputs.smooth),
             records=course.records,
+            feedback=self._feed_back(course) if course.feedback else 0,
         )
+
+    def _feed_back(self, course: Course) -> int:
+        feedback, runs, size = course.feedback, self.runs, self.engine.size
+        assert feedback
+        coordinates, comparison = feedback.coordinates, feedback.comparison
+        numbers = [(v.part, v.key, i) for v in self.tape.variables for i in range(len(v.initial))]
+        # A number that the tape has no use for goes to a spare register.
+        registers: dict[Any, int] = {number: at for at, number in enumerate(numbers, 1)}
+        arrays = {name: getattr(feedback, name) for name in ("gains", "path", "nudged")}
+        self._feedback = Record(
+            FEEDBACK,
+            **{name: getattr(feedback, name) for name in ("rows", "measured", "back")},
+            **{name: array if array.size else 0 for name, array in arrays.items()},
+            registers=table([registers.get(n, self.tape.size) for n in coordinates.numbers]),
+            active=table(coordinates.active.tolist()),
+            angles=table(comparison.angles),
+            quaternions=table([[*group, -1, -1, -1][:4] for group in comparison.quaternions]),
+            eulers=table(comparison.eulers),
+        )
+        room = 2 * (len(course.channels) + coordinates.width) + _CACHE_LINE
+        kept = [np.zeros((size, room)), np.ascontiguousarray(feedback.nudges, float)]
+        self._feedback.keep(kept)
+        runs["scratch"][:], runs["nudge"][:] = _rows(kept[0]), kept[1].size and _rows(kept[1])
+        runs["follower"][:], runs["states"][:] = -1, 0
+        if feedback.keeps_states:
+            first_rows = course.state_offsets[:-1] - course.row_spans[:, 0]
+            runs["states"][:] = course.states.ctypes.data + course.states.strides[0] * first_rows
+        return int(self._feedback.address)
 
     def _grouped(self, pending: Array) -> Array:
         """The leaders, with each group linked up. Those that parted alike stay together."""

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from unmodeled._logs.log import Channel
+from unmodeled._simulate.feedback import Feedback
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._types import Array
 
@@ -25,6 +26,7 @@ class Course:
     channels: tuple[Channel, ...]
     records: Array
     spans: Array
+    feedback: Feedback | None = None
 
     @cached_property
     def offsets(self) -> Array:
@@ -36,6 +38,26 @@ class Course:
     def output(self) -> Array:
         """What is recorded, and NaN until it is."""
         return np.full(self.offsets[-1], np.nan)
+
+    @cached_property
+    def row_spans(self) -> Array:
+        """(simulations, 2): each one's first row of the feedback, and one beyond its last."""
+        assert self.feedback
+        rows = self.feedback.rows
+        ends = np.maximum.accumulate(rows)[self.spans[:, 1] - 1] + 1
+        counts = np.concatenate([[0], np.cumsum(rows >= 0)])[self.spans]
+        return np.column_stack([ends - counts[:, 1] + counts[:, 0], ends])
+
+    @cached_property
+    def state_offsets(self) -> Array:
+        return np.concatenate([[0], np.cumsum(np.diff(self.row_spans))])
+
+    @cached_property
+    def states(self) -> Array:
+        """Those that the feedback keeps, with each simulation's from its `state_offsets`."""
+        if not (self.feedback and self.feedback.keeps_states):
+            return np.zeros((0, 0))
+        return np.full((self.state_offsets[-1], self.feedback.coordinates.width), np.nan)
 
     def next_records(self, step: int) -> Array:
         """For each simulation, the place in `records` of the first that is not before a step."""

@@ -37,9 +37,7 @@ def stage_of(model: mujoco.MjModel, field: str, index: int) -> int:
 def firm_friction(scene: Scene, fitted: Collection[str]) -> dict[tuple[str, tuple[()]], float]:
     """The options that would keep a scene's bodies from creeping, and that it does not have yet."""
     model, options = scene.model, {}
-    solid = (model.geom_contype | model.geom_conaffinity) > 0
-    touches = len(set(model.body_weldid[model.geom_bodyid[solid]])) > 1 or model.npair
-    if touches and model.opt.impratio < _IMPRATIO:
+    if scene.touches and model.opt.impratio < _IMPRATIO:
         options["opt.impratio", ()] = _IMPRATIO
     rubs = model.dof_frictionloss.any() or model.tendon_frictionloss.any()
     rubs |= any(name.endswith(".frictionloss") for name in fitted)
@@ -123,6 +121,14 @@ class Engine:
         if heavier:
             self.failed |= self.batch.set_const()
         self.moved()
+
+    def let_through(self) -> None:
+        """Take all force from the contacts. They are still found, if any is sensed."""
+        if self.contacts:
+            self.batch.expand("opt.enableflags")[...] |= int(mujoco.mjtEnableBit.mjENBL_OVERRIDE)
+            self.batch.expand("opt.o_solimp")[:, :2] = mujoco.mjMINIMP
+        else:
+            self.batch.expand("opt.disableflags")[...] |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
 
     def change(self, changes: Mapping[str, Array]) -> None:
         """Override parameters, in place of any earlier overrides."""

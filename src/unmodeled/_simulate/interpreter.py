@@ -13,6 +13,7 @@ from unmodeled._physics.scene import Pair
 from unmodeled._physics.view import Sim
 from unmodeled._simulate.course import Course
 from unmodeled._simulate.engine import Engine, stage_of
+from unmodeled._simulate.feedback import AFTER, BEFORE, Feedback
 from unmodeled._simulate.state import MechanismState
 from unmodeled._simulate.system import System
 from unmodeled._simulate.tape import input_places
@@ -112,16 +113,61 @@ class Interpreter:
             due = (record < course.spans[:, 1]) & (steps[record] == step) & (step <= stop)
             if not (live.any() or due.any()):
                 break
+            at = course.offsets[:-1] + (record - course.spans[:, 0]) * width
+            rows = np.full(len(due), -1)
+            if course.feedback:
+                fed = due & (live | (record == course.spans[:, 1] - 1))
+                rows[fed] = course.feedback.rows[record[fed]]
             with np.errstate(all="ignore"):
-                self.act(inputs, lasting=bool(live.any()))
-                at = (course.offsets[:-1] + (record - course.spans[:, 0]) * width)[due]
+                if fed_back := bool((rows >= 0).any()):
+                    self._before_a_row(course, rows)
+                self.act(inputs, lasting=bool(live.any()) and not fed_back)
                 for i, channel in enumerate(course.channels if due.any() else ()):
-                    course.output[at + i] = self.sim._shown(channel)[due]
+                    course.output[at[due] + i] = self.sim._shown(channel)[due]
+                if fed_back:
+                    self._after_a_row(course, rows, at)
+                    self.act(inputs, lasting=bool(live.any()))
             record += due
             if live.any():
                 self.numbers.commit(live)
                 self._apply(live)
                 self._step(live & course.moving)
+
+    def _before_a_row(self, course: Course, rows: Array) -> None:
+        feedback, (sims,) = course.feedback, np.nonzero(rows >= 0)
+        assert feedback
+        coordinates, own = feedback.coordinates, rows[sims]
+        states = coordinates.read(self._engine, self._state)
+        if feedback.keeps_states:
+            course.states[course.state_offsets[sims] + own - course.row_spans[sims, 0]] = states[
+                sims
+            ]
+        if feedback.path.size:
+            states[sims] = np.where(np.isnan(feedback.path[own]), states[sims], feedback.path[own])
+        states = coordinates.moved(states, self._nudges(feedback, rows, BEFORE))
+        coordinates.write(self._engine, self._state, states)
+
+    def _after_a_row(self, course: Course, rows: Array, at: Array) -> None:
+        feedback, (sims,) = course.feedback, np.nonzero(rows >= 0)
+        assert feedback
+        changes, width = self._nudges(feedback, rows, AFTER), len(course.channels)
+        if feedback.gains.size:
+            places = at[sims] + np.arange(width)[:, None]
+            errors = feedback.errors(
+                rows[sims], course.output[places], course.output[places - width]
+            )
+            changes[sims] -= np.einsum(
+                "nij,jn->ni", feedback.gains[rows[sims]], np.nan_to_num(errors)
+            )
+        states = feedback.coordinates.read(self._engine, self._state)
+        feedback.coordinates.write(
+            self._engine, self._state, feedback.coordinates.moved(states, changes)
+        )
+
+    def _nudges(self, feedback: Feedback, rows: Array, when: int) -> Array:
+        if not feedback.nudged.size:
+            return np.zeros((len(rows), len(feedback.coordinates.active)))
+        return feedback.nudges * ((rows >= 0) & (feedback.nudged[rows] == when))[:, None]
 
     def act(self, inputs: Array, *, lasting: bool) -> None:
         """Run the mechanisms. The paper's format reports nothing, and runs only for good."""

@@ -6,11 +6,11 @@ import mujoco
 import numpy as np
 
 from unmodeled._logs.log import EULER, POSITION, QUATERNION, Channel
-from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import sensor_kind
 from unmodeled._physics.measure import Comparison
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.coordinates import displace
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Start
 from unmodeled._simulate.system import Stepping, System
@@ -48,26 +48,6 @@ def body_of(scene: Scene, channel: Channel) -> int:
     return int(index if kind == "body" else owners[kind][index] if kind in owners else 0)
 
 
-def displace(model: mujoco.MjModel, qpos: Array, step: Array) -> Array:
-    """`qpos` (n, nq) moved by `step` (n, nv), as `mj_integratePos` does."""
-    moved = qpos.copy()
-    for kind, at, dof in zip(model.jnt_type, model.jnt_qposadr, model.jnt_dofadr, strict=True):
-        lines, turns = ((3, True), (0, True), (1, False), (1, False))[kind]
-        moved[:, at : at + lines] += step[:, dof : dof + lines]
-        if turns and (rotvec := step[:, dof + lines : dof + lines + 3].T).any():
-            quat = slice(at + lines, at + lines + 4)
-            moved[:, quat] = rotations.multiply(qpos[:, quat].T, rotations.from_rotvec(rotvec)).T
-    return moved
-
-
-def qpos_of_dofs(model: mujoco.MjModel, dofs: Array) -> Array:
-    """A mask of the entries of `qpos` that these degrees of freedom move."""
-    step = np.zeros((1, model.nv))
-    step[0, dofs] = 0.1 + 0.01 * np.arange(len(dofs))
-    general = displace(model, model.qpos0[None], np.full((1, model.nv), 0.3))
-    return displace(model, general, step)[0] != general[0]
-
-
 class Kinematics:
     """Values of `channels` at `size` states at once, and their derivatives."""
 
@@ -80,6 +60,15 @@ class Kinematics:
         self._no_inputs = np.zeros((0, self._sim.size))
         nudges = np.vstack([np.zeros(scene.model.nv), _NUDGE * np.eye(scene.model.nv)[dofs]])
         self._nudges = np.tile(nudges, (size, 1))
+
+    @property
+    def turning(self) -> Array:
+        """A mask of its degrees of freedom that are angles."""
+        model = self._model
+        kinds = model.jnt_type[model.dof_jntid]
+        within = np.arange(model.nv) - model.jnt_dofadr[model.dof_jntid]
+        slides = (kinds == mujoco.mjtJoint.mjJNT_FREE) & (within < 3)
+        return ~(slides | (kinds == mujoco.mjtJoint.mjJNT_SLIDE))[self._dofs]
 
     def at(self, qpos: Array, qvel: Array) -> tuple[Array, Array]:
         """Values (channels, n), and (n, channels, dofs): how each channel's rate follows `qvel`.

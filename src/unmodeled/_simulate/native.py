@@ -25,6 +25,24 @@ outlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
 """Likewise, for a part that is too large to be copied into each caller."""
 
 
+outlined_arrays: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
+    error_model="numpy",
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    _nrt=False,
+    fastmath={"contract"},
+)
+"""For a part of a `cached` function."""
+
+
+def cached(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function of arrays once for this machine, and keep it on disk where possible."""
+    try:
+        return numba.njit(cache=True, error_model="numpy", nogil=True)(function)
+    except RuntimeError:
+        return numba.njit(error_model="numpy", nogil=True)(function)
+
+
 def _pointer_to(element: types.Type) -> Any:
     def cast(_: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

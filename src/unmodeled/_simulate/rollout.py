@@ -7,6 +7,7 @@ import numpy as np
 from unmodeled._logs.log import Channel
 from unmodeled._physics.measure import Comparison
 from unmodeled._simulate.course import Course
+from unmodeled._simulate.feedback import Feedback
 from unmodeled._simulate.inputs import Inputs, in_steps
 from unmodeled._simulate.simulator import Pause, Simulator
 from unmodeled._types import Array
@@ -55,28 +56,50 @@ def rollout(
     With `block`, only each series' first simulation is run. The others must be very near it, and
     are linearised about it, with the engine's slopes taken once in every `block` steps.
     """
-    follows, distinct = np.repeat(np.arange(len(counts)), counts), list(dict.fromkeys(timetables))
-    edges = np.cumsum([0, *(len(each.steps) for each in distinct)])
-    which = np.array([distinct.index(each) for each in timetables])[follows]
-    records, spans = (
-        np.concatenate([each.steps for each in distinct]),
-        edges[which[:, None] + [0, 1]],
-    )
-    moving, stop = np.ones(sim.size, bool), records[spans[:, 1] - 1]
-    course = Course(inputs, follows, stop, moving, tuple(channels), records, spans)
+    course = course_of(inputs, [each.steps for each in timetables], counts, channels)
+    recorded = run(sim, course, counts, pauses=pauses, block=block)
+    comparison = Comparison(sim.system.scene, channels)
+    return [t.between(own, comparison) for t, own in zip(timetables, recorded, strict=True)]
+
+
+def course_of(
+    inputs: Inputs,
+    steps: Sequence[Array],
+    counts: Sequence[int],
+    channels: Sequence[Channel],
+    feedback: Feedback | None = None,
+) -> Course:
+    """Each series is recorded at its own `steps`. With no feedback, equal ones are listed once."""
+    follows = np.repeat(np.arange(len(counts)), counts)
+    firsts: dict[int, int] = {}
+    which = [firsts.setdefault(i if feedback else id(own), i) for i, own in enumerate(steps)]
+    edges = np.cumsum([0, *(len(own) * (which[i] == i) for i, own in enumerate(steps))])
+    records = np.concatenate([steps[i] for i in firsts.values()])
+    spans = edges[np.array(which)[follows, None] + [0, 1]]
+    moving, stop = np.ones(len(follows), bool), records[spans[:, 1] - 1]
+    return Course(inputs, follows, stop, moving, tuple(channels), records, spans, feedback)
+
+
+def run(
+    sim: Simulator,
+    course: Course,
+    counts: Sequence[int],
+    *,
+    pauses: Mapping[int, Pause] = {},
+    block: int = 0,
+) -> list[Array]:
+    """As `rollout`, but each series' (channels, records, k)."""
     if block:
-        from unmodeled._simulate.sensitivity import (
-            carry_differences,  # Numba takes a while to load.
-        )
+        from unmodeled._simulate.sensitivity import carry_differences  # Numba is slow to load.
 
         carry_differences(sim, course, block)
     else:
         sim.run(course, pauses)
-    comparison, failed, found = Comparison(sim.system.scene, channels), sim.failed, []
-    for first, count, timetable in zip(np.cumsum([0, *counts]), counts, timetables, strict=False):
+    failed, found = sim.failed, []
+    for first, count in zip(np.cumsum([0, *counts]), counts, strict=False):
         own = course.output[course.offsets[first] : course.offsets[first + count]]
-        own = own.reshape(count, len(timetable.steps), len(channels))
+        own = own.reshape(count, int(np.diff(course.spans[first])[0]), len(course.channels))
         extremes = own.max(axis=(1, 2), initial=0), -own.min(axis=(1, 2), initial=0)
         own[failed[first : first + count] | ~(np.maximum(*extremes) < _TOO_LARGE)] = np.nan
-        found.append(timetable.between(own.T, comparison))
+        found.append(own.T)
     return found

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from unmodeled._simulate.feedback import AFTER, BEFORE
+from unmodeled._simulate.feedback_kernel import correction, exchange, feedback_at, move
 from unmodeled._simulate.inputs import DEGREE
 from unmodeled._simulate.native import (
     batch_callback,
@@ -119,6 +121,28 @@ def _has_warned(d: int, job: Any) -> bool:
 
 
 @outlined
+def _before_a_row(m: int, d: int, job: Any, run: Any, row: int) -> None:
+    own = feedback_at(job.feedback)
+    if run.states or own.path:
+        exchange(d, job, run, row)
+    if own.nudged and integers(own.nudged)[row] == BEFORE:
+        move(m, d, job, run, run.nudge)
+
+
+@outlined
+def _after_a_row(m: int, d: int, job: Any, run: Any, row: int, record: int) -> bool:
+    """Says whether the state has changed."""
+    own = feedback_at(job.feedback)
+    nudged = own.nudged != 0 and integers(own.nudged)[row] == AFTER
+    if own.gains:
+        recorded = run.output + 8 * (record - run.first_record) * integers(job.outputs)[0]
+        move(m, d, job, run, correction(job, run, row, recorded))
+    if nudged:
+        move(m, d, job, run, run.nudge)
+    return nudged or own.gains != 0
+
+
+@outlined
 def _rollout(m: int, d: int, leader: int, job: Any) -> None:
     lead = _run_of(job, leader)
     locate(m, d, job, lead)
@@ -137,7 +161,13 @@ def _rollout(m: int, d: int, leader: int, job: Any) -> None:
         due = record < lead.last_record and integers(job.records)[record] == step
         if step == limit and not due:
             break
-        before, sim = leader, leader
+        # A call that ends on a row is followed by one that begins there, unless it is the last.
+        before, sim, row = leader, leader, -1
+        if due and job.feedback and (step < limit or record == lead.last_record - 1):
+            row = integers(feedback_at(job.feedback).rows)[record]
+        if row >= 0:
+            _before_a_row(m, d, job, lead, row)
+            done = NONE
         while sim >= 0:
             run = _run_of(job, sim)
             _sample(job, run, step)
@@ -151,6 +181,10 @@ def _rollout(m: int, d: int, leader: int, job: Any) -> None:
                 load(job.observe_loads, run.registers, lead.addresses)
                 play(job.observing, run.registers, job.rings, sim)
                 _record(job, run, record)
+            if row >= 0 and _after_a_row(m, d, job, run, row, record):
+                done = compute(m, d, job, NONE, job.step_stage)
+                load(job.step_loads, run.registers, lead.addresses)
+                play(job.stepping, run.registers, job.rings, sim)
             if sim != leader and _differs(job.writes, run.registers, lead.registers):
                 _leave(m, d, job, sim, step, record)
                 _run_of(job, before).follower = run.follower

@@ -37,9 +37,10 @@ def carry_differences(sim: Simulator, course: Course, block: int) -> None:
     fields = {name: engine.batch.expand(name) for name in engine.batch.expanded()}
     fields = {name: rows for name, rows in fields.items() if rows.dtype == float}
     ends, records = [*firsts[1:], sim.size], []
+    corrected = len(course.feedback.coordinates.active) if course.feedback else 0
     for first, end in zip(firsts, ends, strict=True):
         stride = course.offsets[first + 1] - course.offsets[first]
-        records.append(_tangent(loop, slice(first, end), fields, block, stride))
+        records.append(_tangent(loop, slice(first, end), fields, block, stride, corrected))
     loop.runs["tangent"][firsts] = [record.address for record in records]
     stop = np.full(sim.size, -1)
     stop[firsts] = course.stop[firsts]
@@ -50,11 +51,16 @@ def carry_differences(sim: Simulator, course: Course, block: int) -> None:
 
 
 def _tangent(
-    loop: CompiledLoop, sims: slice, fields: dict[str, Array], block: int, stride: int
+    loop: CompiledLoop,
+    sims: slice,
+    fields: dict[str, Array],
+    block: int,
+    stride: int,
+    corrected: int,
 ) -> Record:
     tape, engine, model = loop.tape, loop.engine, loop.engine.model
     width, states = sims.stop - sims.start - 1, 2 * model.nv + model.na
-    tangents = _differences(loop.registers[sims, : tape.size])
+    tangents = _differences(loop.registers[sims, : tape.size + 1])
     tangents[: len(loop.variables)] = _differences(np.transpose(loop.variables)[sims])
     edits = list(_edits(engine, sims, fields))
     changing = sorted({direction for direction, *_ in edits})
@@ -86,6 +92,7 @@ def _tangent(
         saved=np.zeros(engine.batch.rows.shape[1]),
         nominal=np.zeros(probed),
         probe=np.zeros(probed),
+        corrected=np.zeros(corrected + 1),
     )
     record.keep(rings)
     return record

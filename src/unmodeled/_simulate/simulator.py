@@ -138,7 +138,7 @@ class Simulator:
         elif confinement := self.system.program.confinement:
             request = transport.request(self.system, self.values, self.snapshot(), self.held)
             answer = confinement.call("run", request, course, begin, stop)
-            snapshot, course.output[:], self.sensed = transport.read_answer(answer, request, course)
+            snapshot, self.sensed = transport.read_answer(answer, request, course)
             self.restore(snapshot)
 
     def loop(self, channels: tuple[Channel, ...], *, tangents: bool = False) -> "CompiledLoop":

@@ -10,6 +10,7 @@ what the tape writes into it, and a row for each direction that changes the mode
 import math
 from typing import Any
 
+from unmodeled._simulate.feedback_kernel import correction, feedback_at
 from unmodeled._simulate.native import call, doubles, integers, outlined, record_at, struct
 from unmodeled._simulate.opcodes import ADD, RECALL
 from unmodeled._simulate.tape_kernel import (
@@ -32,7 +33,7 @@ TANGENT = struct(
     # (registers, directions), (causes, directions), and delay lines as (slots, directions).
     "tangents causes rings "
     # (state and loads, causes), and scratch space.
-    "jacobian product saved nominal probe"
+    "jacobian product saved nominal probe corrected"
 )
 _tangent_at = record_at(TANGENT)
 _NUDGE = 1e-6
@@ -156,24 +157,74 @@ def _linearise(m: int, d: int, job: Any, run: Any, own: Any) -> None:
 
 
 @outlined
+def _through_the_tape(job: Any, own: Any, registers: int, observing: bool) -> None:
+    width, states = own.directions, 2 * job.nv + job.na
+    causes = states + integers(own.effects)[0] + own.model_directions
+    steps, observed = integers(job.step_loads), integers(job.observe_loads)
+    for i in range(steps[0] + (observed[0] if observing else 0)):
+        register = steps[2 * i + 1] if i < steps[0] else observed[2 * (i - steps[0]) + 1]
+        weights = own.jacobian + 8 * causes * (states + i)
+        _combine(own.tangents + 8 * width * register, weights, own.causes, causes, width)
+    _chain(job, own, own.stepping, registers)
+    if observing:
+        _chain(job, own, own.observing, registers)
+
+
+@outlined
+def _of_the_state(job: Any, own: Any, index: int) -> int:
+    """Where the differences of one of a feedback's active numbers lie."""
+    feedback, states = feedback_at(job.feedback), 2 * job.nv + job.na
+    place, rows = integers(feedback.active)[index + 1], own.causes
+    if place >= states:
+        place, rows = integers(feedback.registers)[1 + place - states], own.tangents
+    return rows + 8 * place * own.directions
+
+
+@outlined
+def _reset(job: Any, own: Any, row: int) -> None:
+    """A row of a path that gives any number is taken to give all the active ones."""
+    feedback = feedback_at(job.feedback)
+    count, given = job.nq + job.nv + job.na + integers(feedback.registers)[0], False
+    for i in range(count):
+        given |= not math.isnan(doubles(feedback.path)[row * count + i])
+    for i in range(integers(feedback.active)[0] * given):
+        _combine(_of_the_state(job, own, i), 0, 0, 0, own.directions)
+
+
+@outlined
+def _correct(job: Any, run: Any, own: Any, row: int, recorded: int) -> None:
+    """Each direction's correction differs from the first's as its record does."""
+    active, first = integers(feedback_at(job.feedback).active), doubles(own.corrected)
+    _copy(own.corrected, correction(job, run, row, recorded), active[0])
+    for j in range(own.directions):
+        change = doubles(correction(job, run, row, recorded + 8 * (j + 1) * own.output_stride))
+        for i in range(active[0]):
+            doubles(_of_the_state(job, own, i))[j] += change[i] - first[i]
+
+
+@outlined
 def _propagate(job: Any, run: Any, own: Any, registers: int, record: int) -> None:
     width, states, effects = own.directions, 2 * job.nv + job.na, integers(own.effects)
     causes, row = states + effects[0] + own.model_directions, 8 * width
-    steps, observed = integers(job.step_loads), integers(job.observe_loads)
-    for i in range(steps[0] + (observed[0] if record >= 0 else 0)):
-        register = steps[2 * i + 1] if i < steps[0] else observed[2 * (i - steps[0]) + 1]
-        weights = own.jacobian + 8 * causes * (states + i)
-        _combine(own.tangents + row * register, weights, own.causes, causes, width)
-    _chain(job, own, own.stepping, registers)
+    due = -1
+    if job.feedback and record >= 0:
+        due = integers(feedback_at(job.feedback).rows)[record]
+    if due >= 0 and feedback_at(job.feedback).path:
+        _reset(job, own, due)
+    _through_the_tape(job, own, registers, record >= 0)
     if record >= 0:
-        _chain(job, own, own.observing, registers)
         outputs = integers(job.outputs)
+        recorded = run.output + 8 * (record - run.first_record) * outputs[0]
         for i in range(outputs[0]):
-            value = doubles(registers)[outputs[i + 1]]
-            tangent = doubles(own.tangents + row * outputs[i + 1])
-            output = doubles(run.output + 8 * ((record - run.first_record) * outputs[0] + i))
+            tangent, output = (
+                doubles(own.tangents + row * outputs[i + 1]),
+                doubles(recorded + 8 * i),
+            )
             for j in range(width):
-                output[(j + 1) * own.output_stride] = value + tangent[j]
+                output[(j + 1) * own.output_stride] = output[0] + tangent[j]
+        if due >= 0 and feedback_at(job.feedback).gains:
+            _correct(job, run, own, due, recorded)
+            _through_the_tape(job, own, registers, False)
     for i in range(effects[0]):
         _copy(own.causes + row * (states + i), own.tangents + row * effects[2 * i + 1], width)
     for i in range(states):

@@ -29,8 +29,8 @@ JOB = struct(
     "variables rings "
     # As `Inputs` has them. `input_count` registers from `first_input` on receive them.
     "knots values smooth curves input_count smooth_count first_input "
-    # The steps to record, each simulation's `RUN`, and the most steps to take in one call.
-    "records runs most "
+    # The steps to record, each simulation's `RUN`, the most steps in a call, and a `FEEDBACK` or 0.
+    "records runs most feedback "
     # The engine: sizes, offsets in MjData, whether it can take a step in halves, and functions.
     "nq nv na nsensordata state_kind qpos qvel act sensordata warnings first_warning warning_count "
     f"splits {FUNCTIONS}"
@@ -42,8 +42,10 @@ RUN = struct(
     "row last_row first_record record last_record "
     # Addresses of its own arrays. `tangent` is that of a `TANGENT`, or 0.
     "registers addresses output engine_state sensed tangent "
+    # For a feedback: its nudge, where the state of row 0 would be kept, and space to work in.
+    "nudge states scratch "
     # Threads write to different runs, which must not share a line of the processor's cache.
-    "_0 _1 _2 _3 _4 _5 _6"
+    "_0 _1 _2 _3"
 )
 job_at, run_at = record_at(JOB), record_at(RUN)
 RUN_BYTES = RUN.itemsize

@@ -39,17 +39,18 @@ def request(system: System, *simulations: Any) -> Request:
     return Request(file, system.scene, system.channels, system.stepping, *simulations)
 
 
-def answer(snapshot: Snapshot, output: Array, sensed: Array) -> dict[str, Any]:
+def answer(snapshot: Snapshot, course: Course, sensed: Array) -> dict[str, Any]:
     parts = {
         name: [(key, _text(value)) for key, value in part.items()]
         for name, part in snapshot.parts.items()
     }
-    return {"parts": parts, "output": _text(output), "sensed": _text(sensed)}
+    arrays = {"output": course.output, "states": course.states, "sensed": sensed}
+    return {"parts": parts, **{name: _text(array) for name, array in arrays.items()}}
 
 
-def read_answer(given: Any, asked: Request, course: Course) -> tuple[Snapshot, Array, Array]:
-    """What was put into `answer`."""
-    before, output = asked.snapshot, course.output
+def read_answer(given: Any, asked: Request, course: Course) -> tuple[Snapshot, Array]:
+    """What was put into `answer`. What the course recorded goes into `course`."""
+    before = asked.snapshot
     assert before
     try:
         parts = {
@@ -61,8 +62,8 @@ def read_answer(given: Any, asked: Request, course: Course) -> tuple[Snapshot, A
         }
         if any(value.shape[-1:] != (len(before),) for p in parts.values() for value in p.values()):
             raise ValueError
-        recorded = _array(given["output"]).reshape(output.shape)
-        return Snapshot(parts, before.dt), recorded, _array(given["sensed"])
+        course.output[...], course.states[...] = _array(given["output"]), _array(given["states"])
+        return Snapshot(parts, before.dt), _array(given["sensed"])
     except (LookupError, TypeError, ValueError, AttributeError, EOFError):
         raise InputError("The model damaged its process's answer. Keep it to physics.") from None
 

@@ -13,6 +13,7 @@ from unmodeled._physics.scene import Scene
 from unmodeled._simulate import transport
 from unmodeled._simulate.check import check_program
 from unmodeled._simulate.course import Course
+from unmodeled._simulate.rollout_kernel import rollout_callback
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.system import System
 from unmodeled._simulate.transport import File, Request
@@ -31,7 +32,7 @@ def _system(request: Request) -> System:
 
 class Worker:
     def __init__(self, link: Link) -> None:
-        pass
+        rollout_callback()  # Compiling must not count toward a call's time limit.
 
     def declare(self, file: File) -> list[dict[str, Any]]:
         return list(map(asdict, _loaded(file.source, file.filename).mechanisms))
@@ -51,4 +52,4 @@ class Worker:
         sim.restore(request.snapshot)
         sim.held = request.held
         sim.run_part(course, begin, stop)
-        return transport.answer(sim.snapshot(), course.output, sim.sensed)
+        return transport.answer(sim.snapshot(), course, sim.sensed)

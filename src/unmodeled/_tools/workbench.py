@@ -15,10 +15,11 @@ from unmodeled._agent.results import version_from_json
 from unmodeled._agent.roster import toolbox_for
 from unmodeled._contain.child import Link
 from unmodeled._errors import InputError
-from unmodeled._inference.belief import Hypothesis
+from unmodeled._estimate.belief import Hypothesis
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._simulate.check import check_program
+from unmodeled._simulate.rollout_kernel import rollout_callback
 from unmodeled._simulate.system import Stepping
 from unmodeled._task.experience import Episode, Observation, Outcome
 from unmodeled._task.features import Features
@@ -76,6 +77,7 @@ class Workbench:
         means: Means,
         truth: tuple[str, Mapping[str, float]] | None,
     ) -> None:
+        rollout_callback()  # Compiling must not count toward a call's time limit.
         self._link, self._rng, self._told = link, np.random.default_rng(len(saved)), False
         self._tools = tools = toolbox_for(
             *(means, _RemoteWorld(link), len(saved)),

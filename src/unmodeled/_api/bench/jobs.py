@@ -51,12 +51,17 @@ class Job:
         return {**self.crashed(cause, seconds), "timeout": self.timeout}
 
 
+_SAME_TASKS = {"b645a0a0ce": "96965b3f7f"}
+"""Digests of worlds that were reworded, and those under which their results were stored."""
+
+
 def code_version(name: str) -> str:
     """A digest of the code of a world, or of a user's agent. Comments and layout do not count."""
     if names_a_file(name):
         return _digest(code_of(name))
     source = Path(inspect.getfile(type(find_world(name)))).read_bytes()
-    return _digest(ast.unparse(ast.parse(source)))
+    digest = _digest(ast.unparse(ast.parse(source)))
+    return _SAME_TASKS.get(digest, digest)
 
 
 def provenance() -> dict[str, Any]:

@@ -1,0 +1,188 @@
+"""From episodes to a belief: calibrate the engine, search for what is missing, and draw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from unmodeled._discover.candidate import Candidate
+from unmodeled._discover.codegen import Draft
+from unmodeled._discover.discover import calibrated, discover, finely_stepped, recalibrated
+from unmodeled._discover.flexible import Trials, held_back
+from unmodeled._discover.part import added_forms
+from unmodeled._discover.structure import Structure
+from unmodeled._discover.verdict import Verdict, chosen, written_up
+from unmodeled._errors import InputError, choices
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.conclude import Learned, conclude, settle
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.disturbance import odd_one_out
+from unmodeled._estimate.excerpt import excerpt
+from unmodeled._estimate.linearise import BlownUpError
+from unmodeled._estimate.setup import Setup
+from unmodeled._estimate.shooting import converge
+from unmodeled._estimate.stepping import (
+    Wishes,
+    affordable,
+    best_stepping,
+    final_stepping,
+    stable_start,
+)
+from unmodeled._physics.engine_parameters import engine_parameters
+from unmodeled._physics.parameter import Parameter
+from unmodeled._physics.program import Program
+from unmodeled._simulate.check import check_program
+from unmodeled._simulate.system import Stepping, System
+
+# Each stage ends at this share of the job. It may spend this much work, or on large data this many
+# simulations of every log.
+_CALIBRATING, _SEARCHING, _CHOOSING, _FLEXING, _SETTLING, _DRAWING = (
+    (0.1, 10, 150),
+    (0.55, 24, 400),
+    (0.65, 14, 200),
+    (0.75, 8, 0),
+    (0.82, 12, 200),
+    (0.9, 5, 200),
+)
+# The rows of a search: the work of a filter on them, with the fewest and the most.
+_SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
+_FOR_HAVING_SEEN = 200.0
+"""A formula was chosen on all rows. For so many nats of price, its error counts e times more."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """`fix` holds parameters at a value, or with None at the one that they have.
+
+    `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
+    `priors` has ranges that hold nine tenths of some parameters' priors.
+    With `wary`, one log that disagrees with all the others is left out.
+    `stepping` is the one to begin with, from which the evidence may depart within the `wishes`.
+    A `rough` result has the search's own values, and no posterior.
+    Without `empirical`, the result is a formula even where a black box would forecast better.
+    """
+
+    start_from: Program = field(default_factory=Program.from_source)
+    search: bool = True
+    fix: Mapping[str, float | None] = field(default_factory=dict)
+    free: tuple[str, ...] = ()
+    guess: Mapping[str, float] = field(default_factory=dict)
+    wary: bool = False
+    stepping: Stepping | None = None
+    wishes: Wishes = field(default_factory=Wishes)
+    priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    rough: bool = False
+    empirical: bool = True
+
+
+def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
+    """Leaves the last tenth of the budget's progress to the caller."""
+    program, stepping = method.start_from, method.wishes.applied_to(method.stepping, data)
+    for i, scene in enumerate(data.scenes):
+        system = System(scene, program, data.channels + data.unlogged, stepping)
+        check_program(system, strict=i == 0)
+    fixed, known = _fixed(data, method), _known(data, method)
+    priors = {name: known[name].within(*ends) for name, ends in method.priors.items()}
+    freed = (*method.free, *(name for name in priors if name not in fixed))
+    try:
+        with np.errstate(all="ignore"):  # Trials may overflow, and then they lose.
+            return _learned(Setup(data, stepping, budget, fixed, freed, priors), method, rng)
+    except BlownUpError:
+        culprit = f"{program.filename} and its first guesses" if program.mechanisms else "the scene"
+        raise InputError(
+            f"The simulation blows up on these logs. Check {culprit}, and the logs' units. "
+            "A very stiff force may need a smaller timestep."
+        ) from None
+
+
+def _begin(setup: Setup, stage: str, until: float, work: float, simulations: float) -> None:
+    one = setup.observer(Program.from_source()).work_of_one()
+    setup.budget.begin(stage, until, max(work, simulations * one))
+
+
+def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
+    program, wishes, data = method.start_from, method.wishes, whole.data
+    size = 2 * data.scenes[0].model.nv + len(data.measured)
+    rows = int(np.clip(_SEARCHED / (size**2 + 100), _FEWEST_ROWS, _MOST_ROWS))
+    setup = replace(whole, data=excerpt(data, rows))
+    _begin(setup, "fitting the scene's own parameters", *_CALIBRATING)
+    setup, fit = stable_start(setup, program, method.guess, wishes)
+    if len(fit.point) or fit.problem.discrete:
+        setup, fit = best_stepping(setup, converge(fit, rng), wishes)
+    plain = calibrated(Candidate(setup, program, Structure(), Draft(), fit).with_fit(fit))
+    plain = recalibrated(plain, rng)
+    verdict = Verdict(program, plain.fit)
+    if method.search and not plain.explained:
+        verdict = _searched(plain, whole, method, rng)
+    setup = replace(whole, stepping=affordable(verdict.fit.observer.stepping, data, wishes))
+    _begin(setup, "refining the fit", *_SETTLING)
+    wary = method.wary and plain.setup.data is data
+    odd = odd_one_out(plain.setup, verdict.fit, plain.fit) if wary else None
+    if odd and not odd.lawful:
+        # Corrections may have served only that log, so they are chosen anew.
+        guess = {name: value for name, value in odd.fit.values.items() if name not in setup.engine}
+        again = replace(method, start_from=odd.fit.observer.program, guess=guess)
+        learned = _learned(odd.setup, replace(again, search=False, wary=False), rng)
+        missed = [*odd.unexplained, *learned.unexplained]
+        return replace(learned, unexplained=missed, disturbed=odd.index)
+    tracked, fit = settle(setup, verdict.program, verdict.fit, rng, refit=not method.rough)
+    _begin(setup, "drawing from the posterior", *_DRAWING)
+    learned = conclude(tracked, fit, rng, verdict.others, rough=method.rough)
+    learned = replace(learned, rivals=verdict.rivals)
+    if wishes.open:
+        first, *others = learned.belief.hypotheses
+        first = replace(first, stepping=final_stepping(setup, learned.fit))
+        learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
+    return replace(learned, sole_witness=odd.index) if odd else learned
+
+
+def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Generator) -> Verdict:
+    setup, wishes = plain.setup, method.wishes
+    _begin(setup, "looking for what is missing", *_SEARCHING)
+    plain = plain if setup.data.episodes[0].jerky else finely_stepped(plain, wishes)
+    lines = discover(plain, wishes, added := added_forms(plain.base), rng)
+    fitted = [each for line in lines for each in line.fitted]
+    _begin(setup, "comparing forecasts", *_CHOOSING)
+    best = chosen(plain, lines, added, whole, rng)
+    verdict = written_up(best, fitted)
+    only_readings = all(channel.role == "reading" for channel in setup.data.measured)
+    if method.empirical and only_readings and not best.explained:
+        _begin(setup, "fitting an empirical model", *_FLEXING)
+        fixed = {**plain.kept, **setup.fixed}
+        alone = replace(setup, fixed=fixed, stepping=wishes.applied_to(None, setup.data))
+        error = held_back(best.fit, setup.data)
+        error *= np.exp(best.structure.wary_price / _FOR_HAVING_SEEN)
+        if found := Trials(alone, plain.base, rng).best(error):
+            return Verdict(found.fit.observer.program, found.fit)
+    return verdict
+
+
+def _known(data: Data, method: Method) -> dict[str, Parameter]:
+    known = {n: p.prior for scene in data.scenes for n, p in engine_parameters(scene).items()}
+    return known | method.start_from.parameters
+
+
+def _fixed(data: Data, method: Method) -> dict[str, float]:
+    known = _known(data, method)
+    for flag, names in (("--fix", method.fix), ("--free", method.free), ("--prior", method.priors)):
+        for name in names:
+            if name not in known:
+                hint = choices(name, known, "parameters")
+                raise InputError(f"{flag} {name}: there is no such parameter. {hint}")
+    for name in method.free:
+        if name in method.fix:
+            raise InputError(f"{name} is given to both --fix and --free. Remove one of them.")
+    for name, ends in method.priors.items():
+        low, high = known[name].low, known[name].high
+        if len(ends) != 2 or known[name].choices or not low < ends[0] < ends[1] < high:
+            raise InputError(f"--prior {name}: give LO:HI, with {low:g} < LO < HI < {high:g}.")
+    for name, value in method.fix.items():
+        low, high = known[name].low, known[name].high
+        if value is not None and not (np.isfinite(value) and low <= value <= high):
+            raise InputError(f"--fix {name}={value:g}: give a value between {low:g} and {high:g}.")
+        if value is not None and (allowed := known[name].choices) and value not in allowed:
+            listed = ", ".join(f"{choice:g}" for choice in allowed)
+            raise InputError(f"--fix {name}={value:g}: give one of its choices, {listed}.")
+    return {
+        name: known[name].value if value is None else value for name, value in method.fix.items()
+    }

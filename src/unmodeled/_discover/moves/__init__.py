@@ -1,0 +1,56 @@
+"""The structures that are one edit away from another."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import combinations, product
+from typing import NamedTuple
+
+from unmodeled._discover.moves.adding import additions, companions, exchanges
+from unmodeled._discover.moves.editing import edits, mergers, simplifications
+from unmodeled._discover.moves.grammar import Grammar, Terms
+from unmodeled._discover.moves.reshaping import curves, rewordings
+from unmodeled._discover.regression import Regression
+from unmodeled._discover.structure import Structure, Term
+
+_OF_A_TERM = (edits, 1), (rewordings, 1.2), (companions, 3), (exchanges, 4), (curves, 6)
+"""Each with its effort."""
+
+
+class Move(NamedTuple):
+    """It gives lists of terms, with first values for their constants. `effort` is in nats."""
+
+    key: str
+    effort: float
+    candidates: Callable[[Regression], Iterable[Terms]]
+    adds: bool = False
+
+
+class Moves(Grammar):
+    def of(self, structure: Structure) -> list[Move]:
+        def given(
+            method: Callable[..., Iterable[Terms]], **terms: Term
+        ) -> partial[Iterable[Terms]]:
+            return partial(method, self, structure=structure, **terms)
+
+        acting = sorted({term.effect.words for term in structure.laws})
+        moves = [
+            Move("simplify", 0, given(simplifications)),
+            Move(f"add {len(structure.laws)} {acting}", 0.8, given(additions), adds=True),
+        ]
+        for a, b in combinations(structure.laws, 2):
+            if _are_siblings(a, b):
+                moves.append(Move(f"merge {a.key} {b.key}", 0.6, given(mergers, a=a, b=b)))
+        for term, (method, effort) in product(structure.laws[::-1], _OF_A_TERM):
+            key, adds = f"{method.__name__} {term.key}", method in (companions, curves)
+            moves.append(Move(key, effort, given(method, term=term), adds))
+        return moves * bool(self.slots)
+
+
+def _are_siblings(a: Term, b: Term) -> bool:
+    """Whether they may be the parts of one law: they share constants, or differ in one signal."""
+    apart = {signal for factor in {*a.factors} ^ {*b.factors} for signal in factor.signals}
+    alike = (a.effect, a.direction) == (b.effect, b.direction) and len(apart) == 1
+    tied = any(factor.tunable and factor in b.factors for factor in a.factors)
+    return (alike or (tied and a.effect.subject == b.effect.subject)) and not (
+        a.replaces or b.replaces
+    )

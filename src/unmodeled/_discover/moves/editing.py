@@ -1,0 +1,122 @@
+"""Moves that drop, merge or exchange the factors of terms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, permutations
+
+from unmodeled._discover import geometry
+from unmodeled._discover.expression import Expression
+from unmodeled._discover.moves.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
+from unmodeled._discover.regression import Regression
+from unmodeled._discover.scan import Scan
+from unmodeled._discover.slot import Slot
+from unmodeled._discover.structure import Structure, Term, price
+
+
+def simplifications(
+    grammar: Grammar, regression: Regression, structure: Structure
+) -> Iterator[Terms]:
+    """A term, a factor or a shape left out, or one of two like parts used for both."""
+    for term in structure.laws:
+        rest = [other for other in structure if other != term]
+        yield rest
+        if term.replaces:
+            yield [*rest, replace(term, held=not term.held)]
+        for factor in term.factors:
+            yield [*rest, replace(term.without(factor), held=False)]
+            for part in (
+                part
+                for part in factor.parts
+                if part.head is not geometry.DIFFERENCE and grammar.is_number(part)
+            ):
+                for x in (x for x in part.arguments if grammar.is_number(x)):
+                    yield from grammar.swapped(structure, term, factor, factor.replaced({part: x}))
+    parts = dict.fromkeys(part for term in structure for part in term.tunable)
+    for a, b in permutations(parts, 2):
+        if a.key == b.key:
+            yield [term.replaced({a: b}) for term in structure]
+
+
+def mergers(
+    grammar: Grammar, regression: Regression, structure: Structure, a: Term, b: Term
+) -> Iterator[Terms]:
+    """One term in the place of two, with what they share and one more factor."""
+    rest = {term: value for term, value in structure.coefficients.items() if term not in (a, b)}
+    scan, shared = (
+        Scan(regression, Structure(rest), grammar.rng),
+        [x for x in a.factors if x in b.factors],
+    )
+    for stem in dict.fromkeys(term.with_factors(shared) for term in (a, b)):
+        slot = grammar.slots[stem.effect]
+        words = [
+            grammar.factors.whole(slot, common=False),
+            grammar.found(slot, structure, common=False),
+        ]
+        for _, new in scan.best(stem, words, 20):
+            yield [*rest, stem.with_factors([*shared, new])]
+
+
+def edits(
+    grammar: Grammar, regression: Regression, structure: Structure, term: Term
+) -> Iterator[Terms]:
+    """Of one term: another factor in the place of one, one more, or another direction."""
+    slot, free = grammar.slots[term.effect], replace(term, held=False)
+    if slot.only_replaces or (term.replaces and term.effect.kind == "report"):
+        return
+    rest, scan = (
+        [t for t in structure if t != term],
+        grammar.scan_without(regression, structure, term),
+    )
+    words = [
+        grammar.factors.whole(slot, common=False),
+        grammar.found(slot, structure, common=False),
+    ]
+    for factor in term.factors:
+        for _, new in scan.best(free.without(factor), words, 12):
+            yield from grammar.swapped(structure, term, factor, new)
+    for _, new in scan.best(free, words, 20 * (len(term.factors) < MOST_FACTORS)):
+        yield [*rest, free.with_factors([*term.factors, new])]
+    for a, b in combinations(term.factors, 2):
+        for _, new in scan.best(
+            bare := free.without(a).without(b),
+            words,
+            8 * (not {*a.signals}.isdisjoint(b.signals)),
+        ):
+            yield [*rest, bare.with_factors([*bare.factors, new])]
+    stems = [
+        free,
+        *(
+            free.without(f)
+            for f in term.factors
+            if term.direction and not {*f.signals}.isdisjoint(term.direction.signals)
+        ),
+    ]
+    for moved in leaders((pair for stem in stems for pair in elsewhere(grammar, scan, stem)), 12):
+        yield [*rest, moved]
+
+
+def elsewhere(grammar: Grammar, scan: Scan, term: Term) -> Ranked:
+    """The same factors, in another direction or for another effect."""
+    vectors = [p for p in term.parts if p.tunable and p.head in (geometry.TOWARD, geometry.AROUND)]
+    for slot in grammar.slots.values() if not term.replaces else ():
+        if not slot.only_replaces and all(
+            grammar.usable(slot, f) and not any(form.passive for form in f.forms)
+            for f in term.factors
+        ):
+            fixed = [way for way in slot.lengths if not way.tunable or not vectors]
+            ways = (
+                [*slot.directions, *fixed, *_about(grammar, vectors, slot)]
+                if slot.effect.vector
+                else [None]
+            )
+            for other in (replace(term, effect=slot.effect, direction=way) for way in ways):
+                if other.key != term.key and grammar.admits(other):
+                    yield scan.gain(other) - price([other]), other
+
+
+def _about(grammar: Grammar, vectors: Sequence[Expression], slot: Slot) -> list[Expression]:
+    usable = [vector for vector in vectors if grammar.usable(slot, vector)]
+    ways = [
+        form(*vector.arguments) for vector in usable for form in (geometry.TOWARD, geometry.AROUND)
+    ]
+    return [*ways, *map(geometry.HEADING, ways)]

@@ -1,0 +1,100 @@
+"""What all moves share: which terms are allowed, and the factors that are at hand."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discover import geometry
+from unmodeled._discover.dictionary import Block, Dictionary, Factors
+from unmodeled._discover.expression import Expression, Form
+from unmodeled._discover.regression import Regression
+from unmodeled._discover.scan import Scan
+from unmodeled._discover.shapes import MIX
+from unmodeled._discover.slot import Slot
+from unmodeled._discover.structure import Structure, Term
+
+Terms = list[Term]
+Ranked = Iterable[tuple[float, Term]]
+MOST_FACTORS, MOST_PARTS = 3, 5
+
+
+def leaders(ranked: Ranked, count: int) -> list[Term]:
+    """The best, with no more than a few of one effect and direction, and one of each key."""
+    kept: dict[str, Term] = {}
+    alike: dict[object, int] = {}
+    for _, term in sorted(ranked, key=lambda pair: -pair[0]):
+        family = term.effect, term.direction and term.direction.key
+        if len(kept) < count and term.key not in kept and alike.get(family, 0) < max(count // 2, 3):
+            kept[term.key], alike[family] = term, alike.get(family, 0) + 1
+    return list(kept.values())
+
+
+class Grammar:
+    def __init__(self, factors: Factors, slots: Sequence[Slot], rng: np.random.Generator) -> None:
+        self.factors, self.rng = factors, rng
+        self.slots = {slot.effect: slot for slot in slots}
+        self._admitted: dict[Term, bool] = {}
+
+    def admits(self, term: Term) -> bool:
+        if term not in self._admitted:
+            slot = self.slots.get(term.effect)
+            sound = (
+                slot and slot.admits(term) and all(self._is_fair(slot, part) for part in term.parts)
+            )
+            self._admitted[term] = bool(term.corrects or sound)
+        return self._admitted[term]
+
+    def _is_fair(self, slot: Slot, part: Expression) -> bool:
+        """Whether it is no memory that would give away the motion to be explained."""
+        form = part.head
+        if (
+            not isinstance(form, Form)
+            or not form.remembers
+            or form.passive
+            or slot.effect.kind == "report"
+        ):
+            return True
+        return form in self.factors.memories_for(slot, part.arguments[0])
+
+    def usable(self, slot: Slot, part: Expression) -> bool:
+        return all(subject == slot.effect.subject for subject in part.subjects if subject.loops)
+
+    def found(self, slot: Slot, structure: Structure, *, common: bool) -> Dictionary:
+        """What the structure has already, and what can be made of its tuned distances and sums."""
+        factors, blocks = self.factors, []
+        parts = dict.fromkeys(part for term in structure for part in term.parts if part.tunable)
+        for part in (part for part in parts if self.usable(slot, part)):
+            part = part if self.is_number(part) else geometry.LENGTH(part)
+            if part.head in (geometry.LENGTH, geometry.ALONG, MIX):
+                blocks += factors.around(slot, part, common=common)
+            elif not any(form.passive for form in part.forms):
+                blocks += factors.plain(slot.effect, [part])
+        for block in blocks:
+            shared = sum(
+                p.head.price + 3.5 * len(p.values) for p in block.expression.parts if p in parts
+            )
+            vars(block)["price"] = Block.price.func(block) - shared  # type: ignore[attr-defined]
+        return Dictionary(blocks)
+
+    def scan_without(self, regression: Regression, structure: Structure, term: Term) -> Scan:
+        others = Structure({t: value for t, value in structure.coefficients.items() if t != term})
+        instead = replace(term, held=False, factors=()) if term.replaces else None
+        return Scan(regression, others, self.rng, instead)
+
+    def swapped(
+        self, structure: Structure, term: Term, old: Expression, new: Expression
+    ) -> Iterator[Terms]:
+        """In this term, and in all that share the part."""
+        own = term.replaced({old: new})
+        own = replace(own, held=term.held and new.unit == old.unit)
+        if all(
+            len(factor.parts) <= MOST_PARTS + sum(not self.is_number(p) for p in factor.parts)
+            for factor in own.factors
+        ):
+            yield [own if t == term else t for t in structure]
+            if old.tunable and sum(old in t.parts for t in structure) > 1:
+                yield [own if t == term else t.replaced({old: new}) for t in structure]
+
+    def is_number(self, part: Expression) -> bool:
+        return self.factors.samples.of(part).ndim == 2

@@ -1,0 +1,137 @@
+"""Moves that give a factor another shape."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from unmodeled._discover.dictionary import Dictionary
+from unmodeled._discover.expression import Expression, Form, Signal
+from unmodeled._discover.memories import LATENESS
+from unmodeled._discover.moves.grammar import MOST_PARTS, Grammar, Terms
+from unmodeled._discover.regression import Regression
+from unmodeled._discover.shapes import MIX, PRODUCT, table
+from unmodeled._discover.slot import Slot
+from unmodeled._discover.structure import Structure, Term
+
+Wording = tuple[Expression, Expression, Sequence[Sequence[float]]]
+"""A part, what takes its place, and the constants to try in that."""
+_KNOTS = (5, 9)
+
+
+def rewordings(
+    grammar: Grammar, regression: Regression, structure: Structure, term: Term
+) -> Iterator[Terms]:
+    """Each part of a factor in another shape, wrapped, or added to."""
+    factors, slot = grammar.factors, grammar.slots[term.effect]
+    scan = grammar.scan_without(regression, structure, term)
+    for factor in term.factors:
+        if not any(form.passive for form in factor.forms):
+            numbers = [part for part in factor.parts if grammar.is_number(part)]
+            for count, options in zip(
+                (24, 12), _wordings(grammar, slot, factor, numbers), strict=True
+            ):
+                blocks = (
+                    factors.block(term.effect, factor.replaced({old: new}), new, starts)
+                    for old, new, starts in options
+                )
+                for _, new in scan.best(
+                    replace(term.without(factor), held=False),
+                    [Dictionary(list(filter(None, blocks)))],
+                    count,
+                ):
+                    yield from grammar.swapped(structure, term, factor, new)
+        for other in (
+            term.factors if isinstance(factor.head, Form) and factor.head.remembers else ()
+        ):
+            if other != factor and factor.head in factors.memories_for(slot, other):
+                both = Expression(
+                    factor.head, (PRODUCT(factor.arguments[0], other),), factor.values
+                )
+                yield [
+                    term.without(other).replaced({factor: both}) if t == term else t
+                    for t in structure
+                ]
+
+
+def _wordings(
+    grammar: Grammar, slot: Slot, factor: Expression, numbers: Sequence[Expression]
+) -> tuple[list[Wording], list[Wording]]:
+    """Those that keep a factor's size, and those that add to it."""
+    factors, swaps, wraps = grammar.factors, list[Wording](), list[Wording]()
+
+    def applied(part: Expression, x: Expression) -> list[Wording]:
+        forms = [*factors.shapes, *factors.memories_for(slot, x)]
+        return [
+            (part, *each) for each in factors.applied(LATENESS if slot.only_replaces else forms, x)
+        ]
+
+    for part in numbers:
+        if len(part.arguments) == 1 and part.arguments[0] in numbers:
+            swaps += applied(part, part.arguments[0])
+        if slot.only_replaces:
+            continue
+        if len(numbers) == 1:
+            swaps += applied(part, part)
+        elif len(numbers) < MOST_PARTS:
+            wraps += [
+                each
+                for each in applied(part, part)
+                if len(numbers) < 3 or [*each[1].forms][-1].common
+            ]
+        if isinstance(part.head, Signal) and part != factor:
+            wraps += [(part, *each) for each in _sums(grammar, slot, part)]
+            wraps += [
+                (part, x, [()])
+                for x in slot.signals
+                if x != part and x.unit == part.unit and not x.tunable
+            ]
+    return swaps, wraps
+
+
+def _sums(
+    grammar: Grammar, slot: Slot, x: Expression
+) -> Iterator[tuple[Expression, list[tuple[float]]]]:
+    span = grammar.factors.samples.range(x).span
+    for y in islice((y for y in slot.signals if y != x and isinstance(y.head, Signal)), 10):
+        if other := grammar.factors.samples.range(y).span:
+            starts = [
+                (sign * share * span / other,)
+                for sign in (-1, 1)
+                for share in (0.1, 0.3, 0.6, 1, 2)
+            ]
+            yield MIX(x, y, at=starts[0]), starts
+
+
+def curves(
+    grammar: Grammar, regression: Regression, structure: Structure, term: Term
+) -> Iterator[Terms]:
+    """A table in the place of a shape."""
+    samples, rest = grammar.factors.samples, [other for other in structure if other != term]
+    for factor in term.factors:
+        shaped = (
+            isinstance(factor.head, Form) and factor.head in grammar.factors.shapes
+        ) or factor.head.name == "table"
+        x = factor.arguments[0] if shaped else factor
+        for count in (
+            _KNOTS if samples.range(x).graded and not any(f.knots for f in x.forms) else ()
+        ):
+            reach = samples.range(x)
+            even, dense = (
+                np.linspace(reach.low, reach.high, count),
+                np.quantile(reach.values, np.linspace(0, 1, count)),
+            )
+            form = table(tuple(dict.fromkeys(float(f"{knot:.3g}") for knot in (even + dense) / 2)))
+            bare = replace(term.without(factor), held=False)
+            hats = [
+                bare.with_factors([*bare.factors, form(x, at=one.tolist())])
+                for one in np.eye(len(form.knots))
+            ]
+            found = regression.solve([*rest, *hats]).structure.coefficients
+            values = np.array([found[hat] for hat in hats])
+            if np.abs(values).max() > 0:
+                yield [
+                    *rest,
+                    bare.with_factors([*bare.factors, form(x, at=values / np.abs(values).max())]),
+                ]

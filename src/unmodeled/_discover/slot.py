@@ -1,0 +1,72 @@
+"""One place where terms may act, and what they may be made of there."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from unmodeled._discover.expression import Expression, Form
+from unmodeled._discover.memories import LATENESS
+from unmodeled._discover.shapes import CUBE, RIPPLES, SQUARE
+from unmodeled._discover.structure import Effect, Term
+
+
+@dataclass
+class Slot:
+    """What terms of one effect may use.
+
+    A direction's own `lengths` go only with it. `places` are signals of a guessed place, and the
+    effect's `own` signals are those that it moves. `elements` has forms, each with its argument.
+    """
+
+    effect: Effect
+    signals: list[Expression]
+    own: list[Expression] = field(default_factory=list)
+    directions: list[Expression] = field(default_factory=list)
+    lengths: dict[Expression, Expression] = field(default_factory=dict)
+    places: list[Expression] = field(default_factory=list)
+    elements: list[tuple[Form, Expression]] = field(default_factory=list)
+    only_replaces: bool = False
+    alone: list[Expression] = field(default_factory=list)
+    engine_has: list[Expression] = field(default_factory=list)
+
+    @cached_property
+    def _readable(self) -> set[Expression]:
+        given = (
+            *self.signals,
+            *self.directions,
+            *self.lengths,
+            *self.places,
+            *self.alone,
+            *(x for _, x in self.elements),
+        )
+        changed = [self.effect.changes] * bool(self.effect.changes)
+        return {part for each in (*given, *changed) if each for part in each.parts}
+
+    def admits(self, term: Term) -> bool:
+        factors, changes = term.factors, self.effect.changes
+        if not all(
+            part in self._readable for part in term.parts if not part.arguments and not part.values
+        ):
+            return False
+        inner = (form for part in term.parts for x in part.arguments for form in x.forms)
+        if any(form.passive for form in inner) or not all(any(x.signals) for x in factors):
+            return False
+        bases = {
+            factor.arguments[0] if factor.head in (SQUARE, CUBE) else factor for factor in factors
+        }
+        if len(bases) < len(factors) or (
+            len(factors) == 1 and factors[0] in self.engine_has and not term.replaces
+        ):
+            return False
+        if self.effect.kind == "command":
+            return changes in term.parts
+        if term.replaces:
+            return term.held and len(term.parts) == 2 and term.parts[1].head in LATENESS
+        if changes in term.parts and changes not in self.alone:
+            return False
+        if not {*self.alone}.intersection(term.parts):
+            return True
+        return (
+            len(factors) == 1
+            and len(term.parts) <= 2
+            and all(form in RIPPLES for form in factors[0].forms)
+        )

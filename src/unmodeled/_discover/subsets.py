@@ -1,0 +1,89 @@
+"""Least squares within bounds, in which some of the unknowns have a price for being used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._types import Array
+
+_JITTER, _RIDGE, _WORTH_A_SWAP = 1e-11, 1e-6, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """`square` has the products of the columns, with the target's last. Priors are centred on 0.
+
+    The `surcharge` on some values counts in choosing the unknowns, and not in solving for them.
+    """
+
+    square: Array
+    low: Array
+    high: Array
+    precision: Array
+    prices: Array
+    surcharge: Callable[[Array], float] = lambda _: 0.0
+
+    @cached_property
+    def _scaled(self) -> tuple[Array, Array, Array]:
+        curvature = self.square[:-1, :-1] + np.diag(self.precision)
+        scale = np.sqrt(np.diag(curvature)) + 1e-100
+        curvature = curvature / np.outer(scale, scale) + _JITTER * np.eye(len(scale))
+        return curvature, self.square[:-1, -1] / scale, scale
+
+    def _solved(self, chosen: Array) -> tuple[float, Array, Array]:
+        """The cost, the scaled values, and those of them that are on no bound."""
+        curvature, gradient, scale = self._scaled
+        x, free = np.zeros(len(chosen)), chosen.copy()
+        while True:
+            x[free] = 0
+            x[free] = -np.linalg.solve(curvature[free][:, free], (gradient + curvature @ x)[free])
+            within = np.clip(x, self.low * scale, self.high * scale)
+            if not (excess := np.abs(x - within)).max(initial=0) > 1e-9:
+                break
+            worst = excess.argmax()
+            x[worst], free[worst] = within[worst], False
+        price = self.prices[chosen].sum() + self.surcharge(x / scale)
+        return float(x @ (gradient + curvature @ x / 2) + price), x, free
+
+    def _changes(self, chosen: Array, x: Array, free: Array) -> Array:
+        """About what the cost would change by, were each unknown taken in or left out."""
+        curvature, gradient, scale = self._scaled
+        inverse, cross = np.linalg.inv(curvature[free][:, free]), curvature[free]
+        own = np.maximum(np.diag(curvature) - (cross * (inverse @ cross)).sum(axis=0), _JITTER)
+        own[free], slope = 1 / np.abs(np.diag(inverse)), gradient + curvature @ x
+        step = np.where(chosen, -x, np.clip(-slope / own, self.low * scale, self.high * scale))
+        change = step * (slope + own * step / 2) + np.where(chosen, -self.prices, self.prices)
+        return np.where(self.prices > 0, change, np.inf)
+
+    def best_near(self, chosen: Array) -> tuple[Array, Array]:
+        """A mask that no addition, removal or swap improves, and the values."""
+        now = self._solved(chosen)
+        while self.prices.any():
+            changes, places = self._changes(chosen, *now[1:]), np.arange(len(chosen))
+            if changes.min() < 0:
+                new = chosen ^ (places == changes.argmin())
+            else:
+                gains = np.where(chosen, np.inf, changes - self.prices)
+                if gains.min() > -_WORTH_A_SWAP or not self.prices[chosen].any():
+                    break
+                new = chosen | (places == gains.argmin())
+                losses = self._changes(new, *self._solved(new)[1:])
+                new = new & (places != np.where(chosen, losses, np.inf).argmin())
+            if not (trial := self._solved(new))[0] < now[0] - 1e-6:
+                break
+            chosen, now = new, trial
+        return chosen, np.clip(now[1] / self._scaled[2], self.low, self.high)
+
+    def eliminated(self, count: int) -> Array:
+        """A mask of `count` unknowns, left by dropping in turn what does least for its price."""
+        curvature, gradient, _ = self._scaled
+        inverse = np.linalg.inv(curvature + _RIDGE * np.eye(len(gradient)))
+        x, kept = inverse @ gradient, np.ones(len(gradient), bool)
+        for _turn in range(len(x) - count):
+            losses = x**2 / (np.abs(np.diag(inverse)) * self.prices + 1e-300)
+            at = int(np.where(kept & (self.prices > 0), losses, np.inf).argmin())
+            column, kept[at] = inverse[at] / inverse[at, at], False
+            x, inverse = x - column * x[at], inverse - np.outer(column, inverse[at])
+        return kept

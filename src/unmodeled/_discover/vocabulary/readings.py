@@ -1,0 +1,203 @@
+"""The laws of readings, and the faults of sensors."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+
+from unmodeled._discover import geometry as g
+from unmodeled._discover.expression import Expression, Signal, Subject
+from unmodeled._discover.memories import ELEMENTS, HIDDEN_STORE
+from unmodeled._discover.slot import Slot
+from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple, hidden_rate
+from unmodeled._discover.words import identifier, listed, literal, product_of_units
+from unmodeled._logs.log import Channel
+from unmodeled._physics.scene import stem
+
+
+def of_readings(survey: Survey) -> Iterator[Slot]:
+    around, places = _surroundings(survey) if survey.readings else ([], [])
+    commands = [x for c, x in survey.inputs.items() if c.source][:MOST_NEIGHBOURS] * (not around)
+    states = {c: x for c, x in survey.readings.items() if survey.orders.get(c.key, 1)}
+    rates = [hidden_rate(c) for c in survey.readings if survey.orders.get(c.key, 1) == 2]
+    for channel, value in survey.readings.items():
+        subject, order = survey.one("reading", channel.name), survey.orders.get(channel.key, 1)
+        (it,), port = subject.names, Port("report", literal(channel.key))
+        others = [x for c, x in states.items() if c != channel]
+        shown = Effect(
+            "report",
+            channel.unit,
+            subject,
+            ((port, 1),),
+            (f"{it}.report({{value}})",),
+            channel.name,
+            f"of {channel.name}",
+            value if order else None,
+            3 + 3 * bool(order),
+        )
+        yield Slot(
+            shown, [*around, *survey.free_inputs, *commands, *others, survey.time], places=places
+        )
+        if not order:
+            continue
+        alike = [
+            g.DIFFERENCE(value, x)
+            for c, x in states.items()
+            if c != channel and c.unit == channel.unit
+        ]
+        own = [
+            value,
+            g.DIFFERENCE(value, survey.reading(channel, "start")),
+            *alike[:MOST_NEIGHBOURS],
+        ]
+        signals = [*own, *rates, *around, *survey.free_inputs, *commands, *others, survey.time]
+        unit, port = (
+            product_of_units([channel.unit], ["s"] * order),
+            Port(("rate", "acceleration")[order - 1], literal(channel.key)),
+        )
+        code = (
+            f"{it}.change({{value}})"
+            if order == 1
+            else f"{hidden_rate(channel).head.code} += sim.dt * ({{value}})"
+        )
+        effect = Effect(
+            port.kind, unit, subject, ((port, 1),), (code,), channel.name, f"of {channel.name}"
+        )
+        elements = (
+            [(HIDDEN_STORE, value)]
+            if order == 1
+            else [(form, hidden_rate(channel)) for form in ELEMENTS]
+        )
+        yield Slot(effect, signals, [*own, *rates], places=places, elements=elements)
+    yield from _of_like_readings(survey, [c for c in states if survey.orders.get(c.key, 1) == 1])
+
+
+def _surroundings(survey: Survey) -> tuple[list[Expression], list[Expression]]:
+    """What a reading may turn on: the motion, and the distances between points of readings."""
+    places: list[Expression]
+    signals, places = (
+        [x for name in survey.joints()[:MOST_NEIGHBOURS] for x in survey.joint(name)[1:]],
+        [],
+    )
+    bodies = [name for names in survey.roaming().values() for name in names]
+    for name in bodies[:MOST_NEIGHBOURS] * (len(survey.scenes) == 1):
+        more, guessed = survey.whereabouts(survey.one("body", name))
+        signals, places = signals + more, places + guessed
+    points: dict[str, list[Channel]] = {}
+    for channel in survey.readings:
+        if (part := channel.name.rpartition("."))[2] in ("x", "y", "z"):
+            points.setdefault(part[0], []).append(channel)
+    whole = {
+        name: sorted(parts, key=lambda c: c.name)
+        for name, parts in points.items()
+        if len(parts) > 1
+    }
+    for (a, these), (b, those) in product(whole.items(), repeat=2):
+        if a != b and len(these) == len(those):
+            signals += [
+                g.distance(_point(survey, a, these), _point(survey, b, those, arrived=late))
+                for late in (False, True)[a > b :]
+            ]
+    return signals, places
+
+
+def _point(
+    survey: Survey, name: str, parts: Sequence[Channel], *, arrived: bool = False
+) -> Expression:
+    subjects = tuple(survey.one("reading", channel.name) for channel in parts)
+    code = ", ".join([*(f"{subject.names[0]}.value" for subject in subjects), "0"][:3])
+    return Signal(
+        f"vector({code})", identifier(name), parts[0].unit, "", subjects, True, 1, arrived
+    )()
+
+
+def _of_like_readings(survey: Survey, channels: Sequence[Channel]) -> Iterator[Slot]:
+    """One law for all that are named alike, and flows between those of one unit."""
+    groups: dict[tuple[str, str], list[Channel]] = {}
+    for channel in channels:
+        groups.setdefault((channel.part or stem(channel.name), channel.unit), []).append(channel)
+    for (name, unit), group in groups.items():
+        if len(group) > 1:
+            code = f"map(sim.reading, {as_tuple(c.name for c in group)})"
+            subject = Subject(
+                (it := survey.variable(name, code),), code, listed([c.name for c in group]), True
+            )
+            value, start = (
+                Signal(
+                    f"{it}.{p}", it + "_at_start" * (p == "start"), unit, "reading", (subject,)
+                )()
+                for p in ("value", "start")
+            )
+            ports, own = (
+                ((Port("rate", f"{it}.name.casefold()"), 1),),
+                [value, g.DIFFERENCE(value, start)],
+            )
+            effect = Effect(
+                "rate",
+                product_of_units([unit], ["s"]),
+                subject,
+                ports,
+                (f"{it}.change({{value}})",),
+                name,
+                f"of {subject.words}",
+            )
+            yield Slot(effect, [*own, *survey.free_inputs], own, elements=[(HIDDEN_STORE, value)])
+    for a, b in combinations(channels, 2) if len(channels) <= 2 * MOST_NEIGHBOURS else ():
+        if a.unit == b.unit:
+            subjects, own = (
+                tuple(survey.one("reading", c.name) for c in (a, b)),
+                [survey.readings[a], survey.readings[b]],
+            )
+            both = tuple((Port("rate", literal(c.key)), sign) for c, sign in ((a, -1), (b, 1)))
+            lines = (
+                f"{subjects[0].names[0]}.change(-{{value}})",
+                f"{subjects[1].names[0]}.change({{value}})",
+            )
+            effect = Effect(
+                "flow",
+                product_of_units([a.unit], ["s"]),
+                None,
+                both,
+                lines,
+                f"{a.name} {b.name}",
+                f"from {a.name} to {b.name}",
+                subjects=subjects,
+            )
+            yield Slot(
+                effect, [g.DIFFERENCE(*own), *own, *survey.free_inputs], [g.DIFFERENCE(*own), *own]
+            )
+
+
+def of_sensors(survey: Survey) -> Iterator[Slot]:
+    plain, states = survey.sensor_groups()
+    for channel in plain:
+        named, quantity = literal(channel.name), "angle" if channel.unit == "rad" else "position"
+        value = Signal(f"sim.measure({named})", identifier(channel.name), channel.unit, quantity)()
+        code = f"sim.report({named.replace('{', '{{').replace('}', '}}')}, {{value}})"
+        port = Port("report", literal(channel.key))
+        effect = Effect(
+            "report",
+            channel.unit,
+            None,
+            ((port, 1),),
+            (code,),
+            channel.name,
+            f"of {channel.name}",
+            value,
+            4.5,
+        )
+        yield Slot(effect, [*survey.free_inputs, survey.time], [value], alone=[value])
+    for group in (group for group in (plain, states) if len(group) > 1):
+        subject = Subject(
+            ("channel",), as_tuple(c.name for c in group), listed([c.name for c in group]), True
+        )
+        value = Signal("sim.measure(channel)", "measured", "", "position", (subject,))()
+        ports, code = (
+            ((Port("report", "sim._channel(channel).key"), 1),),
+            "sim.report(channel, {value})",
+        )
+        yield Slot(
+            Effect("report", "", subject, ports, (code,), "sensor", f"of {subject.words}", value),
+            [value],
+            [value],
+            only_replaces=True,
+        )

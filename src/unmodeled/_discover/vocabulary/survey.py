@@ -1,0 +1,307 @@
+"""What some logs show: their objects, and the signals of those."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import mujoco
+import numpy as np
+
+from unmodeled._discover import geometry as g
+from unmodeled._discover.expression import Expression, Signal, Subject
+from unmodeled._discover.samples import Samples
+from unmodeled._discover.words import identifier, literal, product_of_units
+from unmodeled._logs.log import EULER, QUATERNION, Channel
+from unmodeled._physics.catalogue import joint_units
+from unmodeled._types import Array
+
+_PLACES, _MOST_SITES, MOST_NEIGHBOURS = 12, 4, 4
+# Motion along an axis counts if it is this share of that along any.
+_MOVES = 0.04
+_RESERVED = {
+    "sim",
+    "self",
+    "np",
+    "vector",
+    "unit",
+    "norm",
+    "dot",
+    "cross",
+    "distance",
+    "product",
+    "combinations",
+}
+_PARTS = {
+    "pos": ("m", "position", True),
+    "vel": ("m/s", "velocity", True),
+    "spin": ("rad/s", "velocity", True),
+    **dict.fromkeys(("x_axis", "y_axis", "axis"), ("", "", True)),
+    **dict.fromkeys("xyz", ("m", "position", False)),
+    "speed": ("m/s", "velocity", False),
+    "mass": ("kg", "", False),
+}
+
+
+def hidden_rate(channel: Channel) -> Expression:
+    """That of a reading of the second order."""
+    unit = product_of_units([channel.unit], ["s"])
+    return Signal(
+        f"self.{identifier(channel.name)}_rate",
+        f"{identifier(channel.name)}_rate",
+        unit,
+        "velocity",
+    )()
+
+
+class Survey:
+    """It names only what all the scenes have, and bodies by their kinds."""
+
+    def __init__(self, samples: Samples, orders: Mapping[str, int]) -> None:
+        self.samples, self.orders, observer = samples, orders, samples.observer
+        self.data, self.sections, self.scenes = (
+            observer.data,
+            observer.sections,
+            observer.data.scenes,
+        )
+        self._names: dict[str, str] = {}
+        self.model = self.scenes[0].model
+        given = {c: self._input(c.name, c.unit) for c in self.data.channels if c.role == "input"}
+        self.inputs = {c: x for c, x in given.items() if np.ptp(samples.of(x))}
+        self.free_inputs = [x for c, x in self.inputs.items() if not c.source]
+        self.time = Signal("sim.time", "t", "s", "time", price=4.5)()
+        self.readings = {c: self.reading(c) for c in self.data.measured if c.role == "reading"}
+        self.given = [*self.free_inputs, *self.readings.values(), self.time]
+
+    @property
+    def fixed_kinds(self) -> list[str]:
+        """Those of the bodies that stand still or are placed."""
+        scene = self.scenes[0]
+        solid = np.unique(
+            self.model.geom_bodyid[(self.model.geom_contype | self.model.geom_conaffinity) > 0]
+        )
+        return list(
+            dict.fromkeys(
+                scene.kind(body) for body in solid.tolist() if body and not scene.moving[body]
+            )
+        )[:MOST_NEIGHBOURS]
+
+    def may_part(self, a: str, b: str) -> bool:
+        """Whether bodies of two kinds belong to different machines."""
+        return any(
+            len({*s.model.body_rootid[[*s.bodies(a), *s.bodies(b)]]}) > 1 for s in self.scenes
+        )
+
+    def variable(self, wanted: str, code: str) -> str:
+        """A variable of its own for each piece of code."""
+        if code not in self._names:
+            name = identifier(wanted)
+            while name in _RESERVED or name in self._names.values():
+                name += "_"
+            self._names[code] = name
+        return self._names[code]
+
+    def one(self, what: str, name: str) -> Subject:
+        code = f"sim.{what}({literal(name)})"
+        return Subject((self.variable(name, code),), code, name)
+
+    def each(self, kind: str) -> Subject:
+        code = f"sim.bodies({literal(kind)})"
+        return Subject((self.variable(kind, code),), code, f"each {kind}", loops=True)
+
+    def pairs(self, a: str, b: str) -> Subject:
+        first, second = self.each(a), self.each(b)
+        if a == b:
+            return Subject(
+                (*first.names, "other"),
+                f"combinations({first.code}, 2)",
+                f"each {a} and each other",
+                True,
+            )
+        words = f"each {a} and each {b}"
+        return Subject(
+            first.names + second.names, f"product({first.code}, {second.code})", words, True
+        )
+
+    @staticmethod
+    def _input(name: str, unit: str) -> Expression:
+        return Signal(
+            f"sim.input({literal(name)})",
+            identifier(name.removesuffix(".ctrl")).rstrip("_"),
+            unit,
+            "input",
+        )()
+
+    @staticmethod
+    def part(subject: Subject, attribute: str, index: int = 0, **options: object) -> Expression:
+        """Of a body or a site."""
+        unit, quantity, vector = _PARTS[attribute]
+        code = f"{subject.names[index]}.{attribute}"
+        return Signal(code, code, unit, quantity, (subject,), vector, **options)()  # type: ignore[arg-type]
+
+    def reading(
+        self, channel: Channel, attribute: str = "value", *, arrived: bool = False
+    ) -> Expression:
+        subject = self.one("reading", channel.name)
+        name = subject.names[0] + "_at_start" * (attribute == "start")
+        return Signal(
+            f"{subject.names[0]}.{attribute}",
+            name,
+            channel.unit,
+            "reading",
+            (subject,),
+            arrived=arrived,
+        )()
+
+    @property
+    def moving_bodies(self) -> dict[str, list[str]]:
+        """By kind, those whose motion is estimated."""
+        kinds: dict[str, list[str]] = {}
+        for section in self.sections:
+            scene, active = section.system.scene, section.coordinates.active
+            for body in np.unique(scene.model.dof_bodyid[active[active < scene.model.nv]]).tolist():
+                names = kinds.setdefault(scene.kind(body), [])
+                names += [name] if (name := scene.model.body(body).name) not in names else []
+        return kinds
+
+    def roaming(self) -> dict[str, list[str]]:
+        """Those that are best described by where they are, and not by one joint."""
+        loose = {
+            scene.model.body(body).name
+            for scene in self.scenes
+            for body in range(scene.model.nbody)
+            if scene.free_joint(body) is not None or self._slides(scene.model, body) > 1
+        }
+        posed = {c.target for c in self.data.measured if c.source == "body" and c.role == "pose"}
+        loose |= {name for name in posed if self._dofs_above(name) > 1}
+        found = {k: [n for n in names if n in loose] for k, names in self.moving_bodies.items()}
+        return {kind: names for kind, names in found.items() if names}
+
+    @staticmethod
+    def _slides(model: mujoco.MjModel, body: int) -> int:
+        joints = model.jnt_type[model.jnt_bodyid == body] == mujoco.mjtJoint.mjJNT_SLIDE
+        return int(joints.sum()) + (
+            Survey._slides(model, model.body_parentid[body]) if body and joints.any() else 0
+        )
+
+    def _dofs_above(self, name: str) -> int:
+        model = next(s.model for s in self.scenes if s.names and name in s.names.bodies)
+        return int((model.body_rootid[model.dof_bodyid] == model.body(name).rootid[0]).sum())
+
+    def sites(self) -> list[Subject]:
+        scene, models = self.scenes[0], [scene.model for scene in self.scenes]
+        fixed = [
+            self.model.site(i).name for i in np.flatnonzero(~scene.moving[self.model.site_bodyid])
+        ]
+        shared = (
+            n
+            for n in fixed
+            if all(mujoco.mj_name2id(m, mujoco.mjtObj.mjOBJ_SITE, n) >= 0 for m in models)
+        )
+        return [self.one("site", name) for name in shared][:_MOST_SITES]
+
+    def axes(self, vector: Expression) -> list[int]:
+        """Those along which it varies."""
+        spans = self.samples.of(vector)[:, 0].std(axis=1)
+        return np.flatnonzero(spans > max(_MOVES * spans.max(), 1e-9)).tolist()
+
+    def guessed_places(self, position: Expression, axes: Sequence[int]) -> list[Expression]:
+        """Spread over where it has been, each as far as can be from those before."""
+        points = self.samples.of(position)[:, 0].T
+        known = tuple(
+            None if i in axes else round(float(np.median(points[:, i])), 3) for i in range(3)
+        )
+        form = g.unknown_vector("place", "m", float(f"{points.std(axis=0).max():.1g}"), known)
+        return (
+            [form(at=centre[list(axes)]) for centre in _centres(points, _PLACES)]
+            if len(axes) > 1
+            else []
+        )
+
+    def whereabouts(self, subject: Subject) -> tuple[list[Expression], list[Expression]]:
+        """Signals of where a body is and how fast it goes, and its distances to guessed places."""
+        position = self.part(subject, "pos", price=0)
+        axes = self.axes(position)
+        signals = [self.part(subject, name) for name in ("speed", *("xyz"[i] for i in axes))]
+        for site in self.sites() if axes else ():
+            offset, axis = (
+                g.TOWARD(self.part(site, "pos"), position),
+                self.part(site, "axis", price=0),
+            )
+            signals += [g.distance(position, self.part(site, "pos"))]
+            signals += [g.LENGTH(g.ACROSS(offset, axis))] * (len(axes) > 1)
+            signals += [g.ALONG(offset, axis)] * bool(np.abs(self.samples.of(axis)).max() < 0.999)
+        return signals, [
+            g.distance(position, place) for place in self.guessed_places(position, axes)
+        ]
+
+    def owned(self, subject: Subject, names: Sequence[str], index: int = 0) -> list[Expression]:
+        """The readings that each of several bodies has."""
+        parts = {c.part: c.unit for c in self.readings if c.target in names and len(names) > 1}
+        return [
+            Signal(
+                f"{subject.names[index]}.reading({literal(part)}).value",
+                identifier(part),
+                unit,
+                "reading",
+                (subject,),
+            )()
+            for part, unit in parts.items()
+        ]
+
+    def joint(self, name: str) -> tuple[Subject, Expression, Expression]:
+        subject, units = self.one("joint", name), joint_units(self.model, self.model.joint(name).id)
+        quantities = {"pos": "angle" if units["pos"] == "rad" else "position", "vel": "velocity"}
+        codes = {part: f"{subject.names[0]}.{part}" for part in quantities}
+        pos, vel = (
+            Signal(codes[p], codes[p], units[p], quantities[p], (subject,), price=1.5)()
+            for p in codes
+        )
+        return subject, pos, vel
+
+    def joints(self) -> list[str]:
+        """The hinges and slides whose motion is estimated, unless a body's place says it better."""
+        model, active = self.model, self.sections[0].coordinates.active
+        roaming = {name for names in self.roaming().values() for name in names}
+        measured = {c.target for c in self.data.measured if c.source == "joint"}
+        joints = (model.joint(j) for j in np.unique(model.dof_jntid[active[active < model.nv]]))
+        return [
+            joint.name
+            for joint in joints
+            if all(
+                s.names and s.names.joints.get(joint.name) in ("hinge", "slide")
+                for s in self.scenes
+            )
+            and (
+                joint.name in measured
+                or model.body(joint.bodyid[0]).name not in roaming
+                or joint.type[0] == mujoco.mjtJoint.mjJNT_HINGE
+            )
+        ]
+
+    def sensor_groups(self) -> tuple[list[Channel], list[Channel]]:
+        plain = [
+            c
+            for c in self.data.measured
+            if c.role != "reading" and c.part not in (*QUATERNION, *EULER)
+        ]
+        return plain, [c for c in self.readings if self.orders.get(c.key, 1)]
+
+
+def as_tuple(names: Iterator[str]) -> str:
+    return f"({', '.join(map(literal, names))})"
+
+
+def _centres(points: Array, count: int) -> Array:
+    """Of clusters, by k-means from points that are far apart."""
+    points = points[:: 1 + len(points) // 1000]
+    centres = points.mean(axis=0, keepdims=True)
+    for _ in range(count - 1):
+        gaps = np.linalg.norm(points[:, None] - centres, axis=2).min(axis=1)
+        centres = np.vstack([centres, points[np.argsort(gaps)[int(0.97 * len(gaps))]]])
+    for _ in range(2):
+        nearest = np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1)
+        centres = np.array(
+            [
+                points[nearest == i].mean(axis=0) if i in nearest else c
+                for i, c in enumerate(centres)
+            ]
+        )
+    return centres

@@ -1,1 +1,0 @@
-"""The search for missing mechanisms, and writing them as a model file."""

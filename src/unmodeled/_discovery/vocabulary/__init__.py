@@ -1,1 +1,0 @@
-"""The effects, directions and signals that a scene and its logs offer to the search."""

@@ -1,0 +1,1 @@
+"""The state estimator, the score, the optimiser and the posterior."""

@@ -1,0 +1,59 @@
+"""As much of some logs as a search needs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.episode import Episode
+
+_FEWEST_ROWS_OF_A_LOG, _WINDOWS, _FOR_THE_HEAD = 400, 8, 1.5
+_SMOOTH = 0.03
+"""The share of a channel's deviation by which it may bend between the rows that are kept."""
+
+
+def excerpt(data: Data, rows: int) -> Data:
+    """About so many rows: fewer a second while the motion allows, and then the liveliest."""
+    total = sum(len(episode.since) for episode in data.episodes)
+    if total <= 1.3 * rows:
+        return data
+    stride = 1
+    while total > 1.3 * rows * stride and _is_smooth(data, 2 * stride):
+        stride *= 2
+    wanted, episodes = rows * stride, data.episodes
+    each = max(min(total / len(episodes), _FEWEST_ROWS_OF_A_LOG * stride), 1)
+    if (count := int(np.ceil(wanted / each))) < len(episodes):
+        episodes = tuple(episodes[i] for i in np.arange(count) * len(episodes) // count)
+    share = wanted / sum(len(episode.since) for episode in episodes)
+    if share < 1 / 1.3:
+        episodes = tuple(_liveliest(data, e, int(np.ceil(share * len(e.since)))) for e in episodes)
+    return replace(data, episodes=episodes, stride=stride)
+
+
+def _is_smooth(data: Data, stride: int) -> bool:
+    for series, noise in zip(
+        data.by_channel([e.unwrapped for e in data.episodes]), data.noise, strict=True
+    ):
+        bends = np.concatenate([np.diff(values[::stride], 2) for _, values in series])
+        spread = np.nanvar(np.concatenate([values for _, values in series]))
+        if (
+            not np.isfinite(bends).any()
+            or np.nanmean(bends**2) > 9 * noise**2 + _SMOOTH**2 * spread
+        ):
+            return False
+    return True
+
+
+def _liveliest(data: Data, episode: Episode, rows: int) -> Episode:
+    """Hidden states are known only where a log begins, so its head is preferred."""
+    rows, log = max(rows, min(len(episode.since), _FEWEST_ROWS_OF_A_LOG // 8)), episode.log
+    own = data.rows_of[data.episodes.index(episode)]
+    scaled = np.ma.masked_invalid(episode.unwrapped / (data.ranges + data.noise)[own, None])
+    firsts = np.linspace(0, len(log.time) - rows, _WINDOWS).astype(int)
+    spreads = np.array(
+        [scaled[:, first : first + rows].var(axis=1).filled(0).sum() for first in firsts]
+    )
+    kept = slice(
+        first := firsts[np.argmax(spreads * np.where(firsts == 0, _FOR_THE_HEAD, 1))], first + rows
+    )
+    return replace(episode, log=replace(log, time=log.time[kept], values=log.values[kept]))

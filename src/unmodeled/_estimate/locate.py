@@ -1,0 +1,210 @@
+"""Draws of the state behind the first rows of new logs, one for each draw of the parameters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unmodeled._estimate.belief import Belief, Hypothesis
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.delays import UNDECLARED
+from unmodeled._estimate.draws import normals
+from unmodeled._estimate.episode import Episode
+from unmodeled._estimate.first_path import first_paths
+from unmodeled._estimate.linearise import BlownUpError, linearise
+from unmodeled._estimate.observer import Observer, Section
+from unmodeled._estimate.optimise import with_likeliest_noise
+from unmodeled._estimate.problem import Fit, Problem
+from unmodeled._estimate.smoother import Filter
+from unmodeled._simulate.feedback import AFTER
+from unmodeled._simulate.inputs import Inputs
+from unmodeled._simulate.rollout import Timetable, course_of, run
+from unmodeled._simulate.simulator import Pause, Simulator
+from unmodeled._simulate.state import Snapshot
+from unmodeled._types import Array
+
+_PASSES = 3
+_STARTS_TRIED, _WORK_OF_STARTS, _ROWS_TO_BEGIN = 512, 0.05, 30
+# In so many rows, innovations of this mean square show that the model strays more than it did.
+_ROWS_TO_TELL, _STRAYING = 12, 2.0
+
+
+def known_data(belief: Belief, episodes: Sequence[Episode]) -> Data:
+    """New episodes, with the noise and the usual starts that training showed."""
+    channels = belief.channels_with([c for episode in episodes for c in episode.log.channels])
+    facts = {c.key: f for c in channels if c.role != "input" and (f := belief.facts_for(c))}
+    usual = {
+        c.key: (facts[c.key].start, facts[c.key].start_spread)
+        for c in channels
+        if c.role == "reading" and c.key in facts
+    }
+    return Data(tuple(episodes), channels, {key: f.noise for key, f in facts.items()}, usual)
+
+
+@dataclass(frozen=True, eq=False)
+class Located:
+    """Draws that follow the rows that were seen of some `episodes`, and then run on by themselves.
+
+    At an episode's last such row, each changes by its row of `scatter` (episodes, draws, n).
+    """
+
+    episodes: Sequence[Episode]
+    observer: Observer
+    values: Mapping[str, Array]
+    gains: Array
+    scatter: Array
+
+    def paths(self) -> list[Array]:
+        """For each episode, its channels at its rows: (channels, rows, draws)."""
+        found: dict[int, Array] = {}
+        for section in self.observer.sections:
+            timetables = [self.episodes[i].timetable(section.system.dt) for i in section.episodes]
+            for i, table in zip(section.episodes, self._run(section, timetables)[1], strict=True):
+                rows = np.searchsorted(section.columns, self.observer.data.rows_of[i])
+                found[i] = table if np.array_equal(rows, range(len(table))) else table[rows]
+        return [found[i] for i in range(len(self.episodes))]
+
+    def states(self, seconds: Array) -> list[Snapshot]:
+        """Of the only episode, at some times."""
+        (section,), kept = self.observer.sections, list[Snapshot]()
+        steps, order = np.unique(
+            np.rint(seconds / section.system.dt).astype(int), return_inverse=True
+        )
+        looks = dict.fromkeys(steps[:-1].tolist(), lambda sim: kept.append(sim.snapshot()))
+        sim, _ = self._run(
+            section, [Timetable(steps[-1:] * section.system.dt, section.system.dt)], looks
+        )
+        kept.append(sim.snapshot())
+        for state in kept:
+            hidden = {
+                n: v for n, v in state.parts["hidden"].items() if not n.startswith(UNDECLARED)
+            }
+            state.parts["hidden"] = hidden  # type: ignore[index]
+        return [kept[at] for at in order]
+
+    def final_state(self) -> Snapshot:
+        return self.states(self.episodes[0].since[-1:])[0]
+
+    def _run(
+        self, section: Section, timetables: Sequence[Timetable], looks: Mapping[int, Pause] = {}
+    ) -> tuple[Simulator, list[Array]]:
+        system, (_, count, _) = section.system, self.scatter.shape
+        series = [
+            (self.episodes[i].since, self.episodes[i].inputs(system.inputs))
+            for i in section.episodes
+        ]
+        steps = [
+            np.union1d(own, t.steps) for own, t in zip(section.records, timetables, strict=True)
+        ]
+        rows = [np.full(len(own), -1) for own in steps]
+        for due, own, seen, first in zip(
+            rows, steps, section.own_rows, section.edges, strict=False
+        ):
+            due[np.searchsorted(own, seen.steps)] = first + np.arange(len(seen.steps))
+        feedback = replace(
+            section.feedback,
+            rows=np.concatenate(rows),
+            gains=self.observer.parted(self.gains)[self.observer.sections.index(section)],
+            nudged=AFTER * np.isin(range(section.edges[-1]), section.edges[1:] - 1),
+            nudges=np.concatenate(
+                self.scatter[section.episodes, :, : len(section.coordinates.active)]
+            ),
+        )
+        sim, counts = section.simulator(self.values, count), [count] * len(steps)
+        course = course_of(
+            Inputs.of(series, system.dt, system.smooth_inputs),
+            steps,
+            counts,
+            section.channels,
+            feedback,
+        )
+        tables = zip(run(sim, course, counts, pauses=looks), steps, timetables, strict=True)
+        return sim, [
+            t.between(
+                table if len(own) == len(t.steps) else table[:, np.searchsorted(own, t.steps)],
+                feedback.comparison,
+            )
+            for table, own, t in tables
+        ]
+
+
+def _best_begun(problem: Problem, paths: Sequence[Array]) -> list[Array]:
+    """With hidden states of unknown start from the likeliest of many tries, lest slopes mislead."""
+    observer, found = problem.observer, [path.copy() for path in paths]
+    unknown = observer.program.unknown_starts
+    if not unknown or _STARTS_TRIED * observer.work_of_one() > _WORK_OF_STARTS:
+        return found
+    z = normals(_STARTS_TRIED, len(unknown), np.random.default_rng(0)).T
+    z[:, 0] = 0
+    for section, path in zip(observer.sections, found, strict=True):
+        sim = section.simulator(problem.fixed, _STARTS_TRIED, dict(zip(unknown, z, strict=True)))
+        errors, course = section.run(sim, keeps_states=True)
+        squares = np.nan_to_num((errors / observer.data.noise[section.columns, None]) ** 2).sum(
+            axis=1
+        )
+        states, numbers = section.states(course), section.coordinates.numbers
+        places = [numbers.index(("hidden", name, 0)) - len(numbers) for name in unknown]
+        for rows in map(slice, section.edges, section.edges[1:]):
+            early = squares[rows][:_ROWS_TO_BEGIN]
+            costs = len(early) * np.log(1 + early.mean(axis=0)) + (z**2).sum(axis=0)
+            path[rows, places] = states[rows, costs.argmin()][:, places]
+    return found
+
+
+def followed(hypothesis: Hypothesis, data: Data, budget: Budget) -> Fit:
+    """Its best values under the filter of some episodes. Raises BlownUpError."""
+    problem = Problem(
+        Observer(data, hypothesis.program, hypothesis.stepping, budget), (), hypothesis.best
+    )
+    paths, noise = _best_begun(problem, first_paths(problem.observer)), hypothesis.noise
+    for _ in range(_PASSES):
+        filter = Filter.of(linearise(problem.observer, hypothesis.best, paths), noise, unknown=0)
+        fit = Fit.at(problem, np.zeros(0), filter)
+        if fit.misfit.failed:
+            break
+        fit = Fit.at(problem, fit.point, fit.smoother.with_doubted_starts())
+        if (
+            len(fit.misfit.z) > _ROWS_TO_TELL * len(data.episodes)
+            and np.mean(fit.misfit.z[fit.misfit.seen] ** 2) > _STRAYING
+        ):
+            fit = with_likeliest_noise(fit)
+        paths, noise = fit.paths, fit.filter.noise
+    return fit
+
+
+def locate(
+    hypothesis: Hypothesis,
+    data: Data,
+    seen: Sequence[int],
+    draws: Array,
+    rng: np.random.Generator | None,
+    budget: Budget,
+) -> Located:
+    """From each episode's first `seen` rows. With no `rng`, each draw has its likeliest state."""
+    heads = [replace(e, log=e.log.head(rows)) for e, rows in zip(data.episodes, seen, strict=True)]
+    early = replace(data, episodes=tuple(heads))
+    values: dict[str, Any] = {**hypothesis.best, **hypothesis.take(draws)}
+    try:
+        fit = followed(hypothesis, early, budget)
+    except BlownUpError:
+        observer = Observer(early, hypothesis.program, hypothesis.stepping, budget)
+        n = max(len(s.coordinates.active) for s in observer.sections)
+        none = (
+            np.zeros((observer.shape[0], n, observer.shape[1])),
+            np.zeros((len(heads), len(draws), n)),
+        )
+        return Located(data.episodes, observer, values, *none)
+    last, gains = fit.observer.edges[1:] - 1, fit.filter.gains
+    covariances = gains.P[last] - gains.M[last] @ gains.M[last].mT
+    scales = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2).clip(1e-100))[..., None]
+    variances, vectors = np.linalg.eigh(covariances / scales / scales.mT)
+    roots = scales * vectors * np.sqrt(variances.clip(0))[:, None]
+    z = np.array(
+        [
+            normals(len(draws), len(root), rng) if rng else np.zeros((len(draws), len(root)))
+            for root in roots
+        ]
+    )
+    return Located(data.episodes, fit.observer, values, fit.filter.K, z @ roots.mT)

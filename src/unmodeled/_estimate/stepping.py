@@ -1,0 +1,168 @@
+"""Choosing by the evidence how a model is stepped: its inputs, its substeps and its friction."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.episode import MOST_STEPS
+from unmodeled._estimate.linearise import BlownUpError
+from unmodeled._estimate.observer import Observer
+from unmodeled._estimate.optimise import optimise
+from unmodeled._estimate.problem import Fit
+from unmodeled._estimate.setup import Setup
+from unmodeled._estimate.shooting import Forecaster
+from unmodeled._physics.program import Program
+from unmodeled._simulate.engine import firm_friction
+from unmodeled._simulate.system import Stepping
+
+MOST_SUBSTEPS = 256
+_FINER = 4
+_CLEAR_NATS = 5.0
+_LEAST_CUT = 0.03
+"""The share of some channel's error that another stepping must take away."""
+# Of more inputs than this, none is tried alone unless it helps to interpolate them all.
+_FEW = 3
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has settled: by key, whether an input is `interpolated`, and the `substeps`.
+
+    Unless it is `open`, all the rest is settled too.
+    """
+
+    interpolated: Mapping[str, bool] = field(default_factory=dict)
+    substeps: int = 0
+    open: bool = True
+
+    def applied_to(self, earlier: Stepping | None, data: Data) -> Stepping:
+        """The stepping to begin with. An earlier fit's values suit its inputs and substeps."""
+        if earlier and not self.open:
+            return earlier
+        wanted = dict.fromkeys(earlier.interpolated if earlier else (), True) | {
+            **self.interpolated
+        }
+        smooth = frozenset(key for key, value in wanted.items() if value)
+        return Stepping(
+            data.interval, self.substeps or (earlier.substeps if earlier else 1), smooth
+        )
+
+
+def stable_start(
+    setup: Setup, program: Program, values: Mapping[str, float], wishes: Wishes
+) -> tuple[Setup, Fit]:
+    """With shorter steps if need be. Raises BlownUpError."""
+    while True:
+        with suppress(BlownUpError):
+            if not (fit := setup.start(program, values)).misfit.failed:
+                merged = setup.stepping.substeps < _FINER and fit.observer.counts.max() > 1
+                if not (merged and wishes.open and _finer(fit.observer, wishes)):
+                    return setup, fit
+        if not (wishes.open and (stepping := _finer(setup.observer(program), wishes))):
+            raise BlownUpError
+        setup = replace(setup, stepping=stepping)
+
+
+def best_stepping(setup: Setup, fit: Fit, wishes: Wishes) -> tuple[Setup, Fit]:
+    """Take other steppings for as long as one, refitted, is clearly better."""
+    tried = {setup.stepping}
+
+    def clearly_better(stepping: Stepping) -> Fit | None:
+        if stepping in tried or setup.budget.exhausted:
+            return None
+        tried.add(stepping)
+        trial = _stepped(setup, fit, stepping)
+        if not trial or abs(trial.lead(fit)) < 1:
+            return None
+        trial = optimise(trial, 3, lambda now, gain: now.lead(fit) + 3 * gain < _CLEAR_NATS)
+        cut = (
+            (fit.misfit.surprises - trial.misfit.surprises).sum(axis=0) / fit.misfit.counts.clip(1)
+        ).max()
+        return trial if trial.lead(fit) > _CLEAR_NATS and cut > _LEAST_CUT else None
+
+    while wishes.open and not (fit.misfit.failed or fit.misfit.excess.max() < _LEAST_CUT * 3):
+        if not (better := next(filter(None, map(clearly_better, _neighbours(fit, wishes))), None)):
+            break
+        setup, fit = replace(setup, stepping=better.observer.stepping), better
+    return setup, fit
+
+
+def affordable(stepping: Stepping, data: Data, wishes: Wishes) -> Stepping:
+    """With no more substeps than the longest log allows. They were chosen on a part of it."""
+    rows = max(episode.log.seconds for episode in data.episodes) / stepping.interval
+    most = wishes.substeps or max(int(MOST_STEPS / (2 * rows + 1)), 1)
+    return replace(stepping, substeps=min(stepping.substeps, most))
+
+
+def final_stepping(setup: Setup, fit: Fit) -> Stepping:
+    """Real things do not creep under friction, so they stay at rest unless the logs object."""
+    if not _may_creep(fit):
+        return setup.stepping
+    firm = replace(setup.stepping, no_slip=True)
+    observer = replace(setup, stepping=firm).observer(fit.observer.program)
+    trial = Fit.at(replace(fit.problem, observer=observer), fit.point, fit.filter)
+    lead = trial.lead(fit)
+    if lead > -_CLEAR_NATS / 2 and not fit.misfit.explained:
+        lead = Forecaster(trial, trial).lead(Forecaster(fit, fit))
+    return firm if lead > -_CLEAR_NATS / 2 else setup.stepping
+
+
+def _stepped(setup: Setup, fit: Fit, stepping: Stepping) -> Fit | None:
+    with suppress(BlownUpError):
+        trial = replace(setup, stepping=stepping).start(fit.observer.program, fit.values, fit)
+        # Rows that fall in one step are averaged, and such scores cannot be compared.
+        return (
+            trial
+            if trial.observer.shape == fit.observer.shape and not trial.misfit.failed
+            else None
+        )
+    return None
+
+
+def _neighbours(fit: Fit, wishes: Wishes) -> Iterator[Stepping]:
+    observer = fit.observer
+    now, finer = observer.stepping, _finer(observer, wishes)
+    open_inputs = _sampled_inputs(observer.data) - wishes.interpolated.keys()
+    smooth = now.interpolated | open_inputs
+    # With a step for each row, a held input and an interpolated one are the same.
+    if observer.system.dt != observer.data.interval or observer.own_rows[0].back.any():
+        yield replace(now, interpolated=smooth)
+        for key in sorted(open_inputs) if now.interpolated or len(open_inputs) <= _FEW else ():
+            yield replace(now, interpolated=now.interpolated ^ {key})
+    elif finer:
+        yield replace(finer, interpolated=smooth)
+    if finer:
+        yield finer
+        yield replace(now, substeps=1)
+    if _may_creep(fit):
+        yield replace(now, no_slip=True)
+
+
+def _finer(observer: Observer, wishes: Wishes) -> Stepping | None:
+    """None where the step is the scene's or the user's, or the law goes from row to row."""
+    system, substeps = observer.system, _FINER * observer.stepping.substeps
+    longest = max(rows.steps[-1] for rows in observer.own_rows)
+    if wishes.substeps or system.scene.model.nv or (system.trace and not system.trace.timed):
+        return None
+    if substeps > MOST_SUBSTEPS or _FINER * longest > MOST_STEPS:
+        return None
+    return replace(observer.stepping, substeps=substeps)
+
+
+def _sampled_inputs(data: Data) -> frozenset[str]:
+    """The keys of the inputs that change in most rows. One that does not is no smooth signal."""
+    found = set()
+    for channel in (channel for channel in data.channels if channel.role == "input"):
+        changes = np.concatenate([np.diff(e.inputs([channel])[:, 0]) != 0 for e in data.episodes])
+        # Rest before and after a recording says nothing, so only the rows after a change count.
+        if (changes[1:] & changes[:-1]).sum() > changes.sum() / 2:
+            found.add(channel.key)
+    return frozenset(found)
+
+
+def _may_creep(fit: Fit) -> bool:
+    observer = fit.observer
+    return not observer.stepping.no_slip and bool(firm_friction(observer.system.scene, fit.values))

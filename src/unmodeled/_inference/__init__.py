@@ -1,1 +1,0 @@
-"""From logs to a belief: the likelihood, the fit, the posterior and forecasts."""

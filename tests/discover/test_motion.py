@@ -1,0 +1,157 @@
+"""Whole searches on small scenes, against physics that is written on plain MuJoCo."""
+
+import re
+
+import numpy as np
+import pytest
+
+import unmodeled
+
+CART = """
+<mujoco><option timestep="0.01"/>
+  <worldbody>
+    <body name="cart">
+      <joint name="rail" type="slide" axis="1 0 0" damping="{damping}" stiffness="2"/>
+      <geom size="0.05" mass="0.5"/>
+    </body>
+    {more}
+  </worldbody>
+  <actuator><motor name="push" joint="rail"/></actuator>
+  {equality}
+</mujoco>"""
+WAGON = """<body name="wagon" pos="0.3 0 0">
+  <joint name="track" type="slide" axis="1 0 0" damping="1"/><geom size="0.05" mass="0.3"/>
+</body>"""
+
+
+def cart(damping=1.0, more="", equality=""):
+    return CART.format(damping=damping, more=more, equality=equality)
+
+
+def cart_logs(lab, act, xml=None, report=lambda x: x):
+    logs = []
+    for _ in range(3):
+        inputs = {"push": lab.steps(100, -1, 1)}
+        (x,) = lab.run(xml or cart(), inputs, act, 100)
+        logs.append(lab.log(0.04, inputs, {"rail.pos": report(x)}, 0.001))
+    return logs
+
+
+def obey(model, data, inputs):
+    data.ctrl[0] = inputs["push"]
+
+
+def own(model):
+    """The mechanisms' parameters."""
+    return [e.median for name, e in model.parameters.items() if name[0].isupper()]
+
+
+def test_a_wrong_value_is_corrected_and_earns_no_mechanism(lab):
+    logs = cart_logs(lab, obey, cart(damping=2.5))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart()))
+    assert not model.mechanisms
+    assert model.parameters["joint.rail.damping"].median == pytest.approx(2.5, rel=0.02)
+
+
+PUCK = """<mujoco><option timestep="0.004"/><worldbody>
+  <geom type="plane" size="4 4 1" friction="{0}"/>
+  <body name="puck" pos="0 0 0.015"><freejoint/>
+    <geom name="puck" type="box" size="0.05 0.05 0.015" mass="0.2" friction="{0}"/></body>
+</worldbody></mujoco>"""
+
+
+@pytest.mark.parametrize("speed", [0.9, 1.3, 1.7])
+def test_a_friction_that_is_ten_times_off(lab, speed):
+    def throw(data):
+        data.qvel[0] = speed
+
+    x, y, *_ = lab.run(PUCK.format(0.08), {}, lambda *_: None, 60, throw)
+    log = lab.log(0.04, {}, {"puck.x": x, "puck.y": y}, 0.001)
+    model = unmodeled.learn(log, scene=lab.write("scene.xml", PUCK.format(0.8)), search=False)
+    assert model.parameters["geom.puck.friction"].median == pytest.approx(0.08, rel=0.03)
+
+
+def test_the_file_lists_the_corrected_values_of_its_latest_fit(lab):
+    scene, folder = lab.write("scene.xml", cart()), lab.folder / "model"
+    unmodeled.learn(cart_logs(lab, obey, cart(damping=2.5)), scene=scene, out=folder)
+    again = unmodeled.learn(cart_logs(lab, obey, cart(damping=4)), start_from=folder)
+    for source, damping in (((folder / "model.py").read_text(), 2.5), (again.source, 4)):
+        (listed,) = re.findall(r"joint.rail.damping = (\S+) N\*s/m \(the scene has 1\)", source)
+        assert float(listed) == pytest.approx(damping, rel=0.02)
+
+
+def test_a_dead_zone_in_an_actuator(lab):
+    def act(model, data, inputs):
+        data.ctrl[0] = inputs["push"] - np.clip(inputs["push"], -0.3, 0.3)
+
+    model = unmodeled.learn(cart_logs(lab, act), scene=lab.write("scene.xml", cart()))
+    assert list(model.mechanisms) == ["PushDeadZone"]
+    assert own(model) == pytest.approx([0.3], rel=0.02)
+
+
+def test_an_encoder_that_reports_late(lab):
+    logs = cart_logs(lab, obey, report=lambda x: np.concatenate([np.zeros(3), x[:-3]]))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart()))
+    assert list(model.mechanisms) == ["RailPosDelay"]
+    assert own(model) == pytest.approx([0.12], rel=0.03)
+
+
+def test_a_weld_that_an_input_holds(lab):
+    truth = cart(more=WAGON, equality='<equality><joint joint1="rail" joint2="track" '
+                 'polycoef="0.2 1 0 0 0" active="false" solref="0.02 1"/></equality>')  # fmt: skip
+
+    def act(model, data, inputs):
+        obey(model, data, inputs)
+        data.eq_active[0] = inputs["magnet"] and (data.eq_active[0] or data.ncon)
+
+    logs = []
+    for off in (45, 60, 100):
+        inputs = {"push": np.where(np.arange(100) < 35, 0.8, -0.8), "magnet": np.arange(100) < off}
+        rail, track = lab.run(truth, inputs, act, 100)
+        logs.append(lab.log(0.04, inputs, {"rail.pos": rail, "track.pos": track}, 0.003))
+    scene = lab.write("scene.xml", cart(more=WAGON))
+    model = unmodeled.learn(logs, scene=scene, inputs=["magnet"])
+    assert list(model.mechanisms) == ["MagnetBond"]
+    assert "magnet < " in model.mechanisms["MagnetBond"]
+
+
+def rafts(count):
+    bodies = "".join(
+        f"""<body name="raft{i}" pos="{0.5 * np.cos(1.3 * i):.3f} {0.5 * np.sin(1.3 * i):.3f} 0">
+        <joint type="slide" axis="1 0 0"/><joint name="y{i}" type="slide" axis="0 1 0"/>
+        <geom size="0.02" mass="0.2" contype="0" conaffinity="0"/></body>"""
+        for i in range(1, count + 1)
+    ).replace('<joint type="slide"', '<joint name="x{}" type="slide"')
+    bodies = bodies.format(*range(1, count + 1))
+    return f'<mujoco><option timestep="0.01"/><worldbody>{bodies}</worldbody></mujoco>'
+
+
+def raft_log(lab, count):
+    """Rafts repel each other as one over the square of their distance, and the water drags."""
+
+    def act(model, data, inputs):
+        places = model.body_pos[1:, :2] + data.qpos.reshape(-1, 2)
+        apart = places[:, None] - places
+        cubes = np.linalg.norm(apart, axis=2, keepdims=True) ** 3 + np.eye(count)[..., None]
+        data.qfrc_applied[:] = 0.02 * (apart / cubes).sum(axis=1).ravel() - 0.1 * data.qvel
+
+    def shove(data):
+        data.qpos[:] = lab.rng.uniform(-0.1, 0.1, 2 * count)
+        data.qvel[:] = lab.rng.uniform(-0.3, 0.3, 2 * count)
+
+    qpos = lab.run(rafts(count), {}, act, 75, shove)
+    angles = 1.3 * np.arange(1, count + 1)
+    qpos += np.round(0.5 * np.column_stack([np.cos(angles), np.sin(angles)]), 3).reshape(-1, 1)
+    names = [f"raft{i}.{axis}" for i in range(1, count + 1) for axis in "xy"]
+    return lab.log(0.04, {}, dict(zip(names, qpos, strict=True)), 0.001)
+
+
+def test_a_law_that_two_objects_taught_predicts_five(lab):
+    logs = [raft_log(lab, 2) for _ in range(4)]
+    model = unmodeled.learn(logs, scene=lab.write("two.xml", rafts(2)))
+    errors = model.predict(
+        raft_log(lab, 5), after=0.6, scene=lab.write("five.xml", rafts(5))
+    ).errors
+    assert len(errors) == 10
+    assert max(error.model for error in errors.values()) < 0.01
+    assert np.median([error.bare for error in errors.values()]) > 0.02

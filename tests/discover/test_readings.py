@@ -1,0 +1,103 @@
+"""Whole searches with no scene, against laws that are known."""
+
+import numpy as np
+import pytest
+
+import unmodeled
+
+LEAK = '''\
+from unmodeled import Mechanism, Param
+
+
+class Leak(Mechanism):
+    """The level falls in proportion to itself."""
+
+    rate = Param(0.1, low=0, unit="1/s")  # from the data sheet
+
+    def step(self, sim):
+        level = sim.reading("level")
+        level.change(-self.rate * level.value)
+'''
+SCALLOP = """\
+from unmodeled import Part
+
+
+class Scallop(Part):
+    formula = "np.abs(np.sin({x} / {k}))"
+"""
+
+
+def medians(model):
+    return sorted(estimate.median for estimate in model.parameters.values())
+
+
+def test_a_tank_drains_by_the_root_of_its_level(lab):
+    def rate(level, pump):
+        return 0.5 * pump - 0.3 * np.sqrt(level)
+
+    logs = [lab.plant(rate, start, 0.004) for start in (0.05, 1, 3)]
+    model = unmodeled.learn(logs, inputs=["pump"])
+    assert "sqrt" in model.source
+    assert medians(model) == pytest.approx([0.3, 0.5], rel=0.03)
+    assert not model.unexplained
+
+
+def test_names_stay_text(lab):
+    names = ('x"); import os #', "class\\n")
+    logs = [lab.plant(lambda y, u: u - 0.4 * y, start, 0.01, names) for start in (0.1, 3)]
+    model = unmodeled.learn(logs, inputs=[names[0]])
+    assert medians(model) == pytest.approx([0.4, 1], rel=0.06)
+
+
+def test_a_search_keeps_the_users_mechanism_and_adds_the_rest(lab):
+    logs = [lab.plant(lambda y, u: u**2 - 0.2 * y, start, 0.01) for start in (0.1, 3)]
+    model = unmodeled.learn(logs, inputs=["pump"], start_from=lab.write("leak.py", LEAK))
+    assert model.source.startswith(LEAK)
+    assert len(model.mechanisms) == 2
+    assert model.parameters["Leak.rate"].median == pytest.approx(0.2, rel=0.04)
+    assert medians(model) == pytest.approx([0.2, 1], rel=0.04)
+
+
+def test_a_user_adds_a_part(lab):
+    def rate(level, pump):
+        return abs(np.sin(pump / 0.1)) - 0.3 * level
+
+    logs = [lab.plant(rate, start, 0.01, rows=200) for start in (0.1, 1, 3)]
+    model = unmodeled.learn(logs, inputs=["pump"], start_from=lab.write("part.py", SCALLOP))
+    assert "abs(sin(pump / scallop_scale))" in " ".join(model.mechanisms.values())
+    assert medians(model) == pytest.approx([0.1, 0.3, 1], rel=0.05)
+
+
+def test_a_part_that_does_not_work_is_reported_with_its_line(lab):
+    log = lab.plant(lambda y, u: u - y, 1, 0.01)
+    part = lab.write("part.py", SCALLOP.replace("np.sin", "sine"))
+    with pytest.raises(unmodeled.InputError, match=r"line 4: its formula does not work.*sine"):
+        unmodeled.learn(log, inputs=["pump"], start_from=part)
+
+
+def test_what_the_logs_cannot_tell_apart_is_a_rival(lab):
+    """Two inputs that always moved together."""
+    logs = []
+    for start in (0.0, 2.0):
+        pump, level = lab.steps(120), [start]
+        for u in pump[:-1]:
+            level.append(u / 0.3 + (level[-1] - u / 0.3) * np.exp(-0.06))
+        inputs = {"pump": pump, "lamp": pump + lab.rng.normal(0, 0.002, 120)}
+        logs.append(lab.log(0.2, inputs, {"level": np.array(level)}, 0.02))
+    model = unmodeled.learn(logs, inputs=["pump", "lamp"])
+    chosen = " ".join(model.mechanisms.values())
+    other = "lamp" if "pump" in chosen else "pump"
+    assert other not in chosen
+    assert any(other in rival.summary for rival in model.rivals)
+
+
+def test_a_knock_that_nothing_explains_is_listed(lab):
+    logs = [lab.plant(lambda y, u: u - 0.4 * y, start, 0.01) for start in (0.1, 1, 2, 3)]
+    table = np.loadtxt(logs[2], delimiter=",", skiprows=1)
+    table[50:60, 2] += 0.3
+    np.savetxt(logs[2], table, delimiter=",", header="time,pump,level", comments="")
+    model = unmodeled.learn(logs, inputs=["pump"])
+    worst = model.unexplained[0]
+    assert (worst.log, worst.channel) == (logs[2].name, "level")
+    assert (worst.start, worst.end) == pytest.approx((10, 11.8), abs=0.5)
+    assert medians(model) == pytest.approx([0.4, 1], rel=0.06)
