@@ -15,13 +15,6 @@ _FOLLOWING = (_DYN.mjDYN_FILTER, _DYN.mjDYN_FILTEREXACT, _DYN.mjDYN_MUSCLE)
 _NUDGE = 1e-3
 
 
-def remembering_controls(model: mujoco.MjModel) -> Array:
-    """A mask of the controls whose past still acts: through a filter, a rate limit or a delay."""
-    kinds = model.actuator_dyntype
-    lasting = (model.actuator_actnum > 0) & (kinds != int(_DYN.mjDYN_INTEGRATOR))
-    return np.repeat(lasting | (model.actuator_delay > 0), model.actuator_ctrlnum)
-
-
 class Settling:
     """What a control that has been held for a while makes of the actuators' state, at one pose.
 

@@ -88,7 +88,3 @@ class Kinematics:
         table = seen.reshape(len(seen), self._size, copies)
         slopes = self.comparison.difference(table[..., 1:], table[..., :1]) / _NUDGE
         return table[..., 0], np.where(np.abs(slopes) < 1e-5, 0, slopes).transpose(1, 0, 2)
-
-    def mass_entries(self) -> Array:
-        """The sparse lower triangle of the mass matrix at the states last given to `at`."""
-        return self._sim.engine.read("M")[:: 1 + len(self._dofs)]
