@@ -46,6 +46,8 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _FLEXING, _SETTLING, _DRAWING = (
 )
 # The rows of a search: the work of a filter on them, with the fewest and the most.
 _SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
+_NEAR_THE_NOISE = 1.25
+"""Errors within this factor are alike, and the formula is then kept."""
 _FOR_HAVING_SEEN = 200.0
 """A formula was chosen on all rows. For so many nats of price, its error counts e times more."""
 
@@ -110,14 +112,16 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     if len(fit.point) or fit.problem.discrete:
         setup, fit = best_stepping(setup, converge(fit, rng), wishes)
     plain = calibrated(Candidate(setup, program, Structure(), Draft(), fit).with_fit(fit))
-    plain = recalibrated(plain, rng)
+    simple, plain = plain.fit, recalibrated(plain, rng)
     verdict = Verdict(program, plain.fit)
     if method.search and not plain.explained:
         verdict = _searched(plain, whole, method, rng)
     setup = replace(whole, stepping=affordable(verdict.fit.observer.stepping, data, wishes))
     _begin(setup, "refining the fit", *_SETTLING)
     wary = method.wary and plain.setup.data is data
-    odd = odd_one_out(plain.setup, verdict.fit, plain.fit) if wary else None
+    # A search may have patched a disturbance, so its simplest fits are asked too.
+    odd_ones = (odd_one_out(plain.setup, verdict.fit, fit) for fit in (simple, *verdict.simpler))
+    odd = next(filter(None, odd_ones), None) if wary else None
     if odd and not odd.lawful:
         # Corrections may have served only that log, so they are chosen anew.
         guess = {name: value for name, value in odd.fit.values.items() if name not in setup.engine}
@@ -151,9 +155,14 @@ def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Gen
         fixed = {**plain.kept, **setup.fixed}
         alone = replace(setup, fixed=fixed, stepping=wishes.applied_to(None, setup.data))
         error = held_back(best.fit, setup.data)
-        error *= np.exp(best.structure.wary_price / _FOR_HAVING_SEEN)
+        if (
+            error < _NEAR_THE_NOISE * np.exp(np.log(setup.data.noise).mean())
+            and not setup.data.episodes[0].jerky
+        ):
+            return verdict
+        error *= np.exp(best.structure.wary_price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
         if found := Trials(alone, plain.base, rng).best(error):
-            return Verdict(found.fit.observer.program, found.fit)
+            return Verdict(found.fit.observer.program, found.fit, simpler=verdict.simpler)
     return verdict
 
 

@@ -100,6 +100,10 @@ def name_of(term: Term, coefficient: float) -> str:
         )
     if not read - {""} and not forms:
         return "offset" if not effect.vector else f"steady {effect.noun}"
+    # A distance among the factors says nothing of the way in which it acts.
+    forms -= {"toward", "around"} - {
+        form.name for form in (term.direction.forms if term.direction else ())
+    }
     if term.direction and "velocity" not in {signal.quantity for signal in term.direction.signals}:
         read.discard("velocity")  # Whatever its size turns on, it does not resist the motion.
     for needed, quantity, name in _MECHANICS:

@@ -32,6 +32,7 @@ class Verdict:
     fit: Fit
     rivals: tuple[Rival, ...] = ()
     others: tuple[tuple[Fit, float], ...] = ()
+    simpler: tuple[Fit, ...] = ()
 
 
 Entry = tuple[float, Structure, Callable[[], Candidate | None]]
@@ -143,7 +144,10 @@ def written_up(best: Candidate, fitted: Sequence[Candidate]) -> Verdict:
     program = best.written(best.structure, evidence)[1]
     rivals = dict(_rivals(best, fitted))
     others = [(own, rival.odds) for rival, own in rivals.items() if rival.odds > _WORTH_KEEPING]
-    return Verdict(program, best.fit, tuple(rivals), tuple(others[:_MOST_KEPT]))
+    cheaper = (each for each in fitted if 0 < each.structure.price < best.structure.price)
+    simpler = [each.fit for each in sorted(cheaper, key=lambda each: each.structure.price)]
+    kept = tuple(others[:_MOST_KEPT]), tuple(simpler[:_MOST_KEPT])
+    return Verdict(program, best.fit, tuple(rivals), *kept)
 
 
 def _evidence(best: Candidate, mechanism: str) -> str:

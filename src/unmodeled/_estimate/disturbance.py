@@ -43,11 +43,13 @@ def odd_one_out(setup: Setup, fit: Fit, plain: Fit) -> OddOne | None:
         return None
     left = _sigmas(fit)
     added = len(fit.observer.program.parameters) - len(plain.observer.program.parameters)
+    # A state that may start anywhere in each log can follow a bump too.
+    loose = len(fit.observer.program.unknown_starts) > len(plain.observer.program.unknown_starts)
     for tried in dict.fromkeys([plain] * bool(added) + [fit] * bool(left.max() > _FAR)):
         if not tried.misfit.failed and (found := _apart(setup, tried)):
             odd, missed = found
             explained = tried is not fit and left[odd.index] < _MOSTLY_EXPLAINED * missed
-            return replace(odd, lawful=bool(explained and added <= _MOST_FOR_ONE_LOG))
+            return replace(odd, lawful=bool(explained and added <= _MOST_FOR_ONE_LOG and not loose))
     return None
 
 
