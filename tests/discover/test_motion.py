@@ -86,8 +86,7 @@ def test_a_dead_zone_in_an_actuator(lab):
 
     model = unmodeled.learn(cart_logs(lab, act), scene=lab.write("scene.xml", cart()))
     assert list(model.mechanisms) == ["PushDeadZone"]
-    width, *gain = own(model)
-    assert [width, *gain] == pytest.approx([0.3, *[1] * len(gain)], rel=0.02)
+    assert own(model) == pytest.approx([0.3], rel=0.02)
 
 
 def test_an_encoder_that_reports_late(lab):

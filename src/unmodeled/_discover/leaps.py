@@ -19,7 +19,7 @@ _NEGLIGIBLE = 0.15
 
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
-    kinds = (_late_sensors, _without_state, bonds)
+    kinds = (_late_sensors, _without_state, _unscaled, bonds)
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
@@ -91,6 +91,21 @@ def _late_sensors(now: Candidate) -> Iterator[Structure]:
                 if e.changes
             }
             yield replace(structure, coefficients=terms)
+
+
+def _unscaled(now: Candidate) -> Iterator[Structure]:
+    """A command's coefficient and its actuator's gain may only undo each other."""
+    terms = dict(now.structure.coefficients)
+    for term in now.structure.laws:
+        changes = term.effect.changes
+        if (
+            term.replaces
+            and not term.held
+            and changes
+            and [x.unit for x in term.factors] == [changes.unit]
+        ):
+            rest = {other: value for other, value in terms.items() if other != term}
+            yield replace(now.structure, coefficients=rest | {replace(term, held=True): 1.0})
 
 
 def _without_state(now: Candidate) -> Iterator[Structure]:
