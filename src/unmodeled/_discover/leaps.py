@@ -83,7 +83,7 @@ def _late_sensors(now: Candidate) -> Iterator[Structure]:
             terms = {
                 t: value
                 for t, value in terms.items()
-                if not (t.held and t.factors == (t.effect.changes,))
+                if not (t.replaces and t.factors == (t.effect.changes,))
             }
             terms |= {
                 Term(e, None, (form(e.changes, at=[seconds]),), True, True): 1.0
