@@ -40,7 +40,7 @@ def test_a_urdf_is_fitted_from_position_targets(tmp_path):
     write_table(log := tmp_path / "swing.csv", columns)
     learned = unmodeled.learn(log, scene=scene, pd={"pivot": (20, 1.5)}, out=tmp_path / "model")
     assert not learned.mechanisms
-    assert learned.parameters["actuator.pivot.kp"].note == "held fixed"
+    assert learned.parameters["actuator.pivot.kp"].note == "given"
     assert learned.parameters["body.rod.mass"].median == pytest.approx(1.4, rel=0.02)
     scene.unlink()
     assert unmodeled.load(tmp_path / "model").predict(log).errors["pivot.pos"].model < 0.005

@@ -71,7 +71,7 @@ def test_bad_choices_are_refused(bench, declared, cause):
 def test_a_discrete_parameter_can_be_fixed_only_at_a_choice(bench, rng):
     u = bench.steps(rng)
     program, log = bench.program("report(self.n * u)", n="1, choices=(1, 2)"), (u, 0, 2 * u)
-    assert bench.learn(program, log, fix={"Law.n": 1}).estimates["Law.n"].note == "held fixed"
+    assert bench.learn(program, log, fix={"Law.n": 1}).estimates["Law.n"].note == "given"
     with pytest.raises(InputError, match="one of its choices, 1, 2"):
         bench.learn(program, log, fix={"Law.n": 1.5})
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from unmodeled._estimate import posterior
-from unmodeled._estimate.conclude import conclude
+from unmodeled._estimate.conclude import Settled, conclude
 
 NOISE = 0.05
 
@@ -127,7 +127,7 @@ def test_rivals_share_the_draws_by_their_odds(bench, rng):
     plain, squared = (
         bench.learn(bench.program(f"report(self.a * u**{n})", a="1"), log).fit for n in (1, 2)
     )
-    belief = conclude(plain, plain, rng, [(squared, 0.25)]).belief
+    belief = conclude(Settled(plain, plain), rng, [(squared, 0.25)]).belief
     assert [(h.program, n) for h, n in belief.shares(100)] == [
         (plain.observer.program, 80),
         (squared.observer.program, 20),

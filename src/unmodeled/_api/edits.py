@@ -42,7 +42,9 @@ def current_estimates(record: Record) -> dict[str, Estimate]:
     removed, declared = _removed(record), record.program.parameters
     kept = {name: e for name, e in record.findings.parameters.items() if name not in removed}
     return kept | {
-        name: Estimate(value, value, value, declared[name].unit, False, note="set in model.py")
+        name: Estimate(
+            value, value, value, declared[name].unit, False, note="set in model.py", given=True
+        )
         for name, value in _pinned(record).items()
     }
 

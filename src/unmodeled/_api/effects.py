@@ -12,8 +12,8 @@ from unmodeled._api.prediction import blinded
 from unmodeled._api.situation import Situation
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.forecast import paths, rows_seen
-from unmodeled._estimate.locate import known_data
+from unmodeled._estimate.forecast import rows_seen
+from unmodeled._estimate.locate import known_data, locate
 from unmodeled._types import Array
 
 _DRAWS, _POINTS = 48, {1: 21, 2: 7}
@@ -75,7 +75,12 @@ def effects(
         values = head.copy()
         values[:, columns] += start - first
         episodes.append(replace(episode, log=replace(log, values=values)))
-    drawn = paths(belief, known_data(belief, episodes), [seen] * len(grid), _DRAWS, rng, Budget())
+    data, rows = known_data(belief, episodes), [seen] * len(grid)
+    parts = (
+        locate(hypothesis, data, rows, np.arange(share), rng, Budget()).paths()
+        for hypothesis, share in belief.shares(_DRAWS)
+    )
+    drawn = [np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)]
     moved = np.array([episode.comparison.difference(p[:, -1], p[:, 0]) for p in drawn])
     warnings = list(situation.warnings)
     for name in over:

@@ -1,12 +1,12 @@
 """Warnings for inputs and states beyond those that the model was learned from."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from unmodeled._estimate.belief import Belief
 from unmodeled._logs.log import EULER, QUATERNION, Channel
-from unmodeled._planning.futures import Course
 from unmodeled._types import Array
 
 # A channel may pass its range in training by this share of it before that is worth a warning.
@@ -36,6 +36,16 @@ def beyond_training(belief: Belief, channels: Sequence[Channel], values: Array) 
     return clauses
 
 
-def strays(belief: Belief, course: Course) -> str:
-    """Where a schedule and its median path leave the range of training, or nothing."""
-    return "; ".join(beyond_training(belief, course.channels, course.bands[1]))
+def untested(
+    belief: Belief, channels: Sequence[Channel], values: Array, states: Iterable[str]
+) -> str:
+    """Where channels (channels, rows) leave the range of training, or else some `states` do."""
+    if clauses := beyond_training(belief, channels, values):
+        return "; ".join(clauses)
+    named = dict.fromkeys(map(_in_words, states))
+    return f"it goes beyond training in {', '.join([*named][:_MOST_NAMED])}" if named else ""
+
+
+def _in_words(state: str) -> str:
+    body = re.fullmatch(r"(.*):\d( position)?", state)
+    return f"the{body[2] or ' speed'} of {body[1]}" if body else state

@@ -156,6 +156,7 @@ class Model:
         goal: str,
         horizon: float,
         keep: str | None = None,
+        min_chance: float = 0.5,
         limits: Mapping[str, tuple[float, float]] | None = None,
         scene: PathLike | None = None,
         keyframe: str | None = None,
@@ -171,15 +172,18 @@ class Model:
     ) -> Plan:
         """Choose inputs for the `horizon` seconds after the log's last row.
 
-        `goal` must hold at the end, and `keep` throughout.
+        `goal` must hold at the end, and `keep` throughout. A plan whose chance is below
+        `min_chance` is returned, but not written to `out`.
         """
+        if not 0 <= min_chance <= 1:
+            raise InputError(f"--min-chance {min_chance:g} is no chance. Give one from 0 to 1.")
         request = Request.parse(goal, keep, horizon, limits)
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
             situation = situate(self._record, [Path(log)], scene, keyframe, options).latest()
             made = plan(situation, request, self._record.switches, rng, Budget(None, progress))
-        if out is not None:
+        if out is not None and made.success >= min_chance:
             write_files(Path(out).parent, {Path(out).name: plan_text(made, situation).encode()})
         return made
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unmodeled._api.drawable import Drawable
-from unmodeled._api.extrapolation import strays
+from unmodeled._api.extrapolation import untested
 from unmodeled._api.situation import Situation
 from unmodeled._api.steering import Request, prepare, schedules, ticked_schedules
 from unmodeled._estimate.budget import Budget
@@ -91,8 +91,14 @@ def plan(
     budget.say("judging the plan on fresh draws")
     verdict = judge(aim, schedule, judging)
     course = judging[0].course(schedule, [*aim.channels.values(), *episode.channels])
-    if beyond := strays(belief, course):
-        warnings.append(f"The plan extrapolates, so its chance may be overstated: {beyond}.")
+    if judging[0].contradicted:
+        warnings.append(
+            f"{episode.log.name} does not follow the model, and the chance allows for that. "
+            "If the system has changed, learn again with this log."
+        )
+    states = judging[0].excess([schedule])
+    if beyond := untested(belief, course.channels, course.bands[1], states):
+        warnings.append(f"The plan extrapolates, and its chance allows for surprises: {beyond}.")
 
     final = {}
     for (name, channel), ends in zip(aim.channels.items(), verdict.final, strict=True):

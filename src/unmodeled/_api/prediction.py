@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from unmodeled._api.drawable import Drawable
-from unmodeled._api.extrapolation import beyond_training
+from unmodeled._api.extrapolation import untested
 from unmodeled._api.situation import Situation
+from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
@@ -120,13 +121,21 @@ def _by_name(made: Forecast, log: Log) -> LogForecast:
 def _doubts(situation: Situation, made: Forecast) -> list[str]:
     log, doubts = made.episode.log, []
     if made.failed == 1:
-        doubts.append("every simulation blew up, so the forecast is empty. Check the units.")
-    elif made.failed:
+        raise InputError(
+            f"{log.name} cannot be forecast: every simulation of it blows up. Check its units, or "
+            "learn from logs that go as far as this one does."
+        )
+    if made.failed:
         doubts.append(f"{made.failed:.0%} of the simulations blew up. The band leaves them out.")
     if made.seen == len(log.time):
         doubts.append("every row was used to fix the start, so none is a forecast.")
-    inputs = beyond_training(situation.belief, log.inputs, log.columns(log.inputs).T)
-    states = beyond_training(situation.belief, made.episode.channels, made.median)
-    if beyond := "; ".join([*inputs, *states]):
-        doubts.append(f"{beyond}. The forecast extrapolates, and its band may be too narrow.")
+    if made.contradicted:
+        doubts.append(
+            "the rows that were seen do not follow the model, and the band allows for that."
+        )
+    channels, values = (*log.inputs, *made.episode.channels), log.columns(log.inputs).T
+    if beyond := untested(
+        situation.belief, channels, np.vstack([values, made.median]), made.untested
+    ):
+        doubts.append(f"{beyond}. The forecast extrapolates, and its band allows for surprises.")
     return [f"{log.name}: {doubt}" for doubt in doubts]

@@ -8,6 +8,8 @@ import numpy as np
 
 from unmodeled._estimate.belief import Belief, ChannelFacts, Estimate, Hypothesis
 from unmodeled._estimate.diagnose import Rival, Unexplained
+from unmodeled._estimate.discrepancy import Discrepancy
+from unmodeled._estimate.envelope import Envelope
 from unmodeled._estimate.smoother import Noise
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
@@ -67,6 +69,7 @@ def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
                 "interpolated": sorted(hypothesis.stepping.interpolated),
                 "no_slip": hypothesis.stepping.no_slip,
                 "noise": asdict(hypothesis.noise),
+                "discrepancy": asdict(hypothesis.discrepancy),
                 "source": source,
                 "best": {name: float(value) for name, value in hypothesis.best.items()},
                 "count": hypothesis.count,
@@ -78,12 +81,19 @@ def to_json(record: Record, scene_file: str | None) -> dict[str, Any]:
 
 
 def migrated(stored: Mapping[str, Any]) -> Mapping[str, Any]:
-    """In the present format. Format 1 had mechanisms act every `period`, and held every input."""
+    """In the present format.
+
+    Format 1 had mechanisms act every `period`, held every input, and gave each channel a random
+    walk of variance `drift` a second.
+    """
     if stored["format"] == FORMAT:
         return stored
+    facts = {key: dict(own) for key, own in stored["facts"].items()}
+    walks = {key: own.pop("drift") for key, own in facts.items()}
     plain = {"substeps": 1, "interpolated": [], "no_slip": False, "noise": asdict(Noise())}
+    plain["discrepancy"] = asdict(Discrepancy(sensor=walks))
     hypotheses = [{**each, **plain, "interval": each["period"]} for each in stored["hypotheses"]]
-    return {**stored, "format": FORMAT, "hypotheses": hypotheses}
+    return {**stored, "format": FORMAT, "facts": facts, "hypotheses": hypotheses}
 
 
 def from_json(
@@ -120,7 +130,22 @@ def _hypothesis(stored: Mapping[str, Any], program: Program) -> Hypothesis:
         if values.shape != (count,) or not np.isfinite(values).all():
             raise ValueError(f"{name} does not have {count} draws")
     noise = Noise(*(_numbers(stored["noise"][part]) for part in ("sensor", "process")))
-    return Hypothesis(program, weight, stepping, _numbers(stored["best"]), draws, count, noise)
+    best, discrepancy = _numbers(stored["best"]), _discrepancy(stored["discrepancy"])
+    return Hypothesis(program, weight, stepping, best, draws, count, noise, discrepancy)
+
+
+def _discrepancy(stored: Mapping[str, Any]) -> Discrepancy:
+    white, coloured, sensor = (_numbers(stored[part]) for part in ("white", "coloured", "sensor"))
+    horizons, tested = [*map(float, stored["horizons"])], stored["envelope"]
+    factors = {
+        key: np.reshape(own, len(horizons)).astype(float).tolist()
+        for key, own in stored["factors"].items()
+    }
+    ranges = {name: (float(low), float(high)) for name, (low, high) in tested["ranges"].items()}
+    envelope = Envelope(ranges, _numbers(tested["rates"]))
+    return Discrepancy(
+        white, coloured, sensor, float(stored["seconds"]), horizons, factors, envelope
+    )
 
 
 def _findings(stored: Mapping[str, Any]) -> Findings:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unmodeled._api.drawable import Drawable
-from unmodeled._api.extrapolation import strays
+from unmodeled._api.extrapolation import untested
 from unmodeled._api.situation import Situation
 from unmodeled._api.steering import Request, prepare, schedules
 from unmodeled._estimate.budget import Budget
@@ -90,7 +90,9 @@ def suggest(
 
     tries = [inputs[i].name for i in untried if (schedule.values[:, i] != levers[i].now).any()]
     course = doubts[0].futures.course(schedule, [*aim.channels.values(), *episode.channels])
-    if beyond := strays(belief, course):
+    if beyond := untested(
+        belief, course.channels, course.bands[1], doubts[0].futures.excess([schedule])
+    ):
         unsure = ", and --keep is judged only by the model" * bool(request.keep)
         warnings.append(f"The experiment goes where the model is untested{unsure}: {beyond}.")
     if lesson.information < _LITTLE and not tries:

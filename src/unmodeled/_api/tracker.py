@@ -37,6 +37,11 @@ class Tracker:
         idle = {key: control.start for key, control in scene.controls.items()}
         self._row = np.array([idle.get(c.key, np.nan) for c in self._channels])
 
+    @property
+    def warnings(self) -> list[str]:
+        strays = "The rows have not followed the model, so the tracker has relied on it less."
+        return [strays] * self._filter.contradicted
+
     def update(self, time: float, values: Mapping[str, float | None]) -> dict[str, Tracked]:
         """Take in one row, and give each hidden state and each channel as it is without noise.
 

@@ -129,9 +129,9 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
         learned = _learned(odd.setup, replace(again, search=False, wary=False), rng)
         missed = [*odd.unexplained, *learned.unexplained]
         return replace(learned, unexplained=missed, disturbed=odd.index)
-    tracked, fit = settle(setup, verdict.program, verdict.fit, rng, refit=not method.rough)
+    settled = settle(setup, verdict.program, verdict.fit, rng, refit=not method.rough)
     _begin(setup, "drawing from the posterior", *_DRAWING)
-    learned = conclude(tracked, fit, rng, verdict.others, rough=method.rough)
+    learned = conclude(settled, rng, verdict.others, rough=method.rough)
     learned = replace(learned, rivals=verdict.rivals)
     if wishes.open:
         first, *others = learned.belief.hypotheses

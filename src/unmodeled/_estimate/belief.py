@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from unmodeled._estimate.data import Data
+from unmodeled._estimate.discrepancy import Discrepancy
+from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.smoother import Noise
-from unmodeled._logs.log import Channel
+from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.program import Program
 from unmodeled._simulate.system import Stepping
 from unmodeled._types import Array
@@ -29,9 +31,9 @@ class GivenMass:
 class Estimate:
     """A parameter's median and central 90% interval.
 
-    `identified` says that the logs pinned it down. `scene` is an engine parameter's value in the
-    scene, and `note` says in words why a value is not identified. `given_mass` is there
-    where only its ratio to a mass is known.
+    `identified` says that the logs pinned it down, and `given` that the user did. `scene` is an
+    engine parameter's value in the scene, and `note` says in words why a value is not identified.
+    `given_mass` is there where only its ratio to a mass is known.
     """
 
     median: float
@@ -42,6 +44,7 @@ class Estimate:
     scene: float | None = None
     note: str = ""
     given_mass: GivenMass | None = None
+    given: bool = False
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Estimate":
@@ -51,7 +54,10 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """One program, the values that fit it best, and equally weighted draws of those."""
+    """One program, the values that fit it best, and equally weighted draws of those.
+
+    `noise` is that of its filter, and `discrepancy` what forecasts allow for.
+    """
 
     program: Program
     weight: float
@@ -60,6 +66,7 @@ class Hypothesis:
     draws: Mapping[str, Array]
     count: int
     noise: Noise = field(default_factory=Noise)
+    discrepancy: Discrepancy = field(default_factory=Discrepancy)
 
     def take(self, draws: Array) -> dict[str, Array]:
         return {name: values[draws % self.count] for name, values in self.draws.items()}
@@ -69,9 +76,8 @@ class Hypothesis:
 class ChannelFacts:
     """What training showed of one channel.
 
-    For a measurement: its `noise`, and `drift`, the variance a second by which forecasts stray
-    beyond what the draws explain. For an input: its `fastest` change a second. `interval` is the
-    usual time between the rows that have a value.
+    For a measurement: its white `noise`. For an input: its `fastest` change a second. `interval`
+    is the usual time between the rows that have a value.
     """
 
     low: float
@@ -79,7 +85,6 @@ class ChannelFacts:
     start: float = 0.0
     start_spread: float = 0.0
     noise: float = 0.0
-    drift: float = 0.0
     fastest: float = 0.0
     interval: float = 0.0
 
@@ -121,12 +126,19 @@ class Belief:
         return tuple({c.key: c for c in (*self.channels, *others)}.values())
 
 
+def _felt(episode: Episode) -> Log:
+    """The rows whose inputs some later measurement can have shown."""
+    measured = np.flatnonzero(np.isfinite(episode.measured).any(axis=0))
+    return episode.log.head(max(int(measured.max(initial=0)), 1))
+
+
 def channel_facts(data: Data, noise: Array) -> dict[str, ChannelFacts]:
     """The facts that the logs give directly, with this noise for the measured channels."""
     facts = {}
     sigmas = dict(zip((channel.key for channel in data.measured), noise, strict=True))
     for channel in data.channels:
-        columns = [(e.since, e.log.columns((channel,))[:, 0]) for e in data.episodes]
+        logs = [_felt(e) if channel.role == "input" else e.log for e in data.episodes]
+        columns = [(log.time - log.time[0], log.columns((channel,))[:, 0]) for log in logs]
         columns = [
             (t[np.isfinite(v)], v[np.isfinite(v)]) for t, v in columns if np.isfinite(v).any()
         ]

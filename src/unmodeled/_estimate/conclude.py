@@ -6,18 +6,32 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unmodeled._estimate.belief import Belief, Estimate, Hypothesis, channel_facts
+from unmodeled._estimate.bias import Bias, bias_of
+from unmodeled._estimate.colour import Coloured
 from unmodeled._estimate.diagnose import Residuals, Rival, Unexplained
+from unmodeled._estimate.discrepancy import Discrepancy
+from unmodeled._estimate.draws import normals
+from unmodeled._estimate.envelope import Envelope
+from unmodeled._estimate.excerpt import excerpt
+from unmodeled._estimate.first_path import first_paths
 from unmodeled._estimate.identify import estimates
+from unmodeled._estimate.linearise import BlownUpError
 from unmodeled._estimate.modes import modes
-from unmodeled._estimate.optimise import held, optimise, with_best_thresholds
+from unmodeled._estimate.observer import Observer
+from unmodeled._estimate.optimise import filtered, held, optimise, with_best_thresholds
 from unmodeled._estimate.posterior import Posterior, sample, sample_modes
 from unmodeled._estimate.problem import Fit
+from unmodeled._estimate.recalibration import recalibrated
 from unmodeled._estimate.setup import Setup
-from unmodeled._estimate.shooting import polished
+from unmodeled._estimate.shooting import Forecaster, polished
 from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._physics.program import Program
+from unmodeled._types import Array
 
 _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
+_BY_CHANCE = 5.0
+"""The nats that a fit to free runs may gain by following a random disturbance."""
+_STUDIED, _ROWS_STUDIED = 2e6, (1000, 20_000)
 
 
 @dataclass(frozen=True)
@@ -38,27 +52,65 @@ class Learned:
     sole_witness: int | None = None
 
 
+@dataclass(frozen=True)
+class Settled:
+    """The last fit, under its own filter and as it is `scored`, and what its misfit does to it.
+
+    Where that is `random`, the draws follow the `bias`. Otherwise they are of the values that
+    forecast best, and only the intervals reach out to the true ones.
+    """
+
+    tracked: Fit
+    scored: Fit
+    bias: Bias | None = None
+    random: bool = False
+
+
 def settle(
     setup: Setup, program: Program, like: Fit, rng: np.random.Generator, *, refit: bool = True
-) -> tuple[Fit, Fit]:
-    """The last fit, with every doubted parameter free: under its own filter, and as scored."""
+) -> Settled:
+    """With every doubted parameter free."""
     names = setup.doubted(like.values)
     values = {name: fitted_value(setup.engine, like.values, name) for name in names} | like.values
     tracked = setup.start(program, values, like)
     if like.filter.held:
-        return tracked, held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
+        return Settled(
+            tracked, held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
+        )
     if not refit:
-        return tracked, tracked
+        return Settled(tracked, tracked)
     first, tracked = tracked.point, optimise(with_best_thresholds(tracked))
-    fit = tracked if tracked.misfit.explained else polished(tracked, rng, first).fit
+    bias, fit = None, tracked
+    if len(first) and not (tracked.misfit.failed or Residuals(tracked).white.all()):
+        part = _affordable(tracked)
+        bias = bias_of(part, Coloured.likeliest(part.smoother))
+        best = None if tracked.misfit.explained else polished(tracked, rng, first)
+        if part is tracked and not bias.systematic:
+            own = Forecaster(tracked, Fit.at(tracked.problem, bias.point, tracked.filter))
+            if (best or Forecaster(tracked, tracked)).lead(own) < _BY_CHANCE:
+                return Settled(tracked, tracked, bias, random=True)
+        fit = best.fit if best else tracked
     # Under a filter that is held, rows whose errors are still correlated count for less.
     scored = Fit.at(fit.problem, fit.point, replace(fit.filter, held=True))
-    return Fit.at(tracked.problem, fit.point, tracked.filter), scored
+    return Settled(Fit.at(tracked.problem, fit.point, tracked.filter), scored, bias)
+
+
+def _affordable(fit: Fit) -> Fit:
+    """On as much of the logs as a study of the misfit can afford."""
+    observer, (_, channels, states) = fit.observer, fit.filter.linear.C.shape
+    rows = int(np.clip(_STUDIED / (1.5 * states + channels) ** 2, *_ROWS_STUDIED))
+    if (data := excerpt(observer.data, rows)) is observer.data:
+        return fit
+    part = Observer(data, observer.program, observer.stepping, observer.budget)
+    try:
+        problem = replace(fit.problem, observer=part)
+        return filtered(problem, fit.point, first_paths(part), fit.filter.noise)
+    except BlownUpError:
+        return fit
 
 
 def conclude(
-    tracked: Fit,
-    fit: Fit,
+    settled: Settled,
     rng: np.random.Generator,
     others: Sequence[tuple[Fit, float]] = (),
     *,
@@ -68,6 +120,7 @@ def conclude(
 
     A `rough` one has the fit's own values, and no doubt.
     """
+    tracked, fit, bias = settled.tracked, settled.scored, settled.bias
     if rough:
         posterior = Posterior(
             np.tile(fit.point, (_DRAWS_OF_A_RIVAL, 1)),
@@ -78,30 +131,59 @@ def conclude(
         )
     else:
         found = modes(fit, rng)
+        bias = bias if found[0].fit is fit else None
         fit, posterior = found[0].fit, sample_modes(found, rng)
-        tracked = Fit.at(fit.problem, fit.point, tracked.filter)
+        point = fit.point
+        if bias and settled.random:
+            point, posterior = bias.point, _following(posterior, bias, fit, rng)
+        if point is not tracked.point:
+            tracked = Fit.at(fit.problem, point, tracked.filter)
     residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
-    hypotheses = [_hypothesis(tracked, posterior, 1 / total)]
+    discrepancy = Discrepancy() if rough else _discrepancy(residuals, posterior.points, rng)
+    hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]
     for other, odds in () if rough else others:
         drawn = sample(other, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
-        hypotheses.append(_hypothesis(other, drawn, odds / total))
+        hypotheses.append(_hypothesis(other, drawn, odds / total, discrepancy))
     data = fit.observer.data
-    facts = channel_facts(data, residuals.noise)
-    for channel, drift in zip(data.measured, residuals.drifts(posterior.resolved), strict=True):
-        facts[channel.key] = replace(facts[channel.key], drift=float(drift))
-    belief, told = Belief(tuple(hypotheses), data.channels, facts), estimates(fit, posterior)
+    belief = Belief(tuple(hypotheses), data.channels, channel_facts(data, residuals.noise))
+    told = estimates(fit, posterior, None if settled.random else bias)
     return Learned(belief, tracked, told, residuals.unexplained(), bool(residuals.white.all()))
 
 
-def _hypothesis(fit: Fit, posterior: Posterior, weight: float) -> Hypothesis:
+def _following(posterior: Posterior, bias: Bias, fit: Fit, rng: np.random.Generator) -> Posterior:
+    """Moved to the bias, and widened wherever that is the wider."""
+    root = np.linalg.cholesky(
+        bias.local / (scale := np.outer(*[np.sqrt(np.diag(bias.local))] * 2))
+        + 1e-12 * np.eye(len(fit.point))
+    )
+    values, vectors = np.linalg.eigh(
+        np.linalg.solve(root, np.linalg.solve(root, bias.covariance / scale).T)
+    )
+    more = np.sqrt(np.diag(scale))[:, None] * (root @ vectors) * np.sqrt((values - 1).clip(0))
+    steps = (
+        bias.point
+        - fit.point
+        + rng.permutation(normals(len(posterior.points), len(more), rng)) @ more.T
+    )
+    steps[:, list(posterior.stretches)] = 0
+    return replace(posterior, points=posterior.points + steps)
+
+
+def _discrepancy(residuals: Residuals, points: Array, rng: np.random.Generator) -> Discrepancy:
+    fit, found = residuals.fit, Discrepancy()
+    if fit.misfit.failed:
+        return found
+    if not residuals.white.all():
+        part = _affordable(fit)
+        found = Coloured.likeliest(part.smoother).discrepancy
+        found = recalibrated(found, part, points, residuals.noise, rng)
+    return replace(found, envelope=Envelope.of(fit))
+
+
+def _hypothesis(
+    fit: Fit, posterior: Posterior, weight: float, discrepancy: Discrepancy
+) -> Hypothesis:
     observer, points = fit.observer, posterior.points
     draws = {**fit.problem.values(points), **posterior.chosen}
-    return Hypothesis(
-        observer.program,
-        weight,
-        observer.stepping,
-        fit.values,
-        draws,
-        len(points),
-        fit.filter.noise,
-    )
+    given = fit.values, draws, len(points), fit.filter.noise, discrepancy
+    return Hypothesis(observer.program, weight, observer.stepping, *given)

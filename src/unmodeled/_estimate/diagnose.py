@@ -1,4 +1,4 @@
-"""What a fit says of itself: what it leaves unexplained, and how it drifts."""
+"""What a fit says of itself: its noise, and what it leaves unexplained."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +12,6 @@ from unmodeled._types import Array
 
 _RUN = 5
 _SIGMAS = 4.0
-# A fit absorbs the slowest parts of a random walk: two with a log's start, and one more for each
-# parameter that the log has to itself. The walk's variance over the whole log is then about this
-# many times the variance that is left in the residuals, for each part absorbed.
-_FOR_EACH_PART, _PARTS_IN_A_START = 7.5, 2
 
 
 @dataclass(frozen=True)
@@ -109,15 +105,3 @@ class Residuals:
                     span = float(time[begin]), float(time[end - 1])
                     found.append(Unexplained(episode.log.name, channel.name, *span, sigmas))
         return sorted(found, key=lambda stretch: -stretch.sigmas)
-
-    def drifts(self, resolved: float) -> Array:
-        """The variance a second of a random walk that would leave these residuals.
-
-        `resolved` is how many parameters the logs decide. The fewer logs share them, the more of
-        each log's own quirks they have hidden, and the next log will have other quirks.
-        """
-        span = np.mean([episode.log.seconds for episode in self.fit.observer.data.episodes])
-        beyond_noise = np.maximum(self.deviations**2 - self.white_noise**2, 0)
-        series = np.count_nonzero(self.sigmas())
-        absorbed = _FOR_EACH_PART * (_PARTS_IN_A_START + resolved / max(int(series), 1))
-        return np.where(self.white, 0, absorbed * beyond_noise / max(span, 1e-9))

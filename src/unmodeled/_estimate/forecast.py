@@ -1,7 +1,8 @@
 """Open-loop forecasts, with bands for what will be measured."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -13,20 +14,22 @@ from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.locate import known_data, locate
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
+from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.system import Stepping
 from unmodeled._types import Array
 
 DRAWS = 96
 _ROWS_TO_FIX_A_START = 5
 # So many numbers are held for all draws of all logs. Very long logs get fewer draws.
-_MOST_NUMBERS, _FEWEST_DRAWS, _ROWS_AT_A_TIME = 16_000_000, 8, 2000
+_MOST_NUMBERS, _FEWEST_DRAWS, _ROWS_AT_A_TIME = 8_000_000, 8, 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
     """(channels, rows) tables for an episode, of which the first `seen` rows were looked at.
 
-    `bare` is what the scene alone gives. `failed` is the share of draws that blew up.
+    `bare` is what the scene alone gives. `failed` is the share of draws that blew up. `untested`
+    names what goes beyond training. `contradicted` says that the rows seen defy the model.
     """
 
     episode: Episode
@@ -36,6 +39,8 @@ class Forecast:
     hi: Array
     bare: Array
     failed: float
+    untested: tuple[str, ...] = ()
+    contradicted: bool = False
 
     def errors(self, values: Array) -> Array:
         """`values` less the measurements that were not looked at."""
@@ -56,21 +61,6 @@ def rows_seen(episode: Episode, after: float | None) -> int:
     return int(min(rows, max(len(episode.since) // 3, 2), len(episode.since)))
 
 
-def paths(
-    belief: Belief,
-    data: Data,
-    seen: Sequence[int],
-    count: int,
-    rng: np.random.Generator,
-    budget: Budget,
-) -> list[Array]:
-    """For each episode, what `count` draws from the belief do: (channels, rows, draws)."""
-    parts = []
-    for hypothesis, share in belief.shares(count):
-        parts.append(locate(hypothesis, data, seen, np.arange(share), rng, budget).paths())
-    return [np.concatenate(tables, axis=-1) for tables in zip(*parts, strict=True)]
-
-
 def forecast(
     belief: Belief,
     episodes: Sequence[Episode],
@@ -81,12 +71,25 @@ def forecast(
 ) -> list[Forecast]:
     data, cells = known_data(belief, episodes), sum(e.measured.size for e in episodes)
     count = min(count, max(_MOST_NUMBERS // max(cells, 1), _FEWEST_DRAWS))
-    drawn = paths(belief, data, seen, count, rng, budget)
-    bare = bare_paths(data, seen, belief.hypotheses[0].stepping, budget)
-    return [
-        banded(belief, data, index, seen[index], drawn[index], bare[index])
-        for index in range(len(episodes))
+    located = [
+        locate(hypothesis, data, seen, np.arange(share), rng, budget)
+        for hypothesis, share in belief.shares(count)
     ]
+    drawn = zip(*(each.paths() for each in located), strict=True)
+    bare = bare_paths(data, seen, belief.hypotheses[0].stepping, budget)
+    futures, found = located[0].perturbations(data.channels), []
+    for index, (parts, (future, now)) in enumerate(zip(drawn, futures, strict=True)):
+        episode, system = data.episodes[index], future.system
+        series = episode.since - now, episode.inputs(system.inputs)
+        ahead = np.maximum(series[0], 0)
+        inputs = Inputs.of([series], system.dt, system.smooth_inputs)
+        strays, untested = future.deviations(inputs, ahead, episode.channels, count, rng)
+        noise = data.noise[data.rows_of[index], None]
+        widen = partial(future.discrepancy.widened, channels=episode.channels, ahead=ahead)
+        band = _banded(episode, np.concatenate(parts, axis=-1), strays, widen, noise)
+        doubts = band[3], tuple(untested), located[0].contradicted
+        found.append(Forecast(episode, seen[index], *band[:3], bare[index], *doubts))
+    return found
 
 
 def bare_paths(data: Data, seen: Sequence[int], stepping: Stepping, budget: Budget) -> list[Array]:
@@ -97,25 +100,22 @@ def bare_paths(data: Data, seen: Sequence[int], stepping: Stepping, budget: Budg
     return [table[..., 0] for table in paths]
 
 
-def banded(
-    belief: Belief, data: Data, index: int, seen: int, drawn: Array, bare: Array
-) -> Forecast:
-    """Summarise one episode's draws. The band adds noise, and the drift that training showed."""
-    episode = data.episodes[index]
+def _banded(
+    episode: Episode, drawn: Array, strays: Array, widen: Callable[[Array], Array], noise: Array
+) -> tuple[Array, Array, Array, float]:
+    """The median of one episode's draws, the band as they stray, and the share that blew up."""
     alive = ~np.isnan(drawn).any(axis=(0, 1))
     if not alive.any():
         nothing = np.full(drawn.shape[:2], np.nan)
-        return Forecast(episode, seen, nothing, nothing, nothing, bare, 1.0)
+        return nothing, nothing, nothing, 1.0
     drawn = _gathered(episode, drawn if alive.all() else drawn[..., alive])
-    facts = [belief.facts_for(channel) for channel in episode.channels]
-    drift = np.array([fact.drift if fact else 0.0 for fact in facts])
-    ahead = np.maximum(episode.since - episode.since[seen - 1], 0)
-    sd = np.sqrt(data.noise[data.rows_of[index], None] ** 2 + np.outer(drift, ahead))
-    median, lo, hi = np.empty((3, *sd.shape))
-    for first in range(0, sd.shape[1], _ROWS_AT_A_TIME):
+    sound = np.flatnonzero(~np.isnan(strays).any(axis=(0, 1)))
+    wide = widen(drawn + strays[..., np.resize(sound, alive.sum())] if len(sound) else drawn)
+    median, lo, hi = np.empty((3, *drawn.shape[:2]))
+    for first in range(0, drawn.shape[1], _ROWS_AT_A_TIME):
         at = np.s_[:, first : first + _ROWS_AT_A_TIME]
         median[at] = np.median(drawn[at], axis=-1)
-        lo[at], hi[at] = (_quantile(drawn[at], sd[at], share) for share in (0.05, 0.95))
+        lo[at], hi[at] = (_quantile(wide[at], noise, share) for share in (0.05, 0.95))
     for group in episode.comparison.quaternions:
         if len(group) == 4:
             median[group] /= np.linalg.norm(median[group], axis=0)
@@ -125,7 +125,7 @@ def banded(
     shift = np.zeros_like(median)
     shift[turned] = rotations.wrap(median[turned]) - median[turned]
     lo, hi = np.minimum(lo, median), np.maximum(hi, median)
-    return Forecast(episode, seen, median + shift, lo + shift, hi + shift, bare, 1 - alive.mean())
+    return median + shift, lo + shift, hi + shift, float(1 - alive.mean())
 
 
 def middle_orientation(drawn: Array) -> Array:

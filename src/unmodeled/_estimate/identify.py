@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._estimate.belief import Estimate, GivenMass
+from unmodeled._estimate.bias import Bias
 from unmodeled._estimate.posterior import Posterior
 from unmodeled._estimate.problem import Fit
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -17,9 +18,11 @@ _LEFT_BY_A_MASS, _LEFT_BY_A_PARTNER = 0.55, 0.3
 _TOGETHER, _MOST_LISTED = 0.85, 3
 # On a logarithmic axis, a wider spread puts the bound within two deviations.
 _NEAR_THE_BOUND = 0.5
+_NINE_TENTHS, _WELL_PINNED = 1.645, 0.05
 
 
-def estimates(fit: Fit, posterior: Posterior) -> dict[str, Estimate]:
+def estimates(fit: Fit, posterior: Posterior, bias: Bias | None = None) -> dict[str, Estimate]:
+    """Intervals reach as far as the draws do, and as the `bias` does."""
     problem = fit.problem
     in_scene = {
         name: parameter.prior
@@ -31,16 +34,31 @@ def estimates(fit: Fit, posterior: Posterior) -> dict[str, Estimate]:
     draws, found = problem.values(posterior.points), {}
     for i, parameter in enumerate(problem.free):
         name, (identified, note) = parameter.name, _standing(fit, posterior, i)
-        found[name] = Estimate(
-            *_summary(draws[name]), parameter.unit, identified, scene.get(name), note
-        )
+        own = Estimate(*_summary(draws[name]), parameter.unit, identified, scene.get(name), note)
+        if bias and i not in posterior.stretches:
+            own = _reaching(own, parameter, fit.point[i], bias.point[i], bias.covariance[i, i])
+        found[name] = own
     found = _with_ratios_to_masses(found, draws)
     for name, value in problem.fixed.items():
+        unit = known[name].unit
         found[name] = Estimate(
-            value, value, value, known[name].unit, False, scene.get(name), "held fixed"
+            value, value, value, unit, False, scene.get(name), "given", given=True
         )
     found |= {p.name: _choice(p, posterior.chosen[p.name]) for p in problem.discrete}
     return {name: found[name] for name in known if name in found}
+
+
+def _reaching(own: Estimate, prior: Parameter, at: float, mean: float, variance: float) -> Estimate:
+    """Slopes were taken `at` one place of the axis, and a size acts about linearly down to 0."""
+    ends = mean + _NINE_TENTHS * np.sqrt(variance) * np.array([-1, 1])
+    if prior.low == 0 and prior.high == np.inf and variance < prior.spread**2 / 4:
+        ends[0] = at + np.log(max(1 + ends[0] - at, np.exp(-3 * prior.spread)))
+    values = [own.lo, own.hi, *prior.from_axis(ends).tolist()]
+    wider = replace(own, lo=min(values), hi=max(values))
+    width = np.ptp(prior.to_axis(np.array([wider.lo, wider.hi])))
+    if own.identified and width > _NINE_TENTHS * prior.spread:
+        return replace(wider, identified=False, note="what the model misses could make up for it")
+    return wider
 
 
 def _choice(parameter: Parameter, draws: Array) -> Estimate:
@@ -78,7 +96,8 @@ def _summary(draws: Array) -> tuple[float, float, float]:
 def _standing(fit: Fit, posterior: Posterior, index: int) -> tuple[bool, str]:
     """Whether a parameter is identified, and anything that a reader should know of it."""
     parameter, own = fit.problem.free[index], posterior.points[:, index]
-    identified = bool(posterior.identified[index])
+    pinned = _relative_spread(parameter.from_axis(own)) < 2 * _WELL_PINNED
+    identified = bool(posterior.identified[index] or (pinned and own.std() < parameter.spread / 2))
     if index in posterior.stretches:
         return identified, _bracketed(parameter, np.array(posterior.stretches[index]))
     if valleys := _valleys(parameter, posterior, index):

@@ -1,4 +1,4 @@
-"""A model as a linear one about a path of states, by secants from each row to the next."""
+"""A model as a linear one about a path of states, from each row to the next."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ import numpy as np
 from unmodeled._estimate.contacts import projections
 from unmodeled._estimate.observer import Observer, Section
 from unmodeled._estimate.states import noise_sources, start_variances
-from unmodeled._simulate.coordinates import Coordinates
-from unmodeled._simulate.feedback import BEFORE
+from unmodeled._simulate.sensitivity import engine_probes
 from unmodeled._types import Array
 
 # A nudge is this share of how far its number moves along the path, and at least the second.
@@ -115,10 +114,13 @@ def _of_section(
     coordinates, size = section.coordinates, len(section.coordinates.active)
     estimated = coordinates.places(np.ones(size, bool))
     if np.isnan(path := np.where(estimated, path, np.nan))[:, estimated].any():
-        path = np.where(np.isnan(path) & estimated, _probe(section, values, path)[0][:, 0], path)
-    states, errors = _probe(section, values, path, others)
-    path = np.where(estimated, path, states[:, 0])
-    drifts, offsets = _changes(coordinates, path, states, errors)
+        path = np.where(np.isnan(path) & estimated, _probe(section, values, path)[0], path)
+    touches = section.system.scene.touches
+    rough = touches and bool(
+        others and len(_contacts(section, _probe(section, values, path)[0])[0])
+    )
+    states, drifts, offsets = _probe(section, values, path, others, rough=rough)
+    path = np.where(estimated, path, states)
     if not (slopes or forces):
         return path, drifts, offsets
     steps = np.abs(coordinates.change(path[1:], path[:-1])).max(axis=0, initial=0)
@@ -127,10 +129,9 @@ def _of_section(
     for at, (_, name, _) in enumerate(coordinates.numbers, size - len(coordinates.numbers)):
         reach[at] = max(reach[at], unknown[name].spread if name in unknown else 0)
     nudges = np.diag(sizes := np.maximum(_NUDGE * reach, _LEAST_NUDGE))[: size * slopes]
-    free = _changes(coordinates, path, *_probe(section, values, path, forces, nudges))
-    moves, shows = (table[..., 1:] for table in free)
-    if section.system.scene.touches:
-        _hold(section, states[:, 0], moves, nudges)
+    moves, shows = (table[..., 1:] for table in _probe(section, values, path, forces, nudges)[1:])
+    if touches:
+        _hold(section, states, moves, nudges)
     moves[np.abs(moves) < _NEGLIGIBLE * sizes[:, None]] = 0
     for table in (moves, shows):
         table[..., : len(nudges)] /= sizes[: len(nudges)]
@@ -146,40 +147,41 @@ def _probe(
     path: Array,
     probes: Mapping[str, float] = {},
     nudges: Array | None = None,
-) -> tuple[Array, Array]:
-    """Where each row leads to, and its errors: plain, with each nudge, and with each probe.
+    *,
+    rough: bool = False,
+) -> tuple[Array, Array, Array]:
+    """Where each row leads to, with its drifts and offsets: plain, and what each trial adds.
 
-    Where `nudges` are given, contacts have no force.
+    The trials are the `nudges`, under which contacts have no force, and then the `probes`. They
+    follow the chain rule where that is cheaper, unless the ground is `rough`. One that fails adds
+    nothing.
     """
-    first = 1 + (0 if nudges is None else len(nudges))
+    first, coordinates = 1 + (0 if nudges is None else len(nudges)), section.coordinates
     trials, varied = first + len(probes), dict[str, float | Array](values)
     for at, (name, value) in enumerate(probes.items(), first):
         varied[name] = np.where(np.arange(trials) == at, value, values[name])
     sim, nudging = section.simulator(varied, trials), dict[str, Any]()
     if nudges is not None:
         sim.engine.let_through()
-        each = np.tile(np.pad(nudges, ((1, len(probes)), (0, 0))), (len(section.episodes), 1))
-        nudging = {"nudged": np.full(len(path), BEFORE), "nudges": each}
-    errors, course = section.run(sim, path=path, keeps_states=True, **nudging)
+        each = np.pad(nudges, ((1, len(probes)), (0, 0)))
+        nudging = {"nudges": np.tile(each, (len(section.episodes), 1))}
+    steps = engine_probes(section.system, len(probes.keys() & sim.engine.values))
+    block = section.block * (not rough and 0 < steps < section.block * (trials / 2 - 2))
+    errors, course = section.run(sim, block, path=path, keeps_states=True, **nudging)
     if np.isinf(errors[..., 0]).any():
         raise BlownUpError
-    return section.states(course), errors
-
-
-def _changes(
-    coordinates: Coordinates, path: Array, states: Array, errors: Array
-) -> tuple[Array, Array]:
-    """The first trial's drifts and offsets, and how the others differ. A failed one does not."""
+    states = section.states(course, 1 if block else trials)
     drifts = coordinates.change(states, path[:, None]).transpose(0, 2, 1)
+    if block:
+        drifts = np.concatenate([drifts, drifts + course.differences], axis=2)
     drifts[..., np.isinf(errors).any(axis=(0, 1))] = np.nan
     for table in (drifts, errors):
         table[..., 1:] -= table[..., :1]
         np.nan_to_num(table, copy=False, posinf=0, neginf=0)
-    return drifts, errors
+    return states[:, 0], drifts, errors
 
 
-def _hold(section: Section, states: Array, moves: Array, nudges: Array) -> None:
-    """Take from some changes (rows, n, k) what the contacts at these states would not allow."""
+def _contacts(section: Section, states: Array) -> tuple[Array, Array, Array]:
     scene, active = section.system.scene, section.coordinates.active
     start, dofs = scene.start, active[active < scene.model.nv]
     mocap = np.tile(
@@ -189,8 +191,13 @@ def _hold(section: Section, states: Array, moves: Array, nudges: Array) -> None:
         if channel.key in scene.mocap_inputs:
             field, at = scene.mocap_inputs[channel.key]
             mocap[:, at + start.mocap_pos.size * (field == "mocap_quat")] = column
-    rows, placing, moving = projections(scene, states, mocap, dofs)
-    q, v = slice(len(dofs)), slice(len(dofs), 2 * len(dofs))
+    return projections(scene, states, mocap, dofs)
+
+
+def _hold(section: Section, states: Array, moves: Array, nudges: Array) -> None:
+    """Take from some changes (rows, n, k) what the contacts at these states would not allow."""
+    rows, placing, moving = _contacts(section, states)
+    q, v = slice(count := placing.shape[1]), slice(count, 2 * count)
     before = np.pad(nudges.T[q], ((0, 0), (0, moves.shape[2] - len(nudges))))
     moves[rows, q] = placing @ before + moving @ (moves[rows, q] - before)
     moves[rows, v] = moving @ moves[rows, v]

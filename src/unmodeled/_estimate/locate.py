@@ -2,33 +2,39 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from unmodeled._estimate.belief import Belief, Hypothesis
 from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.colour import Coloured
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.delays import UNDECLARED
+from unmodeled._estimate.discrepancy import Discrepancy
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.first_path import first_paths
 from unmodeled._estimate.linearise import BlownUpError, linearise
 from unmodeled._estimate.observer import Observer, Section
 from unmodeled._estimate.optimise import with_likeliest_noise
+from unmodeled._estimate.perturbation import Perturbation
 from unmodeled._estimate.problem import Fit, Problem
 from unmodeled._estimate.smoother import Filter
-from unmodeled._simulate.feedback import AFTER
+from unmodeled._logs.log import Channel
+from unmodeled._simulate.coordinates import Coordinates
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import Timetable, course_of, run
 from unmodeled._simulate.simulator import Pause, Simulator
 from unmodeled._simulate.state import Snapshot
+from unmodeled._simulate.system import System
 from unmodeled._types import Array
 
 _PASSES = 3
 _STARTS_TRIED, _WORK_OF_STARTS, _ROWS_TO_BEGIN = 512, 0.05, 30
 # In so many rows, innovations of this mean square show that the model strays more than it did.
-_ROWS_TO_TELL, _STRAYING = 12, 2.0
+_ROWS_TO_TELL, _STRAYING, _CONTRADICTING = 12, 2.0, 4.0
 
 
 def known_data(belief: Belief, episodes: Sequence[Episode]) -> Data:
@@ -48,13 +54,56 @@ class Located:
     """Draws that follow the rows that were seen of some `episodes`, and then run on by themselves.
 
     At an episode's last such row, each changes by its row of `scatter` (episodes, draws, n).
+    `fit` is that of those rows, which have `contradicted` the model if they stray far from it.
     """
 
+    hypothesis: Hypothesis
     episodes: Sequence[Episode]
     observer: Observer
-    values: Mapping[str, Array]
+    values: Mapping[str, Any]
     gains: Array
     scatter: Array
+    fit: Fit | None = None
+    contradicted: bool = False
+
+    @property
+    def noticed(self) -> dict[str, float]:
+        """By source, the process noise that would show as much as the sensors' own."""
+        linear = self.fit.filter.linear if self.fit else None
+        return dict(zip(linear.sources, linear.noticed.tolist(), strict=True)) if linear else {}
+
+    @staticmethod
+    def coordinates(section: Section) -> Coordinates:
+        """Those of the states that are given out."""
+        own = section.coordinates
+        numbers = tuple(number for number in own.numbers if not number[1].startswith(UNDECLARED))
+        active = own.active[: len(own.active) - len(own.numbers) + len(numbers)]
+        return Coordinates(own.model, numbers, active)
+
+    @cached_property
+    def discrepancy(self) -> Discrepancy:
+        """That of training, unless these logs contradict it."""
+        known = self.hypothesis.discrepancy
+        if not (self.fit and self.contradicted):
+            return known
+        own = Coloured.likeliest(self.fit.smoother).discrepancy
+        return replace(own, envelope=known.envelope)
+
+    def perturbations(self, channels: tuple[Channel, ...]) -> list[tuple[Perturbation, float]]:
+        """For each episode: from the end of what was seen, which is at so many seconds."""
+        found, hypothesis = {}, self.hypothesis
+        likeliest = replace(self, values=hypothesis.best, scatter=0 * self.scatter[:, :1])
+        for section in self.observer.sections:
+            dt = section.system.dt
+            ends = [records[-1:] * dt for records in section.records]
+            state = _declared(
+                likeliest._run(section, [Timetable(end, dt) for end in ends])[0].snapshot()
+            )
+            system = System(section.system.scene, hypothesis.program, channels, hypothesis.stepping)
+            for at, i in enumerate(section.episodes):
+                given = self.coordinates(section), hypothesis.best, state.take(np.array([at]))
+                found[i] = Perturbation(system, *given, self.discrepancy), float(ends[at][0])
+        return [found[i] for i in range(len(self.episodes))]
 
     def paths(self) -> list[Array]:
         """For each episode, its channels at its rows: (channels, rows, draws)."""
@@ -77,12 +126,7 @@ class Located:
             section, [Timetable(steps[-1:] * section.system.dt, section.system.dt)], looks
         )
         kept.append(sim.snapshot())
-        for state in kept:
-            hidden = {
-                n: v for n, v in state.parts["hidden"].items() if not n.startswith(UNDECLARED)
-            }
-            state.parts["hidden"] = hidden  # type: ignore[index]
-        return [kept[at] for at in order]
+        return [_declared(kept[at]) for at in order]
 
     def final_state(self) -> Snapshot:
         return self.states(self.episodes[0].since[-1:])[0]
@@ -103,14 +147,15 @@ class Located:
             rows, steps, section.own_rows, section.edges, strict=False
         ):
             due[np.searchsorted(own, seen.steps)] = first + np.arange(len(seen.steps))
+        size = len(section.coordinates.active)
+        shocks = [np.zeros((count, length, size)) for length in np.diff(section.edges)]
+        for own, i in zip(shocks, section.episodes, strict=True):
+            own[:, -1] = self.scatter[i, :, :size]
         feedback = replace(
             section.feedback,
             rows=np.concatenate(rows),
             gains=self.observer.parted(self.gains)[self.observer.sections.index(section)],
-            nudged=AFTER * np.isin(range(section.edges[-1]), section.edges[1:] - 1),
-            nudges=np.concatenate(
-                self.scatter[section.episodes, :, : len(section.coordinates.active)]
-            ),
+            shocks=np.concatenate([*map(np.concatenate, shocks)]),
         )
         sim, counts = section.simulator(self.values, count), [count] * len(steps)
         course = course_of(
@@ -128,6 +173,11 @@ class Located:
             )
             for table, own, t in tables
         ]
+
+
+def _declared(state: Snapshot) -> Snapshot:
+    hidden = {n: v for n, v in state.parts["hidden"].items() if not n.startswith(UNDECLARED)}
+    return replace(state, parts={**state.parts, "hidden": hidden})
 
 
 def _best_begun(problem: Problem, paths: Sequence[Array]) -> list[Array]:
@@ -153,25 +203,35 @@ def _best_begun(problem: Problem, paths: Sequence[Array]) -> list[Array]:
     return found
 
 
-def followed(hypothesis: Hypothesis, data: Data, budget: Budget) -> Fit:
-    """Its best values under the filter of some episodes. Raises BlownUpError."""
+def followed(hypothesis: Hypothesis, data: Data, budget: Budget) -> tuple[Fit, bool]:
+    """Its best values under the filter of some episodes, and whether those contradict it.
+
+    Raises BlownUpError.
+    """
     problem = Problem(
         Observer(data, hypothesis.program, hypothesis.stepping, budget), (), hypothesis.best
     )
     paths, noise = _best_begun(problem, first_paths(problem.observer)), hypothesis.noise
+    strays = False
     for _ in range(_PASSES):
         filter = Filter.of(linearise(problem.observer, hypothesis.best, paths), noise, unknown=0)
         fit = Fit.at(problem, np.zeros(0), filter)
         if fit.misfit.failed:
             break
         fit = Fit.at(problem, fit.point, fit.smoother.with_doubted_starts())
-        if (
-            len(fit.misfit.z) > _ROWS_TO_TELL * len(data.episodes)
-            and np.mean(fit.misfit.z[fit.misfit.seen] ** 2) > _STRAYING
-        ):
-            fit = with_likeliest_noise(fit)
+        if len(fit.misfit.z) > _ROWS_TO_TELL * len(data.episodes) and _surprise(fit) > _STRAYING:
+            fit, strays = with_likeliest_noise(fit), True
         paths, noise = fit.paths, fit.filter.noise
-    return fit
+    if fit.misfit.failed or not strays:
+        return fit, False
+    expected = replace(Filter.of(fit.filter.linear, hypothesis.noise, 0), start=fit.filter.start)
+    return fit, _surprise(Fit.at(problem, fit.point, expected)) > _CONTRADICTING
+
+
+def _surprise(fit: Fit) -> float:
+    """The mean square of the worst channel's whitened errors."""
+    squares = np.minimum(fit.misfit.z**2, 25).sum(axis=0) / fit.misfit.counts.clip(_ROWS_TO_TELL)
+    return float(squares.max(initial=0))
 
 
 def locate(
@@ -187,7 +247,7 @@ def locate(
     early = replace(data, episodes=tuple(heads))
     values: dict[str, Any] = {**hypothesis.best, **hypothesis.take(draws)}
     try:
-        fit = followed(hypothesis, early, budget)
+        fit, contradicted = followed(hypothesis, early, budget)
     except BlownUpError:
         observer = Observer(early, hypothesis.program, hypothesis.stepping, budget)
         n = max(len(s.coordinates.active) for s in observer.sections)
@@ -195,7 +255,7 @@ def locate(
             np.zeros((observer.shape[0], n, observer.shape[1])),
             np.zeros((len(heads), len(draws), n)),
         )
-        return Located(data.episodes, observer, values, *none)
+        return Located(hypothesis, data.episodes, observer, values, *none)
     last, gains = fit.observer.edges[1:] - 1, fit.filter.gains
     covariances = gains.P[last] - gains.M[last] @ gains.M[last].mT
     scales = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2).clip(1e-100))[..., None]
@@ -207,4 +267,5 @@ def locate(
             for root in roots
         ]
     )
-    return Located(data.episodes, fit.observer, values, fit.filter.K, z @ roots.mT)
+    feedback = fit.filter.K, z @ roots.mT
+    return Located(hypothesis, data.episodes, fit.observer, values, *feedback, fit, contradicted)

@@ -20,10 +20,13 @@ from unmodeled._simulate.course import Course
 from unmodeled._simulate.feedback import Feedback
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import course_of, run
+from unmodeled._simulate.sensitivity import can_linearise
 from unmodeled._simulate.simulator import Pause, Simulator
 from unmodeled._simulate.state import Start
 from unmodeled._simulate.system import Stepping, System
 from unmodeled._types import Array
+
+_LEAST_BLOCK, _MOST_BLOCK = 8, 40
 
 Values = Mapping[str, Any]
 """By parameter, one value or a value for each of some trials."""
@@ -132,28 +135,43 @@ class Section:
         self.budget.spend(rollout_work(self.system, lengths, copies, sim.engine_steps))
         return errors, course
 
-    def states(self, course: Course) -> Array:
-        """(rows, trials, numbers): those that a course kept."""
+    @cached_property
+    def block(self) -> int:
+        """How seldom the engine may be linearised, in steps. 0 means not at all.
+
+        Inputs jump at the rows, so blocks had best begin there.
+        """
+        row = self.system.steps_in(self.data.interval * self.data.stride)
+        block = row * -(-_LEAST_BLOCK // row) if row <= _MOST_BLOCK else _MOST_BLOCK // 2
+        return block * can_linearise(self.system)
+
+    def states(self, course: Course, most: int | None = None) -> Array:
+        """(rows, trials, numbers): those that a course kept, of so many trials at `most`."""
         trials = len(course.follows) // len(self.episodes)
-        parts = np.split(course.states, trials * self.edges[1:-1])
-        shapes = ((trials, rows, course.states.shape[1]) for rows in np.diff(self.edges))
-        return np.concatenate(list(map(np.reshape, parts, shapes)), axis=1).transpose(1, 0, 2)
+        parts = zip(
+            np.split(course.states, trials * self.edges[1:-1]), np.diff(self.edges), strict=True
+        )
+        kept = [part.reshape(trials, rows, part.shape[1])[:most] for part, rows in parts]
+        return np.concatenate(kept, axis=1).transpose(1, 0, 2)
 
 
 class Observer:
     """Tables have the rows of all episodes, one after another, and the data's measured channels.
 
-    `block` is how seldom the engine may be linearised, once that is known. 0 means not at all.
+    `block` is that of its sections, until slopes prove to need a shorter one.
     """
 
     def __init__(self, data: Data, program: Program, stepping: Stepping, budget: Budget) -> None:
         self.data, self.program, self.stepping, self.budget = data, program, stepping, budget
-        self.block: int | None = None
         channels = data.channels + data.unlogged
         systems = {scene: Observed(scene, program, channels, stepping) for scene in data.scenes}
         self.own_rows = [data.rows(i, systems[e.scene].dt) for i, e in enumerate(data.episodes)]
         self.edges = np.cumsum([0, *(len(rows.steps) for rows in self.own_rows)])
         self.sections = [self._section(system) for system in systems.values()]
+
+    @cached_property
+    def block(self) -> int:
+        return min(section.block for section in self.sections)
 
     def _section(self, system: System) -> Section:
         data = self.data

@@ -29,14 +29,12 @@ class Posterior:
     """`points` (draws, free) lie along the priors' axes.
 
     A parameter is `identified` if the data narrowed it, and its width owes little to any prior.
-    `resolved` is about how many combinations of parameters the data decide. `stretches` has the
-    thresholds that the data only bracket, by place. `chosen` has the draws of discrete parameters.
-    Where there are several `modes`, each is its weight and its point.
+    `stretches` has the thresholds that the data only bracket, by place. `chosen` has the draws of
+    discrete parameters. Where there are several `modes`, each is its weight and its point.
     """
 
     points: Array
     identified: Array
-    resolved: float = 0.0
     stretches: Mapping[int, Stretch] = field(default_factory=dict)
     chosen: Mapping[str, Array] = field(default_factory=dict)
     modes: Sequence[tuple[float, Array]] = ()
@@ -81,7 +79,7 @@ def sample(
     for i, (low, high) in stretches.items():
         points[:, i] = draw_within(free[i], (low, high), len(points), rng)
         identified[i] = high - low < free[i].spread
-    return Posterior(points, identified, rest.resolved, stretches)
+    return Posterior(points, identified, stretches)
 
 
 def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Posterior:
@@ -118,7 +116,6 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         points,
         (width < 0.5 * spread)
         & ((from_the_prior < 0.3) | (width < 0.1 * np.maximum(sd, 0.1 * spread))),
-        max(len(sd) - float(sd**2 @ linear.precision), 0.0),
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from unmodeled._estimate import noise
 from unmodeled._estimate.misfit import whitened
 from unmodeled._estimate.problem import Fit
-from unmodeled._simulate.sensitivity import can_linearise, engine_probes
+from unmodeled._simulate.sensitivity import engine_probes
 from unmodeled._types import Array
 
 FIRST_STEP = 0.02
@@ -17,7 +17,6 @@ FIRST_STEP = 0.02
 _TINY, _SMALL = 1e-4, 0.05
 # The share by which the check may miss, and that beyond which shorter blocks would not help.
 _TOLERATED, _HOPELESS = 0.1, 0.5
-_LEAST_BLOCK, _MOST_BLOCK = 8, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +42,14 @@ class LeastSquares:
     @cached_property
     def residual(self) -> Array:
         return (self.fit.misfit.z * self.fit.misfit.weights).ravel()
+
+    @property
+    def of_errors(self) -> Array:
+        """(rows, channels, parameters): the slopes before they were whitened and weighted."""
+        misfit = self.fit.misfit
+        z = self.slopes.reshape(*misfit.z.shape, len(self.fit.point)) / misfit.weights[..., None]
+        gaps = np.eye(misfit.z.shape[1]) * ~misfit.seen[..., None]
+        return np.linalg.solve(self.fit.filter.gains.W + gaps, z)
 
     @cached_property
     def precision(self) -> Array:
@@ -125,11 +132,6 @@ def secants(fit: Fit, moves: Array) -> Array:
 
 def _by_the_chain_rule(fit: Fit, moves: Array) -> Array | None:
     observer = fit.observer
-    if observer.block is None:
-        row = observer.system.steps_in(observer.data.interval * observer.data.stride)
-        # Inputs jump at the rows, so blocks had best begin there.
-        block = row * -(-_LEAST_BLOCK // row) if row <= _MOST_BLOCK else _MOST_BLOCK // 2
-        observer.block = block * all(can_linearise(s.system) for s in observer.sections)
     mix, secant = (-1.0) ** (np.arange(len(moves)) // 2) / np.sqrt(max(len(moves), 1)), None
     while observer.block and _is_cheaper(fit, moves, observer.block):
         points = fit.point + _TINY * np.insert(moves, 0, 0, axis=0)

@@ -76,14 +76,18 @@ def noise_sources(
         mobility /= np.diagonal(mobility, axis1=1, axis2=2).mean(axis=0)
         nearest = np.arange(len(path)) * len(mobility) // len(path)
         for i in np.flatnonzero(measured[:count] | measured[count : 2 * count]).tolist():
-            body = model.body(model.dof_bodyid[dofs[i]])
             change, speed = np.zeros((len(path), len(active))), root * mobility[nearest, :, i]
             change[:, :count], change[:, count : 2 * count] = speed * intervals[:, None] / 2, speed
-            sources[f"{body.name}:{dofs[i] - body.dofadr[0]}"] = change
+            sources[source_name(model, dofs[i])] = change
     for i, (part, key, _) in enumerate(coordinates.numbers, len(active) - len(coordinates.numbers)):
         if part == "readings" or key in system.program.unknown_starts:
             sources[key] = root * (np.arange(len(active)) == i)
     return sources
+
+
+def source_name(model: mujoco.MjModel, dof: int) -> str:
+    body = model.body(model.dof_bodyid[dof])
+    return f"{body.name}:{dof - body.dofadr[0]}"
 
 
 def _mobility(model: mujoco.MjModel, path: Array) -> Array:

@@ -10,11 +10,13 @@ import numpy as np
 from unmodeled._estimate import noise
 from unmodeled._estimate.belief import Belief
 from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.discrepancy import Discrepancy
 from unmodeled._estimate.episode import LONGEST_GAP, STEPS_IN_A_GAP, Episode
 from unmodeled._estimate.locate import known_data, locate
 from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.measure import Comparison
 from unmodeled._physics.scene import Scene
+from unmodeled._simulate.coordinates import Coordinates
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator
@@ -24,12 +26,17 @@ from unmodeled._types import Array
 MEMBERS = 128
 # No row shows a velocity, so the first few are fitted together before the filter takes over.
 _ROWS_FITTED, _ROWS_OF_A_CURVE = 8, 4
+# Of the whitened errors' running mean square.
+_ROWS_REMEMBERED, _AN_OUTLIER, _CONTRADICTING = 10, 12.0, 4.0
+# In units of the process noise that shows as much as the sensors' own.
+_FIRST_MORE, _MOST_MORE = 1e-3, 1e3
 
 
 class Filter:
     """Rows have a value for each of the belief's channels, with NaN where none was measured.
 
-    `walk` (measured, members) is how far the truth has drifted from the model, as in a forecast.
+    Members get the process noise of training. While the rows surprise them they get more, and
+    `contradicted` says that this has been needed.
     """
 
     def __init__(
@@ -42,10 +49,11 @@ class Filter:
         self._measured = [channel for channel in channels if channel.role != "input"]
         self._shown = [*self._measured, *watched]
         self._comparison = Comparison(scene, self._measured)
-        facts = [belief.facts[channel.key] for channel in self._measured]
-        self._noise, self._drift = np.array([(fact.noise, fact.drift) for fact in facts]).T
+        self._noise = np.array([belief.facts[channel.key].noise for channel in self._measured])
         self._sim = Simulator(self._system, MEMBERS, self._hypothesis.take(np.arange(MEMBERS)))
-        self._walk = np.zeros((len(self._measured), MEMBERS))
+        self._coordinates: Coordinates | None = None
+        self._noticed: dict[str, float] = {}
+        self._surprise, self._more, self.contradicted = 1.0, 0.0, False
         self._times: list[float] = []
         self._rows: list[Array] = []
         self._count, self._tick = 0, 0
@@ -76,6 +84,9 @@ class Filter:
         located = locate(self._hypothesis, data, [self._count], draws, self._rng, Budget())
         self._sim.restore(located.final_state())
         self._tick = round(self._times[-1] / self._system.dt)
+        if self._count == _ROWS_FITTED:
+            self._coordinates = located.coordinates(located.observer.sections[0])
+            self._noticed = located.noticed
 
     def _course(self, seconds: Array) -> tuple[Inputs, list[Timetable]]:
         """The inputs and some times, on the clock of the simulations as they stand."""
@@ -88,12 +99,28 @@ class Filter:
         """To the last step that is not after the newest row. Old rows are then let go."""
         dt, now = self._system.dt, self._times[-1]
         tick = max(int(now / dt + 1e-3), self._tick)
+        self._disturb((tick - self._tick) * dt)
         rollout(self._sim, *self._course(np.array([tick * dt])), [MEMBERS], [])
-        steps = self._rng.standard_normal(self._walk.shape)
-        self._walk += np.sqrt(self._drift * (now - self._times[-2]))[:, None] * steps
         self._tick = tick
         first = max(int(np.searchsorted(self._times, tick * dt)) - _ROWS_OF_A_CURVE, 0)
         del self._times[:first], self._rows[:first]
+
+    def _disturb(self, seconds: float) -> None:
+        sim, coordinates, known = self._sim, self._coordinates, self._hypothesis.noise.process
+        assert coordinates
+        white = {name: known.get(name, 0) + self._more * q for name, q in self._noticed.items()}
+        states = coordinates.read(sim.engine, sim.state)
+        given = states[[sim.failed.argmin()]], np.array([seconds]), MEMBERS, self._rng
+        shocks = Discrepancy(white).shocks(self._system, coordinates, *given)
+        coordinates.write(sim.engine, sim.state, coordinates.moved(states, shocks[:, 0]))
+
+    def _adapt(self, errors: Array, sigmas: Array) -> None:
+        squares = errors.mean(axis=1) ** 2 / (errors.var(axis=1) + sigmas**2)
+        self._surprise += (min(squares.mean(), _AN_OUTLIER) - self._surprise) / _ROWS_REMEMBERED
+        if self._surprise > _CONTRADICTING:
+            self._more, self.contradicted = min(max(3 * self._more, _FIRST_MORE), _MOST_MORE), True
+        elif self._surprise < 1:
+            self._more *= 1 - 1 / _ROWS_REMEMBERED
 
     def _look(self) -> tuple[Array, dict[str, Array]]:
         """What would be measured at the newest row, and the hidden states. Nothing moves on."""
@@ -101,7 +128,7 @@ class Filter:
         shown = rollout(sim, *self._course(np.array(self._times[-1:])), [MEMBERS], self._shown)
         sim.restore(before)
         now = shown[0][:, 0]
-        now[:count] = self._comparison.aligned(now[:count], now[:count, :1]) + self._walk
+        now[:count] = self._comparison.aligned(now[:count], now[:count, :1])
         return now, dict(_components(before.parts["hidden"]))
 
     def _correct(self, measured: Array) -> None:
@@ -111,8 +138,9 @@ class Filter:
         alive = ~sim.failed & np.isfinite(errors[seen]).all(axis=0)
         if alive.sum() < 3 or not seen.any():
             return
+        self._adapt(errors[seen][:, alive], self._noise[seen])
         motion = [sim.engine.state[field].T for field in ("qpos", "qvel", "act")]
-        arrays = [array for array in (*motion, *sim.state.numbers(), self._walk) if array.size]
+        arrays = [array for array in (*motion, *sim.state.numbers()) if array.size]
         state = np.concatenate([array.reshape(-1, MEMBERS) for array in arrays])
         state[:, alive] = assimilated(state[:, alive], errors[seen][:, alive], self._noise[seen])
         edges = np.cumsum([array.size // MEMBERS for array in arrays])[:-1]

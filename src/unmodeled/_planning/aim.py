@@ -22,7 +22,7 @@ _WORST = 1e6
 
 @dataclass(frozen=True, eq=False)
 class Aim:
-    """`channels` has what each name in the conditions means, and `drift` how fast each strays.
+    """`channels` has what each name in the conditions means.
 
     Methods take futures as (channels, instants, ...), and give one value for each future.
     """
@@ -30,7 +30,6 @@ class Aim:
     goal: Condition | None
     keep: Condition | None
     channels: Mapping[str, Channel]
-    drift: Array
     scales: Mapping[str, float] = field(default_factory=dict)
 
     def scaled_to(self, seen: Array) -> "Aim":
@@ -100,14 +99,13 @@ def aim_at(
         for flag, condition in (("--goal", goal), ("--keep", keep))
         for name in (condition.names if condition else ())
     }
-    drift, scales = [], {}
+    scales = {}
     for name, channel in channels.items():
         # Facts are borrowed from the same quantity on another object, and from nothing less alike.
         alike = any((c.role, c.part) == (channel.role, channel.part) for c in belief.channels)
         facts = belief.facts_for(channel) if alike else None
-        drift.append(facts.drift if facts else 0.0)
         scales[name] = (facts.high - facts.low) / 4 if facts else 0.0
-    return Aim(goal, keep, channels, np.array(drift), scales)
+    return Aim(goal, keep, channels, scales)
 
 
 def _channel(name: str, flag: str, scene: Scene, known: Sequence[Channel]) -> Channel:

@@ -60,7 +60,7 @@ def draw_doubts(
 
 def about_outcome(doubt: Doubt, plan: Schedule, channels: Sequence[Channel]) -> Doubt:
     """The doubt about where a plan leaves some channels, as far as it is owed to parameters."""
-    seen = next(doubt.futures.run([plan], channels, np.zeros(len(channels))))
+    seen = next(doubt.futures.run([plan], channels))
     ends = seen[:, -1, 0].T.reshape(-1, 2, len(channels)).mean(axis=1).repeat(2, axis=0)
     sound = np.isfinite(ends).all(axis=1)
     usual = ends[sound].mean(axis=0) if sound.any() else 0.0

@@ -124,14 +124,15 @@ class Experiments:
         time = doubt.futures.instants(horizon)
         facts = [self.belief.facts_for(channel) for channel in measured]
         noise = np.array([f.noise if f and f.noise else np.inf for f in facts])
-        drift = np.array([f.drift if f else 0.0 for f in facts])
         rows = np.array([horizon / ((f and f.interval) or time[1]) for f in facts])
         usable = np.isfinite(noise)
 
         channels = [*measured, *self.aim.channels.values()]
-        walks = np.concatenate([np.zeros(len(measured)), self.aim.drift])
+        strays = doubt.futures.strays(self.space.schedule(np.zeros(self.space.size)), channels)
+        # A random walk that strays as far stands for the misfit, against which logs teach less.
+        drift = (strays[: len(measured)] ** 2).mean(axis=(1, 2)) / time.mean()
         paths, dangers = [], []
-        for seen in doubt.futures.run(schedules, channels, walks):
+        for seen in doubt.futures.run(schedules, channels):
             last = seen.shape[1] - 1
             ticks = np.linspace(0, last, min(last, _MOST_INSTANTS) + 1).round().astype(int)[1:]
             values = seen[: len(measured), ticks]
@@ -143,9 +144,8 @@ class Experiments:
             values = np.where(failed, usual, values)[usable]
             pooled = noise * np.sqrt(len(ticks) / rows)
             paths.append(whitened(values, time[ticks], pooled[usable], drift[usable]))
-            dangers.append(
-                failed.mean(axis=-1) + self.aim.danger(seen[len(measured) :], _CLEARANCE)
-            )
+            watched = (seen + strays[:, :, None])[len(measured) :]
+            dangers.append(failed.mean(axis=-1) + self.aim.danger(watched, _CLEARANCE))
         return np.concatenate(paths), np.concatenate(dangers)
 
 

@@ -1,7 +1,7 @@
 """Draws of the world as it stands at a log's last row, run forward under candidate inputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from unmodeled._estimate.budget import Budget, rollout_work
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.locate import known_data, locate
+from unmodeled._estimate.perturbation import Perturbation
 from unmodeled._logs.log import Channel
 from unmodeled._planning.schedules import Schedule
 from unmodeled._simulate.inputs import Inputs
@@ -34,19 +35,29 @@ class Course:
 
 @dataclass(frozen=True, eq=False)
 class Futures:
-    """The draws of one hypothesis. `seeds` fix how each draw strays from its simulation."""
+    """The draws of one hypothesis. `seed` fixes how they stray from their simulations.
+
+    `contradicted` says that the log does not follow the model, so that they stray further.
+    """
 
     system: System
     values: Mapping[str, Array]
     state: Snapshot
-    seeds: Array
+    perturbation: Perturbation
+    seed: int
+    contradicted: bool
 
     def __len__(self) -> int:
-        return len(self.seeds)
+        return len(self.state.parts["engine"]["failed"])
 
     def take(self, draws: Array) -> "Futures":
         values = {name: value[draws] for name, value in self.values.items()}
-        return Futures(self.system, values, self.state.take(draws), self.seeds[draws])
+        return replace(
+            self,
+            values=values,
+            state=self.state.take(draws),
+            seed=self.seed + int(draws[0] if len(draws) else 0),
+        )
 
     def work(self, horizon: float, simulations: int) -> float:
         return rollout_work(self.system, [self.system.steps_in(horizon)], simulations)
@@ -64,35 +75,49 @@ class Futures:
         """Of the channels `shown`, and then of the inputs."""
         channels = tuple({c.key: c for c in (*shown, *self.system.inputs)}.values())
         some = self.take(np.arange(min(_DRAWS_OF_A_COURSE, len(self))))
-        seen = next(some.run([schedule], channels, np.zeros(len(channels))))[:, :, 0]
+        seen = some.outcomes(schedule, channels)
         sound = ~np.isnan(seen).any(axis=(0, 1))
         bands = np.quantile(seen[..., sound] if sound.any() else seen, [0.05, 0.5, 0.95], axis=-1)
         return Course(self.instants(schedule.time[-1]), channels, bands)
 
-    def run(
-        self, schedules: Sequence[Schedule], channels: Sequence[Channel], drift: Array
-    ) -> Iterator[Array]:
-        """(channels, instants, schedules, draws), for as many schedules at a time as fit in memory.
+    def outcomes(self, schedule: Schedule, channels: Sequence[Channel]) -> Array:
+        """(channels, instants, draws): what may really happen."""
+        return self._strayed(schedule, channels, next(self.run([schedule], channels))[:, :, 0])
 
-        Each channel takes a random walk, of variance `drift` a second, which is the same under
-        every schedule. A schedule is a list of commands, so each of its values holds.
-        """
-        dt, time = self.system.dt, self.instants(schedules[0].time[-1])
-        walks, timetable = np.zeros((len(channels), len(time), 1, len(self))), Timetable(time, dt)
-        for draw, seed in enumerate(self.seeds if drift.any() else ()):
-            steps = np.random.default_rng(seed).standard_normal((len(channels), len(time) - 1))
-            walks[:, 1:, 0, draw] = np.cumsum(
-                steps * np.sqrt(np.outer(drift, np.diff(time))), axis=1
-            )
-        most = max(1, _MOST_NUMBERS // max(walks.size, len(self)))
+    def strays(self, schedule: Schedule, channels: Sequence[Channel]) -> Array:
+        """How far that is from the simulations, as it may also be under a like schedule."""
+        seen = next(self.run([schedule], channels))[:, :, 0]
+        return np.nan_to_num(self._strayed(schedule, channels, seen) - seen)
+
+    def _strayed(self, schedule: Schedule, channels: Sequence[Channel], seen: Array) -> Array:
+        time, rng = self.instants(schedule.time[-1]), np.random.default_rng(self.seed)
+        own = self.perturbation.deviations(self._inputs([schedule]), time, channels, len(self), rng)
+        return self.perturbation.discrepancy.widened(seen + own[0], channels, time)
+
+    def excess(self, schedules: Sequence[Schedule]) -> dict[str, Array]:
+        """For what leaves the envelope of training, how far on average under each schedule."""
+        found = self.perturbation.excess(
+            self._inputs(schedules), self.instants(schedules[0].time[-1])
+        )
+        return {name: own.mean(axis=1) for name, own in found.items()}
+
+    def _inputs(self, schedules: Sequence[Schedule]) -> Inputs:
+        """A schedule is a list of commands, so each of its values holds."""
+        return Inputs.of([(each.time, each.values) for each in schedules], self.system.dt)
+
+    def run(self, schedules: Sequence[Schedule], channels: Sequence[Channel]) -> Iterator[Array]:
+        """(channels, instants, schedules, draws), for as many schedules at a time as fit."""
+        time = self.instants(schedules[0].time[-1])
+        timetable = Timetable(time, self.system.dt)
+        most = max(1, _MOST_NUMBERS // (max(len(channels), 1) * len(time) * len(self)))
         for at in range(0, len(schedules), most):
             some = schedules[at : at + most]
             tiled = self.take(np.arange(len(some) * len(self)) % len(self))
             sim = Simulator(self.system, len(tiled), tiled.values)
             sim.restore(tiled.state)
-            inputs = Inputs.of([(each.time, each.values) for each in some], dt)
+            inputs = self._inputs(some)
             seen = rollout(sim, inputs, [timetable] * len(some), [len(self)] * len(some), channels)
-            yield np.stack(seen, axis=2) + walks
+            yield np.stack(seen, axis=2)
 
 
 def draw_futures(
@@ -132,8 +157,9 @@ def futures_of(
     system = System(
         episode.scene, hypothesis.program, (*inputs, *data.measured), hypothesis.stepping
     )
-    values, seeds = hypothesis.take(draws), rng.integers(2**32, size=len(draws))
-    return Futures(system, values, located.final_state(), seeds)
+    ((perturbation, _),) = located.perturbations(system.channels)
+    strays = perturbation, int(rng.integers(2**32)), located.contradicted
+    return Futures(system, hypothesis.take(draws), located.final_state(), *strays)
 
 
 def first(futures: Sequence[Futures], count: int) -> list[Futures]:

@@ -18,6 +18,8 @@ SEARCH_DRAWS, JUDGING_DRAWS = 32, 160
 # Between plans that are as good, prefer the one that moves the inputs less.
 _COST_OF_TRAVEL = 0.003
 _AS_GOOD = 0.02
+# Going where the model was not tested costs at most about all the room that a plan can have.
+_COST_OF_EXCESS, _STEEPLY = 0.45, 10.0
 
 
 @dataclass(frozen=True)
@@ -66,16 +68,22 @@ def choose_inputs(
         return space.schedule(np.zeros(space.size))
     channels, horizon = list(aim.channels.values()), space.horizon
     trials = [space.schedule(genes) for genes in space.seeds(32, rng)]
-    aim = aim.scaled_to(next(first(futures, 1)[0].run(trials, channels, 0 * aim.drift)))
+    aim = aim.scaled_to(next(first(futures, 1)[0].run(trials, channels)))
+    strays = [np.zeros((1, 1, len(some))) for some in futures]
 
     def scores(genes: Array, draws: int) -> Array:
         schedules, parts = [space.schedule(each) for each in genes], []
-        for some in first(futures, draws):
-            runs = some.run(schedules, channels, aim.drift * (draws > 1))
+        for some, own in zip(first(futures, draws), strays, strict=False):
+            runs = (seen + own[:, :, None, : len(some)] for seen in some.run(schedules, channels))
             parts.append(np.concatenate([aim.score(seen) for seen in runs]))
             budget.spend(some.work(horizon, len(some) * len(genes)))
         travel = np.array([space.travel(schedule) for schedule in schedules])
-        return np.hstack(parts).mean(axis=1) - _COST_OF_TRAVEL * travel
+        found = np.hstack(parts).mean(axis=1) - _COST_OF_TRAVEL * travel
+        if (good := found > -1).any():
+            beyond = futures[0].excess(list(compress(schedules, good))).values()
+            found[good] -= _COST_OF_EXCESS * np.tanh(_STEEPLY * sum(beyond))
+            budget.spend(futures[0].work(horizon, int(good.sum())))
+        return found
 
     genes = np.zeros((0, space.size))
     for stage in _STAGES:
@@ -89,6 +97,7 @@ def choose_inputs(
         score = partial(scores, draws=stage.draws)
         search = partial(evolve, score, rng=rng, brood=brood, rounds=rounds, patience=4)
         if len(genes):
+            strays = [some.strays(space.schedule(genes[0]), channels) for some in futures]
             genes = search(genes)
             continue
         # A search that settles just short of the aim is in the wrong valley, and starts afresh.
@@ -117,7 +126,7 @@ def simplified(genes: Array, space: Schedules, score: Callable[[Array], Array]) 
 def judge(aim: Aim, schedule: Schedule, futures: Sequence[Futures]) -> Verdict:
     channels, outcomes, final = list(aim.channels.values()), [], []
     for some in futures:
-        seen = next(some.run([schedule], channels, aim.drift))[:, :, 0]
+        seen = some.outcomes(schedule, channels)
         kept, failed = aim.kept(seen), np.isnan(seen[:, -1]).any(axis=0)
         mishaps = ~aim.reached(seen), ~kept.all(axis=0), ~kept[0]
         outcomes.append([aim.met(seen), *(mishap & ~failed for mishap in mishaps), failed])

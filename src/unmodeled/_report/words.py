@@ -163,7 +163,8 @@ def unknown(findings: Findings) -> str:
     names = [
         name
         for name, estimate in meaningful(findings.parameters).items()
-        if not (estimate.identified or estimate.given_mass) and estimate.scene is None
+        if not (estimate.identified or estimate.given or estimate.given_mass)
+        and estimate.scene is None
     ]
     told = [f"The logs do not pin down {', '.join(names)}."] * bool(names)
     others = count(len(findings.rivals), "other explanation")

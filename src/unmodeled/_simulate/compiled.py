@@ -163,7 +163,7 @@ class CompiledLoop:
         numbers = [(v.part, v.key, i) for v in self.tape.variables for i in range(len(v.initial))]
         # A number that the tape has no use for goes to a spare register.
         registers: dict[Any, int] = {number: at for at, number in enumerate(numbers, 1)}
-        arrays = {name: getattr(feedback, name) for name in ("gains", "path", "nudged")}
+        arrays = {name: getattr(feedback, name) for name in ("gains", "path")}
         self._feedback = Record(
             FEEDBACK,
             **{name: getattr(feedback, name) for name in ("rows", "measured", "back")},
@@ -175,13 +175,13 @@ class CompiledLoop:
             eulers=table(comparison.eulers),
         )
         room = 2 * (len(course.channels) + coordinates.width) + _CACHE_LINE
-        kept = [np.zeros((size, room)), np.ascontiguousarray(feedback.nudges, float)]
+        given = (np.zeros((size, room)), feedback.nudges, feedback.shocks, course.states)
+        scratch, nudges, shocks, states = kept = [np.ascontiguousarray(each) for each in given]
         self._feedback.keep(kept)
-        runs["scratch"][:], runs["nudge"][:] = _rows(kept[0]), kept[1].size and _rows(kept[1])
-        runs["follower"][:], runs["states"][:] = -1, 0
-        if feedback.keeps_states:
-            first_rows = course.state_offsets[:-1] - course.row_spans[:, 0]
-            runs["states"][:] = course.states.ctypes.data + course.states.strides[0] * first_rows
+        runs["scratch"][:], runs["nudge"][:] = _rows(scratch), nudges.size and _rows(nudges)
+        runs["follower"][:] = -1
+        for name, rows in (("shocks", shocks), ("states", states)):
+            runs[name][:] = rows.size and rows.ctypes.data + rows.strides[0] * course.row_offsets
         return int(self._feedback.address)
 
     def _grouped(self, pending: Array) -> Array:

@@ -77,14 +77,15 @@ class Coordinates:
 
     def places(self, chosen: Array) -> Array:
         """A mask of the numbers of a state that the `chosen` numbers of a change move."""
-        general = self.moved(self._zero, np.full((1, len(self.active)), 0.3))
+        general = self.moved(self.origin, np.full((1, len(self.active)), 0.3))
         return (
             self.moved(general, (chosen * np.linspace(0.1, 0.2, len(chosen)))[None])[0]
             != general[0]
         )
 
     @property
-    def _zero(self) -> Array:
+    def origin(self) -> Array:
+        """(1, width): the scene's reference pose, at rest."""
         return np.pad(self.model.qpos0, (0, self.width - self.model.nq))[None]
 
     def _columns(self, engine: Engine, state: MechanismState) -> list[Array]:

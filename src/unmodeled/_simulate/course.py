@@ -49,15 +49,25 @@ class Course:
         return np.column_stack([ends - counts[:, 1] + counts[:, 0], ends])
 
     @cached_property
-    def state_offsets(self) -> Array:
-        return np.concatenate([[0], np.cumsum(np.diff(self.row_spans))])
+    def row_offsets(self) -> Array:
+        """For each simulation, what to add to a row to find it among the states or the shocks."""
+        return np.cumsum(np.diff(self.row_spans)) - self.row_spans[:, 1]
 
     @cached_property
     def states(self) -> Array:
-        """Those that the feedback keeps, with each simulation's from its `state_offsets`."""
+        """Those that the feedback keeps."""
         if not (self.feedback and self.feedback.keeps_states):
             return np.zeros((0, 0))
-        return np.full((self.state_offsets[-1], self.feedback.coordinates.width), np.nan)
+        return np.full((np.diff(self.row_spans).sum(), self.feedback.coordinates.width), np.nan)
+
+    @cached_property
+    def differences(self) -> Array:
+        """(rows, active, k): what is kept of the k simulations that are linearised about each."""
+        assert self.feedback
+        others = np.count_nonzero(self.follows == 0) - 1
+        return np.zeros(
+            (len(self.feedback.measured), len(self.feedback.coordinates.active), others)
+        )
 
     def next_records(self, step: int) -> Array:
         """For each simulation, the place in `records` of the first that is not before a step."""

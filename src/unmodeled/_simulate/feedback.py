@@ -8,9 +8,6 @@ from unmodeled._physics.measure import Comparison
 from unmodeled._simulate.coordinates import Coordinates
 from unmodeled._types import Array
 
-NEVER, BEFORE, AFTER = 0, 1, 2
-"""When a row's nudge comes: before or after its channels are recorded and it is corrected."""
-
 
 def _none() -> Array:
     return np.zeros(0)
@@ -23,12 +20,12 @@ class Feedback:
     `rows` has the row that is due at each of a course's records, or -1. At a row:
 
     1. If `keeps_states`, the state is kept.
-    2. The numbers that `path` gives, and that are not NaN, replace the state's.
+    2. The numbers that `path` gives, and that are not NaN, replace the state's. Each simulation
+       then changes by its own row of `nudges`.
     3. The channels are recorded, and compared with `measured`. A measurement that was made the
        share `back` of a step ago is compared with that much of the record before.
     4. The state changes by `gains` (rows, active, channels) times what was measured in excess.
-
-    Where `nudged` says, each simulation also changes by its own row of `nudges`.
+    5. It changes by `shocks`, which has the rows of one simulation after those of another.
     """
 
     coordinates: Coordinates
@@ -38,8 +35,8 @@ class Feedback:
     back: Array
     gains: Array = field(default_factory=_none)
     path: Array = field(default_factory=_none)
-    nudged: Array = field(default_factory=_none)
     nudges: Array = field(default_factory=_none)
+    shocks: Array = field(default_factory=_none)
     keeps_states: bool = False
 
     def errors(self, rows: Array | slice, now: Array, before: Array) -> Array:

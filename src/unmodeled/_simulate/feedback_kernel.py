@@ -16,7 +16,7 @@ from unmodeled._simulate.tape_kernel import field
 
 FEEDBACK = struct(
     # As `Feedback` has them, with 0 for what is unused.
-    "rows measured back gains path nudged "
+    "rows measured back gains path "
     # Tables: the registers of the state's numbers, the active places of a change, and the channels
     # that are angles, quaternions (four places, -1 where one is missing), and roll, pitch and yaw.
     "registers active angles quaternions eulers"

@@ -13,7 +13,6 @@ from unmodeled._physics.scene import Pair
 from unmodeled._physics.view import Sim
 from unmodeled._simulate.course import Course
 from unmodeled._simulate.engine import Engine, stage_of
-from unmodeled._simulate.feedback import AFTER, BEFORE, Feedback
 from unmodeled._simulate.state import MechanismState
 from unmodeled._simulate.system import System
 from unmodeled._simulate.tape import input_places
@@ -139,18 +138,22 @@ class Interpreter:
         coordinates, own = feedback.coordinates, rows[sims]
         states = coordinates.read(self._engine, self._state)
         if feedback.keeps_states:
-            course.states[course.state_offsets[sims] + own - course.row_spans[sims, 0]] = states[
-                sims
-            ]
+            course.states[course.row_offsets[sims] + own] = states[sims]
         if feedback.path.size:
             states[sims] = np.where(np.isnan(feedback.path[own]), states[sims], feedback.path[own])
-        states = coordinates.moved(states, self._nudges(feedback, rows, BEFORE))
+        if feedback.nudges.size:
+            states[sims] = coordinates.moved(states[sims], feedback.nudges[sims])
         coordinates.write(self._engine, self._state, states)
 
     def _after_a_row(self, course: Course, rows: Array, at: Array) -> None:
         feedback, (sims,) = course.feedback, np.nonzero(rows >= 0)
         assert feedback
-        changes, width = self._nudges(feedback, rows, AFTER), len(course.channels)
+        changes, width = (
+            np.zeros((len(rows), len(feedback.coordinates.active))),
+            len(course.channels),
+        )
+        if feedback.shocks.size:
+            changes[sims] = feedback.shocks[course.row_offsets[sims] + rows[sims]]
         if feedback.gains.size:
             places = at[sims] + np.arange(width)[:, None]
             errors = feedback.errors(
@@ -163,11 +166,6 @@ class Interpreter:
         feedback.coordinates.write(
             self._engine, self._state, feedback.coordinates.moved(states, changes)
         )
-
-    def _nudges(self, feedback: Feedback, rows: Array, when: int) -> Array:
-        if not feedback.nudged.size:
-            return np.zeros((len(rows), len(feedback.coordinates.active)))
-        return feedback.nudges * ((rows >= 0) & (feedback.nudged[rows] == when))[:, None]
 
     def act(self, inputs: Array, *, lasting: bool) -> None:
         """Run the mechanisms. The paper's format reports nothing, and runs only for good."""

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from unmodeled._simulate.feedback import AFTER, BEFORE
 from unmodeled._simulate.feedback_kernel import correction, exchange, feedback_at, move
 from unmodeled._simulate.inputs import DEGREE
 from unmodeled._simulate.native import (
@@ -125,7 +124,7 @@ def _before_a_row(m: int, d: int, job: Any, run: Any, row: int) -> None:
     own = feedback_at(job.feedback)
     if run.states or own.path:
         exchange(d, job, run, row)
-    if own.nudged and integers(own.nudged)[row] == BEFORE:
+    if run.nudge:
         move(m, d, job, run, run.nudge)
 
 
@@ -133,13 +132,12 @@ def _before_a_row(m: int, d: int, job: Any, run: Any, row: int) -> None:
 def _after_a_row(m: int, d: int, job: Any, run: Any, row: int, record: int) -> bool:
     """Says whether the state has changed."""
     own = feedback_at(job.feedback)
-    nudged = own.nudged != 0 and integers(own.nudged)[row] == AFTER
     if own.gains:
         recorded = run.output + 8 * (record - run.first_record) * integers(job.outputs)[0]
         move(m, d, job, run, correction(job, run, row, recorded))
-    if nudged:
-        move(m, d, job, run, run.nudge)
-    return nudged or own.gains != 0
+    if run.shocks:
+        move(m, d, job, run, run.shocks + 8 * row * integers(own.active)[0])
+    return run.shocks != 0 or own.gains != 0
 
 
 @outlined

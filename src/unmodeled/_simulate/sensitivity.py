@@ -37,10 +37,8 @@ def carry_differences(sim: Simulator, course: Course, block: int) -> None:
     fields = {name: engine.batch.expand(name) for name in engine.batch.expanded()}
     fields = {name: rows for name, rows in fields.items() if rows.dtype == float}
     ends, records = [*firsts[1:], sim.size], []
-    corrected = len(course.feedback.coordinates.active) if course.feedback else 0
     for first, end in zip(firsts, ends, strict=True):
-        stride = course.offsets[first + 1] - course.offsets[first]
-        records.append(_tangent(loop, slice(first, end), fields, block, stride, corrected))
+        records.append(_tangent(loop, course, slice(first, end), fields, block))
     loop.runs["tangent"][firsts] = [record.address for record in records]
     stop = np.full(sim.size, -1)
     stop[firsts] = course.stop[firsts]
@@ -51,48 +49,46 @@ def carry_differences(sim: Simulator, course: Course, block: int) -> None:
 
 
 def _tangent(
-    loop: CompiledLoop,
-    sims: slice,
-    fields: dict[str, Array],
-    block: int,
-    stride: int,
-    corrected: int,
+    loop: CompiledLoop, course: Course, sims: slice, fields: dict[str, Array], block: int
 ) -> Record:
     tape, engine, model = loop.tape, loop.engine, loop.engine.model
     width, states = sims.stop - sims.start - 1, 2 * model.nv + model.na
     tangents = _differences(loop.registers[sims, : tape.size + 1])
     tangents[: len(loop.variables)] = _differences(np.transpose(loop.variables)[sims])
-    edits = list(_edits(engine, sims, fields))
-    changing = sorted({direction for direction, *_ in edits})
-    causes = np.vstack(
-        [
-            _engine_differences(engine, sims),
-            np.zeros((tape.terms["effects"][0], width)),
-            np.eye(width)[changing],
-        ]
-    )
+    edits = np.concatenate([np.zeros((0, 5), np.int64), *_edits(engine, sims, fields)])
+    edits = edits[np.argsort(edits[:, 0], kind="stable")]
+    changing, firsts = np.unique(edits[:, 0], return_index=True)
+    causes = np.pad(_engine_differences(engine, sims), ((0, tape.terms["effects"][0]), (0, 0)))
+    feedback = course.feedback
+    nudges = np.zeros((len(feedback.coordinates.active) if feedback else 0, width))
+    if feedback and feedback.nudges.size:
+        nudges = _differences(feedback.nudges[sims])
     rings = [np.zeros((length, width)) for length in tape.delays.values()]
     probed = model.nq + model.nv + model.na + tape.terms["loads"][0]
     record = Record(
         TANGENT,
         **tape.terms,
-        edits=table([(changing.index(direction), *rest) for direction, *rest in edits]),
+        changing=changing,
+        spans=np.append(firsts, len(edits)),
+        edits=table(edits[:, 1:]),
+        kept=course.differences if feedback and feedback.keeps_states else 0,
+        nudges=nudges,
         directions=width,
         model_directions=len(changing),
         block=block,
         register_count=tape.size,
-        output_stride=stride,
+        output_stride=course.offsets[sims.start + 1] - course.offsets[sims.start],
         history=np.zeros((block, tape.size)),
         records=np.zeros(block, np.int64),
         tangents=tangents,
         causes=causes,
         rings=np.array([ring.ctypes.data for ring in rings], np.int64),
-        jacobian=np.zeros((states + tape.terms["loads"][0], len(causes))),
+        jacobian=np.zeros((states + tape.terms["loads"][0], len(causes) + len(changing))),
         product=np.zeros(states * max(width, 1)),
         saved=np.zeros(engine.batch.rows.shape[1]),
         nominal=np.zeros(probed),
         probe=np.zeros(probed),
-        corrected=np.zeros(corrected + 1),
+        corrected=np.zeros(len(nudges) + 1),
     )
     record.keep(rings)
     return record
@@ -113,10 +109,12 @@ def _engine_differences(engine: Engine, sims: slice) -> Array:
     return _differences(np.hstack([moved, engine.state["qvel"][sims], engine.state["act"][sims]]))
 
 
-def _edits(engine: Engine, sims: slice, fields: dict[str, Array]) -> Iterator[tuple[int, ...]]:
+def _edits(engine: Engine, sims: slice, fields: dict[str, Array]) -> Iterator[Array]:
     """Each number of the model that a direction changes: the direction, the place and the bits."""
     for name, rows in fields.items():
         first, others = rows[sims.start], rows[sims.start + 1 : sims.stop]
-        for direction, index in zip(*np.nonzero(others != first), strict=True):
-            place = place_row(engine.model, engine.scene, (name, int(index)))
-            yield int(direction), *place, int(others[direction, index].view(np.int64))
+        directions, indices = np.nonzero(others != first)
+        if len(indices):
+            place = place_row(engine.model, engine.scene, (name, 0))
+            places = place + np.outer(indices, [0, 0, first.itemsize])
+            yield np.column_stack([directions, places, others[directions, indices].view(np.int64)])

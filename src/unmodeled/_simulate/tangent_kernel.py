@@ -3,8 +3,8 @@
 The tape's derivatives are exact, and are taken at every step. The engine's are finite differences
 of one step, taken once in the middle of each block of steps, and used throughout the block.
 
-A direction is a column. The rows of `causes` are what a step of the engine depends on: its state,
-what the tape writes into it, and a row for each direction that changes the model.
+A direction is a column. The rows of `causes` are the engine's state and what the tape writes into
+it. The engine's Jacobian has a column for each, and then for each direction that changes the model.
 """
 
 import math
@@ -25,8 +25,12 @@ from unmodeled._simulate.tape_kernel import (
 )
 
 TANGENT = struct(
-    # Tables. `Tape` has the first five, and `edits` is (direction, place, bits of the value).
-    "prologue stepping observing loads effects edits "
+    # Tables, as `Tape` has them.
+    "prologue stepping observing loads effects "
+    # The directions that change the model, and where the `edits` (place, bits) of each begin.
+    "changing spans edits "
+    # At the rows of a path: (rows, active, directions) before each, and what they start from again.
+    "kept nudges "
     "directions model_directions block filled register_count output_stride "
     # (block, registers) as they were at each step, and the record that each step gave, or -1.
     "history records "
@@ -88,11 +92,11 @@ def _chain(job: Any, own: Any, table: int, registers: int) -> None:
 @outlined
 def _swap_model(m: int, d: int, own: Any, direction: int) -> None:
     """Give the model one direction's values. To do it again puts its own back."""
-    rows = integers(own.edits)
-    for i in range(1, 1 + 5 * rows[0], 5):
-        if rows[i] == direction:
-            number = integers(address_of(m, d, rows[i + 1], rows[i + 2], rows[i + 3]))
-            number[0], rows[i + 4] = rows[i + 4], number[0]
+    rows, spans = integers(own.edits), integers(own.spans)
+    if direction >= 0:
+        for i in range(1 + 4 * spans[direction], 1 + 4 * spans[direction + 1], 4):
+            number = integers(address_of(m, d, rows[i], rows[i + 1], rows[i + 2]))
+            number[0], rows[i + 3] = rows[i + 3], number[0]
 
 
 @outlined
@@ -157,14 +161,22 @@ def _linearise(m: int, d: int, job: Any, run: Any, own: Any) -> None:
 
 
 @outlined
+def _through_the_engine(job: Any, own: Any, row: int, target: int) -> None:
+    """The differences that one row of the Jacobian makes of the causes."""
+    count = 2 * job.nv + job.na + integers(own.effects)[0]
+    weights = own.jacobian + 8 * row * (count + own.model_directions)
+    _combine(target, weights, own.causes, count, own.directions)
+    for i in range(own.model_directions):
+        doubles(target)[integers(own.changing)[i]] += doubles(weights)[count + i]
+
+
+@outlined
 def _through_the_tape(job: Any, own: Any, registers: int, observing: bool) -> None:
     width, states = own.directions, 2 * job.nv + job.na
-    causes = states + integers(own.effects)[0] + own.model_directions
     steps, observed = integers(job.step_loads), integers(job.observe_loads)
     for i in range(steps[0] + (observed[0] if observing else 0)):
         register = steps[2 * i + 1] if i < steps[0] else observed[2 * (i - steps[0]) + 1]
-        weights = own.jacobian + 8 * causes * (states + i)
-        _combine(own.tangents + 8 * width * register, weights, own.causes, causes, width)
+        _through_the_engine(job, own, states + i, own.tangents + 8 * width * register)
     _chain(job, own, own.stepping, registers)
     if observing:
         _chain(job, own, own.observing, registers)
@@ -187,8 +199,12 @@ def _reset(job: Any, own: Any, row: int) -> None:
     count, given = job.nq + job.nv + job.na + integers(feedback.registers)[0], False
     for i in range(count):
         given |= not math.isnan(doubles(feedback.path)[row * count + i])
-    for i in range(integers(feedback.active)[0] * given):
-        _combine(_of_the_state(job, own, i), 0, 0, 0, own.directions)
+    active, width = integers(feedback.active)[0], own.directions
+    for i in range(active * given):
+        differences = _of_the_state(job, own, i)
+        if own.kept:
+            _copy(own.kept + 8 * width * (row * active + i), differences, width)
+        _copy(differences, own.nudges + 8 * width * i, width)
 
 
 @outlined
@@ -205,8 +221,7 @@ def _correct(job: Any, run: Any, own: Any, row: int, recorded: int) -> None:
 @outlined
 def _propagate(job: Any, run: Any, own: Any, registers: int, record: int) -> None:
     width, states, effects = own.directions, 2 * job.nv + job.na, integers(own.effects)
-    causes, row = states + effects[0] + own.model_directions, 8 * width
-    due = -1
+    row, due = 8 * width, -1
     if job.feedback and record >= 0:
         due = integers(feedback_at(job.feedback).rows)[record]
     if due >= 0 and feedback_at(job.feedback).path:
@@ -228,7 +243,7 @@ def _propagate(job: Any, run: Any, own: Any, registers: int, record: int) -> Non
     for i in range(effects[0]):
         _copy(own.causes + row * (states + i), own.tangents + row * effects[2 * i + 1], width)
     for i in range(states):
-        _combine(own.product + row * i, own.jacobian + 8 * causes * i, own.causes, causes, width)
+        _through_the_engine(job, own, i, own.product + row * i)
     _copy(own.causes, own.product, states * width)
     updates = integers(job.updates)
     for i in range(1, 1 + 2 * updates[0], 2):

@@ -32,7 +32,7 @@ _SECTIONS = ("prologue", "stepping", "observing")
 _STEPPING, _OBSERVING = 1, 2
 
 
-def table(rows: Sequence[Any]) -> Array:
+def table(rows: Sequence[Any] | Array) -> Array:
     return np.concatenate([[len(rows)], np.ravel(rows)]).astype(np.int64)
 
 

@@ -42,10 +42,10 @@ RUN = struct(
     "row last_row first_record record last_record "
     # Addresses of its own arrays. `tangent` is that of a `TANGENT`, or 0.
     "registers addresses output engine_state sensed tangent "
-    # For a feedback: its nudge, where the state of row 0 would be kept, and space to work in.
-    "nudge states scratch "
+    # For a feedback: its nudge, where the shock and the state of row 0 would be, and spare space.
+    "nudge shocks states scratch "
     # Threads write to different runs, which must not share a line of the processor's cache.
-    "_0 _1 _2 _3"
+    "_0 _1 _2"
 )
 job_at, run_at = record_at(JOB), record_at(RUN)
 RUN_BYTES = RUN.itemsize

@@ -1,5 +1,6 @@
 """`unmodeled plan`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,10 @@ def plan(
     horizon: Annotated[float, Option("--horizon", metavar="SECONDS", help="How long to plan for.")],
     out: Annotated[Path, Option("--out", metavar="FILE", help="The log of inputs to write.")],
     keep: options.Keep = None,
+    min_chance: Annotated[
+        float,
+        Option("--min-chance", metavar="P", help="Below this, write no plan and exit with 3."),
+    ] = 0.5,
     limit: options.Limit = None,
     scene: options.OtherScene = None,
     keyframe: options.Keyframe = None,
@@ -46,6 +51,7 @@ def plan(
                 goal=goal,
                 keep=options.all_of(keep or []),
                 horizon=horizon,
+                min_chance=min_chance,
                 limits=options.limits(limit or ()),
                 scene=scene,
                 keyframe=keyframe,
@@ -55,10 +61,17 @@ def plan(
                 force=force,
                 progress=listener,
             )
-        if plot:
+        if plot and made.success >= min_chance:
             made.plot(plot, force=force)
     warn(made.warnings)
     if json:
         print_json(made.to_json())
-    else:
+    if made.success < min_chance:
+        print(
+            f"No plan was written: the best has a chance of {made.success:.0%}, and --min-chance "
+            f"is {min_chance:.0%}.",
+            file=sys.stderr,
+        )
+        raise SystemExit(3)
+    if not json:
         show_plan(made, out)
