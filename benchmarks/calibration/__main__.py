@@ -18,7 +18,7 @@ _RANGES = (0, 0.5), (0.5, 0.8), (0.8, 1.01)
 
 
 def _chances(rows: list[dict[str, Any]]) -> str:
-    parts = []
+    parts, rows = [], [row for row in rows if "stated" in row]
     for low, high in _RANGES:
         if own := [(r["stated"], r["succeeded"]) for r in rows if low <= r["stated"] < high]:
             stated, observed = np.mean(own, axis=0)

@@ -83,7 +83,9 @@ class Process:
         steps = np.arange(round(time[-1] / dt) + 1) * dt
         for t, now in zip(steps, u[np.searchsorted(time, steps + dt / 2) - 1], strict=True):
             rate = self.rate(x[-1], now, *truth.values())
-            x.append(x[-1] + dt * (rate + self.usual * extra(t, x[-1], rate)))
+            more = self.usual * extra(t, x[-1], rate)
+            midway = x[-1] + dt / 2 * (rate + more)
+            x.append(x[-1] + dt * (self.rate(midway, now, *truth.values()) + more))
         return np.interp(time, steps, x[:-1])
 
 

@@ -11,7 +11,7 @@ from benchmarks.calibration.plants import BLOCK, SMOOTH, Extra
 from benchmarks.mystery.folder import write_table
 
 CONDITIONS = ("white", "coloured", "disturbed", "missing", "contact", "beyond")
-_ROWS, _HELD, _AHEAD = 150, 10, 15
+_ROWS, _HELD, _AHEAD, _PLANS_ONE_IN = 150, 10, 15, 4
 
 
 def _slow(rng: np.random.Generator, rows: float) -> np.ndarray:
@@ -55,8 +55,11 @@ def trial(condition: str, seed: int, work: Path) -> dict[str, Any]:
     found = model.parameters
     row = {
         "held": [found[name].lo <= x <= found[name].hi for name, x in truth.items()],
+        "errors": [found[name].median / x - 1 for name, x in truth.items()],
         "widths": [(found[name].hi - found[name].lo) / x for name, x in truth.items()],
     }
+    if seed % _PLANS_ONE_IN and condition != "beyond":
+        return row
 
     # The goal is where some inputs lead in the model's own forecast, which knows no truth.
     limits = limits * (2.5 if condition == "beyond" else 0.8)

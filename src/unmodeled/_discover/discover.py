@@ -18,11 +18,10 @@ from unmodeled._discover.sparse import library, sparse_fits
 from unmodeled._discover.structure import Structure, Term
 from unmodeled._estimate.linearise import BlownUpError
 from unmodeled._estimate.shooting import shot_again
-from unmodeled._estimate.stepping import Wishes, best_stepping
+from unmodeled._estimate.stepping import Wishes, best_stepping, flowing
 from unmodeled._physics.engine_parameters import fitted_value
 
 _CALIBRATIONS, _CARRIED, _SIMPLER, _RUNNERS_UP = 4, 6, 2, 7
-_SUBSTEPS, _FEW_ROWS = 4, 1500
 # In nats: a gain that makes a new linear model worth its cost, and gains that earn another round.
 _OUTDATED, _PROGRESS, _PROGRESS_AT_THE_END = 150.0, 3.0, 15.0
 _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
@@ -266,14 +265,10 @@ def discover(
 
 
 def finely_stepped(plain: Candidate, wishes: Wishes) -> Candidate:
-    """With no scene, a law that flows between the rows needs several steps for each."""
-    setup = plain.setup
-    settled = wishes.substeps or not wishes.open or plain.base.mechanisms
-    if settled or setup.data.scenes[0].model.nv or setup.stepping.substeps >= _SUBSTEPS:
+    stepping = flowing(plain.fit.observer, wishes)
+    if plain.base.mechanisms or stepping == plain.setup.stepping:
         return plain
-    substeps = _SUBSTEPS ** (2 if plain.fit.observer.shape[0] < _FEW_ROWS else 1)
-    finer = replace(setup, stepping=replace(setup.stepping, substeps=substeps))
-    return plain.with_fit(finer.start(plain.base, plain.kept))
+    return plain.with_fit(replace(plain.setup, stepping=stepping).start(plain.base, plain.kept))
 
 
 def _of_second_order(plain: Candidate, best: Candidate, wishes: Wishes) -> Candidate | None:

@@ -26,6 +26,7 @@ from unmodeled._estimate.stepping import (
     affordable,
     best_stepping,
     final_stepping,
+    flowing,
     stable_start,
 )
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -108,6 +109,8 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     rows = int(np.clip(_SEARCHED / (size**2 + 100), _FEWEST_ROWS, _MOST_ROWS))
     setup = replace(whole, data=excerpt(data, rows))
     _begin(setup, "fitting the scene's own parameters", *_CALIBRATING)
+    if program.mechanisms and not method.stepping:
+        setup = replace(setup, stepping=flowing(setup.observer(program), wishes))
     setup, fit = stable_start(setup, program, method.guess, wishes)
     if len(fit.point) or fit.problem.discrete:
         setup, fit = best_stepping(setup, converge(fit, rng), wishes)

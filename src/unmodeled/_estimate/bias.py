@@ -16,10 +16,12 @@ from unmodeled._estimate.problem import Fit
 from unmodeled._estimate.slopes import LeastSquares
 from unmodeled._types import Array
 
-_BY_DEGREE = np.array([1.5, 2.0, 1.0, 1.0, 0.5, 0.5])
+_BY_DEGREE = np.array([2.0, 3.5, 1.0, 1.0, 0.5, 0.5])
 """The prior's scale for each of a function's orthonormal polynomials."""
 _AMPLITUDES = np.geomspace(0.3, 300, 13)
-_PRICE, _MOST_SIGNALS, _ROUNDS = 4.0, 5, 2
+_MOST_SIGNALS = 5
+_PRICES = 0.0, 1.0, 2.5
+"""In nats, of a function in each round. The noise is fitted again between rounds."""
 
 
 @dataclass(frozen=True)
@@ -36,31 +38,43 @@ class Bias:
 
 
 def bias_of(fit: Fit, noise: Coloured) -> Bias:
-    linear, size = LeastSquares.of(fit), len(fit.point)
+    """Noise that is fitted to a function hides it, so each account of the misfit has its own."""
+    linear, functions = LeastSquares.of(fit), list(_functions(fit))
     errors = np.concatenate([np.nan_to_num(fit.misfit.errors)[..., None], linear.of_errors], axis=2)
+    accounts = (_account(linear, errors, noise, own) for own in ([], functions))
+    return min(accounts, key=lambda account: account[0])[1]
+
+
+def _account(
+    linear: LeastSquares, errors: Array, noise: Coloured, functions: list[tuple[Array, Array]]
+) -> tuple[float, Bias]:
+    """By those of the `functions` that are needed, with its negative log evidence."""
+    fit, size = linear.fit, len(linear.precision)
     drift, offset = noise.causes(errors)
-    functions = list(_functions(fit))
     pull = linear.precision * (fit.point - fit.problem.centre)
-    for turn in range(_ROUNDS):
+    prices = _PRICES if functions else _PRICES[-2:]
+    for price in prices:
         none = np.zeros((*offset.shape[:2], len(_BY_DEGREE)))
         z, slopes = np.split(noise.whitened(drift, offset), [1], axis=1)
         groups = [
             noise.whitened(change[..., None] * basis[:, None], none) for change, basis in functions
         ]
-        chosen = _relevant(z[:, 0], slopes, linear.precision, groups)
+        chosen = _relevant(z[:, 0], slopes, linear.precision, groups, price)
         design = np.hstack([slopes, *(groups[i] * amplitude for i, amplitude in chosen.items())])
         precision = np.pad(linear.precision, (0, design.shape[1] - size), constant_values=1)
         covariance = _inverse(design.T @ design + np.diag(precision))
-        step = -covariance @ (design.T @ z[:, 0] + np.pad(pull, (0, design.shape[1] - size)))
-        if turn < _ROUNDS - 1:
+        gradient = design.T @ z[:, 0] + np.pad(pull, (0, design.shape[1] - size))
+        step = -covariance @ gradient
+        if price < prices[-1]:
             weights = np.append(1, step[:size])[:, None]
             left, sizes = drift @ weights, step[size:].reshape(-1, len(_BY_DEGREE))
             for (i, amplitude), own in zip(chosen.items(), sizes, strict=True):
                 change, basis = functions[i]
                 left += (amplitude * change * (basis @ own)[:, None])[..., None]
             noise = noise.refitted(left, offset @ weights)
+    cost = ((z**2).sum() + gradient @ step - np.linalg.slogdet(covariance)[1]) / 2
     decided = size - np.diag(covariance)[:size] @ linear.precision
-    return Bias(
+    return cost + noise.filter.log_deviations.sum() + prices[-1] * len(chosen), Bias(
         fit.point + step[:size],
         covariance[:size, :size] * _for_unknown_noise(noise, decided),
         linear.covariance * fit.widening**2,
@@ -81,7 +95,9 @@ def _inverse(curvature: Array) -> Array:
     return np.linalg.inv(curvature / scale + 1e-12 * np.eye(len(root))) / scale
 
 
-def _relevant(z: Array, slopes: Array, precision: Array, groups: list[Array]) -> dict[int, float]:
+def _relevant(
+    z: Array, slopes: Array, precision: Array, groups: list[Array], price: float
+) -> dict[int, float]:
     """By place, the groups of columns that are worth their price, and their amplitudes."""
     chosen, design = dict[int, float](), slopes
     while len(chosen) < len(groups):
@@ -99,7 +115,7 @@ def _relevant(z: Array, slopes: Array, precision: Array, groups: list[Array]) ->
                 ).sum(1) / 2
                 trials[i] = nats.max(), float(np.sqrt(variances[nats.argmax(), 0]))
         best = max(trials, key=trials.__getitem__, default=-1)
-        if best < 0 or trials[best][0] < _PRICE:
+        if best < 0 or trials[best][0] < (_PRICES[-1] if chosen else price):
             break
         chosen[best] = trials[best][1]
         design = np.hstack([design, groups[best] * chosen[best]])
@@ -109,17 +125,21 @@ def _relevant(z: Array, slopes: Array, precision: Array, groups: list[Array]) ->
 def _functions(fit: Fit) -> Iterator[tuple[Array, Array]]:
     """A source's change of the state (rows, n), with polynomials (rows, degrees) of each signal.
 
-    The signals are the states and inputs that go most with the source's own.
+    The signals are the states, inputs and readings' rates that go most with the source's own.
     """
     observer, linear = fit.observer, fit.filter.linear
-    states, inputs = np.zeros(linear.drift.shape), dict[str, Array]()
-    for section, path in zip(observer.sections, fit.paths, strict=True):
+    before, inputs = np.zeros(linear.drift.shape), dict[str, Array]()
+    for section, path in zip(observer.sections, fit.predicted, strict=True):
         own = section.coordinates.change(path, section.coordinates.origin)
-        states[section.rows, : own.shape[1]] = own
+        before[section.rows, : own.shape[1]] = own
         for channel, column in zip(section.system.inputs, section.inputs_at_rows.T, strict=True):
-            inputs.setdefault(channel.key, np.zeros(len(states)))[section.rows] = column
-    # What acts on the way to a row is known at the row before.
-    signals = np.roll(np.column_stack([states, *inputs.values()]), 1, axis=0)
+            inputs.setdefault(channel.key, np.zeros(len(before)))[section.rows] = column
+    # Only what was known at the row before may count, or the misfit would explain itself.
+    after = before - (fit.filter.K @ np.nan_to_num(fit.misfit.errors)[..., None])[..., 0]
+    signals = np.roll(np.column_stack([after, *inputs.values()]), 1, axis=0)
+    seconds = np.where(observer.intervals > 0, observer.intervals, np.inf)[:, None]
+    half = np.sum(observer.sections[0].coordinates.active < observer.system.scene.model.nv)
+    signals = np.hstack([signals, ((before - np.roll(after, 1, axis=0)) / seconds)[:, 2 * half :]])
     signals = np.nan_to_num((signals - signals.mean(axis=0)) / (signals.std(axis=0) + 1e-12))
     likeness = np.abs(signals.T @ signals) / len(signals)
     for change in (linear.G * np.sqrt(observer.intervals)[:, None, None]).swapaxes(0, 1):
@@ -128,9 +148,6 @@ def _functions(fit: Fit) -> Iterator[tuple[Array, Array]]:
         near = np.maximum(
             likeness[at],
             np.abs(faster @ signals) / (np.linalg.norm(faster) + 1e-12) / np.sqrt(len(signals)),
-        )
-        half = np.count_nonzero(
-            observer.sections[0].coordinates.active < observer.system.scene.model.nv
         )
         near[[at, at - half] if half <= at < 2 * half else [at]] = 2
         for i in np.argsort(-near, kind="stable")[:_MOST_SIGNALS]:

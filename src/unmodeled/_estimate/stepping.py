@@ -19,7 +19,7 @@ from unmodeled._simulate.engine import firm_friction
 from unmodeled._simulate.system import Stepping
 
 MOST_SUBSTEPS = 256
-_FINER = 4
+_FINER, _FEW_ROWS = 4, 1500
 _CLEAR_NATS = 5.0
 _LEAST_CUT = 0.03
 """The share of some channel's error that another stepping must take away."""
@@ -49,6 +49,17 @@ class Wishes:
         return Stepping(
             data.interval, self.substeps or (earlier.substeps if earlier else 1), smooth
         )
+
+
+def flowing(observer: Observer, wishes: Wishes) -> Stepping:
+    """With no scene, a law that flows between the rows needs several steps for each.
+
+    One step would often fit as well, but with rates that are off by half the change in a row.
+    """
+    now = observer.stepping
+    if not wishes.open or now.substeps >= _FINER or not _finer(observer, wishes):
+        return now
+    return replace(now, substeps=_FINER ** (2 if observer.shape[0] < _FEW_ROWS else 1))
 
 
 def stable_start(
@@ -145,7 +156,8 @@ def _finer(observer: Observer, wishes: Wishes) -> Stepping | None:
     """None where the step is the scene's or the user's, or the law goes from row to row."""
     system, substeps = observer.system, _FINER * observer.stepping.substeps
     longest = max(rows.steps[-1] for rows in observer.own_rows)
-    if wishes.substeps or system.scene.model.nv or (system.trace and not system.trace.timed):
+    by_rows = system.program.mechanisms and system.trace and not system.trace.timed
+    if wishes.substeps or system.scene.model.nv or by_rows:
         return None
     if substeps > MOST_SUBSTEPS or _FINER * longest > MOST_STEPS:
         return None
