@@ -25,9 +25,6 @@ def quaternion(*values):
 @pytest.mark.parametrize(
     ("columns", "expected"),
     [
-        ({"puck.x": 300 * WAVE}, "--unit 'puck.x=mm'"),
-        ({"elbow.pos": 40 * WAVE}, "--unit 'elbow.pos=deg'"),
-        (quaternion(0, 0, 0.2, 0.98), "x, y, z, w"),
         ({"puck.z": 0.76 * ONE}, "offset by 0.75 m"),
         ({"arm.y": 1.2 * ONE}, "offset by 0.2 m"),
         ({"motor": 0 * ONE, "elbow.pos": WAVE}, "motor is 0 throughout"),

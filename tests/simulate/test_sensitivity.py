@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from unmodeled._physics.channels import displace
 from unmodeled._simulate.inputs import Inputs
-from unmodeled._simulate.kinematics import displace
 from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Start

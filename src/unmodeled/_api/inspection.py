@@ -59,6 +59,7 @@ def inspect(
     scale: float | None = None,
     origin: Sequence[float] | None = None,
     up: str | None = None,
+    quaternions: str | None = None,
     pd: Mapping[str, Sequence[float]] | None = None,
 ) -> Inspection:
     """Read logs as `learn` would, and fit nothing."""
@@ -69,7 +70,7 @@ def inspect(
         "units": units,
     }
     given |= {"inputs": names(inputs), "ignore": names(ignore), "noise": noise, "pd": pd}
-    given |= {"fps": fps, "scale": scale, "origin": origin, "up": up}
+    given |= {"fps": fps, "scale": scale, "origin": origin, "up": up, "quaternions": quaternions}
     files, given = with_study(paths(logs), given)
     options = study_options(given)
     world = with_servos(open_scene(given["scene"], given["keyframe"]), options.pd)

@@ -10,9 +10,10 @@ from unmodeled._api.checks import suspicions
 from unmodeled._api.edits import current_belief
 from unmodeled._api.fitting import CHECKED, Inputs, fit
 from unmodeled._api.model import Model
-from unmodeled._api.reading import open_scene, overlaid, stepping_wishes, study_options
+from unmodeled._api.reading import open_scene, overlaid, study_options
 from unmodeled._api.study import study
 from unmodeled._api.study_file import with_study
+from unmodeled._api.training import stepping_wishes
 from unmodeled._api.work import PathLike, Paths, check_seconds, check_seed, names, paths
 from unmodeled._discover.learn import Method
 from unmodeled._estimate.budget import Budget
@@ -43,6 +44,7 @@ def learn(
     scale: float | None = None,
     origin: Sequence[float] | None = None,
     up: str | None = None,
+    quaternions: str | None = None,
     pd: Mapping[str, Sequence[float]] | None = None,
     interpolate: Iterable[str] = (),
     hold: Iterable[str] = (),
@@ -82,7 +84,7 @@ def learn(
         "units": units,
     }
     given |= {"inputs": names(inputs), "ignore": names(ignore), "noise": noise, "pd": pd}
-    given |= {"fps": fps, "scale": scale, "origin": origin, "up": up}
+    given |= {"fps": fps, "scale": scale, "origin": origin, "up": up, "quaternions": quaternions}
     given["fix"] = dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix))
     given |= {"free": names(free), "priors": priors or {}, "start_from": start_from}
     given |= {"interpolate": names(interpolate), "hold": names(hold), "substeps": substeps}

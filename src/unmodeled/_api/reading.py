@@ -1,16 +1,13 @@
 """A user's scene and reading options, as the arguments of an operation give them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from unmodeled._api.work import PathLike, names
-from unmodeled._errors import InputError, choices
-from unmodeled._estimate.stepping import MOST_SUBSTEPS, Wishes
-from unmodeled._logs.log import Channel
-from unmodeled._logs.options import ReadingOptions
-from unmodeled._logs.roles import as_input
+from unmodeled._errors import InputError
+from unmodeled._logs.options import MOST_SUBSTEPS, ReadingOptions
 from unmodeled._physics.scene import Scene
 
 
@@ -53,6 +50,7 @@ def study_options(given: Mapping[str, Any]) -> ReadingOptions:
         scale=given["scale"] or 0.0,
         origin=origin,
         up=given["up"] or "",
+        quaternions=given["quaternions"] or "",
         pd={name: list(gains) for name, gains in (given["pd"] or {}).items()},
         interpolate=names(given.get("interpolate", ())),
         hold=names(given.get("hold", ())),
@@ -72,26 +70,9 @@ def overlaid(stored: ReadingOptions, given: ReadingOptions) -> ReadingOptions:
         given.scale or stored.scale,
         given.origin or stored.origin,
         given.up or stored.up,
+        given.quaternions or stored.quaternions,
         {**stored.pd, **given.pd},
         (*given.interpolate, *(name for name in stored.interpolate if name not in given.hold)),
         (*given.hold, *(name for name in stored.hold if name not in given.interpolate)),
         given.substeps or stored.substeps,
     )
-
-
-def stepping_wishes(options: ReadingOptions, channels: Sequence[Channel], scene: Scene) -> Wishes:
-    inputs = {c.key: c.name for c in channels if c.role == "input"}
-    wanted: dict[str, bool] = {}
-    for flag, listed in (("--interpolate", options.interpolate), ("--hold", options.hold)):
-        for name in listed:
-            key, smooth = as_input(name, scene.names).key, flag == "--interpolate"
-            if key not in inputs:
-                hint = choices(name, inputs.values(), "inputs")
-                raise InputError(f"{flag} {name}: the logs have no such input. {hint}")
-            if wanted.setdefault(key, smooth) != smooth:
-                raise InputError(f"{name} is given to both --interpolate and --hold. Remove one.")
-    if options.substeps and scene.model.nv:
-        raise InputError(
-            "--substeps is for a model with no scene. Set the timestep in the scene's <option>."
-        )
-    return Wishes(wanted, options.substeps)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from unmodeled._api.edits import current_belief, edit_warnings
+from unmodeled._api.misreadings import refuse_misreadings
 from unmodeled._api.reading import overlaid
 from unmodeled._api.record import Record
 from unmodeled._api.transfer import in_scene, left_behind, transferred
@@ -53,6 +54,7 @@ def situate(
         belief = transferred(belief, record.scene, scene)
     options = overlaid(record.options, options)
     study = read_logs(logs, scene.names, options, belief.channels)
+    refuse_misreadings(study, scene)
     belief = _with_noise(belief, study)
     channels = belief.channels_with(study.channels)
     systems = [System(scene, h.program, channels, h.stepping) for h in belief.hypotheses]

@@ -1,14 +1,18 @@
 """From logs as they were read to data that can be fitted."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._errors import InputError
+from unmodeled._errors import InputError, choices
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.episode import Episode
-from unmodeled._logs.log import Log
+from unmodeled._estimate.stepping import Wishes
+from unmodeled._logs.log import Channel, Log
+from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
+from unmodeled._logs.roles import as_input
 from unmodeled._physics.scene import Scene
 
 # Two rows only fix where a log starts and how fast.
@@ -65,3 +69,21 @@ def _measured_rows(log: Log) -> int:
 def _only(log: Log, keys: set[str]) -> Log:
     channels = tuple(channel for channel in log.channels if channel.key in keys)
     return replace(log, channels=channels, values=log.columns(channels))
+
+
+def stepping_wishes(options: ReadingOptions, channels: Sequence[Channel], scene: Scene) -> Wishes:
+    inputs = {c.key: c.name for c in channels if c.role == "input"}
+    wanted: dict[str, bool] = {}
+    for flag, listed in (("--interpolate", options.interpolate), ("--hold", options.hold)):
+        for name in listed:
+            key, smooth = as_input(name, scene.names).key, flag == "--interpolate"
+            if key not in inputs:
+                hint = choices(name, inputs.values(), "inputs")
+                raise InputError(f"{flag} {name}: the logs have no such input. {hint}")
+            if wanted.setdefault(key, smooth) != smooth:
+                raise InputError(f"{name} is given to both --interpolate and --hold. Remove one.")
+    if options.substeps and scene.model.nv:
+        raise InputError(
+            "--substeps is for a model with no scene. Set the timestep in the scene's <option>."
+        )
+    return Wishes(wanted, options.substeps)

@@ -44,6 +44,10 @@ Origin = Annotated[
 Up = Annotated[
     str | None, Option("--up", metavar="AXIS", help="What is up in the log: z, y, -y...")
 ]
+Quaternions = Annotated[
+    str | None,
+    Option("--quaternions", metavar="ORDER", help="What qw, qx, qy, qz hold: wxyz or xyzw."),
+]
 Pd = Annotated[
     Texts,
     Option(
@@ -91,14 +95,20 @@ def reading(
 
 
 def tracking(
-    fps: float | None, scale: float | None, origin: str | None, up: str | None, pd: Texts
+    fps: float | None,
+    scale: float | None,
+    origin: str | None,
+    up: str | None,
+    quaternions: str | None,
+    pd: Texts,
 ) -> dict[str, Any]:
     def listed(text: str, place: str) -> list[float]:
         return [number(part, place) for part in text.split(",")]
 
     gains = {n: listed(text, f"--pd {n}={text}") for n, text in pairs(pd or (), "--pd").items()}
     place = None if origin is None else listed(origin, f"--origin {origin}")
-    return {"fps": fps, "scale": scale, "origin": place, "up": up, "pd": gains}
+    frame = {"scale": scale, "origin": place, "up": up, "quaternions": quaternions}
+    return {"fps": fps, **frame, "pd": gains}
 
 
 def warn_unless_contained() -> None:

@@ -6,9 +6,10 @@ import numpy as np
 
 from unmodeled._estimate.observer import Observer, Section
 from unmodeled._logs.log import Channel
+from unmodeled._physics.channels import order
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.coordinates import displace, displacement
-from unmodeled._simulate.kinematics import Kinematics, order
+from unmodeled._simulate.kinematics import Kinematics
 from unmodeled._types import Array
 
 _CORRECTIONS, _DAMPING, _LONGEST_STEP, _CLOSE = 12, 1e-6, 0.8, 1e-5

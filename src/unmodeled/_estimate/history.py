@@ -10,7 +10,7 @@ from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.first_path import posed
 from unmodeled._estimate.locate import known_data, locate
-from unmodeled._simulate.kinematics import order
+from unmodeled._physics.channels import order
 from unmodeled._types import Array
 
 _DRAWS, _MOST_ROWS = 6, 120

@@ -1,9 +1,9 @@
 """The error model: heavy-tailed, with a scale and a correlation time for each channel."""
 
 from collections.abc import Iterable, Sequence
+from math import lgamma
 
 import numpy as np
-from scipy.special import gammaln
 
 from unmodeled._types import Array
 
@@ -27,7 +27,7 @@ def weight(z: Array) -> Array:
 
 def surprise(errors: Array, scale: Array) -> Array:
     """The negative log density of each error."""
-    constant = gammaln(TAILS / 2) - gammaln((TAILS + 1) / 2) + np.log(TAILS * np.pi) / 2
+    constant = lgamma(TAILS / 2) - lgamma((TAILS + 1) / 2) + np.log(TAILS * np.pi) / 2
     return loss(errors / scale) + np.log(scale) + constant
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.footing import stood
 from unmodeled._estimate.outliers import outliers
+from unmodeled._physics.channels import body_of, order
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.actuators import Settling
 from unmodeled._simulate.coordinates import displace
-from unmodeled._simulate.kinematics import Kinematics, body_of, order
+from unmodeled._simulate.kinematics import Kinematics
 from unmodeled._types import Array
 
 _MOST_ROWS, _ROWS_AT_REST = 16, 6

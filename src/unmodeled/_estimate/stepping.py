@@ -14,11 +14,11 @@ from unmodeled._estimate.optimise import optimise
 from unmodeled._estimate.problem import Fit
 from unmodeled._estimate.setup import Setup
 from unmodeled._estimate.shooting import Forecaster
+from unmodeled._logs.options import MOST_SUBSTEPS
 from unmodeled._physics.program import Program
 from unmodeled._simulate.engine import firm_friction
 from unmodeled._simulate.system import Stepping
 
-MOST_SUBSTEPS = 256
 _FINER, _FEW_ROWS = 4, 1500
 _CLEAR_NATS = 5.0
 _LEAST_CUT = 0.03

@@ -12,7 +12,7 @@ from unmodeled._logs.clock import TIME_NAMES, read_time
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.log import Channel
 from unmodeled._logs.numeric import NumberReader
-from unmodeled._logs.table import Table
+from unmodeled._logs.table import Cells, Table
 from unmodeled._logs.units import conversion
 from unmodeled._types import Array
 
@@ -33,11 +33,12 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A log before its units are converted and its gaps are filled."""
+    """A log before units are converted and gaps filled. It is `timed` if its clock had a unit."""
 
     table: Table
     time: Array
     columns: tuple[Column, ...]
+    timed: bool
 
 
 def read_sheet(table: Table, headers: HeaderReader, warn: Callable[[str], None]) -> Sheet:
@@ -58,7 +59,7 @@ def read_sheet(table: Table, headers: HeaderReader, warn: Callable[[str], None])
         column = _read_column(table, numbers, headers, i, list(names.values()), warn)
         if column and (twin := columns.setdefault(column.channel.key, column)) is not column:
             raise InputError(_twice(table, twin.header, column.header))
-    return Sheet(table, time, tuple(columns.values()))
+    return Sheet(table, time, tuple(columns.values()), bool(unit) or numbers.is_text(clock))
 
 
 def _place(table: Table, column: int) -> str:
@@ -93,7 +94,7 @@ def _is_padding(table: Table, column: int, name: str, warn: Callable[[str], None
     """Whether a column only numbers the rows, or has no name."""
     cells = table.columns[column]
     if _UNNAMED.fullmatch(name):
-        if not _counts_rows(cells) and not all(map(is_missing, cells)):
+        if not _counts_rows(cells) and not all(is_missing(str(cell)) for cell in cells):
             _about(table, column, warn)("skipped, as it has no name in the header.")
         return True
     if _INDEX.fullmatch(name) and _counts_rows(cells):
@@ -102,7 +103,9 @@ def _is_padding(table: Table, column: int, name: str, warn: Callable[[str], None
     return False
 
 
-def _counts_rows(cells: tuple[str, ...]) -> bool:
+def _counts_rows(cells: Cells) -> bool:
+    if not isinstance(cells, tuple):
+        return bool(np.all(np.diff(cells) == 1))
     if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
         return False
     return bool(np.all(np.diff([int(cell) for cell in cells]) == 1))
@@ -120,7 +123,8 @@ def _read_column(
     note = _about(table, column, warn)
     is_text = numbers.is_text(column)
     try:
-        channel = headers.channel(header, names, (lambda _: None) if is_text else note)
+        tell = (lambda _: None) if is_text else note
+        channel = headers.channel(header, names, tell, is_input=header in table.inputs)
     except InputError as error:
         if not is_text:
             raise InputError(f"{place}: {error}") from None

@@ -63,10 +63,10 @@ class HeaderReader:
         return not ignoring
 
     def option(self, flag: str, options: Iterable[str], header: str) -> str | None:
-        """The one of a flag's `options` that names this column."""
+        """The one of a flag's `options` that names this column most closely."""
         matches = self._matching(options, header)
         self._used |= {(flag, option) for option in matches}
-        return next(iter(matches), None)
+        return min(matches, key=lambda option: ("*" in option, -len(option)), default=None)
 
     def unit(
         self, header: str, fallback: str, warn: Callable[[str], None], *, clock: bool = False
@@ -88,13 +88,20 @@ class HeaderReader:
         return chosen
 
     def channel(
-        self, header: str, neighbours: Collection[str], warn: Callable[[str], None]
+        self,
+        header: str,
+        neighbours: Collection[str],
+        warn: Callable[[str], None],
+        *,
+        is_input: bool = False,
     ) -> Channel | None:
         """What a column means, or None if it is to be skipped. `neighbours` are its log's names."""
         name = self.rename(header)[0]
         if stored := self._stored(name):
             return stored
-        if self.option("--input", self.options.inputs, header):
+        if self.option("--input", self.options.inputs, header) or (
+            is_input and not (self._known or self._renaming(header))
+        ):
             return as_input(name, self.scene)
         try:
             channel = resolve(name, self.scene)

@@ -50,7 +50,8 @@ class ActuatorInfo:
 class SceneNames:
     """The named parts of a scene. `joints` maps each to "hinge", "slide", "ball" or "free".
 
-    `tips` are the moving bodies that carry no other. `mocap` has the first pose of each mocap body.
+    `tips` are the moving bodies that carry no other, and `free` those with a free joint. `mocap`
+    has the first pose of each mocap body, and `ranges` the limits of the joints that have any.
     """
 
     bodies: tuple[str, ...] = ()
@@ -60,6 +61,18 @@ class SceneNames:
     sensors: Mapping[str, SensorInfo] = field(default_factory=dict)
     tips: tuple[str, ...] = ()
     mocap: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    free: tuple[str, ...] = ()
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def subject(self) -> str:
+        """The one body that a nameless pose can be of, or ""."""
+        return next((own[0] for own in (self.free, self.tips) if len(own) == 1), "")
+
+    def sensor_of(self, unit: str, size: int = 3) -> str:
+        """The only sensor of this unit and size, or ""."""
+        fitting = [n for n, info in self.sensors.items() if (info.unit, info.size) == (unit, size)]
+        return fitting[0] if len(fitting) == 1 else ""
 
     @cached_property
     def controls(self) -> dict[str, Control]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._errors import InputError
 from unmodeled._logs.cells import Mark, is_missing, number
-from unmodeled._logs.table import Table
+from unmodeled._logs.table import Cells, Table
 from unmodeled._logs.units import is_unit
 from unmodeled._types import Array
 
@@ -24,7 +24,7 @@ class NumberReader:
     def is_text(self, column: int) -> bool:
         """Whether most of what a column holds is not numbers."""
         cells = self._table.columns[column]
-        if _plain(cells) is not None:
+        if not isinstance(cells, tuple) or _plain(cells) is not None:
             return False
         filled = [cell for cell in _split_unit(cells)[0] if not is_missing(cell)]
         words = sum(number(cell, ".") is None and number(cell, ",") is None for cell in filled)
@@ -32,22 +32,25 @@ class NumberReader:
 
     def read(self, column: int) -> tuple[Array, str]:
         """A column's values, NaN where missing, and the unit that its cells end in, if any."""
-        cells: Sequence[str] = self._table.columns[column]
-        values, unit = _plain(cells), ""
-        if values is None or ("," in self._marks and "." in "".join(cells)):
-            cells, unit = _split_unit(cells)
-            marks = _marks_shown(cells) or self._marks
-            values = np.array([self._cell(c, row, column, marks) for row, c in enumerate(cells)])
+        cells, unit = self._table.columns[column], ""
+        if not isinstance(cells, tuple):
+            values = cells
+        elif (plain := _plain(cells)) is None or ("," in self._marks and "." in "".join(cells)):
+            bare, unit = _split_unit(cells)
+            marks = _marks_shown(bare) or self._marks
+            values = np.array([self._cell(c, row, column, marks) for row, c in enumerate(bare)])
+        else:
+            values = plain
         for row in np.flatnonzero(np.isinf(values))[:1]:
             raise InputError(
-                f"{self._table.place(row, column)}: {cells[row]!r} is not finite. "
+                f"{self._table.place(row, column)}: {str(cells[row])!r} is not finite. "
                 "Empty the cell if nothing was measured."
             )
         return values, unit
 
     @cached_property
     def _marks(self) -> set[Mark]:
-        columns = self._table.columns
+        columns = [cells for cells in self._table.columns if isinstance(cells, tuple)]
         if not any("," in "".join(cells) for cells in columns):
             return {"."}
         shown = set().union(*(_marks_shown(_split_unit(cells)[0]) for cells in columns))
@@ -72,6 +75,15 @@ class NumberReader:
             f"{self._table.place(row, column)}: {cell!r} could be {point:g} or {comma:g}. "
             "Save the file with decimal points and no thousands separators."
         )
+
+
+def plain_mark(cells: Cells) -> str | None:
+    """The decimal mark that a column of ordinary numbers proves, or "" if it has none at all."""
+    texts = [*map(str, cells)]
+    marks = {mark for mark in ".," if mark in "".join(texts)}
+    if _plain([text.replace(",", ".") for text in texts]) is None:
+        return None
+    return "".join(marks) if len(marks) < 2 and marks == _marks_shown(texts) else None
 
 
 def _plain(cells: Sequence[str]) -> Array | None:

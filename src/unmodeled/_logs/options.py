@@ -6,6 +6,7 @@ from typing import Any
 
 from unmodeled._errors import InputError
 
+MOST_SUBSTEPS = 256
 _FORMS = {
     "--column": "HEADER=CHANNEL",
     "--unit": "CHANNEL=UNIT",
@@ -29,6 +30,7 @@ class ReadingOptions:
     scale: float = 0.0
     origin: tuple[float, ...] = ()
     up: str = ""
+    quaternions: str = ""
     pd: Mapping[str, Sequence[float]] = field(default_factory=dict)
     interpolate: tuple[str, ...] = ()
     hold: tuple[str, ...] = ()
@@ -49,6 +51,7 @@ class ReadingOptions:
             scale=float(data.get("scale", 0)),
             origin=tuple(data.get("origin", ())),
             up=str(data.get("up", "")),
+            quaternions=str(data.get("quaternions", "")),
             pd=dict(data.get("pd", {})),
             interpolate=tuple(data.get("interpolate", ())),
             hold=tuple(data.get("hold", ())),

@@ -13,8 +13,9 @@ from unmodeled._logs.clock import merge_repeats
 from unmodeled._logs.columns import Column, Sheet, read_sheet
 from unmodeled._logs.frames import reframed
 from unmodeled._logs.headers import HeaderReader
-from unmodeled._logs.log import Channel, Log
+from unmodeled._logs.log import QUATERNION, Channel, Log
 from unmodeled._logs.names import SceneNames
+from unmodeled._logs.occlusion import with_gaps
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.sources import read_tables
 from unmodeled._logs.tidy import hold_inputs, smooth_quaternions
@@ -26,7 +27,8 @@ class Study:
     """Logs, and the union of their channels.
 
     `noise` is by `Channel.key`, in each channel's unit. `missing` has, for each log, the number of
-    empty cells by channel name. `labelled` has the keys of the channels whose unit was given.
+    empty cells by channel name. `unlabelled` has for each the keys of the channels whose unit,
+    or order in a quaternion, was assumed. "time" stands for its clock.
     """
 
     logs: tuple[Log, ...]
@@ -34,7 +36,7 @@ class Study:
     noise: dict[str, float]
     missing: tuple[dict[str, int], ...]
     warnings: tuple[str, ...]
-    labelled: frozenset[str] = frozenset()
+    unlabelled: tuple[frozenset[str], ...] = ()
 
 
 def read_logs(
@@ -52,10 +54,11 @@ def read_logs(
     sheets, parts = list[Sheet](), list[str]()
     for file, name in zip(files, names, strict=True):
         for table in read_tables(file, headers, warn):
-            if table.up and not options.up:
+            if table.up == "y" and not options.up:
                 warn(f"{table.path}: its {table.up} axis is taken to be up. If not, give --up z.")
             sheet = read_sheet(table, headers, warn)
-            sheets.append(replace(sheet, columns=reframed(sheet.columns, options, table.up)))
+            own = with_gaps(sheet.columns, table.name, warn)
+            sheets.append(replace(sheet, columns=reframed(own, options, table, scene)))
             parts.append(f"{name}#{table.part}" if table.part else name)
     columns = [column for sheet in sheets for column in sheet.columns]
     channels = _union(columns)
@@ -80,8 +83,17 @@ def read_logs(
             for sheet in sheets
         ),
         warnings=tuple(dict.fromkeys(warnings)),
-        labelled=frozenset(column.channel.key for column in columns if column.unit),
+        unlabelled=tuple(_unlabelled(sheet, options) for sheet in sheets),
     )
+
+
+def _unlabelled(sheet: Sheet, options: ReadingOptions) -> frozenset[str]:
+    keys = {
+        c.channel.key
+        for c in sheet.columns
+        if not (c.unit or (options.quaternions and c.channel.part in QUATERNION))
+    }
+    return frozenset(() if sheet.table.defined else keys | (set() if sheet.timed else {"time"}))
 
 
 def _unique_names(files: list[Path]) -> list[str]:
@@ -224,7 +236,7 @@ def _log(
         warn(f"{sheet.table.name}: {message}")
 
     channels = tuple(replace(union[c.channel.key], name=c.channel.name) for c in sheet.columns)
-    values = np.empty((len(sheet.time), len(channels)))
+    values = np.empty((len(sheet.time), len(channels)), order="F")
     for i, column in enumerate(sheet.columns):
         values[:, i] = conversions[column](column.values)
     time, values = merge_repeats(sheet.table, sheet.time, values, [c.name for c in channels])

@@ -1,101 +1,80 @@
 """From a file of any format to a table for each episode in it."""
 
 import re
-import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from unmodeled._errors import InputError, choices
-from unmodeled._logs.cells import number
-from unmodeled._logs.formats import arrays, capture, lerobot, ros
-from unmodeled._logs.formats.build import reading, table_of
+from unmodeled._logs.clock import unrounded
+from unmodeled._logs.formats import tables_in
 from unmodeled._logs.headers import HeaderReader
-from unmodeled._logs.table import Table, read_table
-from unmodeled._logs.text import read_lines
+from unmodeled._logs.numeric import NumberReader
+from unmodeled._logs.table import Table
+from unmodeled._types import Array
 
-_RECORDINGS = (b"\x89MCAP", b"#ROSBAG", b"SQLite format")
 _EPISODE = re.compile(r"(?i)(episode|trial|run|take)([ _]?(index|id|number|no))?")
-_FRAME = re.compile(r"(?i)frame([ _]?(index|id|number|no))?")
+_FRAME = re.compile(r"(?i)frame([ _]?(index|id|number|no|#))?")
 _FEWEST_ROWS = 3
 
 Warner = Callable[[str], None]
 
 
 def read_tables(path: Path, headers: HeaderReader, warn: Warner) -> list[Table]:
-    timed = (_timed(table, headers) for table in _tables(path, headers, warn))
-    return [episode for table in timed for episode in _episodes(table, headers, warn)]
+    timed = (_timed(table, headers) for table in tables_in(path, headers, warn))
+    episodes = (episode for table in timed for episode in _episodes(table, headers, warn))
+    return [_by_frames(episode, headers) for episode in episodes]
 
 
-def _tables(path: Path, headers: HeaderReader, warn: Warner) -> list[Table]:
-    def parse(lines: list[str]) -> Table:
-        return read_table(path, lines, headers.is_time, warn, framed=bool(headers.options.fps))
+def _frames(table: Table) -> int | None:
+    return next((i for i, header in enumerate(table.headers) if _FRAME.fullmatch(header)), None)
 
-    start = b""
-    if path.is_file():
-        with reading(path, "a log"), path.open("rb") as file:
-            start = file.read(16)
-    if start.startswith(_RECORDINGS) or (path / "metadata.yaml").is_file():
-        return [ros.table(path, headers.scene, warn)]
-    if (path.is_dir() or start.startswith(b"PAR1")) and (root := lerobot.root_of(path)):
-        return lerobot.tables(path, root, headers.scene)
-    if start.startswith(b"PAR1"):
-        return [table_of(path, arrays.parquet(path))]
-    if start.startswith(b"PK\x03\x04"):
-        with reading(path, "a workbook or a NumPy archive"), zipfile.ZipFile(path) as packed:
-            of_arrays = all(name.endswith(".npy") for name in packed.namelist())
-        return (
-            [arrays.archive(path, headers.is_time, warn)]
-            if of_arrays
-            else arrays.workbook(path, parse)
-        )
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        return arrays.workbook(path, parse)
-    lines = read_lines(path)
-    return [capture.table(path, lines) or parse(lines)]
+
+def _clock(table: Table, headers: HeaderReader) -> int:
+    return [*map(headers.is_time, table.headers)].index(True)
 
 
 def _timed(table: Table, headers: HeaderReader) -> Table:
     """With `--fps`, time comes from the frame's number, or else from the row's."""
-    has_time = any(map(headers.is_time, table.headers))
-    if has_time:
+    if any(map(headers.is_time, table.headers)):
         return table
     if not (fps := headers.options.fps):
         raise InputError(
             f"{table.name} has no column named time, t or timestamp. "
-            f"{choices('time', table.headers, 'columns')} Name it with --column 'HEADER=time'."
+            f"{choices('time', table.headers, 'columns')} Name it with --column 'HEADER=time', "
+            "or give the rows in a second with --fps."
         )
-    frames: list[float | None] = list(map(float, range(len(table.lines))))
-    if found := [i for i, header in enumerate(table.headers) if _FRAME.fullmatch(header)]:
-        frames, table = (
-            [number(cell, ".") for cell in table.columns[found[0]]],
-            table.without(found[0]),
-        )
-    time = tuple("" if frame is None else str(frame / fps) for frame in frames)
-    return replace(
-        table,
-        headers=("time", *table.headers),
-        units=("s", *table.units),
-        columns=(time, *table.columns),
-    )
+    if (at := _frames(table)) is None:
+        return table.with_first("time", "s", np.arange(len(table.lines)) / fps)
+    return table.without(at).with_first("time", "s", _numbers(table, at) / fps)
+
+
+def _by_frames(table: Table, headers: HeaderReader) -> Table:
+    """A frame's number is exact, where the time beside it was rounded."""
+    clock = _clock(table, headers)
+    if (at := _frames(table)) is None or headers.mentions(table.headers[at]):
+        return table
+    if (time := unrounded(_numbers(table, clock), _numbers(table, at))) is None:
+        return table
+    unit = NumberReader(table).read(clock)[1] or table.units[clock]
+    rest = table.without(max(at, clock)).without(min(at, clock))
+    return rest.with_first(table.headers[clock], unit, time)
 
 
 def _episodes(table: Table, headers: HeaderReader, warn: Warner) -> Iterator[Table]:
     """A column such as `episode` parts them, and so does a clock that goes back to its start."""
     for column, header in enumerate(table.headers):
         if _EPISODE.fullmatch(header) and not headers.mentions(header):
-            labels, rest = table.columns[column], table.without(column)
-            runs = [(label, len(list(rows))) for label, rows in groupby(labels)]
-            if len(runs) == len(set(labels)) <= len(labels) / _FEWEST_ROWS:
-                edges = np.cumsum([0, *(count for _, count in runs)]).tolist()
-                for (label, _), span in zip(runs, pairwise(edges), strict=True):
-                    yield rest.rows(*span, label) if len(runs) > 1 else rest
+            labels, rest = np.asarray(table.columns[column]), table.without(column)
+            edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist(), len(labels)]
+            if len(edges) - 1 == len(np.unique(labels)) <= len(labels) / _FEWEST_ROWS:
+                for first, end in pairwise(edges):
+                    label = str(labels[first]).removesuffix(".0")
+                    yield rest.rows(first, end, label) if len(edges) > 2 else rest
                 return
-    cells = table.columns[[*map(headers.is_time, table.headers)].index(True)]
-    time = np.array([_roughly(cell) for cell in cells])
+    time = _numbers(table, _clock(table, headers))
     edges = [0, *(np.flatnonzero(time[1:] < time[:-1]) + 1).tolist(), len(time)]
     whole = len(edges) == 2 or np.diff(edges).min() < _FEWEST_ROWS
     if whole or not (time[edges[1:-1]] <= time[1]).all():
@@ -105,8 +84,9 @@ def _episodes(table: Table, headers: HeaderReader, warn: Warner) -> Iterator[Tab
     yield from (table.rows(*span, str(i)) for i, span in enumerate(pairwise(edges), 1))
 
 
-def _roughly(cell: str) -> float:
+def _numbers(table: Table, column: int) -> Array:
+    """All NaN for a column of anything else, which is refused later if need be."""
     try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return np.nan
+        return NumberReader(table).read(column)[0]
+    except InputError:
+        return np.full(len(table.lines), np.nan)

@@ -77,6 +77,12 @@ def scene_names(model: mujoco.MjModel, ctrl: Array) -> SceneNames:
             for i in range(model.nbody)
             if model.body_mocapid[i] >= 0
         },
+        free=tuple(model.body(i).name for i in model.jnt_bodyid[model.jnt_type == 0]),
+        ranges={
+            model.joint(i).name: (float(low), float(high))
+            for i, (low, high) in enumerate(model.jnt_range)
+            if model.jnt_limited[i]
+        },
     )
 
 

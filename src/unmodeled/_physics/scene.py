@@ -18,6 +18,7 @@ from unmodeled._logs.names import Control, SceneNames
 from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import scene_names
 from unmodeled._physics.quiet import quiet
+from unmodeled._physics.urdf import load_urdf
 from unmodeled._types import Array
 
 Pair = tuple[int, int]
@@ -26,6 +27,7 @@ _NO_EQUALITY = int(mujoco.mjtDisableBit.mjDSBL_EQUALITY) | int(
     mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
 )
 _NO_CONTACT = int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+_URDF = re.compile(rb"<robot\b(?![\s\S]*<worldbody)")
 _NOT_KINDS = {"", "main", "visual", "collision"}
 
 
@@ -80,15 +82,14 @@ class Scene:
             raise InputError(
                 f"{path}: cannot read the scene ({error.strerror}). Give an MJCF or URDF file."
             ) from None
-        refers_to_files = path.suffix == ".mjz" or re.search(rb"\bfile\w*\s*=", text)
         try:
             with quiet:
-                if refers_to_files:
-                    return cls(mujoco.MjSpec.from_file(str(path.resolve())), keyframe)
-                return cls.from_xml(text.decode("utf-8-sig", errors="replace"), keyframe)
+                if path.suffix == ".mjz" or re.search(rb"\bfile\w*\s*=", text):
+                    return cls(_spec_of(path.resolve(), text), keyframe)
+                return _unpacked.__wrapped__(text, keyframe)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except (ValueError, mujoco.FatalError) as error:
+        except (ValueError, SyntaxError, mujoco.FatalError) as error:
             cause = " ".join(str(error).split()).rstrip(".")
             raise InputError(
                 f"{path}: MuJoCo cannot load this scene: {cause}. "
@@ -98,7 +99,7 @@ class Scene:
     def save(self, folder: Path) -> str:
         """Write one self-contained file into `folder`, and return its name."""
         if self._text:
-            name = "scene.urdf" if re.search(rb"<robot\b", self._text) else "scene.xml"
+            name = "scene.urdf" if _URDF.search(self._text) else "scene.xml"
             (folder / name).write_bytes(self._text)
             return name
         self._spec.encode(str(folder / "scene.mjz"), self.model)
@@ -111,7 +112,7 @@ class Scene:
             return Path(scratch, self.save(Path(scratch))).read_bytes()
 
     def __reduce__(self) -> tuple[Callable[..., "Scene"], tuple[Any, ...]]:
-        return _unpacked, (self.packed if self.present else b"", self.keyframe)
+        return (_unpacked, (self.packed, self.keyframe)) if self.present else (Scene, (None,))
 
     def spec(self) -> mujoco.MjSpec:
         """A copy to edit."""
@@ -140,7 +141,7 @@ class Scene:
 
     @property
     def xml(self) -> str:
-        return self._text.decode("utf-8-sig", errors="replace") or self._spec.to_xml()
+        return self._text.decode("utf-8-sig", "backslashreplace") or self._spec.to_xml()
 
     @cached_property
     def names(self) -> SceneNames | None:
@@ -265,9 +266,14 @@ class Scene:
 def _unpacked(packed: bytes, keyframe: str) -> Scene:
     if zipfile.is_zipfile(io.BytesIO(packed)):
         return Scene(mujoco.MjSpec.from_zip(io.BytesIO(packed)), keyframe)
-    return (
-        Scene.from_xml(packed.decode("utf-8-sig", "replace"), keyframe) if packed else Scene(None)
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, "scene.xml")).write_bytes(packed)
+        return Scene(_spec_of(file, packed), keyframe, packed)
+
+
+def _spec_of(file: Path, text: bytes) -> mujoco.MjSpec:
+    is_urdf = file.suffix != ".mjz" and _URDF.search(text)
+    return load_urdf(file) if is_urdf else mujoco.MjSpec.from_file(str(file))
 
 
 def _refuse_callbacks(model: mujoco.MjModel) -> None:

@@ -22,6 +22,7 @@ def inspect(
     scale: options.Scale = None,
     origin: options.Origin = None,
     up: options.Up = None,
+    quaternions: options.Quaternions = None,
     pd: options.Pd = None,
     json: options.Json = False,
 ) -> None:
@@ -30,7 +31,7 @@ def inspect(
         from unmodeled._api.inspection import inspect
 
         reading = options.reading(inputs, ignore, columns, units, noise)
-        reading |= options.tracking(fps, scale, origin, up, pd)
+        reading |= options.tracking(fps, scale, origin, up, quaternions, pd)
         inspection = inspect(logs, scene=scene, keyframe=keyframe, **reading)
     warn(inspection.warnings)
     if json:

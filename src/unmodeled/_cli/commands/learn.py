@@ -23,6 +23,7 @@ def learn(
     scale: options.Scale = None,
     origin: options.Origin = None,
     up: options.Up = None,
+    quaternions: options.Quaternions = None,
     pd: options.Pd = None,
     interpolate: Annotated[
         options.Texts,
@@ -78,7 +79,7 @@ def learn(
                 scene=scene,
                 keyframe=keyframe,
                 **options.reading(inputs, ignore, columns, units, noise),
-                **options.tracking(fps, scale, origin, up, pd),
+                **options.tracking(fps, scale, origin, up, quaternions, pd),
                 interpolate=interpolate or (),
                 hold=hold or (),
                 substeps=substeps,

@@ -1,0 +1,1 @@
+"""ROS messages, from bags and from the CSV that ROS's tools make of them."""
