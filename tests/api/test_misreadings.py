@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 import pytest
+import trimesh
 
 import unmodeled
 from benchmarks.mystery.folder import write_table
@@ -75,18 +76,17 @@ def test_a_model_makes_the_same_checks(tmp_path):
 def test_a_urdf_as_its_package_ships_it(tmp_path):
     for folder in ("arm/urdf", "parts/meshes"):
         (tmp_path / folder).mkdir(parents=True)
-    corners = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
-    (tmp_path / "parts/meshes/link.obj").write_text(corners)
+    trimesh.creation.box([0.2, 0.4, 0.6]).export(tmp_path / "parts/meshes/link.dae")
     mesh = '<{0}><geometry><mesh filename="package://parts/meshes/{1}"/></geometry></{0}>'.format
     joint = '<joint name="{0}" type="continuous"><parent link="{1}"/><child link="{0}"/></joint>'
     (urdf := tmp_path / "arm/urdf/arm.urdf").write_text(
         f'<robot name="r"><!-- -- --><link name="base">{mesh("visual", "base.dae")}</link>'
-        f'<link name="cross"/><link name="tool">{mesh("collision", "link.obj")}</link>'
+        f'<link name="cross"/><link name="tool">{mesh("collision", "link.dae")}</link>'
         f"{joint.format('cross', 'base')}{joint.format('tool', 'cross')}</robot>"
     )
     scene = Scene.load(urdf)
-    (tmp_path / "parts/meshes/link.obj").unlink()
+    (tmp_path / "parts/meshes/link.dae").unlink()
     stored = Scene.load(tmp_path / scene.save(tmp_path))
-    assert (stored.model.nv, stored.model.nmesh) == (2, 1)
+    assert stored.box(stored.model.body("tool").id)[1] == pytest.approx([0.1, 0.2, 0.3], abs=1e-5)
     with pytest.raises(unmodeled.InputError, match="'tool' collides by package://parts"):
         Scene.load(urdf)

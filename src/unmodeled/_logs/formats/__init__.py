@@ -25,12 +25,12 @@ from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.table import Table, reading
 
 Warner = Callable[[str], None]
-MOST_BYTES = 2**29
+MOST_BYTES, _OPENING = 2**29, 100_000
 
 # By how a file begins.
 _BINARY: dict[bytes, Callable[[Path, HeaderReader, Warner], list[Table]]] = {
     **dict.fromkeys((b"\x89MCAP", b"#ROSBAG", b"SQLite format"), bags.tables),
-    **dict.fromkeys((b"\x89HDF", b"MATLAB 7.3"), arrays.hdf5),
+    **dict.fromkeys((b"\x89HDF", b"MATLAB 7"), arrays.hdf5),
     **dict.fromkeys((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), workbook.tables),
     b"MATLAB 5": arrays.matlab,
     b"PAR1": parquet.tables,
@@ -54,6 +54,8 @@ def tables_in(path: Path, headers: HeaderReader, warn: Warner) -> list[Table]:
     for signature, read in _BINARY.items():
         if start.startswith(signature):
             return read(path, headers, warn)
+    if start and path.suffix == ".mat":  # Before version 5 they had no signature.
+        return arrays.matlab(path, headers, warn)
     for kind in (kind for signature, kind in _FOREIGN.items() if start.startswith(signature)):
         raise InputError(f"{path} is {kind}, which cannot be read. Export it as CSV.")
     return [_in_text(path, headers, warn)]
@@ -77,8 +79,8 @@ def _in_text(path: Path, headers: HeaderReader, warn: Warner) -> Table:
         return delimited.read_table(path, lines, is_time, warn, framed=bool(headers.options.fps))
 
     data = _bytes(path, MOST_BYTES)
-    start = data[:40].replace(b"\0", b"").lstrip(b'\xef\xbb\xbf\xff\xfe"\r\n')
-    for layout in (layout for layout in _LAID_OUT if layout.BEGINNING.match(start)):
+    start = data[:_OPENING].replace(b"\0", b"")
+    for layout in (layout for layout in _LAID_OUT if layout.SIGN.search(start)):
         with reading(path, layout.NAME):
             if table := layout.table(path, lines_of(path, data), headers.scene, warn):
                 return table

@@ -103,11 +103,11 @@ def read_table(
 
 def _rows(lines: Sequence[str], separator: str, start: int = 0) -> Iterator[_Row]:
     """The rows after the first `start` lines, less blank ones and ruled lines."""
-    line = start + 1
-    for count, cells in _split(lines[start:], separator):
+    numbers, first = [i for i, line in enumerate(lines[start:], start + 1) if line], 0
+    for count, cells in _split([lines[i - 1] for i in numbers], separator):
         if not _RULE.fullmatch("".join(cells)):
-            yield _Row(line, start + count, cells)
-        line = start + count + 1
+            yield _Row(numbers[first], numbers[count - 1], cells)
+        first = count
 
 
 def _split(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:

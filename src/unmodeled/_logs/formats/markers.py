@@ -17,8 +17,10 @@ Rows = list[list[str]]
 
 def rows_of(lines: Sequence[str]) -> tuple[Rows, str]:
     """The cells, and their separator: a spreadsheet may have saved them with another."""
-    separator = max(",;\t", key=lambda s: sum(line.count(s) for line in lines[:5]))
-    return [[c.strip() for c in row] for row in csv.reader(lines, delimiter=separator)], separator
+    separator = max(",;\t", key=lambda s: sum(line.count(s) for line in lines[:20]))
+    return [
+        [" ".join(c.split()) for c in row] for row in csv.reader(lines, delimiter=separator)
+    ], separator
 
 
 def numbers_in(path: Path, rows: Rows, first: int, end: int, separator: str) -> list[Array]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from unmodeled._logs.roles import find
 from unmodeled._logs.table import Series, Table, skipped
 
 NAME = "Motive's export"
-BEGINNING = re.compile(rb"Format Version|comment\W|(right|left)handed")
+SIGN = re.compile(rb"(?i)Format\W{1,2}Version|Rigid\W{1,2}Body\W+Rigid|(right|left)handed")
+_KINDS = {"Rigid Body", "Rigid Body Marker", "Marker", "Bone"}
 _LENGTHS = {"Meters": "m", "Centimeters": "cm", "Millimeters": "mm"}
 _OF_A_BODY = ("x [m]", "y [m]", "z [m]", "qx", "qy", "qz", "qw")
 
@@ -24,15 +26,13 @@ def table(
 ) -> Table | None:
     """Markers are read if the scene has them, or there is nothing else."""
     rows, separator = rows_of(lines)
-    if "Format Version" not in (first := next(filter(any, rows))):
-        return (
-            _by_frame(path, rows)
-            if any(row[:2] == ["info", "framecount"] for row in rows)
-            else None
-        )
-    facts = dict(zip(first[::2], first[1::2], strict=False))
+    if any(row[:2] == ["info", "framecount"] for row in rows[:200]):
+        return _by_frame(path, rows)
+    if (top := next((i for i, row in enumerate(rows[:200]) if _KINDS & {*row}), None)) is None:
+        return None
     end = next(i for i, row in enumerate(rows) if row[:1] == ["Frame"])
-    kinds, titles, *_, whats = [row[2:] for row in rows[rows.index(first) + 1 : end] if any(row)]
+    facts = {key: value for row in rows[:top] for key, value in pairwise(row)}
+    kinds, titles, *_, whats = [row[2:] for row in rows[top:end] if any(row)]
     frames, time, *numbers = numbers_in(path, rows, end + 1, len(rows), separator)
     columns, left = [("time [s]", time), ("frame", frames)], []
     unit, things = _LENGTHS[facts.get("Length Units", "Meters")], scene.sites if scene else ()

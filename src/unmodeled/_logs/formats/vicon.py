@@ -16,7 +16,7 @@ from unmodeled._logs.table import Series, Table
 from unmodeled._types import Array
 
 NAME = "Vicon's export"
-BEGINNING = re.compile(rb"Objects|Segments|Trajectories|Devices|Joints|Model Outputs|Events")
+SIGN = re.compile(rb"Frame\W+Sub\W{1,2}Frame")
 _TURN = ("RX", "RY", "RZ")
 _PARTS = {
     **{f"{kind}{axis}": axis.lower() for kind in ("", "T") for axis in "XYZ"},
@@ -31,7 +31,12 @@ def table(
     rows, separator = rows_of(lines)
     series: list[Series] = []
     for at in (i for i, row in enumerate(rows) if i > 2 and row[:2] == ["Frame", "Sub Frame"]):
-        end = next((i for i in range(at + 2, len(rows)) if not any(rows[i])), len(rows))
+        titles = (
+            i
+            for i in range(at + 2, len(rows))
+            if re.match(r"[A-Za-z ]+$", ",".join(filter(None, rows[i])))
+        )
+        end = next(titles, len(rows))
         frame, sub, *numbers = numbers_in(path, rows, at + 2, end, separator)
         rate, sub = float(rows[at - 2][0].replace(",", ".")), np.nan_to_num(sub)
         time = np.round(((frame - 1) * (sub.max() + 1) + sub) / rate, 9)
