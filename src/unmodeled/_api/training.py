@@ -82,8 +82,4 @@ def stepping_wishes(options: ReadingOptions, channels: Sequence[Channel], scene:
                 raise InputError(f"{flag} {name}: the logs have no such input. {hint}")
             if wanted.setdefault(key, smooth) != smooth:
                 raise InputError(f"{name} is given to both --interpolate and --hold. Remove one.")
-    if options.substeps and scene.model.nv:
-        raise InputError(
-            "--substeps is for a model with no scene. Set the timestep in the scene's <option>."
-        )
     return Wishes(wanted, options.substeps)

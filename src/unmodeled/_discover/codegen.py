@@ -1,8 +1,10 @@
 """A structure as the text of a model file."""
 
 import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from unmodeled import vectors
 from unmodeled._discover.expression import Constant, Expression, Form, Signal, Subject
@@ -20,6 +22,8 @@ from unmodeled._discover.source import bracketed, class_text, filled, is_name
 from unmodeled._discover.structure import Effect, Structure, Term
 from unmodeled._discover.words import (
     identifier,
+    listed,
+    literal,
     number,
     product_of_units,
     prose,
@@ -28,8 +32,11 @@ from unmodeled._discover.words import (
 _DIGITS = 6
 _LONGEST_DELAY = 3.0
 """As a multiple of the delay that was found."""
-_ORDER = {"report": 1, "command": 2}
-"""So that every other mechanism reads the inputs and the channels as they were given."""
+_ORDER = {"report": 1, "command": 2, "effort": 3}
+"""So that mechanisms read inputs and channels as they were given, and efforts as they come out."""
+
+
+Group = tuple[list[Term], list[Effect]]
 
 
 @dataclass
@@ -68,19 +75,37 @@ def draft(
 ) -> Draft:
     """`taken` has the names of the classes that the file has already."""
     result, used = Draft(structure), set(taken)
-    for terms, effects in _groups(structure, second_order):
+    for (terms, effects), *others in _families(_groups(structure, second_order), structure):
         name = mechanism_name(terms, effects, structure, used)
         used.add(name)
         result.names.append(name)
-        result.classes.append(
-            _Class(name, samples, result, structure).text(terms, effects, evidence.get(name, ""))
-        )
+        written = _Class(name, samples, result, structure)
+        if others:
+            members = [terms, *(own for own, _ in others)]
+            terms, effects = written.for_each_of(members)
+        result.classes.append(written.text(terms, effects, evidence.get(name, "")))
     return result
 
 
-def _groups(
-    structure: Structure, second_order: Sequence[Effect]
-) -> list[tuple[list[Term], list[Effect]]]:
+def _families(groups: Sequence[Group], structure: Structure) -> list[list[Group]]:
+    """Groups that are one law on like joints become one mechanism, with values for each."""
+    found: dict[object, list[Group]] = {}
+    for terms, effects in groups:
+        subject = effects[0].subject
+        apart = effects[0].family and len(effects) == 1 and subject and not subject.loops
+        terms = sorted(terms, key=lambda term: term.pattern) if apart else terms
+        parts = [part for term in terms for part in term.parts]
+        apart = apart and all(
+            subject in p.subjects and p.head.name != "table" for p in parts if p.values
+        )
+        shapes = tuple(getattr(part.head, "quantity", part.head.name) for part in parts)
+        given = frozenset(p for p in parts if not p.arguments and subject not in p.subjects)
+        key = tuple((t.pattern, structure.coefficients[t] < 0) for t in terms), shapes, given
+        found.setdefault(key if apart else id(terms), []).append((terms, effects))
+    return list(found.values())
+
+
+def _groups(structure: Structure, second_order: Sequence[Effect]) -> list[Group]:
     """One mechanism has the terms that share constants or a memory, or add to one signal."""
     groups: list[tuple[list[Term], set[object]]] = [([], {effect}) for effect in second_order]
     for term in structure.written:
@@ -110,14 +135,10 @@ def _groups(
         for terms, ties in groups
     ]
 
-    def lateness(group: tuple[list[Term], list[Effect]]) -> tuple[int, bool]:
-        arrived = any(
-            signal.arrived
-            for term in group[0]
-            for each in term.expressions
-            for signal in each.signals
-        )
-        return max(_ORDER.get(effect.kind, 0) for effect in group[1]), arrived
+    def lateness(group: Group) -> tuple[int, bool]:
+        signals = [s for term in group[0] for each in term.expressions for s in each.signals]
+        kinds = [*(effect.kind for effect in group[1]), *(signal.quantity for signal in signals)]
+        return max(_ORDER.get(kind, 0) for kind in kinds), any(s.arrived for s in signals)
 
     return sorted(found, key=lateness)
 
@@ -134,6 +155,51 @@ class _Class:
         self._maths: dict[Expression, str] = {}
         self._attributes, self._locals = {"step"}, {"sim", "self", "np", *vectors.__all__}
         self._notes: list[str] = []
+        self._members: dict[Term | Expression, dict[str, Any]] = {}
+
+    def for_each_of(self, members: Sequence[Sequence[Term]]) -> Group:
+        """The terms of several joints as those of a loop, whose parts stand for each one's own."""
+        names = [terms[0].effect.name for terms in members]
+        code = f"sim.joints({', '.join(map(literal, names))})"
+        loop, first = Subject(("joint",), code, listed(names), True), members[0][0].effect
+        assert first.subject
+        variable = rf"\b{first.subject.names[0]}\."
+
+        def looped(part: Expression) -> Expression:
+            head = part.head
+            if isinstance(head, Signal) and first.subject in head.subjects:
+                code, name = (re.sub(variable, "joint.", text) for text in (head.code, head.name))
+                head = replace(head, code=code, name=name, subjects=(loop,))
+            return Expression(head, tuple(map(looped, part.arguments)), part.values)
+
+        lines = tuple(re.sub(variable, "joint.", line) for line in first.code)
+        effect, terms = replace(first, subject=loop, code=lines, words=f"on {loop.words}"), []
+        for alike in zip(*members, strict=True):
+            terms.append(
+                term := replace(
+                    alike[0], effect=effect, factors=tuple(map(looped, alike[0].factors))
+                )
+            )
+            self._members[term] = dict(zip(names, alike, strict=True))
+            for part, *own in zip(term.parts, *(each.parts for each in alike), strict=True):
+                self._members[part] = dict(zip(names, own, strict=True))
+        coefficients = {t: self._structure.coefficients[self._members[t][names[0]]] for t in terms}
+        self._structure = replace(
+            self._structure, coefficients={**self._structure.coefficients, **coefficients}
+        )
+        return terms, [effect]
+
+    def _own(self, one: Any) -> dict[str, Any]:
+        """What a term or a part stands for, by the suffix of its parameters' names."""
+        return {f"[{name}]": own for name, own in self._members.get(one, {}).items()} or {"": one}
+
+    def _guess(self, values: Mapping[str, float]) -> str:
+        pairs = (f"{literal(key[1:-1])}: {number(x, _DIGITS)}" for key, x in values.items())
+        return f"{{{', '.join(pairs)}}}" if self._members else number(values[""], _DIGITS)
+
+    @property
+    def _whose(self) -> str:
+        return "[joint]" * bool(self._members)
 
     @staticmethod
     def _fresh(taken: set[str], *options: str) -> str:
@@ -148,7 +214,9 @@ class _Class:
         )
         return name
 
-    def _constant(self, part: Expression, constant: Constant, value: float) -> str:
+    def _constant(self, part: Expression, constant: Constant, at: int) -> str:
+        values = {key: own.values[at] for key, own in self._own(part).items()}
+        value = max(values.values(), key=abs)
         source = next(
             (s.name for s in part.signals if s.quantity == "input"),
             part.arguments[0].head.name if part.arguments else "",
@@ -165,7 +233,7 @@ class _Class:
             options += f", high={self._longest(value)}"
         return self._param(
             names,
-            number(value, _DIGITS),
+            self._guess(values),
             part.unit_of(constant.unit) if constant.unit else "",
             options,
         )
@@ -194,14 +262,10 @@ class _Class:
                 + ", and beyond that the table holds its last value."
             )
         else:
-            names = {
-                c.name: self._constant(part, c, value)
-                for c, value in zip(head.constants, part.values, strict=True)
-            }
-            self._result.constants |= (
-                {part: [f"{self._name}.{name}" for name in names.values()]} if names else {}
-            )
-        code = {name: f"self.{attribute}" for name, attribute in names.items()} | {
+            names = {c.name: self._constant(part, c, at) for at, c in enumerate(head.constants)}
+            for key, own in self._own(part).items() if names else ():
+                self._result.constants[own] = [f"{self._name}.{n}{key}" for n in names.values()]
+        code = {name: f"self.{attribute}{self._whose}" for name, attribute in names.items()} | {
             "dt": "sim.dt",
             "knots": str(head.knots),
         }
@@ -275,9 +339,16 @@ class _Class:
                 word,
                 identifier(f"{term.effect.name} {word}"),
             ]
-            name = self._param(names, number(abs(value) or 1e-12, _DIGITS), unit, ", low=0")
-            self._result.coefficients[term] = f"{self._name}.{name}", -1.0 if value < 0 else 1.0
-            tables = [[f"self.{name}", *tables[0]], [name, *tables[1]]]
+            sizes = {
+                k: abs(self._structure.coefficients[t]) or 1e-12 for k, t in self._own(term).items()
+            }
+            name = self._param(names, self._guess(sizes), unit, ", low=0")
+            for key, own in self._own(term).items():
+                self._result.coefficients[own] = (
+                    f"{self._name}.{name}{key}",
+                    -1.0 if value < 0 else 1.0,
+                )
+            tables = [[f"self.{name}{self._whose}", *tables[0]], [name, *tables[1]]]
         return "-" if value < 0 else "+", " * ".join(tables[0]), " * ".join(tables[1])
 
     def text(self, terms: Sequence[Term], effects: Sequence[Effect], evidence: str) -> str:

@@ -109,6 +109,7 @@ class Factors:
     def memories_for(self, slot: Slot, x: Expression) -> list[Form]:
         """A smooth memory of what the effect moves would give away the motion to be explained."""
         own = any(part in slot.own for part in x.parts)
+        own |= any(s.quantity == "effort" for s in x.signals) and x.head not in (SQUARE, SIZE)
         if not own or (
             self.samples.range(x).positive and any(s.quantity == "velocity" for s in x.signals)
         ):
@@ -131,7 +132,7 @@ class Factors:
                 if f.common and (not f.remembers or quantity in ("input", "reading"))
             ]
         blocks = [*self.plain(effect, [x]), *self.of(effect, forms, x)]
-        if quantity in ("input", "velocity") and self.samples.range(x).signed:
+        if quantity in ("input", "velocity", "effort") and self.samples.range(x).signed:
             blocks += [
                 block for size in (SQUARE, SIZE) for block in self.of(effect, (LAG, TOTAL), size(x))
             ]
@@ -152,5 +153,6 @@ class Factors:
             blocks += [block for place in slot.places for block in self.near(slot.effect, place)]
             for form, x in slot.elements * (not slot.effect.vector):
                 blocks += self.of(slot.effect, [form], x)
+            blocks += filter(None, (self.block(slot.effect, *each) for each in slot.compounds))
             self._whole[key] = Dictionary(blocks)
         return self._whole[key]

@@ -121,7 +121,7 @@ class Line:
             self._consider(
                 plainer.with_fit(best_stepping(plainer.setup, plainer.fit, self._wishes)[1])
             )
-        if self.best.structure.laws and not self.best.explained and self._is_new(self._stepped):
+        if self.best.structure.laws and self._is_new(self._stepped):
             now = self._stepped = self.best
             if (fit := best_stepping(now.setup, now.fit, self._wishes)[1]) is not now.fit:
                 self._consider(now.with_fit(fit))
@@ -142,6 +142,8 @@ class Line:
         if not first.explained and self._is_new(self._leapt.get("sparse")):
             self._leapt["sparse"] = now
             _seed(search, now, self._barred)
+        if budget.spent - began > self._refit / 2:
+            search.extend_the_first()
 
         def enough() -> bool:
             spent, gain = budget.spent - began, first.cost - search.best.cost

@@ -7,15 +7,18 @@ _OPENING, _CLOSING, _STEP = "([{", ")]}", "    "
 
 
 def wrapped(line: str) -> list[str]:
-    """A statement, with what is in its last brackets on lines of its own if need be."""
-    if len(line) <= WIDTH or not line.endswith(tuple(_CLOSING)):
+    """A statement, with what is in its longest brackets on lines of its own if need be."""
+    marks = [at for at, depth in depths(line) if depth == 0 and line[at] in _OPENING + _CLOSING]
+    if len(line) <= WIDTH or not marks:
         return [line]
     indent = line[: len(line) - len(line.lstrip())]
-    opened = [at for at, depth in depths(line) if depth == 0 and line[at] in _OPENING]
-    if not opened or len(line) - opened[-1] < _WORTH_BREAKING:
+    pairs = [*zip(marks[::2], marks[1::2], strict=False)]
+    fitting = [(a, b) for a, b in pairs if a < WIDTH and len(indent + line[b:]) <= WIDTH]
+    opened, closed = max(fitting or pairs, key=lambda pair: pair[1] - pair[0])
+    if closed - opened < _WORTH_BREAKING:
         return [line]
-    inner = line[opened[-1] + 1 : -1]
-    return [line[: opened[-1] + 1], *_pieces(inner, indent + _STEP), indent + line[-1]]
+    inner = _pieces(line[opened + 1 : closed], indent + _STEP)
+    return [line[: opened + 1], *inner, indent + line[closed:]]
 
 
 def _pieces(text: str, indent: str) -> list[str]:

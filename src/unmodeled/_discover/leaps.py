@@ -13,13 +13,14 @@ from unmodeled._discover.structure import Structure, Term
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.optimise import with_best_thresholds
 
+_USUAL_DELAYS = 0.01, 0.03
 _NEGLIGIBLE = 0.15
 """The share of a delay that is not worth keeping."""
 
 
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
-    kinds = (_late_sensors, _without_state, _unscaled, bonds)
+    kinds = (_late_commands, _late_sensors, _without_state, _unscaled, bonds)
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
@@ -53,13 +54,34 @@ def without_quick_memories(now: Candidate) -> Candidate | None:
     return new and new.improved()
 
 
+def _late_commands(now: Candidate) -> Iterator[Structure]:
+    """Geared drives sit behind a bus. And within a row, only a fit can tell a delay from a lag."""
+    structure, slots = now.structure, now.vocabulary.slots
+    late = [
+        part for term in structure if term.replaces for part in term.parts if part.head in LATENESS
+    ]
+    if lags := {
+        part: DELAY(*part.arguments, at=part.values) for part in late if part.head is not DELAY
+    }:
+        terms = {term.replaced(lags): value for term, value in structure.coefficients.items()}
+        yield replace(structure, coefficients=terms)
+    commands = [slot.effect for slot in slots if slot.effect.kind == "command"]
+    if commands and not late and any(slot.effect.family for slot in slots):
+        every = commands[-1]
+        assert every.changes
+        for seconds in _USUAL_DELAYS:
+            delay = Term(every, None, (DELAY(every.changes, at=[seconds]),), True, True)
+            yield replace(structure, coefficients={**structure.coefficients, delay: 1.0})
+
+
 def _late_sensors(now: Candidate) -> Iterator[Structure]:
     """Inputs that all act late look like sensors that all report late, except as a log begins.
 
     Terms in the time will have patched that difference, and so they go.
     """
     structure, sensors = now.structure, now.vocabulary.sensors
-    if any(term.replaces and term.effect.kind == "report" for term in structure):
+    geared = any(slot.effect.family for slot in now.vocabulary.slots)
+    if geared or any(term.replaces and term.effect.kind == "report" for term in structure):
         return
     for form, alike in zip(LATENESS, ((SETTLED_LAG, LAG), (DELAY,)), strict=True):
         late = {

@@ -1,6 +1,7 @@
 """From episodes to a belief: calibrate the engine, search for what is missing, and draw."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,7 +19,9 @@ from unmodeled._estimate.conclude import Learned, conclude, settle
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.disturbance import odd_one_out
 from unmodeled._estimate.excerpt import excerpt
+from unmodeled._estimate.first_path import first_paths
 from unmodeled._estimate.linearise import BlownUpError
+from unmodeled._estimate.optimise import held
 from unmodeled._estimate.setup import Setup
 from unmodeled._estimate.shooting import converge
 from unmodeled._estimate.stepping import (
@@ -47,6 +50,8 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _FLEXING, _SETTLING, _DRAWING = (
 )
 # The rows of a search: the work of a filter on them, with the fewest and the most.
 _SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
+_CHECKED = 8
+"""What explains those rows is tried on up to so many times as many."""
 _NEAR_THE_NOISE = 1.25
 """Errors within this factor are alike, and the formula is then kept."""
 _FOR_HAVING_SEEN = 200.0
@@ -105,9 +110,7 @@ def _begin(setup: Setup, stage: str, until: float, work: float, simulations: flo
 
 def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     program, wishes, data = method.start_from, method.wishes, whole.data
-    size = 2 * data.scenes[0].model.nv + len(data.measured)
-    rows = int(np.clip(_SEARCHED / (size**2 + 100), _FEWEST_ROWS, _MOST_ROWS))
-    setup = replace(whole, data=excerpt(data, rows))
+    setup = replace(whole, data=excerpt(data, _rows(data)))
     _begin(setup, "fitting the scene's own parameters", *_CALIBRATING)
     if program.mechanisms and not method.stepping:
         setup = replace(setup, stepping=flowing(setup.observer(program), wishes))
@@ -117,8 +120,10 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     plain = calibrated(Candidate(setup, program, Structure(), Draft(), fit).with_fit(fit))
     simple, plain = plain.fit, recalibrated(plain, rng)
     verdict = Verdict(program, plain.fit)
-    if method.search and not plain.explained:
-        verdict = _searched(plain, whole, method, rng)
+    if method.search and (
+        unexplained := _where_it_fails(plain, whole) if plain.explained else plain
+    ):
+        verdict = _searched(unexplained, whole, method, rng)
     setup = replace(whole, stepping=affordable(verdict.fit.observer.stepping, data, wishes))
     _begin(setup, "refining the fit", *_SETTLING)
     wary = method.wary and plain.setup.data is data
@@ -148,6 +153,10 @@ def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Gen
     _begin(setup, "looking for what is missing", *_SEARCHING)
     plain = plain if setup.data.episodes[0].jerky else finely_stepped(plain, wishes)
     lines = discover(plain, wishes, added := added_forms(plain.base), rng)
+    best = max((line.best for line in lines), key=lambda each: each.lead(lines[0].best))
+    if best.explained and (elsewhere := _where_it_fails(best, whole)):
+        _begin(setup, "looking where that is not enough", *_SEARCHING)
+        plain, lines = elsewhere, discover(elsewhere, wishes, added, rng)
     fitted = [each for line in lines for each in line.fitted]
     _begin(setup, "comparing forecasts", *_CHOOSING)
     best = chosen(plain, lines, added, whole, rng)
@@ -167,6 +176,30 @@ def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Gen
         if found := Trials(alone, plain.base, rng).best(error):
             return Verdict(found.fit.observer.program, found.fit, simpler=verdict.simpler)
     return verdict
+
+
+def _where_it_fails(best: Candidate, whole: Setup) -> Candidate | None:
+    """A model that explains an excerpt, on another in which it misses most, if it misses."""
+    if whole.data is best.setup.data or whole.budget.exhausted:
+        return None
+    program, stepping = best.fit.observer.program, best.setup.stepping
+    with suppress(BlownUpError):
+        setup = replace(
+            whole, data=excerpt(whole.data, _CHECKED * _rows(whole.data)), stepping=stepping
+        )
+        problem = setup.problem(program, best.fit.values)
+        point, paths = problem.axis(best.fit.values), first_paths(problem.observer)
+        misfit = held(problem, point, paths, best.fit.filter.noise).misfit
+        if not (misfit.failed or misfit.explained):
+            data = excerpt(setup.data, _rows(whole.data), problem.observer.split(misfit.z))
+            new = replace(best, setup=replace(setup, data=data)).begun(best.structure, best.kept)
+            return new if new and not (new := new.improved()).explained else None
+    return None
+
+
+def _rows(data: Data) -> int:
+    size = 2 * data.scenes[0].model.nv + len(data.measured)
+    return int(np.clip(_SEARCHED / (size**2 + 100), _FEWEST_ROWS, _MOST_ROWS))
 
 
 def _known(data: Data, method: Method) -> dict[str, Parameter]:

@@ -47,7 +47,8 @@ class Axes(NamedTuple):
 
 
 def correction(setup: Setup, name: str) -> Term:
-    price = _DOUBTED_PRICE if setup.engine[name].doubted else _CORRECTION_PRICE
+    own = setup.engine[name]
+    price = 0 if own.always else _DOUBTED_PRICE if own.doubted else _CORRECTION_PRICE
     ports = ((Port("parameter", name), 1),)
     return Term(Effect("value", "", None, ports, (), name, name, price=price))
 
@@ -172,6 +173,15 @@ class LinearModel:
                 for i, own in enumerate(self.of_values)
             )
         )
+
+    @cached_property
+    def links(self) -> list[list[int]]:
+        """For each trusted link, the places of its corrections: together they are a payload."""
+        found: dict[int, list[int]] = {}
+        for at, term in enumerate(self.corrections):
+            if (parameter := self.setup.engine[term.corrects]).link:
+                found.setdefault(parameter.body, []).append(at)
+        return list(found.values())
 
     def value(self, name: str, change: float) -> float:
         """Of a parameter of the engine, after a correction."""

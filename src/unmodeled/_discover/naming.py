@@ -9,6 +9,13 @@ from unmodeled._discover.words import class_name, identifier, listed
 
 # The forms that a term is made of, with the quantity that they are of, and what the field calls it.
 _MECHANICS: Sequence[tuple[set[str], str, str]] = (
+    ({"speed limit"}, "", "torque-speed limit"),
+    ({"motor limit"}, "", "torque-speed limit"),
+    ({"lag", "square"}, "effort", "heating"),
+    ({"integral", "square"}, "effort", "heating"),
+    ({"sign"}, "effort", "load-dependent friction"),
+    ({"saturation", "size"}, "effort", "load-dependent friction"),
+    ({"dead zone"}, "effort", "torque limit"),
     ({"Dahl"}, "", "Dahl friction"),
     ({"Bouc-Wen"}, "", "Bouc-Wen hysteresis"),
     ({"Jenkins"}, "", "Jenkins friction"),
@@ -34,6 +41,7 @@ _MECHANICS: Sequence[tuple[set[str], str, str]] = (
     ({"excess"}, "position", "end stop"),
     ({"shortfall"}, "position", "end stop"),
     (set(), "position", "spring"),
+    (set(), "effort", "gear efficiency"),
 )
 _SIGNAL_PATHS = {
     "delay": "delay",

@@ -107,7 +107,7 @@ class Regression:
         model = self.model
         unbounded = np.tile([[-np.inf], [np.inf], [0]], len(square) - 1 - model.limits.shape[1])
         low, high, precision = np.hstack([model.limits, unbounded])
-        return Quadratic(square, low, high, precision, prices, self._doubt)
+        return Quadratic(square, low, high, precision, prices, self._doubt, model.links)
 
     def _doubt(self, values: Array) -> float:
         """The price of corrections that undo each other, as when all forces and masses grow alike.
@@ -130,7 +130,7 @@ class Regression:
         prices = np.zeros(len(square) - 1)
         prices[:size] = [term.effect.price for term in model.corrections]
         chosen, given = prices == 0, np.array([term in named for term in model.corrections], bool)
-        chosen[:size] = given
+        chosen[:size] |= given
         chosen, solved = self.quadratic(square, prices).best_near(chosen)
         values, sizes = np.split(solved, [len(solved) - len(free)])
         found = dict.fromkeys(laws, 1.0) | dict(zip(free, sizes.tolist(), strict=True))

@@ -15,6 +15,7 @@ from unmodeled._discover.shapes import SIGN, Range
 from unmodeled._estimate.observer import Section
 from unmodeled._estimate.problem import Fit
 from unmodeled._physics.view import Sim
+from unmodeled._simulate.rollout import course_of, run
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Start
 from unmodeled._types import Array
@@ -97,7 +98,7 @@ class Samples:
             )
         )
 
-    def _view(self, section: Section, at_rows: bool) -> Sim:
+    def _view(self, section: Section, at_rows: bool, *, received: bool = False) -> Sim:
         system, model, states = (
             section.system.only(),
             section.system.scene.model,
@@ -116,22 +117,33 @@ class Samples:
         )
         shares = (np.arange(_POINTS_IN_A_MEAN) + 0.5) / _POINTS_IN_A_MEAN
         backs = np.split(np.ceil(np.outer(steps, shares)).astype(int), section.edges[1:-1])
-        inputs = (
-            [
-                section.inputs.at(i, (rows.steps[:, None] - back).ravel())
-                .reshape(*back.shape, -1)
-                .mean(axis=1)
-                for i, (rows, back) in enumerate(zip(section.own_rows, backs, strict=True))
-            ]
-            if system.inputs
-            else [np.zeros((len(states), 0))]
-        )
-        return sim.view(np.concatenate(inputs).T)
+        ticks = [r.steps[:, None] - back for r, back in zip(section.own_rows, backs, strict=True)]
+        inputs = [section.inputs.at(i, own.ravel()) for i, own in enumerate(ticks)]
+        if received and section.system.trace and section.system.trace.effects.inputs:
+            inputs = self._as_received(section, ticks, inputs)
+        shape = len(states), _POINTS_IN_A_MEAN, len(system.inputs)
+        return sim.view(np.concatenate(inputs).reshape(shape).mean(axis=1).T)
+
+    def _as_received(self, section: Section, ticks: list[Array], given: list[Array]) -> list[Array]:
+        """The inputs at some steps, after the mechanisms have changed them in a free run."""
+        steps, counts = [np.unique(own) for own in ticks], [1] * len(ticks)
+        course = course_of(section.inputs, steps, counts, section.system.inputs)
+        seen = run(section.simulator(self.fit.values, 1), course, counts)
+        each = zip(seen, steps, ticks, given, strict=True)
+        return [
+            plain if np.isnan(table).any() else table[:, np.searchsorted(own, at.ravel()), 0].T
+            for table, own, at, plain in each
+        ]
 
     @cached_property
     def views(self) -> dict[bool, list[Sim]]:
         """What a mechanism would see in each section, by `at_rows`."""
         return {at: [self._view(s, at) for s in self.observer.sections] for at in (False, True)}
+
+    @cached_property
+    def _last_views(self) -> list[Sim]:
+        """Likewise after all the others."""
+        return [self._view(s, False, received=True) for s in self.observer.sections]
 
     def layout(self, subject: Subject | None) -> Layout:
         subject = subject if subject and subject.loops else None
@@ -259,8 +271,8 @@ class Samples:
         ).reshape(shape)
 
     def _read(self, signal: Signal, looped: Subject | None, at_rows: bool) -> Array:
-        parts = []
-        for section, view in zip(self.observer.sections, self.views[at_rows], strict=True):
+        parts, views = [], self._last_views if signal.quantity == "effort" else self.views[at_rows]
+        for section, view in zip(self.observer.sections, views, strict=True):
             shape = (*(3,) * signal.vector, len(section.rows))
             if signal.code in self._hidden:
                 numbers = section.coordinates.numbers

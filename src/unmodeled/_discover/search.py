@@ -211,6 +211,12 @@ class Search:
                 outlines.add(each.structure.outline)
                 self.keep(scored(regression, each))
 
+    def extend_the_first(self) -> None:
+        """By one term. On large logs a round may be over before that has had its turn."""
+        for move in [move for move in self.first.moves if move.adds][:1]:
+            self.first.moves.remove(move)
+            self._try(self.first, move)
+
     def run(self, until: Callable[[], bool]) -> bool:
         """Whether it ran out of moves that are worth trying."""
         while not until():

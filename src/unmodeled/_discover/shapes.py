@@ -323,6 +323,15 @@ RIPPLES = [form for form in SHAPES if form.name in ("wave", "sine", "cosine", "s
 MIX = Form(
     "sum", "{x} + {weight} * {y}", (Constant("weight", "number", "x/y"),), "x", "combined", price=2
 )
+_NO_LOAD = Constant("no_load_speed", unit="y")
+_WITHIN = "np.clip({x}, -STALL * np.clip(1 + SHARE, 0, 1), STALL * np.clip(1 - SHARE, 0, 1)) - {x}"
+_WITHIN = _WITHIN.replace("SHARE", "{y} / {no_load_speed}")
+SPEED_LIMIT = Form("speed limit", _WITHIN.replace("STALL * ", ""), (_NO_LOAD,), "x", "cut", price=0)
+MOTOR_LIMIT = Form(
+    "motor limit", _WITHIN.replace("STALL", "{stall}"), (Constant("stall"), _NO_LOAD), "x", "cut"
+)
+LIMITS = SPEED_LIMIT, MOTOR_LIMIT
+"""What a motor fails to give of an effort at a speed. The first is in shares of its most."""
 PRODUCT = Form("product", "{x} * {y}", unit="x*y", price=1)
 
 

@@ -1,5 +1,6 @@
 """One place where terms may act, and what they may be made of there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,7 +15,9 @@ class Slot:
     """What terms of one effect may use.
 
     A direction's own `lengths` go only with it. `places` are signals of a guessed place, and the
-    effect's `own` signals are those that it moves. `elements` has forms, each with its argument.
+    effect's `own` signals are those that it moves. `elements` has forms, each with its argument,
+    and `compounds` factors of several signals, each with a part and the constants to try in that.
+    A new term may begin with one of the `carriers`.
     """
 
     effect: Effect
@@ -27,6 +30,10 @@ class Slot:
     only_replaces: bool = False
     alone: list[Expression] = field(default_factory=list)
     engine_has: list[Expression] = field(default_factory=list)
+    compounds: list[tuple[Expression, Expression, Sequence[Sequence[float]]]] = field(
+        default_factory=list
+    )
+    carriers: list[Expression] = field(default_factory=list)
 
     @cached_property
     def _readable(self) -> set[Expression]:
@@ -36,6 +43,8 @@ class Slot:
             *self.lengths,
             *self.places,
             *self.alone,
+            *(x for x, _, _ in self.compounds),
+            *self.carriers,
             *(x for _, x in self.elements),
         )
         changed = [self.effect.changes] * bool(self.effect.changes)
@@ -56,6 +65,8 @@ class Slot:
         if len(bases) < len(factors) or (
             len(factors) == 1 and factors[0] in self.engine_has and not term.replaces
         ):
+            return False
+        if term.held and not term.replaces and [x.unit for x in factors] != [self.effect.unit]:
             return False
         if self.effect.kind == "command":
             return changes in term.parts

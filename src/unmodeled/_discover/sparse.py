@@ -75,7 +75,7 @@ def _subsets(regression: Regression, laws: Sequence[Term], causes: Causes) -> li
     )
     prices = np.array([price([term]) if term else 0 for term in priced])
     problem = regression.quadratic(columns.T @ columns, prices)
-    chosen, found = problem.eliminated(_MOST_KEPT + len(model.ambient)), []
+    chosen, found = problem.eliminated(_MOST_KEPT), []
     model.setup.budget.spend(2e-10 * columns.size * len(prices) + 2e-8 * len(prices) ** 3)
     for factor in _DEARER:
         chosen, _ = replace(problem, prices=factor * prices).best_near(chosen)

@@ -9,7 +9,7 @@ from unmodeled._discover.expression import Expression, Form, Signal, Subject
 
 CONSTANT_PRICE = 3.5
 """Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
-_WARINESS = 2.5
+_WARINESS, _AGAIN = 2.5, 1.0
 _PLAIN = {
     *("lag", "settled lag", "delay", "resonance", "offset", "difference", "sign", "square"),
     *("signed square", "cube", "length", "heading", "toward", "along", "across", "cross"),
@@ -33,7 +33,7 @@ class Effect:
 
     A port's name there is code, for an object or a text. The lines of `code` apply a {value}.
     An effect that `changes` a signal adds to that, or takes its place. `noun` names its value.
-    `subjects` has any further ones that its code names.
+    `subjects` has any further ones that its code names. Effects of one `family` are on like parts.
     """
 
     noun: str
@@ -46,6 +46,7 @@ class Effect:
     changes: Expression | None = None
     price: float = 3.0
     subjects: tuple[Subject, ...] = ()
+    family: str = ""
 
     def __hash__(self) -> int:
         return hash((self.noun, self.words))
@@ -117,6 +118,19 @@ class Term:
         own = "*".join(each.key for each in self.expressions)
         return f"{self.effect.noun} {self.effect.words}{'=' * self.replaces}{'1' * self.held}:{own}"
 
+    @cached_property
+    def pattern(self) -> str:
+        """The same for one law on all parts of a family."""
+        shapes = sorted(
+            " ".join(getattr(part.head, "quantity", part.head.name) for part in factor.parts)
+            for factor in self.factors
+        )
+        return (
+            f"{self.effect.family} {shapes} {self.replaces} {self.held}"
+            if self.effect.family
+            else self.key
+        )
+
     @property
     def outline(self) -> tuple[object, ...]:
         """Where it acts, and what its factors read and remember, whatever their shapes."""
@@ -149,9 +163,11 @@ def price(terms: Sequence[Term]) -> float:
     """The negative logarithm of a structure's prior and of its constants' Occam factors."""
     total, seen = 0.0, set[object]()
     for term in terms:
-        total += term.effect.price * (0.6 if term.effect in seen else 1)
+        again = term.effect.family and term.pattern in seen
         total += CONSTANT_PRICE * (not term.held and not term.corrects)
-        for part in term.parts:
+        total += _AGAIN + CONSTANT_PRICE * len(term.knobs) if again else 0
+        total += 0 if again else term.effect.price * (0.6 if term.effect in seen else 1)
+        for part in () if again else term.parts:
             each = _VALUE_IN_A_TABLE if part.head.name == "table" else CONSTANT_PRICE
             nested = any(inner.values for inner in part.arguments)
             total += (
@@ -159,7 +175,7 @@ def price(terms: Sequence[Term]) -> float:
                 if part in seen
                 else part.head.price + each * len(part.values) + nested * part.head.price / 2
             )
-        seen |= {term.effect, *term.parts}
+        seen |= {term.effect, term.pattern, *term.parts}
     return total
 
 
@@ -195,11 +211,12 @@ class Structure:
     @cached_property
     def wary_price(self) -> float:
         """Where no law reaches the noise, all but the plainest parts may just follow quirks."""
-        parts = {part for term in self.laws for part in term.parts}
+        laws = {term.pattern: term for term in self.laws}.values()
+        parts = {part for term in laws for part in term.parts}
         forms = (p for p in parts if isinstance(p.head, Form) and p.head.name not in _PLAIN)
         odd = sum(part.head.price + CONSTANT_PRICE * len(part.values) for part in forms)
         clocks = sum(isinstance(p.head, Signal) and p.head.quantity == "time" for p in parts)
-        products = sum(max(len(t.factors) - (t.effect.kind != "parameter"), 0) for t in self.laws)
+        products = sum(max(len(t.factors) - (t.effect.kind != "parameter"), 0) for t in laws)
         totals = sum(part.head.name == "integral" for part in parts)
         return self.price + _WARINESS * (odd + CONSTANT_PRICE * (clocks + products + totals))
 

@@ -1,8 +1,9 @@
 """Least squares within bounds, in which some of the unknowns have a price for being used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ class Quadratic:
     """`square` has the products of the columns, with the target's last. Priors are centred on 0.
 
     The `surcharge` on some values counts in choosing the unknowns, and not in solving for them.
+    Those of one of the `groups` are taken or left together.
     """
 
     square: Array
@@ -24,6 +26,7 @@ class Quadratic:
     precision: Array
     prices: Array
     surcharge: Callable[[Array], float] = lambda _: 0.0
+    groups: Sequence[list[int]] = ()
 
     @cached_property
     def _scaled(self) -> tuple[Array, Array, Array]:
@@ -55,10 +58,34 @@ class Quadratic:
         own[free], slope = 1 / np.abs(np.diag(inverse)), gradient + curvature @ x
         step = np.where(chosen, -x, np.clip(-slope / own, self.low * scale, self.high * scale))
         change = step * (slope + own * step / 2) + np.where(chosen, -self.prices, self.prices)
+        change[[at for group in self.groups for at in group]] = np.inf
         return np.where(self.prices > 0, change, np.inf)
 
     def best_near(self, chosen: Array) -> tuple[Array, Array]:
         """A mask that no addition, removal or swap improves, and the values."""
+        for group in self.groups:
+            chosen = self._with(chosen, group, chosen[group].any())
+        chosen, now = self._by_ones(chosen)
+        while self.groups:
+            taken = [group for group in self.groups if chosen[group[0]]]
+            trials = [self._with(chosen, group, group not in taken) for group in self.groups]
+            costs = np.array([self._solved(trial)[0] for trial in trials])
+            if len(left := [i for i, group in enumerate(self.groups) if group not in taken]):
+                added = trials[min(left, key=costs.__getitem__)]
+                trials += [self._with(added, group, False) for group in taken]
+                costs = np.append(costs, [self._solved(t)[0] for t in trials[len(costs) :]])
+            if not costs.min() < now[0] - 1e-6:
+                break
+            chosen, now = self._by_ones(trials[costs.argmin()])
+        return chosen, np.clip(now[1] / self._scaled[2], self.low, self.high)
+
+    @staticmethod
+    def _with(chosen: Array, group: list[int], taken: Any) -> Array:
+        chosen = chosen.copy()
+        chosen[group] = taken
+        return chosen
+
+    def _by_ones(self, chosen: Array) -> tuple[Array, tuple[float, Array, Array]]:
         now = self._solved(chosen)
         while self.prices.any():
             changes, places = self._changes(chosen, *now[1:]), np.arange(len(chosen))
@@ -74,14 +101,14 @@ class Quadratic:
             if not (trial := self._solved(new))[0] < now[0] - 1e-6:
                 break
             chosen, now = new, trial
-        return chosen, np.clip(now[1] / self._scaled[2], self.low, self.high)
+        return chosen, now
 
     def eliminated(self, count: int) -> Array:
-        """A mask of `count` unknowns, left by dropping in turn what does least for its price."""
+        """With `count` of those that have a price, by dropping in turn what does least for it."""
         curvature, gradient, _ = self._scaled
         inverse = np.linalg.inv(curvature + _RIDGE * np.eye(len(gradient)))
         x, kept = inverse @ gradient, np.ones(len(gradient), bool)
-        for _turn in range(len(x) - count):
+        for _turn in range(np.count_nonzero(self.prices) - count):
             losses = x**2 / (np.abs(np.diag(inverse)) * self.prices + 1e-300)
             at = int(np.where(kept & (self.prices > 0), losses, np.inf).argmin())
             column, kept[at] = inverse[at] / inverse[at, at], False

@@ -13,6 +13,8 @@ from unmodeled._estimate.smoother import Filter, Noise
 from unmodeled._types import Array
 
 _ITERATIONS_IN_A_ROUND = 6
+# The nats for each parameter that a step must gain. Rough slopes may overstate them so much.
+_FOR_EACH, _ROUGHLY = 0.02, 20.0
 _OFFSETS = np.geomspace(1e-3, 1, 16)
 _LOST, _FAR_MORE, _NOTABLE = 30.0, 100.0, 0.05
 # Nats by which process noise must beat none, and by which a round must gain to earn another.
@@ -87,14 +89,18 @@ def optimise(
 
 
 def descend(fit: Fit, iterations: int = 25, tolerance: float = 0.3) -> Fit:
-    """Improve the parameters under one filter, until a step gains less than `tolerance` nats."""
-    steps, damping, stalls = FIRST_STEP * fit.problem.spread, 1e-3, 0
+    """Improve the parameters under one filter, until a step gains less than `tolerance` nats.
+
+    Rough slopes serve until they lead nowhere, then checked ones, and secants last.
+    """
+    steps, damping, stalls, rough = FIRST_STEP * fit.problem.spread, 1e-3, 0, True
     for iteration in range(iterations * bool(len(fit.point))):
         if fit.misfit.failed or (iteration and fit.observer.budget.exhausted):
             break
-        linear, before = LeastSquares.of(fit, steps, exact=not stalls), fit
-        promised = float(linear.gradient @ linear.covariance @ linear.gradient) / 2
-        if promised < tolerance / 3:
+        quick = LeastSquares.rough(fit, steps) if rough else None
+        linear, before = quick or LeastSquares.of(fit, steps, exact=not stalls), fit
+        promised, enough = linear.promised, max(tolerance, _FOR_EACH * len(fit.point))
+        if promised < enough / 3:
             break
         steps = linear.next_steps(steps)
         for tries in ([(0.1, 1.0), (10, 0.5)], [(300, 0.25), (1e4, 0.1)]):
@@ -103,8 +109,10 @@ def descend(fit: Fit, iterations: int = 25, tolerance: float = 0.3) -> Fit:
             if trial.cost(fit.misfit.worth) < fit.cost():
                 fit, damping = trial, float(np.clip(damping * tries[chosen][0], 1e-9, 1))
                 break
-        stalls = stalls + 1 if before.cost() - fit.cost(before.misfit.worth) < tolerance else 0
-        if stalls > (promised > 3 * tolerance):
+        stalled = before.cost() - fit.cost(before.misfit.worth) < enough
+        if quick and stalled and promised > _ROUGHLY * enough:
+            rough = False
+        elif (stalls := stalls + 1 if stalled else 0) > (not quick and promised > 3 * enough):
             break
     return fit
 

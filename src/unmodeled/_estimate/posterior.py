@@ -19,7 +19,7 @@ _NEAR = 1.4
 _SPAN, _WIDE, _FARTHEST_MODE = 1.5, 0.02, 3.0
 _CORRECTIONS, _RETREATS, _FARTHEST_CORRECTION = 2, 3, 4.0
 # Checking draws against the logs may take this much work. Where they are dear, fewer are drawn.
-_WORK, _FEWEST_DRAWS = 2.5, 32
+_WORK, _DEAR, _FEWEST_DRAWS = 2.5, 2.5, 32
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _CONTACTS = (".friction", ".timeconst", ".dampratio")
 
@@ -87,8 +87,11 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
     if not len(fit.point):
         return Posterior(np.zeros((count, 0)), np.zeros(0, bool))
     linear, spread = LeastSquares.of(fit), fit.problem.spread
-    cov = linear.covariance + _change_of_scale(fit)
-    for _ in range(2):
+    observer, bends = fit.observer, np.zeros(1)
+    # Where it is dear to measure the width, the slopes at the fit must do.
+    measured = observer.system.scene.touches or observer.work(2 * len(spread)) < _DEAR
+    cov = linear.covariance + measured * _change_of_scale(fit)
+    for _ in range(2 * measured):
         values, vectors = np.linalg.eigh(cov / np.outer(spread, spread))
         lengths = np.sqrt(np.maximum(values, 1e-16))
         # Across a narrow posterior, a secant would feel only the jags of contact.
@@ -102,7 +105,7 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
     sd = np.sqrt(np.diag(cov))
     from_the_prior = cov**2 @ linear.precision / sd**2
     values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
-    observer, straight = fit.observer, bends.max() < 1
+    straight = bends.max() < 1
     affordable = min(work, observer.budget.left) / observer.work_of_one()
     if not straight:
         count = min(count, max(2 * int(affordable / 4), _FEWEST_DRAWS))

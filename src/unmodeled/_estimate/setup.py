@@ -49,6 +49,7 @@ class Setup:
             for name in self.fixed.keys() & self.engine
             for n in (name, *self.engine[name].members)
         }
+        encoders = {f"joint.{c.target}" for c in self.data.measured if c.part == "pos"}
         return [
             name
             for name, p in self.engine.items()
@@ -56,6 +57,7 @@ class Setup:
             and not (p.members and {*given, *self.freed}.intersection(p.members))
             and (name in moving or not name.startswith(("geom.", "pair.")))
             and (p.doubted or not name.startswith("option."))
+            and (not name.endswith(".ref") or name.removesuffix(".ref") in encoders)
         ]
 
     def doubted(self, free: Iterable[str] = ()) -> list[str]:

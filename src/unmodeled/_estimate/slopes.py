@@ -39,6 +39,17 @@ class LeastSquares:
             found = both[:, np.argsort(np.argsort(jumps, kind="stable"))]
         return cls(fit, found / steps)
 
+    @classmethod
+    def rough(cls, fit: Fit, steps: Array) -> "LeastSquares | None":
+        """By the chain rule unchecked, if that is much cheaper. It may do for a step downhill."""
+        observer, moves = fit.observer, np.diag(steps)
+        block = min(section.block for section in observer.sections)
+        smooth = not (observer.system.thresholds or observer.system.scene.touches)
+        if not (block and smooth and _chain_rule_cost(fit, moves, block) < len(moves) / 2):
+            return None
+        found = _chained(fit, moves, block) / steps
+        return cls(fit, found) if np.isfinite(found).all() else None
+
     @cached_property
     def residual(self) -> Array:
         return (self.fit.misfit.z * self.fit.misfit.weights).ravel()
@@ -75,6 +86,11 @@ class LeastSquares:
         values, vectors = np.linalg.eigh(self.information * scale)
         curvature = (vectors * np.maximum(values, 0)) @ vectors.T
         return np.linalg.inv(curvature + np.diag(self.precision) * scale) * scale
+
+    @property
+    def promised(self) -> float:
+        """The nats that a full step would gain."""
+        return float(self.gradient @ self.covariance @ self.gradient) / 2
 
     def across(self, basis: Array) -> tuple["LeastSquares", Array]:
         """With secants across ± each row of `basis`, and the squared bend over each of those."""
@@ -133,11 +149,8 @@ def secants(fit: Fit, moves: Array) -> Array:
 def _by_the_chain_rule(fit: Fit, moves: Array) -> Array | None:
     observer = fit.observer
     mix, secant = (-1.0) ** (np.arange(len(moves)) // 2) / np.sqrt(max(len(moves), 1)), None
-    while observer.block and _is_cheaper(fit, moves, observer.block):
-        points = fit.point + _TINY * np.insert(moves, 0, 0, axis=0)
-        found = changes(fit, fit.problem.errors(points, fit.filter, observer.block))
-        with np.errstate(invalid="ignore"):
-            found = (found[:, 1:] - found[:, :1]) / _TINY
+    while observer.block and _chain_rule_cost(fit, moves, observer.block) + 1 < len(moves):
+        found = _chained(fit, moves, observer.block)
         if secant is None:
             secant = secants(fit, _SMALL * (mix @ moves)[None])[:, 0] / _SMALL
         missed = np.linalg.norm(found @ mix - secant) / (np.linalg.norm(secant) + 1e-300)
@@ -148,7 +161,15 @@ def _by_the_chain_rule(fit: Fit, moves: Array) -> Array | None:
     return None
 
 
-def _is_cheaper(fit: Fit, moves: Array, block: int) -> bool:
+def _chained(fit: Fit, moves: Array, block: int) -> Array:
+    points = fit.point + _TINY * np.insert(moves, 0, 0, axis=0)
+    found = changes(fit, fit.problem.errors(points, fit.filter, block))
+    with np.errstate(invalid="ignore"):
+        return (found[:, 1:] - found[:, :1]) / _TINY
+
+
+def _chain_rule_cost(fit: Fit, moves: Array, block: int) -> float:
+    """In simulations."""
     system, free = fit.observer.system, fit.problem.free
     own = np.array([p.name in system.program.parameters for p in free], bool)
-    return 3 + engine_probes(system, int(moves[:, ~own].any(axis=0).sum())) / block < len(moves)
+    return 2 + engine_probes(system, int(moves[:, ~own].any(axis=0).sum())) / block

@@ -1,5 +1,6 @@
 """Choosing by the evidence how a model is stepped: its inputs, its substeps and its friction."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,17 +15,19 @@ from unmodeled._estimate.optimise import optimise
 from unmodeled._estimate.problem import Fit
 from unmodeled._estimate.setup import Setup
 from unmodeled._estimate.shooting import Forecaster
+from unmodeled._estimate.slopes import FIRST_STEP, LeastSquares
 from unmodeled._logs.options import MOST_SUBSTEPS
 from unmodeled._physics.program import Program
 from unmodeled._simulate.engine import firm_friction
 from unmodeled._simulate.system import Stepping
 
 _FINER, _FEW_ROWS = 4, 1500
-_CLEAR_NATS = 5.0
+_CLEAR_NATS, _CLOSE = 5.0, 1.0
 _LEAST_CUT = 0.03
 """The share of some channel's error that another stepping must take away."""
 # Of more inputs than this, none is tried alone unless it helps to interpolate them all.
 _FEW = 3
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -88,11 +91,18 @@ def best_stepping(setup: Setup, fit: Fit, wishes: Wishes) -> tuple[Setup, Fit]:
         trial = _stepped(setup, fit, stepping)
         if not trial or abs(trial.lead(fit)) < 1:
             return None
+        if len(trial.point) > _FEW and stepping.substeps == setup.stepping.substeps:
+            steps = FIRST_STEP * trial.problem.spread
+            promised = (LeastSquares.rough(trial, steps) or LeastSquares.of(trial)).promised
+            if trial.lead(fit) + 2 * promised < _CLEAR_NATS:
+                return None
         trial = optimise(trial, 3, lambda now, gain: now.lead(fit) + 3 * gain < _CLEAR_NATS)
         cut = (
             (fit.misfit.surprises - trial.misfit.surprises).sum(axis=0) / fit.misfit.counts.clip(1)
         ).max()
-        return trial if trial.lead(fit) > _CLEAR_NATS and cut > _LEAST_CUT else None
+        halved = trial.misfit.excess.max() < fit.misfit.excess.max() / 2
+        _log.debug("%s gains %.1f nats, and leaves %s", stepping, trial.lead(fit), trial.misfit.excess)
+        return trial if trial.lead(fit) > _CLEAR_NATS and (cut > _LEAST_CUT or halved) else None
 
     while wishes.open and not (fit.misfit.failed or fit.misfit.excess.max() < _LEAST_CUT * 3):
         if not (better := next(filter(None, map(clearly_better, _neighbours(fit, wishes))), None)):
@@ -103,7 +113,9 @@ def best_stepping(setup: Setup, fit: Fit, wishes: Wishes) -> tuple[Setup, Fit]:
 
 def affordable(stepping: Stepping, data: Data, wishes: Wishes) -> Stepping:
     """With no more substeps than the longest log allows. They were chosen on a part of it."""
-    rows = max(episode.log.seconds for episode in data.episodes) / stepping.interval
+    model = data.scenes[0].model
+    longest = max(episode.log.seconds for episode in data.episodes)
+    rows = longest / (model.opt.timestep if model.nv else stepping.interval)
     most = wishes.substeps or max(int(MOST_STEPS / (2 * rows + 1)), 1)
     return replace(stepping, substeps=min(stepping.substeps, most))
 
@@ -136,6 +148,15 @@ def _stepped(setup: Setup, fit: Fit, stepping: Stepping) -> Fit | None:
 def _neighbours(fit: Fit, wishes: Wishes) -> Iterator[Stepping]:
     observer = fit.observer
     now, finer = observer.stepping, _finer(observer, wishes)
+    # Real motion has no steps. Once little else is missed, the engine's own may be what is.
+    model, close = observer.system.scene.model, fit.misfit.excess.max() < _CLOSE
+    if (
+        model.nv
+        and close
+        and now.substeps == 1
+        and not (observer.system.scene.touches or model.nhistory or wishes.substeps)
+    ):
+        yield replace(now, substeps=2)
     open_inputs = _sampled_inputs(observer.data) - wishes.interpolated.keys()
     smooth = now.interpolated | open_inputs
     # With a step for each row, a held input and an interpolated one are the same.

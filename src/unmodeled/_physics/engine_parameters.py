@@ -1,5 +1,6 @@
 """The engine's own parameters, under their MJCF names, and where each is written in a model."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
@@ -13,7 +14,8 @@ from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.scene import Scene, stem
 from unmodeled._types import Array
 
-_FROM_ZERO_SPREAD, _FAR = 3.0, 100.0
+_FROM_ZERO_SPREAD, _FAR, _ENCODER_OFFSET = 3.0, 100.0, 0.03
+_AT_THE_ORIGIN = int(mujoco.mjtSameFrame.mjSAMEFRAME_BODY)
 _FRICTIONS = (("friction", "", 3, 0), ("friction.spin", "m", 4, 1), ("friction.roll", "m", 6, 2))
 """Each one's name, its unit, the `condim` that it needs, and its column."""
 _FIXED = mujoco.mjtGain.mjGAIN_FIXED
@@ -36,7 +38,8 @@ class Write:
 class EngineParameter:
     """`doubted` marks values that scenes often get wrong, which every belief therefore covers.
 
-    A parameter that stands for a whole kind of object lists the single ones in `members`.
+    A parameter that stands for a whole kind of object lists the single ones in `members`. One that
+    is `always` wrong needs no evidence to be corrected, and those of a trusted `link` go together.
     """
 
     prior: Parameter
@@ -44,6 +47,8 @@ class EngineParameter:
     writes: tuple[Write, ...]
     doubted: bool = False
     members: tuple[str, ...] = ()
+    always: bool = False
+    link: bool = False
 
     @property
     def name(self) -> str:
@@ -195,6 +200,32 @@ def _softness(
     return mixed[column], writes + [Write("geom_solref", (g, column), blend="mean") for g in others]
 
 
+@lru_cache(maxsize=16)
+def geared_joints(scene: Scene) -> frozenset[int]:
+    """Those that a servo drives, or any motor of a machine with several.
+
+    Gears bring inertia, friction and an encoder, whatever the scene says of them.
+    """
+    model = scene.model
+    (own,) = np.nonzero(model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT))
+    kinds = {int(model.actuator_trnid[i, 0]): servo_kind(model, i) for i in own.tolist()}
+    roots = Counter(model.body_rootid[model.jnt_bodyid[[*kinds]]].tolist())
+    return frozenset(
+        joint
+        for joint, kind in kinds.items()
+        if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE
+        and (kind in ("pos", "vel") or roots[model.body_rootid[model.jnt_bodyid[joint]]] > 1)
+    )
+
+
+@lru_cache(maxsize=16)
+def _links(scene: Scene) -> frozenset[int]:
+    """The bodies of robots, whose masses come from CAD and are trusted."""
+    model = scene.model
+    roots = Counter(model.body_rootid[model.jnt_bodyid[[*geared_joints(scene)]]].tolist())
+    return frozenset(b for b in range(model.nbody) if roots[model.body_rootid[b]] > 1)
+
+
 def _bodies(scene: Scene) -> Iterator[EngineParameter]:
     model = scene.model
     for body in map(int, np.flatnonzero(scene.moving & (model.body_mass > 0))):
@@ -203,23 +234,24 @@ def _bodies(scene: Scene) -> Iterator[EngineParameter]:
         writes = [Write("body_inertia", (body, i), inertia[i] / mass) for i in range(3)]
         machine = scene.moving & (model.body_rootid == model.body_rootid[body])
         prior = _positive(f"{name}.mass", mass, "kg", 0.5, model.body_mass[machine].sum())
-        yield EngineParameter(prior, body, (Write("body_mass", (body,)), *writes), doubted=True)
+        link, own = body in _links(scene), (Write("body_mass", (body,)), *writes)
+        yield EngineParameter(prior, body, own, doubted=not link, link=link)
         if inertia.all():
             shape = inertia / inertia.mean()
             writes = [Write("body_inertia", (body, i), shape[i]) for i in range(3)]
             prior = _positive(f"{name}.inertia", inertia.mean(), "kg*m^2", 0.5)
-            yield EngineParameter(prior, body, tuple(writes))
+            yield EngineParameter(prior, body, tuple(writes), link=link)
         # The engine ignores a moved centre of mass on bodies that it compiled as "simple".
-        if not model.body_simple[body] and not model.body_sameframe[body]:
+        if not model.body_simple[body] and model.body_sameframe[body] != _AT_THE_ORIGIN:
             reach = float(max(np.sqrt(inertia.mean() / mass), 0.01))
             for i, axis in enumerate("xyz"):
                 value = float(model.body_ipos[body, i])
                 prior = Parameter(f"{name}.ipos.{axis}", value, "m", spread=reach)
-                yield EngineParameter(prior, body, (Write("body_ipos", (body, i)),))
+                yield EngineParameter(prior, body, (Write("body_ipos", (body, i)),), link=link)
 
 
 def _joints(scene: Scene) -> Iterator[EngineParameter]:
-    model = scene.model
+    model, drives = scene.model, geared_joints(scene)
     for joint in range(model.njnt):
         if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE:
             continue
@@ -235,7 +267,8 @@ def _joints(scene: Scene) -> Iterator[EngineParameter]:
             value = getattr(model, f"dof_{attribute}")[dof]
             writes = tuple(Write(f"dof_{attribute}", (dof + i,)) for i in range(3 if ball else 1))
             prior = _positive(f"{name}.{attribute}", value, unit, 1.0, inertia)
-            yield EngineParameter(prior, body, writes, bool(value > 0 and attribute != "armature"))
+            doubted = joint in drives or (value > 0 and attribute != "armature")
+            yield EngineParameter(prior, body, writes, bool(doubted), always=joint in drives)
         value = model.jnt_stiffness[joint]
         prior = _positive(f"{name}.stiffness", value, f"{effort}/{pos}", 1.0, inertia)
         yield EngineParameter(prior, body, (Write("jnt_stiffness", (joint,)),), bool(value > 0))
@@ -243,6 +276,9 @@ def _joints(scene: Scene) -> Iterator[EngineParameter]:
             at = int(model.jnt_qposadr[joint])
             prior = Parameter(f"{name}.springref", float(model.qpos_spring[at]), pos, spread=0.5)
             yield EngineParameter(prior, body, (Write("qpos_spring", (at,)),))
+        if joint in drives and pos == "rad":
+            prior = Parameter(f"{name}.ref", float(model.qpos0[at]), pos, spread=_ENCODER_OFFSET)
+            yield EngineParameter(prior, body, (Write("qpos0", (at,)),), True, always=True)
 
 
 def _drives(scene: Scene) -> Iterator[EngineParameter]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from unmodeled._physics import rotations
+from unmodeled._physics import drives, rotations
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.faces import Face
 from unmodeled._physics.scene import ANYTHING, stem
@@ -211,6 +211,15 @@ class Joint:
     @property
     def vel(self) -> Array:
         return self._sim._backend.field("qvel", self._dof, 1)[0]
+
+    @property
+    def effort(self) -> Array:
+        """What its motor or servo gives, under the command that earlier mechanisms left."""
+        return drives.effort(self._sim, self)
+
+    @property
+    def effort_limit(self) -> Array:
+        return self._sim._backend.array(drives.effort_limit(self._sim._scene, self.name))
 
     def drive(self, effort: Any) -> None:
         """Apply a torque to a hinge, or a force to a slide."""

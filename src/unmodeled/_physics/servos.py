@@ -12,6 +12,7 @@ from unmodeled._errors import InputError, choices
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.scene import Scene
 
+_STIFF = 0.25
 Gains = Mapping[str, Sequence[float]]
 """KP and KD by the name of an actuator or a joint, or by a pattern. The last wins."""
 
@@ -50,8 +51,11 @@ def with_servos(scene: Scene, gains: Gains) -> Scene:
     chosen, names = _by_joint(scene, gains), scene.names
     assert names
     spec = scene.spec()
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     for joint, (kp, kd) in chosen.items():
+        # A real controller damps the speed that it last measured. Only a stiff one cannot be so.
+        step, mobility = spec.option.timestep, scene.model.joint(joint).invweight0[0]
+        if (kd + kp * step) * step * mobility > _STIFF:
+            spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         if (name := names.driver(joint)) not in names.actuators:
             spec.add_actuator(name=name, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         else:

@@ -73,10 +73,12 @@ class Engine:
         values: Mapping[str, Array],
         *,
         no_slip: bool = False,
+        substeps: int = 1,
         welds: Sequence[Pair] = (),
         contacts: Sequence[Pair] = (),
     ) -> None:
         self.scene, self.size, self._no_slip = scene, size, no_slip
+        self._substeps = substeps
         self.table = engine_parameters(scene)
         self.values = {name: values[name] for name in self.table if name in values}
         self.welds, self.contacts = tuple(welds), tuple(contacts)
@@ -97,6 +99,8 @@ class Engine:
             self.state[field] = rows[:, : np.size(own)].reshape(self.size, *np.shape(own))
         self._outputs: dict[str, Array] = {}
         self._written: set[str] = set()
+        if self._substeps > 1 and self.model.nv:
+            self._write({("opt.timestep", ()): self.model.opt.timestep / self._substeps})
         if self._no_slip:
             self._write(firm_friction(scene, self.values))
         self._write(model_values(self.table, self.values))

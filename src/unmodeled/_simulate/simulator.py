@@ -42,9 +42,15 @@ class Simulator:
             name: np.zeros(size) + value for name, value in {**guesses, **values}.items()
         }
         welds, contacts = system.trace.added if system.trace else ((), ())
-        no_slip = system.stepping.no_slip
+        no_slip, substeps = system.stepping.no_slip, system.stepping.substeps
         self.engine = Engine(
-            system.scene, size, self.values, no_slip=no_slip, welds=welds, contacts=contacts
+            system.scene,
+            size,
+            self.values,
+            no_slip=no_slip,
+            substeps=substeps,
+            welds=welds,
+            contacts=contacts,
         )
         self.state = MechanismState(size)
         for key in (channel.key for channel in system.channels if channel.role == "reading"):

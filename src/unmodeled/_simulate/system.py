@@ -14,8 +14,8 @@ from unmodeled._physics.tracing import INPUT, STATE, Trace
 class Stepping:
     """How a model is stepped through time.
 
-    `interval` is the usual time between rows. Where the scene has nothing that moves, it is
-    covered in `substeps` steps, and otherwise the step is the scene's. The inputs whose keys are
+    `interval` is the usual time between rows. That, or the timestep of a scene that has
+    something to move, is covered in `substeps` steps. The inputs whose keys are
     `interpolated` follow a spline through their rows, and the rest hold. With `no_slip`, friction
     holds what is at rest, which the engine's soft contacts let creep.
     """
@@ -42,7 +42,7 @@ class System:
     @cached_property
     def dt(self) -> float:
         model, stepping = self.scene.model, self.stepping
-        return float(model.opt.timestep) if model.nv else stepping.interval / stepping.substeps
+        return (float(model.opt.timestep) if model.nv else stepping.interval) / stepping.substeps
 
     @property
     def smooth_inputs(self) -> list[bool]:

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import combinations, product
 from typing import NamedTuple
 
-from unmodeled._discover.moves.adding import additions, companions, exchanges
+from unmodeled._discover.moves.adding import additions, companions, exchanges, siblings
 from unmodeled._discover.moves.editing import edits, mergers, simplifications
 from unmodeled._discover.moves.grammar import Grammar, Terms
 from unmodeled._discover.moves.reshaping import curves, rewordings
@@ -43,6 +43,9 @@ class Moves(Grammar):
         for term, (method, effort) in product(structure.laws[::-1], _OF_A_TERM):
             key, adds = f"{method.__name__} {term.key}", method in (companions, curves)
             moves.append(Move(key, effort, given(method, term=term), adds))
+        for term in {term.pattern: term for term in structure.laws if term.effect.family}.values():
+            key = f"siblings {term.pattern} {len(structure.laws)}"
+            moves.append(Move(key, 0.7, given(siblings, term=term)))
         return moves * bool(self.slots)
 
 

@@ -12,7 +12,7 @@ from unmodeled._discover.moves.editing import elsewhere
 from unmodeled._discover.moves.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
 from unmodeled._discover.regression import Regression
 from unmodeled._discover.scan import Scan
-from unmodeled._discover.shapes import RIPPLES
+from unmodeled._discover.shapes import LIMITS, RIPPLES
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Structure, Term, price
 
@@ -30,6 +30,8 @@ def additions(
     ]
     for term in leaders((pair for pair in ranked if grammar.admits(pair[1])), count):
         yield [*structure, term]
+        if any(form in LIMITS for factor in term.factors for form in factor.forms):
+            yield [*structure, replace(term, held=True)]
     yield from _replacements(grammar, regression, structure, scan)
 
 
@@ -57,6 +59,30 @@ def companions(
         yield [*structure, new]
 
 
+def siblings(
+    grammar: Grammar, regression: Regression, structure: Structure, term: Term
+) -> Iterator[Terms]:
+    """The same law on like parts: with values of their own, or with one set for all."""
+    own, scan = grammar.slots[term.effect], Scan(regression, structure, grammar.rng)
+    alike = {other.effect: other for other in structure.laws if other.pattern == term.pattern}
+    new, shared = list[Term](), list[Term]()
+    for slot in grammar.slots.values():
+        if slot.effect.family == own.effect.family and slot.effect not in alike:
+            signals = zip(own.signals, slot.signals, strict=True)
+            loops = slot.effect.subject and slot.effect.subject.loops
+            (shared if loops else new).append(
+                replace(term.replaced(dict(signals)), effect=slot.effect)
+            )
+    rest = [other for other in structure if other not in alike.values()]
+    if term.effect.subject and term.effect.subject.loops:
+        yield [*rest, *new]
+        return
+    yield from ([*rest, each] for each in shared)
+    new.sort(key=scan.gain, reverse=True)
+    for count in dict.fromkeys(min(2**i, len(new)) for i in range(len(new))):
+        yield [*structure, *new[:count]]
+
+
 def exchanges(
     grammar: Grammar, regression: Regression, structure: Structure, term: Term
 ) -> Iterator[Terms]:
@@ -75,6 +101,7 @@ def _new_terms(grammar: Grammar, scan: Scan, slot: Slot, structure: Structure) -
     ]
     carriers = [
         *carriers[:_MOST_CARRIERS],
+        *slot.carriers,
         *slot.own[:2] * (not effect.vector and not effect.changes),
     ]
     if effect.kind == "command":

@@ -9,6 +9,7 @@ from unmodeled._discover.expression import Expression
 from unmodeled._discover.moves.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
 from unmodeled._discover.regression import Regression
 from unmodeled._discover.scan import Scan
+from unmodeled._discover.shapes import LIMITS
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Structure, Term, price
 
@@ -20,7 +21,7 @@ def simplifications(
     for term in structure.laws:
         rest = [other for other in structure if other != term]
         yield rest
-        if term.replaces:
+        if term.replaces or any(form in LIMITS for x in term.factors for form in x.forms):
             yield [*rest, replace(term, held=not term.held)]
         for factor in term.factors:
             yield [*rest, replace(term.without(factor), held=False)]

@@ -1,66 +1,107 @@
 """Forces on joints, and what happens to the commands of their actuators."""
 
-from collections.abc import Iterator
-from itertools import combinations, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+
+import numpy as np
 
 from unmodeled._discover.expression import Expression, Signal, Subject
 from unmodeled._discover.memories import ELEMENTS, VECTOR_ELEMENTS
-from unmodeled._discover.shapes import SIGN
+from unmodeled._discover.shapes import MOTOR_LIMIT, PRODUCT, SIGN, SIZE, SPEED_LIMIT
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple
 from unmodeled._discover.words import literal
 from unmodeled._physics.catalogue import joint_units
-from unmodeled._physics.engine_parameters import engine_parameters
+from unmodeled._physics.drives import effort_limit, plain_actuator
+from unmodeled._physics.engine_parameters import engine_parameters, geared_joints
+
+_NO_LOAD_SPEEDS, _STALLS = (0.9, 1.2, 1.6, 2.2, 3.5, 8), (0.3, 0.5, 0.75, 1.1, 1.8)
 
 
-def _command_of(survey: Survey, joint: str) -> list[Expression]:
-    names = survey.scenes[0].names
-    assert names
-    return [
-        x for c, x in survey.inputs.items() if c.source and names.actuators[c.target].joint == joint
+def _asked(survey: Survey, subject: Subject, joint: str) -> list[Expression]:
+    """What a joint's actuators are asked for: a motor's command, or a servo's effort."""
+    scene = survey.scenes[0]
+    assert scene.names
+    actuators = scene.names.actuators
+    commands = [
+        x for c, x in survey.inputs.items() if c.source and actuators[c.target].joint == joint
     ]
+    if not (commands and _is_geared(survey, joint)):
+        return commands
+    code = f"{subject.names[0]}.effort"
+    return [Signal(code, code, "N*m", "effort", (subject,), price=1.5)()]
+
+
+def _is_geared(survey: Survey, joint: str) -> bool:
+    return all(
+        scene.model.joint(joint).id in geared_joints(scene)
+        and plain_actuator(scene, joint) is not None
+        for scene in survey.scenes
+    )
+
+
+def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
+    """Of one, or of each of several geared ones."""
+    it, joint = subject.names[0], survey.model.joint(names[0])
+    unit, (pos, vel) = (
+        joint_units(survey.model, joint.id)["effort"],
+        survey.motion(subject, names[0]),
+    )
+    asked = _asked(survey, subject, names[0])
+    geared = any(signal.quantity == "effort" for x in asked for signal in x.signals)
+    effect = Effect(
+        "force" if unit == "N" else "torque",
+        unit,
+        subject,
+        ((Port("drive", f"{it}.name"), 1),),
+        (f"{it}.drive({{value}})",),
+        "joint" if subject.loops else names[0],
+        f"on {subject.words}" if subject.loops else f"on the joint {names[0]}",
+        family="geared joint" * geared,
+    )
+    slot = Slot(
+        effect,
+        [pos, vel, *asked, *survey.given],
+        [pos, vel],
+        elements=[(form, vel) for form in ELEMENTS],
+        engine_has=[vel, SIGN(vel)],
+    )
+    if geared:
+        (effort,), speeds = asked, [survey.samples.range(vel).size * x for x in _NO_LOAD_SPEEDS]
+        stalls = [survey.samples.range(effort).size * share for share in _STALLS]
+        slot.signals.insert(3, SIZE(effort))
+        slot.carriers = [SIGN(vel), effort]
+        limited = MOTOR_LIMIT(effort, vel, at=(1, 1))
+        slot.compounds = [(limited, limited, [*product(stalls, speeds)])]
+        if subject.loops and all(effort_limit(survey.scenes[0], name) < np.inf for name in names):
+            most = Signal(f"{it}.effort_limit", f"{it}.effort_limit", unit, "", (subject,), price=0)
+            code = f"{it}.effort / {it}.effort_limit"
+            cut = SPEED_LIMIT(
+                Signal(code, "load", "", "effort", (subject,), price=0)(), vel, at=[1]
+            )
+            slot.compounds.append((PRODUCT(most(), cut), cut, [*zip(speeds)]))
+    return slot
 
 
 def of_joints(survey: Survey) -> Iterator[Slot]:
-    names, table = survey.joints(), engine_parameters(survey.scenes[0])
+    names, table, geared = survey.joints(), engine_parameters(survey.scenes[0]), []
     for name in names:
-        subject, pos, vel = survey.joint(name)
-        (it,), unit = (
-            subject.names,
-            joint_units(survey.model, survey.model.joint(name).id)["effort"],
-        )
-        noun, port = "force" if unit == "N" else "torque", Port("drive", literal(name))
-        effect = Effect(
-            noun,
-            unit,
-            subject,
-            ((port, 1),),
-            (f"{it}.drive({{value}})",),
-            name,
-            f"on the joint {name}",
-        )
-        signals = [pos, vel, *_command_of(survey, name), *survey.given]
-        yield Slot(
-            effect,
-            signals,
-            [pos, vel],
-            elements=[(form, vel) for form in ELEMENTS],
-            engine_has=[vel, SIGN(vel)],
-        )
+        yield (slot := _of_a_joint(survey, survey.one("joint", name), [name]))
+        geared += [name] * bool(slot.effect.family)
         if (friction := f"joint.{name}.frictionloss") in table:
             named = literal(friction).replace("{", "{{").replace("}", "}}")
             code = f"sim.set_parameter({named}, np.maximum(sim.parameter({named}) + {{value}}, 0))"
-            port = Port("parameter", literal(friction))
-            yield Slot(
-                Effect(
-                    "dry friction", unit, None, ((port, 1),), (code,), name, effect.words, price=3.5
-                ),
-                [pos, *signals[2:]],
-                [pos],
+            port, like = Port("parameter", literal(friction)), slot.effect
+            effect = Effect(
+                "dry friction", like.unit, None, ((port, 1),), (code,), name, like.words, price=3.5
             )
+            yield Slot(effect, [slot.signals[0], *slot.signals[2:]], slot.own[:1])
+    if len(geared) > 1:
+        code = f"sim.joints{as_tuple(iter(geared))}"
+        yield _of_a_joint(survey, Subject(("joint",), code, "each driven joint", True), geared)
     few = len(names) <= MOST_NEIGHBOURS
-    for a, b in combinations(names, 2) if few else pairwise(names):
+    for a, b in (pair for pair in combinations(names, 2) if few or _are_next(survey, *pair)):
         (first, p, v), (second, q, w) = survey.joint(a), survey.joint(b)
         for sign, mark in ((-1, "-"), (1, "+")) if p.unit == q.unit else ():
             subjects, unit = (first, second), "N" if p.unit == "m" else "N*m"
@@ -98,6 +139,14 @@ def of_joints(survey: Survey) -> Iterator[Slot]:
                 [pos, vel],
                 elements=[(form, vel) for form in VECTOR_ELEMENTS],
             )
+
+
+def _are_next(survey: Survey, a: str, b: str) -> bool:
+    model = survey.model
+    first, second = (int(model.joint(name).dofadr[0]) for name in (a, b))
+    return model.dof_parentid[second] == first or (
+        second == first + 1 and model.dof_parentid[second] == model.dof_parentid[first]
+    )
 
 
 def of_commands(survey: Survey) -> Iterator[Slot]:

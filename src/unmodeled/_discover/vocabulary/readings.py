@@ -11,6 +11,7 @@ from unmodeled._discover.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple, hidden_rate
 from unmodeled._discover.words import identifier, listed, literal, product_of_units
 from unmodeled._logs.log import Channel
+from unmodeled._physics.engine_parameters import geared_joints
 from unmodeled._physics.scene import stem
 
 
@@ -186,6 +187,8 @@ def of_sensors(survey: Survey) -> Iterator[Slot]:
             4.5,
         )
         yield Slot(effect, [*survey.free_inputs, survey.time], [value], alone=[value])
+    # Where geared drives are commanded, it is likelier their commands that are late.
+    price = 9.0 if survey.inputs and geared_joints(survey.scenes[0]) else 3.0
     for group in (group for group in (plain, states) if len(group) > 1):
         subject = Subject(
             ("channel",), as_tuple(c.name for c in group), listed([c.name for c in group]), True
@@ -196,7 +199,9 @@ def of_sensors(survey: Survey) -> Iterator[Slot]:
             "sim.report(channel, {value})",
         )
         yield Slot(
-            Effect("report", "", subject, ports, (code,), "sensor", f"of {subject.words}", value),
+            Effect(
+                "report", "", subject, ports, (code,), "sensor", f"of {subject.words}", value, price
+            ),
             [value],
             [value],
             only_replaces=True,

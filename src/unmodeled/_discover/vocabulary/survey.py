@@ -18,6 +18,7 @@ _PLACES, _MOST_SITES, MOST_NEIGHBOURS = 12, 4, 4
 _MOVES = 0.04
 _RESERVED = {
     "sim",
+    "joint",
     "self",
     "np",
     "vector",
@@ -247,14 +248,18 @@ class Survey:
         ]
 
     def joint(self, name: str) -> tuple[Subject, Expression, Expression]:
-        subject, units = self.one("joint", name), joint_units(self.model, self.model.joint(name).id)
+        return (subject := self.one("joint", name)), *self.motion(subject, name)
+
+    def motion(self, subject: Subject, like: str) -> tuple[Expression, Expression]:
+        """The position and the velocity of a joint, or of several that are `like` one."""
+        units = joint_units(self.model, self.model.joint(like).id)
         quantities = {"pos": "angle" if units["pos"] == "rad" else "position", "vel": "velocity"}
         codes = {part: f"{subject.names[0]}.{part}" for part in quantities}
         pos, vel = (
             Signal(codes[p], codes[p], units[p], quantities[p], (subject,), price=1.5)()
             for p in codes
         )
-        return subject, pos, vel
+        return pos, vel
 
     def joints(self) -> list[str]:
         """The hinges and slides whose motion is estimated, unless a body's place says it better."""
