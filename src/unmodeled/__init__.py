@@ -7,10 +7,12 @@ if TYPE_CHECKING:
     from unmodeled._api.bench.campaign import bench
     from unmodeled._api.bench.results import Bench
     from unmodeled._api.effects import Effects
+    from unmodeled._api.first_experiment import first_experiment
     from unmodeled._api.inspection import Inspection, inspect
     from unmodeled._api.lab import Lab
     from unmodeled._api.learning import learn
     from unmodeled._api.model import Model, load
+    from unmodeled._api.parameters import parameters
     from unmodeled._api.planning import Plan
     from unmodeled._api.prediction import Prediction
     from unmodeled._api.run import run
@@ -39,9 +41,11 @@ __all__ = [
     "Suggestion",
     "Tracker",
     "bench",
+    "first_experiment",
     "inspect",
     "learn",
     "load",
+    "parameters",
     "run",
 ]
 
@@ -54,6 +58,8 @@ _HOMES = {
     "_api.lab": ("Lab",),
     "_api.learning": ("learn",),
     "_api.model": ("Model", "load"),
+    "_api.first_experiment": ("first_experiment",),
+    "_api.parameters": ("parameters",),
     "_api.planning": ("Plan",),
     "_api.prediction": ("Prediction",),
     "_api.run": ("run",),

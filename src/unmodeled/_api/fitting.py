@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from unmodeled._api.efforts import effort_errors
 from unmodeled._api.record import Record
 from unmodeled._api.training import switches, training_data
 from unmodeled._api.work import reproducibly
@@ -16,12 +17,16 @@ from unmodeled._estimate.conclude import Learned
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
 from unmodeled._estimate.history import history
+from unmodeled._graph.graph import RECALL
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.engine_parameters import engine_parameters
+from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated, with_engine_values, without_engine_values
 from unmodeled._physics.scene import Scene
 from unmodeled._report.findings import Findings, forecast_errors
+from unmodeled._report.joints import joint_summaries
+from unmodeled._simulate.system import System
 
 _CHECKING_DRAWS, _REPLAYED = 24, 2
 _SHARE_SEEN = 0.1
@@ -42,6 +47,7 @@ def fit(
     """With `restate`, the fitted values take the place of the guesses in the program's text."""
     study, world, options = inputs.study, inputs.scene, inputs.options
     data, left_out = training_data(study, world)
+    data = replace(data, late=options.delay)
     if (own := without_engine_values(method.start_from.source)) != method.start_from.source:
         method = replace(method, start_from=method.start_from.rewritten(own))
     with reproducibly(seed) as rng:
@@ -49,12 +55,13 @@ def fit(
         forecasts = _forecast_training(learned.belief, data, rng, budget)
     belief = _up_to_date(learned, restate=restate)
     program = belief.hypotheses[0].program
+    kept = [made for i, made in enumerate(forecasts) if i != learned.disturbed]
     findings = Findings(
         logs=tuple(episode.log.name for episode in data.episodes),
         has_scene=world.present,
         parameters=dict(learned.estimates),
         noise={channel.name: belief.facts[channel.key].noise for channel in data.measured},
-        errors=forecast_errors([f for i, f in enumerate(forecasts) if i != learned.disturbed]),
+        errors=forecast_errors(kept) | effort_errors(belief, [f.episode for f in kept], options),
         unexplained=tuple(learned.unexplained),
         explained=learned.explained,
         warnings=(
@@ -62,6 +69,7 @@ def fit(
             *left_out,
             *_odd_logs(data, learned),
             *_blown_up(forecasts),
+            *_either_side(belief, data, method.start_from),
         ),
         rivals=learned.rivals,
     )
@@ -80,7 +88,8 @@ def fit(
         shown = shown[:_REPLAYED] if world.present or program.hidden else []
         with reproducibly(seed) as rng:
             histories = [history(belief, f.episode, f.seen, rng) for f in shown if f.failed < 1]
-        return report_page(findings, belief.hypotheses[0], priors, forecasts, histories)
+        joints = joint_summaries(belief, world, findings)
+        return report_page(findings, belief.hypotheses[0], priors, forecasts, histories, joints)
 
     return record, report
 
@@ -134,3 +143,23 @@ def _blown_up(forecasts: Iterable[Forecast]) -> list[str]:
         for made in forecasts
         if made.failed
     ]
+
+
+def _either_side(belief: Belief, data: Data, given: Program) -> list[str]:
+    """A delay of all the inputs and one of all the measurements make the same logs."""
+    first = belief.hypotheses[0]
+    if data.late or first.program.summaries.keys() <= given.summaries.keys():
+        return []
+    system = System(data.scenes[0], first.program, data.channels, first.stepping)
+    if not (trace := system.trace) or not system.inputs:
+        return []
+    for side, other, channels, nodes in (
+        ("commands", "sensors", system.inputs, trace.effects.inputs),
+        ("sensors", "commands", data.measured, trace.effects.reports),
+    ):
+        if all(c.key in nodes and trace.graph.leaves([nodes[c.key]], RECALL) for c in channels):
+            return [
+                f"The logs can hardly tell late commands from late sensors. The model has late "
+                f"{side}. If you know better, add --delay {other}."
+            ]
+    return []

@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._api.checks import suspicions
-from unmodeled._api.reading import open_scene, study_options
+from unmodeled._api.reading import open_scene, read_study, study_options
 from unmodeled._api.study_file import with_study
 from unmodeled._api.work import PathLike, Paths, names, paths
 from unmodeled._logs.log import Log
-from unmodeled._logs.read import read_logs
-from unmodeled._physics.servos import with_servos
 
 
 @dataclass(frozen=True)
@@ -72,11 +69,10 @@ def inspect(
     given |= {"inputs": names(inputs), "ignore": names(ignore), "noise": noise, "pd": pd}
     given |= {"fps": fps, "scale": scale, "origin": origin, "up": up, "quaternions": quaternions}
     files, given = with_study(paths(logs), given)
-    options = study_options(given)
-    world = with_servos(open_scene(given["scene"], given["keyframe"]), options.pd)
-    study = read_logs(files, world.names, options)
+    world = open_scene(given["scene"], given["keyframe"])
+    study, *_ = read_study(files, world, study_options(given))
     summaries = [_summary(*each) for each in zip(study.logs, study.missing, strict=True)]
-    return Inspection(summaries, [*study.warnings, *suspicions(study, world)])
+    return Inspection(summaries, list(study.warnings))
 
 
 def _summary(log: Log, missing: Mapping[str, int]) -> LogSummary:

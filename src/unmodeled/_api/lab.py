@@ -16,7 +16,7 @@ from unmodeled._api.model import Model, load
 from unmodeled._api.planning import plan
 from unmodeled._api.reading import open_scene
 from unmodeled._api.situation import situate
-from unmodeled._api.steering import Request
+from unmodeled._api.steering import Request, slews_by_key
 from unmodeled._api.suggestion import suggest
 from unmodeled._api.work import PathLike, paths
 from unmodeled._errors import InputError
@@ -24,13 +24,15 @@ from unmodeled._estimate.budget import Budget
 from unmodeled._files import write_files
 from unmodeled._logs.log import Channel
 from unmodeled._logs.options import ReadingOptions
+from unmodeled._logs.roles import as_input
 from unmodeled._logs.write import csv_text
-from unmodeled._planning.levers import Lever
+from unmodeled._physics.drives import target_slew
+from unmodeled._planning.levers import Lever, slewed
 from unmodeled._planning.own_skill import Skill, SkillSchedules
 from unmodeled._types import Array
 
 FORMAT, STATE = 1, "lab.json"
-_GENTLE, _STEPS_OF_A_PROBE = (0.3, 0.6), 6
+_GENTLE, _STEPS_OF_A_PROBE, _ROWS_OF_A_RAMP = (0.3, 0.6), 6, 32
 _LIKELY, _MOST_EXPERIMENTS_IN_A_ROW, _ROWS_JUDGED = 0.7, 2, 3
 
 Columns = Mapping[str, ArrayLike]
@@ -62,8 +64,10 @@ class Action:
 class Lab:
     """Every action starts from `start`, the measurements of the robot at rest, and lasts `horizon`.
 
-    Inputs never leave `limits`. All is saved in `folder` as it happens, so a new `Lab` on the same
-    folder goes on where the last one stopped. `logs` are earlier recordings to begin from.
+    Inputs never leave `limits`, nor change faster than their `slews` a second, which for a joint's
+    target is by default the joint's speed limit. All is saved in `folder` as it happens, so a new
+    `Lab` on the same folder goes on where the last one stopped. `logs` are earlier recordings to
+    begin from.
     """
 
     def __init__(
@@ -76,6 +80,7 @@ class Lab:
         start: Mapping[str, float],
         scene: PathLike | None = None,
         keep: str | None = None,
+        slews: Mapping[str, float] | None = None,
         skill: tuple[Callable[..., Mapping[str, Array]], Mapping[str, tuple[float, float]]]
         | None = None,
         logs: Iterable[PathLike] = (),
@@ -88,10 +93,11 @@ class Lab:
                 )
         if not (limits and start):
             raise InputError("Give the limits of each input, and the measurements at the start.")
-        self._request = replace(
-            Request.parse(goal, keep, horizon, limits), skill=skill and Skill(*skill)
-        )
-        open_scene(scene, None)
+        request, world = Request.parse(goal, keep, horizon, limits, slews), open_scene(scene, None)
+        inputs = [as_input(name, world.names) for name in limits]
+        given = slews_by_key(request.slews, inputs, world)
+        slews = {c.name: given.get(c.key, target_slew(world, c)) for c in inputs}
+        self._request = replace(request, slews=slews, skill=skill and Skill(*skill))
         self._folder, self._scene, self._start, self._seed = Path(folder), scene, dict(start), seed
         self._earlier = paths(logs)
         self._saved: dict[str, Any] = {"format": FORMAT, "told": [], "asked": None, "learned": 0}
@@ -207,11 +213,11 @@ class Lab:
         """With no model yet, nothing can vouch for `keep`, so the first moves are small."""
         request, share = self._request, _GENTLE[len(self._logs)]
         arguments: Mapping[str, float] = {}
+        levers = [
+            Lever(Channel(name, "input"), self._rest(name), low, high, slew=request.slews[name])
+            for name, (low, high) in request.limits.items()
+        ]
         if request.skill:
-            levers = [
-                Lever(Channel(name, "input"), low, low, high)
-                for name, (low, high) in request.limits.items()
-            ]
             space = SkillSchedules(levers, request.horizon, request.skill)
             made = space.schedule(share * rng.uniform(0.7, 1.3, space.size))
             time, inputs, arguments = (
@@ -226,6 +232,11 @@ class Lab:
                 inputs[name] = self._rest(name) + share * (
                     np.append(levels, levels[-1]) - self._rest(name)
                 )
+            if np.isfinite([each.slew for each in levers]).any():
+                rows = np.arange(_STEPS_OF_A_PROBE * _ROWS_OF_A_RAMP + 1) // _ROWS_OF_A_RAMP
+                time = np.linspace(0, request.horizon, len(rows))
+                ramps = slewed(time, np.column_stack([*inputs.values()])[rows], levers)
+                inputs = dict(zip(inputs, ramps.T, strict=True))
         warnings = ["There is no model yet, so `keep` is not checked."] * bool(request.keep)
         return Action(
             number, time, inputs, dict(arguments), "to see what the inputs do", None, warnings

@@ -1,16 +1,15 @@
 """`learn`: from a scene and logs to a model."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from unmodeled._api import folder
-from unmodeled._api.checks import suspicions
 from unmodeled._api.edits import current_belief
 from unmodeled._api.fitting import CHECKED, Inputs, fit
 from unmodeled._api.model import Model
-from unmodeled._api.reading import open_scene, overlaid, study_options
+from unmodeled._api.parameters import by_name
+from unmodeled._api.reading import open_scene, overlaid, read_study, study_options
 from unmodeled._api.study import study
 from unmodeled._api.study_file import with_study
 from unmodeled._api.training import stepping_wishes
@@ -18,9 +17,8 @@ from unmodeled._api.work import PathLike, Paths, check_seconds, check_seed, name
 from unmodeled._discover.learn import Method
 from unmodeled._estimate.budget import Budget
 from unmodeled._llm.speaker import speaker
-from unmodeled._logs.read import read_logs
 from unmodeled._physics.program import Program
-from unmodeled._physics.servos import servo_gains, with_servos
+from unmodeled._physics.servos import servo_gains
 
 
 @runtime_checkable
@@ -49,6 +47,7 @@ def learn(
     interpolate: Iterable[str] = (),
     hold: Iterable[str] = (),
     substeps: int | None = None,
+    delay: str | None = None,
     start_from: PathLike | None = None,
     trust: bool = False,
     search: bool = True,
@@ -69,8 +68,10 @@ def learn(
     `start_from` is a model file, or a model folder to bring up to date with these logs.
     With `trust`, such a folder's code runs with your rights, though it is not known to be yours.
     `interpolate`, `hold` and `substeps` settle what the evidence would: how inputs go between
-    their rows, and with no scene how many steps are taken for each row.
+    their rows, and into how many steps a scene's timestep, or with no scene a row, is cut.
+    `delay` says what is late, if anything is: "commands" or "sensors".
     `fix` holds parameters still, at a given value or at their own. `budget` is in seconds.
+    Names in `fix`, `free` and `priors` may be patterns, such as "joint.*.armature".
     `priors` has, for some parameters, a range that holds the value nine times in ten.
     With `llm`, a language model writes the model, within `max_tokens` and `max_cost` dollars.
     `progress` is called with the present stage and the share of the work that is done.
@@ -88,6 +89,7 @@ def learn(
     given["fix"] = dict(fix) if isinstance(fix, Mapping) else dict.fromkeys(names(fix))
     given |= {"free": names(free), "priors": priors or {}, "start_from": start_from}
     given |= {"interpolate": names(interpolate), "hold": names(hold), "substeps": substeps}
+    given["delay"] = delay
     files, given = with_study(paths(logs), given)
     scene, keyframe, start_from = given["scene"], given["keyframe"], given["start_from"]
     allowance = Budget(budget, progress)
@@ -102,21 +104,19 @@ def learn(
         options, begun = overlaid(earlier.options, options), earlier.program
     else:
         begun = Program.load(start) if start else Program.from_source()
-    world = with_servos(world, options.pd)
-    read = read_logs(files, world.names, options)
-    read = replace(read, warnings=(*read.warnings, *suspicions(read, world)))
+    read, world, options = read_study(files, world, options)
     if isinstance(progress, Warner):
         progress.warn(read.warnings)
-    doubted = {*given["free"], *given["priors"]}
-    typed = [name for name in servo_gains(world, options.pd) if name not in doubted]
+    fixed, freed, ranges = by_name(world, begun, given["fix"], given["free"], given["priors"])
+    typed = [name for name in servo_gains(world, options.pd) if name not in {*freed, *ranges}]
     method = Method(
         begun,
         search,
-        dict.fromkeys(typed) | given["fix"],
-        given["free"],
+        dict.fromkeys(typed) | fixed,
+        freed,
         current_belief(earlier).hypotheses[0].best if earlier else {},
         wary=True,
-        priors=given["priors"],
+        priors=ranges,
         stepping=earlier.belief.hypotheses[0].stepping if earlier else None,
         wishes=stepping_wishes(options, read.channels, world),
     )

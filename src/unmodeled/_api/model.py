@@ -158,6 +158,7 @@ class Model:
         keep: str | None = None,
         min_chance: float = 0.5,
         limits: Mapping[str, tuple[float, float]] | None = None,
+        slews: Mapping[str, float] | None = None,
         scene: PathLike | None = None,
         keyframe: str | None = None,
         inputs: Iterable[str] = (),
@@ -177,7 +178,7 @@ class Model:
         """
         if not 0 <= min_chance <= 1:
             raise InputError(f"--min-chance {min_chance:g} is no chance. Give one from 0 to 1.")
-        request = Request.parse(goal, keep, horizon, limits)
+        request = Request.parse(goal, keep, horizon, limits, slews)
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:
@@ -195,6 +196,7 @@ class Model:
         goal: str | None = None,
         keep: str | None = None,
         limits: Mapping[str, tuple[float, float]] | None = None,
+        slews: Mapping[str, float] | None = None,
         scene: PathLike | None = None,
         keyframe: str | None = None,
         inputs: Iterable[str] = (),
@@ -211,7 +213,7 @@ class Model:
 
         With a `goal`, only what bears on reaching it counts. `keep` must hold throughout.
         """
-        request = Request.parse(goal, keep, horizon, limits)
+        request = Request.parse(goal, keep, horizon, limits, slews)
         options = reading_options(inputs, ignore, columns, units, noise)
         self._check_output(out, force, log, scene)
         with reproducibly(seed) as rng:

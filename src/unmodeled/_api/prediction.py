@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from unmodeled._api.drawable import Drawable
+from unmodeled._api.efforts import effort_errors
 from unmodeled._api.extrapolation import untested
 from unmodeled._api.situation import Situation
 from unmodeled._errors import InputError
@@ -65,7 +66,8 @@ def predict(situation: Situation, after: float | None, rng: np.random.Generator)
     made = [replace(f, episode=episode) for f, episode in zip(made, episodes, strict=True)]
     warnings = [*situation.warnings, *(w for f in made for w in _doubts(situation, f))]
     forecasts = [_by_name(*each) for each in zip(made, situation.logs, strict=True)]
-    return Prediction(forecasts, forecast_errors(made), [], warnings)
+    errors = forecast_errors(made) | effort_errors(situation.belief, episodes, situation.options)
+    return Prediction(forecasts, errors, [], warnings)
 
 
 def forecast_files(

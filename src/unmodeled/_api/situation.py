@@ -9,7 +9,7 @@ import numpy as np
 
 from unmodeled._api.edits import current_belief, edit_warnings
 from unmodeled._api.misreadings import refuse_misreadings
-from unmodeled._api.reading import overlaid
+from unmodeled._api.reading import as_driven, overlaid
 from unmodeled._api.record import Record
 from unmodeled._api.transfer import in_scene, left_behind, transferred
 from unmodeled._api.work import PathLike
@@ -20,7 +20,6 @@ from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study, read_logs
 from unmodeled._physics.scene import Scene
-from unmodeled._physics.servos import with_servos
 from unmodeled._simulate.check import check_program
 from unmodeled._simulate.system import System
 
@@ -50,7 +49,7 @@ def situate(
 ) -> Situation:
     scene, belief = _scene(record, scene_file, keyframe), current_belief(record)
     if scene_file is not None:
-        scene = with_servos(scene, record.options.pd)
+        scene = as_driven(scene, record.options)
         belief = transferred(belief, record.scene, scene)
     options = overlaid(record.options, options)
     study = read_logs(logs, scene.names, options, belief.channels)

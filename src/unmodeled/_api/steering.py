@@ -1,7 +1,7 @@
 """What `plan` and `suggest` share: the request, and the inputs that they may move."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from unmodeled._errors import InputError, choices
 from unmodeled._estimate.belief import Belief, ChannelFacts
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import as_input
-from unmodeled._physics.scene import stem
+from unmodeled._physics.drives import target_slew
+from unmodeled._physics.scene import Scene, stem
 from unmodeled._planning.aim import Aim, aim_at
 from unmodeled._planning.goal import Condition, parse_condition
 from unmodeled._planning.levers import Lever, Range, lever, trial_range
@@ -28,18 +29,28 @@ class Request:
     keep: Condition | None
     horizon: float
     limits: Mapping[str, Range]
+    slews: Mapping[str, float] = field(default_factory=dict)
     skill: Skill | None = None
 
     @classmethod
     def parse(
-        cls, goal: str | None, keep: str | None, horizon: float, limits: Mapping[str, Range] | None
+        cls,
+        goal: str | None,
+        keep: str | None,
+        horizon: float,
+        limits: Mapping[str, Range] | None,
+        slews: Mapping[str, float] | None = None,
     ) -> "Request":
         check_seconds("--horizon", horizon)
+        for name, rate in (slews or {}).items():
+            if not rate > 0:
+                raise InputError(f"--slew {name}={rate:g} is not possible. Give a rate above 0.")
         return cls(
             None if goal is None else parse_condition(goal),
             None if keep is None else parse_condition(keep, "--keep"),
             float(horizon),
             limits or {},
+            slews or {},
         )
 
 
@@ -57,7 +68,7 @@ def prepare(
             f"{longest:g} seconds ahead. Plan in shorter stretches."
         )
     warnings = list(situation.warnings)
-    levers = _levers(situation, request.limits, switches, warnings.append, exploring)
+    levers = _levers(situation, request, switches, warnings.append, exploring)
     known = [*(each.channel for each in levers), *episode.channels]
     aim = aim_at(request.goal, request.keep, belief, scene, known)
     if not np.isfinite(episode.measured).any():
@@ -84,7 +95,7 @@ def ticked_schedules(
 
 def _levers(
     situation: Situation,
-    limits: Mapping[str, Range],
+    request: Request,
     switches: Collection[str],
     warn: Callable[[str], None],
     exploring: bool,
@@ -93,7 +104,7 @@ def _levers(
     every = belief.channels_with(episode.log.channels)
     inputs = {c.key: c for c in every if c.role == "input" and in_scene(c, scene)}
     limited: dict[str, Range] = {}
-    for name, (low, high) in limits.items():
+    for name, (low, high) in request.limits.items():
         named = [c for c in inputs.values() if c.name.casefold() == name.casefold()]
         channel = named[0] if named else as_input(name, scene.names)
         if not named and not channel.source:
@@ -108,14 +119,33 @@ def _levers(
             "This model has no inputs, so there is nothing to plan. Learn it from logs that have "
             "an actuator's column or one named with --input, or free an actuator with --limit."
         )
+    slews = slews_by_key(request.slews, inputs.values(), scene)
     levers, now = [], episode.inputs(list(inputs.values()))[-1].tolist()
     for channel, value in zip(inputs.values(), now, strict=True):
         key, facts = _trained_as(channel, belief)
         limit = limited.get(channel.key)
         if exploring and limit is None:
             limit = trial_range(channel, scene, facts, warn)
-        levers.append(lever(channel, scene, value, facts, limit, switch=key in switches, warn=warn))
+        # An experiment that may leave the range of training is still no harsher than training was.
+        usual = max(target_slew(scene, channel), facts.fastest if facts else 0)
+        slew = slews.get(channel.key, usual if exploring else np.inf)
+        levers.append(
+            lever(channel, scene, value, facts, limit, switch=key in switches, slew=slew, warn=warn)
+        )
     return levers
+
+
+def slews_by_key(
+    slews: Mapping[str, float], inputs: Collection[Channel], scene: Scene
+) -> dict[str, float]:
+    keys, found = {channel.name.casefold(): channel.key for channel in inputs}, {}
+    for name, rate in slews.items():
+        key = keys.get(name.casefold(), as_input(name, scene.names).key)
+        if key not in keys.values():
+            hint = choices(name, (channel.name for channel in inputs), "inputs")
+            raise InputError(f"--slew {name}: there is no such input. {hint}")
+        found[key] = rate
+    return found
 
 
 def _trained_as(channel: Channel, belief: Belief) -> tuple[str, ChannelFacts | None]:

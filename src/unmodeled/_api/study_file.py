@@ -12,7 +12,8 @@ FORMAT = 1
 _NUMBER = int | float
 # Each key's type, and that of what it holds.
 _KEYS: dict[str, tuple[Any, Any]] = {
-    **dict.fromkeys(("scene", "keyframe", "start_from", "up", "quaternions"), (str, None)),
+    **dict.fromkeys(("scene", "keyframe", "start_from", "up"), (str, None)),
+    **dict.fromkeys(("quaternions", "delay"), (str, None)),
     **dict.fromkeys(("logs", "inputs", "ignore", "free", "interpolate", "hold"), (list, str)),
     **dict.fromkeys(("columns", "units"), (dict, str)),
     **dict.fromkeys(("noise", "known"), (dict, _NUMBER)),

@@ -9,6 +9,7 @@ from unmodeled._cli.commands.effects import effects
 from unmodeled._cli.commands.export import export
 from unmodeled._cli.commands.inspect import inspect
 from unmodeled._cli.commands.learn import learn
+from unmodeled._cli.commands.parameters import parameters
 from unmodeled._cli.commands.plan import plan
 from unmodeled._cli.commands.play import mcp, play, tool
 from unmodeled._cli.commands.predict import predict
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 for command in (
     inspect,
+    parameters,
     learn,
     predict,
     plan,

@@ -62,6 +62,9 @@ Limit = Annotated[
     Texts,
     Option("--limit", metavar="INPUT=LO:HI", help="A range in place of that seen in training."),
 ]
+Slew = Annotated[
+    Texts, Option("--slew", metavar="INPUT=RATE", help="The most that it may change in a second.")
+]
 _WORLDS = "domino, bridge, balloons, boil, fan, fan-domino, pusher or FILE.py:NAME."
 World = Annotated[str, Argument(metavar="WORLD", help=_WORLDS)]
 _PROVIDERS = "Let a language model do it: anthropic:NAME, openai:NAME or ADDRESS:NAME."
@@ -102,13 +105,23 @@ def tracking(
     quaternions: str | None,
     pd: Texts,
 ) -> dict[str, Any]:
-    def listed(text: str, place: str) -> list[float]:
-        return [number(part, place) for part in text.split(",")]
-
-    gains = {n: listed(text, f"--pd {n}={text}") for n, text in pairs(pd or (), "--pd").items()}
-    place = None if origin is None else listed(origin, f"--origin {origin}")
+    place = None if origin is None else _listed(origin, f"--origin {origin}")
     frame = {"scale": scale, "origin": place, "up": up, "quaternions": quaternions}
-    return {"fps": fps, **frame, "pd": gains}
+    return {"fps": fps, **frame, "pd": gains(pd)}
+
+
+def gains(pd: Texts) -> dict[str, list[float]]:
+    return {n: _listed(text, f"--pd {n}={text}") for n, text in pairs(pd or (), "--pd").items()}
+
+
+def slews(texts: Texts) -> dict[str, float]:
+    return {
+        n: number(text, f"--slew {n}={text}") for n, text in pairs(texts or (), "--slew").items()
+    }
+
+
+def _listed(text: str, place: str) -> list[float]:
+    return [number(part, place) for part in text.split(",")]
 
 
 def warn_unless_contained() -> None:

@@ -1,7 +1,7 @@
 """Each command's result, for a person at a terminal."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from unmodeled._api.export import Exported
@@ -116,17 +116,29 @@ def show_suggestion(made: Suggestion, out: Path) -> None:
     screen = Screen()
     screen.say(f"Expected information: {made.information:.2f} nats.", "bold")
     if made.teaches:
-        screen.say(f"It teaches most about {', '.join(made.teaches)}.")
+        screen.say(f"It teaches most about {_some(made.teaches)}.")
     if made.about_rivals > _WORTH_TELLING:
         screen.say(f"It helps to tell rival mechanisms apart, by {made.about_rivals:.2f} nats.")
     if made.tries:
         screen.say(f"It tries {', '.join(made.tries)}, whose effect no log has shown.")
     _inputs(screen, made)
     screen.say()
-    screen.say(f"Wrote {out}. Run it, and learn again with its log among the others.")
+    screen.say(f"Wrote {out}. Run it, and learn from its log with any others.")
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + f" and {more} more" * (more > 0)
 
 
 def _inputs(screen: Screen, plan: Plan | Suggestion) -> None:
+    if len(plan.inputs) > _MOST_LISTED:
+        screen.heading(f"Inputs, in {len(plan.time)} rows")
+        ends = [
+            (n, f"{v[0]:.4g}", f"{v.min():.4g}", f"{v.max():.4g}") for n, v in plan.inputs.items()
+        ]
+        screen.table(("input", "first", "least", "most"), ends, numbers=(1, 2, 3))
+        return
     screen.heading("Inputs, each held until the next row")
     rows = [
         (f"{time - plan.time[0]:.5g}", *(f"{values[row]:.4g}" for values in plan.inputs.values()))

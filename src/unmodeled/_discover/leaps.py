@@ -20,7 +20,7 @@ _NEGLIGIBLE = 0.15
 
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
-    kinds = (_late_commands, _late_sensors, _without_state, _unscaled, bonds)
+    kinds = (_late_drives, _late_sensors, _without_state, _unscaled, bonds)
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
@@ -54,7 +54,7 @@ def without_quick_memories(now: Candidate) -> Candidate | None:
     return new and new.improved()
 
 
-def _late_commands(now: Candidate) -> Iterator[Structure]:
+def _late_drives(now: Candidate) -> Iterator[Structure]:
     """Geared drives sit behind a bus. And within a row, only a fit can tell a delay from a lag."""
     structure, slots = now.structure, now.vocabulary.slots
     late = [
@@ -67,11 +67,14 @@ def _late_commands(now: Candidate) -> Iterator[Structure]:
         yield replace(structure, coefficients=terms)
     commands = [slot.effect for slot in slots if slot.effect.kind == "command"]
     if commands and not late and any(slot.effect.family for slot in slots):
-        every = commands[-1]
-        assert every.changes
-        for seconds in _USUAL_DELAYS:
-            delay = Term(every, None, (DELAY(every.changes, at=[seconds]),), True, True)
-            yield replace(structure, coefficients={**structure.coefficients, delay: 1.0})
+        effects = now.vocabulary.sensors if now.setup.data.late == "sensors" else commands[-1:]
+        for seconds in _USUAL_DELAYS if effects else ():
+            delays = {
+                Term(e, None, (DELAY(e.changes, at=[seconds]),), True, True): 1.0
+                for e in effects
+                if e.changes
+            }
+            yield replace(structure, coefficients={**structure.coefficients, **delays})
 
 
 def _late_sensors(now: Candidate) -> Iterator[Structure]:
@@ -81,6 +84,8 @@ def _late_sensors(now: Candidate) -> Iterator[Structure]:
     """
     structure, sensors = now.structure, now.vocabulary.sensors
     geared = any(slot.effect.family for slot in now.vocabulary.slots)
+    if now.setup.data.late == "commands":
+        return
     if geared or any(term.replaces and term.effect.kind == "report" for term in structure):
         return
     for form, alike in zip(LATENESS, ((SETTLED_LAG, LAG), (DELAY,)), strict=True):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from unmodeled._discover.expression import Expression, Form
-from unmodeled._discover.memories import LATENESS
+from unmodeled._discover.memories import DELAY, LATENESS
 from unmodeled._discover.shapes import CUBE, RIPPLES, SQUARE
 from unmodeled._discover.structure import Effect, Term
 
@@ -17,7 +17,7 @@ class Slot:
     A direction's own `lengths` go only with it. `places` are signals of a guessed place, and the
     effect's `own` signals are those that it moves. `elements` has forms, each with its argument,
     and `compounds` factors of several signals, each with a part and the constants to try in that.
-    A new term may begin with one of the `carriers`.
+    A new term may begin with one of the `carriers`. What is known to be `prompt` is not delayed.
     """
 
     effect: Effect
@@ -34,6 +34,7 @@ class Slot:
         default_factory=list
     )
     carriers: list[Expression] = field(default_factory=list)
+    prompt: bool = False
 
     @cached_property
     def _readable(self) -> set[Expression]:
@@ -55,6 +56,8 @@ class Slot:
         if not all(
             part in self._readable for part in term.parts if not part.arguments and not part.values
         ):
+            return False
+        if self.prompt and any(part.head is DELAY for part in term.parts):
             return False
         inner = (form for part in term.parts for x in part.arguments for form in x.forms)
         if any(form.passive for form in inner) or not all(any(x.signals) for x in factors):

@@ -27,6 +27,7 @@ class Data:
     `usual_starts` has a mean and a deviation for readings that a log's first rows may lack.
     `unlogged` readings start at 0 for mechanisms to use, and are compared with nothing.
     With a `stride`, only one row in so many is compared.
+    `late` is "commands" or "sensors", where the user knows on which side any delay is.
     """
 
     episodes: tuple[Episode, ...]
@@ -35,6 +36,7 @@ class Data:
     usual_starts: Mapping[str, Sequence[float]] = field(default_factory=dict)
     unlogged: tuple[Channel, ...] = ()
     stride: int = 1
+    late: str = ""
 
     @cached_property
     def measured(self) -> tuple[Channel, ...]:

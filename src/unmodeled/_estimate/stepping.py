@@ -101,7 +101,9 @@ def best_stepping(setup: Setup, fit: Fit, wishes: Wishes) -> tuple[Setup, Fit]:
             (fit.misfit.surprises - trial.misfit.surprises).sum(axis=0) / fit.misfit.counts.clip(1)
         ).max()
         halved = trial.misfit.excess.max() < fit.misfit.excess.max() / 2
-        _log.debug("%s gains %.1f nats, and leaves %s", stepping, trial.lead(fit), trial.misfit.excess)
+        _log.debug(
+            "%s gains %.1f nats, and leaves %s", stepping, trial.lead(fit), trial.misfit.excess
+        )
         return trial if trial.lead(fit) > _CLEAR_NATS and (cut > _LEAST_CUT or halved) else None
 
     while wishes.open and not (fit.misfit.failed or fit.misfit.excess.max() < _LEAST_CUT * 3):

@@ -108,6 +108,9 @@ class HeaderReader:
         except InputError as error:
             raise InputError(f"{error} Rename it with --column '{name}=CHANNEL'.") from None
         if channel and channel.role != "reading":
+            if self.scene and channel.part == "effort" and channel.target in self.options.efforts:
+                motor = self.scene.control_channel(self.scene.driver(channel.target))
+                return replace(motor, name=name, unit=channel.unit)
             if self.scene and channel.role == "pose" and find(channel.target, self.scene.sensors):
                 warn(f"read as a pose. For the sensor, write '{channel.target}[0]' and so on.")
             return channel

@@ -14,12 +14,16 @@ _FORMS = {
     "--pd": "JOINT=KP,KD",
     "--prior": "PARAMETER=LO:HI",
     "--limit": "INPUT=LO:HI",
+    "--slew": "INPUT=RATE",
 }
 
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """The options of these names, as the user spelt them. A number that is 0 was not given."""
+    """The options of these names, as the user spelt them. A number that is 0 was not given.
+
+    `efforts` has the joints that no command drives, whose measured effort is then their input.
+    """
 
     inputs: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -35,6 +39,8 @@ class ReadingOptions:
     interpolate: tuple[str, ...] = ()
     hold: tuple[str, ...] = ()
     substeps: int = 0
+    delay: str = ""
+    efforts: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,6 +62,8 @@ class ReadingOptions:
             interpolate=tuple(data.get("interpolate", ())),
             hold=tuple(data.get("hold", ())),
             substeps=int(data.get("substeps", 0)),
+            delay=str(data.get("delay", "")),
+            efforts=tuple(data.get("efforts", ())),
         )
 
 

@@ -1,10 +1,11 @@
-"""The effort that a joint's actuator is asked for, from the state and the command alone."""
+"""A joint's drive: its limits, and the effort that it is asked for."""
 
 from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
 
+from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.scene import Scene
 from unmodeled._types import Array
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from unmodeled._physics.handles import Joint
     from unmodeled._physics.view import Sim
 
+# With no limit given, nothing that a joint carries goes faster than this, in m/s and rad/s.
+_USUAL_SPEED, _FASTEST_SPIN = 3.0, 12.0
 _LINEAR = int(mujoco.mjtBias.mjBIAS_NONE), int(mujoco.mjtBias.mjBIAS_AFFINE)
 
 
@@ -39,6 +42,33 @@ def effort_limit(scene: Scene, joint: str) -> float:
             reach = np.abs(model.actuator_ctrlrange[control]).max()
             limits.append(gear * abs(model.actuator_gainprm[i, 0]) * reach)
     return float(min(limits))
+
+
+def stated_speed(scene: Scene, joint: str) -> float | None:
+    """A URDF's own limit, or that of a `<numeric name="JOINT.speed_limit">`."""
+    at = mujoco.mj_name2id(scene.model, mujoco.mjtObj.mjOBJ_NUMERIC, f"{joint}.speed_limit")
+    return float(scene.model.numeric(at).data[0]) if at >= 0 else None
+
+
+def speed_limit(scene: Scene, joint: str) -> float:
+    model, start, own = scene.model, scene.start, scene.model.joint(joint)
+    if (stated := stated_speed(scene, joint)) or own.type[0] != mujoco.mjtJoint.mjJNT_HINGE:
+        return stated or _USUAL_SPEED
+    carried = np.arange(model.nbody) == own.bodyid[0]
+    for body in range(own.bodyid[0] + 1, model.nbody):
+        carried[body] = carried[model.body_parentid[body]]
+    anchor, geoms = start.xanchor[own.id], carried[model.geom_bodyid]
+    ends = np.linalg.norm(start.geom_xpos[geoms] - anchor, axis=1) + model.geom_rbound[geoms]
+    reach = max([*ends, *np.linalg.norm(start.xipos[carried] - anchor, axis=1)])
+    return _USUAL_SPEED / max(float(reach), _USUAL_SPEED / _FASTEST_SPIN)
+
+
+def target_slew(scene: Scene, channel: Channel) -> float:
+    """A joint's target may change no faster than the joint moves. Other inputs may jump."""
+    servo = scene.names.actuators.get(channel.target) if scene.names else None
+    if servo and servo.joint and servo.takes == "pos" and channel.part == "ctrl":
+        return speed_limit(scene, servo.joint)
+    return np.inf
 
 
 def effort(sim: "Sim", joint: "Joint") -> Array:

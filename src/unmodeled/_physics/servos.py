@@ -1,7 +1,7 @@
-"""Turning a scene's torque motors into the position servos that a robot's own controller makes."""
+"""Giving a scene the actuators that its logs speak of: a controller's servos, or plain motors."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
@@ -42,6 +42,22 @@ def servo_gains(scene: Scene, gains: Gains) -> list[str]:
         for pair in pairs
         if (name := "actuator.{}.{}".format(*pair)) in engine_parameters(scene)
     ]
+
+
+def with_motors(scene: Scene, joints: Collection[str]) -> Scene:
+    """Each of these joints gets its control as its effort, in place of what drove it."""
+    if not (names := scene.names) or not (own := [j for j in joints if j in names.joints]):
+        return scene
+    spec = scene.spec()
+    for joint in own:
+        spec.joint(joint).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        if (name := names.driver(joint)) not in names.actuators:
+            spec.add_actuator(name=name, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        motor = spec.actuator(name)
+        motor.set_to_motor()
+        motor.gear[0], motor.delay = 1, 0
+        motor.ctrllimited = motor.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    return Scene(spec, scene.keyframe)
 
 
 def with_servos(scene: Scene, gains: Gains) -> Scene:

@@ -49,6 +49,10 @@ def load_urdf(path: Path) -> mujoco.MjSpec:
     jointed = [body for body in spec.bodies if body.joints]
     if any(body.mass <= 0 or not np.nansum(body.fullinertia[:3]) for body in jointed):
         spec.compiler.boundmass, spec.compiler.boundinertia = _LEAST_MASS, _LEAST_INERTIA
+    for joint in robot.iterfind("joint"):
+        if (limit := joint.find("limit")) is not None and float(limit.get("velocity", 0)) > 0:
+            name, fastest = f"{joint.get('name')}.speed_limit", float(limit.get("velocity", 0))
+            spec.add_numeric(name=name, size=1, data=[fastest])
     for own in spec.meshes:  # One with no volume will then do.
         own.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
     return spec

@@ -1,7 +1,7 @@
 """The inputs that a plan may move, and how far and how fast."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from unmodeled._errors import InputError
 from unmodeled._estimate.belief import ChannelFacts
 from unmodeled._logs.log import Channel
 from unmodeled._physics.scene import Scene
+from unmodeled._types import Array
 
 Range = tuple[float, float]
 
@@ -19,7 +20,8 @@ class Lever:
     """An input that stands at `now`. It may change by `rate` a second, once every `interval`.
 
     With a rate of 0 it is set once and held. A `switch` is only ever at `low` or `high`.
-    An `untried` one stood at a single level in all of training.
+    An `untried` one stood at a single level in all of training. `slew` is the rate that the
+    hardware allows, which binds a user's skill too.
     """
 
     channel: Channel
@@ -30,6 +32,7 @@ class Lever:
     interval: float = 0.0
     switch: bool = False
     untried: bool = False
+    slew: float = math.inf
 
 
 def lever(
@@ -40,6 +43,7 @@ def lever(
     limit: Range | None,
     *,
     switch: bool,
+    slew: float,
     warn: Callable[[str], None],
 ) -> Lever:
     """What training showed, unless there is a `limit`, and always within the actuator's range.
@@ -71,7 +75,8 @@ def lever(
     if not low <= now <= high and not math.isclose(now, np.clip(now, low, high), abs_tol=1e-9):
         warn(f"The input {name!r} stands at {now:g}, and must jump to within {low:g}:{high:g}.")
     untried = trained[0] == trained[1]
-    return Lever(channel, now, low, high, rate, interval, switch and limit is None, untried)
+    switch = switch and limit is None
+    return Lever(channel, now, low, high, min(rate, slew), interval, switch, untried, slew)
 
 
 def trial_range(
@@ -91,3 +96,14 @@ def trial_range(
 def _control_range(channel: Channel, scene: Scene) -> Range:
     control = scene.controls.get(channel.key)
     return (control.low, control.high) if control else (-math.inf, math.inf)
+
+
+def slewed(time: Array, values: Array, levers: Sequence[Lever]) -> Array:
+    """(rows, levers), changed no faster than each lever's `slew` from where it stands."""
+    now, slews = np.array([[each.now, each.slew] for each in levers]).T
+    if np.isinf(slews).all():
+        return values
+    rows = [now]
+    for wanted, seconds in zip(values, np.diff(time, prepend=2 * time[0] - time[1]), strict=True):
+        rows.append(np.clip(wanted, rows[-1] - slews * seconds, rows[-1] + slews * seconds))
+    return np.array(rows[1:])

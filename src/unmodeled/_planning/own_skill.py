@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._planning.levers import Lever
+from unmodeled._planning.levers import Lever, slewed
 from unmodeled._planning.schedules import Schedule, Schedules
 from unmodeled._types import Array
 
@@ -31,6 +31,7 @@ class SkillSchedules(Schedules):
     def __init__(self, levers: Sequence[Lever], horizon: float, skill: Skill) -> None:
         super().__init__(levers, horizon)
         self._skill, self._names = skill, [lever.channel.name for lever in levers]
+        self._levers = levers
         self.size, self.segments = len(skill.ranges), 0
 
     def schedule(self, genes: Array) -> Schedule:
@@ -39,7 +40,9 @@ class SkillSchedules(Schedules):
         if missing := [name for name in self._names if name not in made]:
             raise InputError(f"The skill gives no values for the input {missing[0]!r}. Add them.")
         values = np.column_stack([made[name] + 0 * time for name in self._names])
-        return Schedule(time, values.clip(self._low, self._high), arguments)
+        return Schedule(
+            time, slewed(time, values.clip(self._low, self._high), self._levers), arguments
+        )
 
     def seeds(self, count: int, rng: np.random.Generator) -> Array:
         return rng.random((count, self.size))

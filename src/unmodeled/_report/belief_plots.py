@@ -8,7 +8,8 @@ import numpy as np
 from unmodeled._estimate.belief import Estimate
 from unmodeled._estimate.history import History
 from unmodeled._physics.parameter import Parameter
-from unmodeled._report.drawing import FAINT, MODEL, small, thinned, uri, with_unit
+from unmodeled._report.drawing import BARE, FAINT, MODEL, small, thinned, uri, with_unit
+from unmodeled._report.joints import JointSummary
 from unmodeled._types import Array
 
 _MOST_PLOTS, _MOST_PAIRS, _TRADING = 6, 3, 0.7
@@ -56,6 +57,16 @@ def hidden_states(histories: Sequence[History], units: Mapping[str, str]) -> dic
                 axes = small("seconds", units[name.partition("[")[0]])
                 axes.plot(each.episode.since[each.rows], drawn, color=MODEL, alpha=0.5, linewidth=1)
                 found[f"{name} in {each.episode.log.name}"] = uri(axes)
+    return found
+
+
+def friction_curves(joints: Sequence[JointSummary]) -> dict[str, str]:
+    found = {}
+    for joint in joints[: 2 * _MOST_PLOTS]:
+        axes = small("speed (rad/s)", "friction (N m)", height=1.8)
+        axes.plot(joint.speeds, joint.friction[0], "--", color=BARE, linewidth=1.2)
+        axes.plot(joint.speeds, joint.friction[1], color=MODEL, linewidth=1.5)
+        found[joint.name] = uri(axes)
     return found
 
 

@@ -8,6 +8,7 @@ from unmodeled._estimate.history import History
 from unmodeled._physics.parameter import Parameter
 from unmodeled._report import belief_plots, words
 from unmodeled._report.findings import Findings
+from unmodeled._report.joints import COLUMNS, JointSummary
 from unmodeled._report.plots import plots
 from unmodeled._report.replay import replay
 from unmodeled._report.takes import Take
@@ -20,6 +21,7 @@ def report_page(
     priors: Mapping[str, Parameter],
     forecasts: Sequence[Forecast],
     histories: Sequence[History],
+    joints: Sequence[JointSummary],
 ) -> str:
     shown, program = plots(findings, forecasts), model.program
     parameters = words.meaningful(findings.parameters)
@@ -36,6 +38,9 @@ def report_page(
         mechanisms=program.summaries,
         source=program.source.strip(),
         parameters={n: words.parameter_row(n, e) for n, e in parameters.items()},
+        joints=joints,
+        joint_columns=COLUMNS,
+        friction=belief_plots.friction_curves(joints),
         plots=shown,
         plotted=sum(map(len, shown.values())),
         series=sum(len(made.episode.channels) for made in forecasts),

@@ -43,7 +43,7 @@ def inputs_figure(
     shown = [i for i, channel in enumerate(channels) if channel.role != "input"][:_MOST_CHANNELS]
     figure = Figure(figsize=(9.5, 1.2 + 1.3 * max(len(names), len(shown), 2)), layout="constrained")
     figure.suptitle(title, fontsize=10, parse_math=False)
-    left, right = figure.subfigures(1, 2, squeeze=False)[0]
+    left, right = figure.subfigures(1, 1 + bool(shown), squeeze=False)[0, [0, -1]]
     units = {channel.name: channel.unit for channel in channels}
     for name, axes in zip(names, _column(left, len(names), "Inputs"), strict=True):
         dressed(

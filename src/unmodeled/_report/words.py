@@ -134,14 +134,19 @@ def _amount(row: ParameterRow) -> str:
 
 
 def gain(findings: Findings) -> str:
-    """A sentence on the channel whose forecast improves most, if any does."""
-    gains = {n: e.bare / e.model for n, e in findings.errors.items() if e.bare and e.model}
-    if max(gains.values(), default=0) < 1.25:
-        return ""
-    name = max(gains, key=gains.__getitem__)
-    error = findings.errors[name]
-    before, after = (f"{figure(size)} {error.unit}".strip() for size in (error.bare, error.model))
-    return f"On these logs, the error in forecasts of {name} falls from {before} to {after}."
+    """The typical and the worst forecast, each judged by its channel's noise."""
+    errors = {name: e for name, e in findings.errors.items() if name in findings.noise}
+    ranked = sorted(errors, key=lambda n: (errors[n].model or math.inf) / findings.noise[n])
+
+    def told(name: str) -> str:
+        own = errors[name]
+        after, before = (f"{figure(size)} {own.unit}".strip() for size in (own.model, own.bare))
+        return f"{after} for {name} ({baseline(findings.has_scene)}: {before})"
+
+    if len(ranked) < 2:
+        return "".join(f"On these logs, the error of forecasts is {told(n)}." for n in ranked)
+    typical, worst = told(ranked[(len(ranked) - 1) // 2]), told(ranked[-1])
+    return f"On these logs, the typical error of forecasts is {typical}, and the worst {worst}."
 
 
 def leftover(findings: Findings) -> str:

@@ -33,7 +33,10 @@ def learn(
         options.Texts, Option("--hold", metavar="INPUT", help="It holds from each row to the next.")
     ] = None,
     substeps: Annotated[
-        int | None, Option("--substeps", metavar="N", help="Steps for each row, with no scene.")
+        int | None, Option("--substeps", metavar="N", help="Steps for each timestep or row.")
+    ] = None,
+    delay: Annotated[
+        str | None, Option("--delay", metavar="SIDE", help="What is late: commands or sensors.")
     ] = None,
     start_from: Annotated[
         Path | None,
@@ -46,10 +49,11 @@ def learn(
     trust: options.Trust = False,
     no_search: Annotated[bool, Option("--no-search", help="Only fit. Add no mechanism.")] = False,
     fix: Annotated[
-        options.Texts, Option("--fix", metavar="PARAMETER[=VALUE]", help="Hold a parameter still.")
+        options.Texts,
+        Option("--fix", metavar="PARAMETER[=VALUE]", help="Hold it still. * is any text."),
     ] = None,
     free: Annotated[
-        options.Texts, Option("--free", metavar="PARAMETER", help="Also fit this engine parameter.")
+        options.Texts, Option("--free", metavar="PARAMETER", help="Also fit it. * is any text.")
     ] = None,
     prior: Annotated[
         options.Texts,
@@ -83,6 +87,7 @@ def learn(
                 interpolate=interpolate or (),
                 hold=hold or (),
                 substeps=substeps,
+                delay=delay,
                 start_from=start_from,
                 trust=trust,
                 search=not no_search,

@@ -1,6 +1,7 @@
 """Where terms may act in some logs, and what each may be made of."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from unmodeled._discover.samples import Samples
@@ -18,7 +19,9 @@ class Vocabulary(Survey):
     @cached_property
     def slots(self) -> list[Slot]:
         kinds = (of_bodies, of_joints, of_commands, of_readings, of_sensors)
-        return [slot for kind in kinds for slot in kind(self)]
+        prompt = {"commands": "report", "sensors": "command"}.get(self.data.late)
+        found = (slot for kind in kinds for slot in kind(self))
+        return [replace(slot, prompt=slot.effect.kind == prompt) for slot in found]
 
     def report_of(self, channel: Channel) -> Effect:
         port = Port("report", literal(channel.key))

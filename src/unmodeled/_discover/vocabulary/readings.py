@@ -188,7 +188,8 @@ def of_sensors(survey: Survey) -> Iterator[Slot]:
         )
         yield Slot(effect, [*survey.free_inputs, survey.time], [value], alone=[value])
     # Where geared drives are commanded, it is likelier their commands that are late.
-    price = 9.0 if survey.inputs and geared_joints(survey.scenes[0]) else 3.0
+    commanded = survey.inputs and geared_joints(survey.scenes[0]) and not survey.data.late
+    price = 9.0 if commanded else 3.0
     for group in (group for group in (plain, states) if len(group) > 1):
         subject = Subject(
             ("channel",), as_tuple(c.name for c in group), listed([c.name for c in group]), True
