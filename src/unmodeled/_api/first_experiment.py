@@ -109,7 +109,7 @@ def _cautions(scene: Scene, limited: Collection[str]) -> Iterator[str]:
     joints = [actuator.joint for actuator in names.actuators.values() if actuator.joint]
     roots = {model.body(name).rootid[0] for name in names.free}
     if any(model.body_rootid[model.joint(joint).bodyid[0]] in roots for joint in joints):
-        yield "The robot's base is free, and nothing keeps it upright. Hang it up, in the scene too."
+        yield "The robot's base is free, and may fall. Hang it up, in the scene too."
     if any(not stated_speed(scene, j) and f"joint:{j}:vel" not in limited for j in joints):
         yield (
             "The scene gives no speed limits, so each joint alone moves its links at up to 3 m/s. "

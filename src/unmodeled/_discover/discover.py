@@ -199,8 +199,23 @@ class Line:
                     keys = ({t.key for t in each.structure.laws} for each in (found, now))
                     self._barred |= next(keys) - next(keys)
             tried.add(found)
-        self.unfitted += [(now, each) for each in search.front(_WITHIN_DOUBT / 2)]
+        if self.best is now and search.best.cost < search.first.cost - _WITHIN_DOUBT:
+            self._prune(search.first)
+        else:
+            self.unfitted += [(now, each) for each in search.front(_WITHIN_DOUBT / 2)]
         return done
+
+    def _prune(self, first: Scored) -> None:
+        """A linear model that has misled about new terms can still tell which old ones may go."""
+        found = first
+        while laws := found.structure.laws:
+            regression, terms = found.regression, list(found.structure)
+            fewer = (regression.solve([t for t in terms if t != law]) for law in laws)
+            if not (new := scored(regression, min(fewer, key=lambda s: s.cost))).rank < found.rank:
+                break
+            found = new
+        if found is not first:
+            self._consider(self.best.realised(found))
 
     def improve(self) -> None:
         before, done = self.best, True
@@ -244,7 +259,8 @@ def far_sighted(
     first = scored(regression, regression.solve(list(now.structure)))
     search = Search(Moves(Factors(now.samples, added), slots, rng), first, Counter(), ())
     _seed(search, now)
-    yield [search.best] * (not now.structure.laws)
+    simpler = search.best.solution.price < first.solution.price
+    yield [search.best] * (simpler or not now.structure.laws)
     end = budget.spent + _LONGEST_ROUND / 3
     search.run(lambda: budget.spent > end or budget.exhausted)
     yield search.front(_WITHIN_DOUBT / 2)
