@@ -1,20 +1,29 @@
 """A learned model inside a user's own loop over `mj_step`."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
+import mujoco
 import numpy as np
 
 from unmodeled._api.edits import current_belief
 from unmodeled._api.record import Record
+from unmodeled._api.situation import scene_for
+from unmodeled._api.transfer import placed
+from unmodeled._api.work import PathLike
 from unmodeled._errors import InputError, choices
-from unmodeled._simulate.simulator import Simulator
-from unmodeled._simulate.state import Start
+from unmodeled._export.actors import CompiledActor, ShadowActor
+from unmodeled._physics.scene import CompiledScene, Scene
+from unmodeled._physics.servos import driven_actuators
+from unmodeled._simulate.c_api import without_callbacks
+from unmodeled._simulate.engine import Engine
 from unmodeled._simulate.system import System
-from unmodeled._simulate.tape import input_places
 
-_SIZES = ("nq", "nv", "nbody", "ngeom", "nu")
+_LAYOUT = ("nq", "nv", "nbody", "ngeom", "nu", "nsensordata", "neq")
+_OF_AN_ACTUATOR = ("dyntype", "gaintype", "biastype", "gainprm", "biasprm", "gear")
+_LIMITS = ("ctrllimited", "ctrlrange", "forcelimited", "forcerange")
 
 
 class Applied:
@@ -22,26 +31,58 @@ class Applied:
 
     with applied.acting({"fan": 1}):
         mujoco.mj_step(model, data)
+
+    `left_out` names the mechanisms and the parameters that found no place in the scene.
     """
 
-    def __init__(self, record: Record, model: Any, data: Any, draw: int | None) -> None:
-        scene, belief = record.scene, current_belief(record)
-        if not scene.present or any(getattr(model, n) != getattr(scene.model, n) for n in _SIZES):
-            raise InputError("This is not the scene that the model was learned in. Load that one.")
-        hypothesis, self._values = belief.one(draw)
-        names = scene.names
-        assert names
-        controls = [
-            names.control_channel(name, i)
-            for name, actuator in names.actuators.items()
-            for i in range(len(actuator.controls))
+    def __init__(
+        self, record: Record, model: Any, data: Any, draw: int | None, file: PathLike | None
+    ) -> None:
+        if not record.scene.present:
+            raise InputError(
+                "This model was learned with no scene, so there is none to apply it to."
+            )
+        with without_callbacks:
+            _give_drives(record, model)
+            scene = _as_scene(record, model, file)
+            belief, self.left_out = placed(current_belief(record), record.scene, scene)
+            first, values = belief.one(draw)
+            kept = values.keys() - {*self.left_out, *record.program.parameters}
+            if self.left_out and not (kept or first.program.mechanisms):
+                raise InputError(
+                    "Nothing that was learned has a place in this scene. Load another."
+                )
+            if self.left_out:
+                warnings.warn(
+                    f"The scene has no place for {', '.join(self.left_out)}.", stacklevel=3
+                )
+            # The user's loop sets the pace, so the mechanisms go at its timestep.
+            system = System(
+                scene, first.program, belief.channels, replace(first.stepping, substeps=1)
+            )
+            arrays = {name: np.array([value]) for name, value in values.items()}
+            Engine(scene, 1, arrays, no_slip=first.stepping.no_slip).write_into(model)
+            plain = system.trace and not any(system.trace.added)
+            self._actor = (CompiledActor if plain else ShadowActor)(
+                system, belief, values, model, data
+            )
+        self._model, self._data, self._dt = model, data, float(model.opt.timestep)
+        self._channels = [channel for channel in system.channels if channel.role != "input"]
+        free = [channel for channel in system.inputs if not channel.source]
+        self._inputs = {channel.name: at for at, channel in enumerate(free)}
+        self._mocap = [
+            (at, *scene.mocap_inputs[c.key])
+            for at, c in enumerate(free)
+            if c.key in scene.mocap_inputs
         ]
-        channels = belief.channels_with(controls)
-        self._system = System(scene, hypothesis.program, channels, hypothesis.stepping)
-        places = input_places(self._system, ())
-        self._sources = [(c.name, places.get(c.key)) for c in self._system.inputs]
-        self._inputs = np.zeros((len(self._sources), 1))
-        self._model, self._data, self._facts = model, data, belief.facts
+        faulty = system.trace.effects.reports if system.trace else [c.key for c in self._channels]
+        self._sensors = {
+            int(model.sensor(c.target).adr[0]) + int(c.part): at
+            for at, c in enumerate(self._channels)
+            if c.source == "sensor" and c.key in faulty
+        }
+        self._arrays = [(array, array.copy()) for array in self._actor.written]
+        self._callback, self._shown = None, np.zeros(0)
         self.reset()
 
     def reset(self, readings: Mapping[str, float] = {}) -> None:
@@ -49,74 +90,98 @@ class Applied:
 
         This happens by itself when the data's time goes back.
         """
-        self._sim = sim = Simulator(self._system, 1, self._values)
-        self._refuse_welds()
-        sim.engine.write_into(self._model)
-        known = {c.name: c.key for c in self._system.channels if c.role == "reading"}
-        _check(readings, known, "readings")
-        first = {
-            key: np.array([readings.get(n, self._facts[key].start)]) for n, key in known.items()
-        }
-        sim.place(Start(self._data.qpos[None], self._data.qvel[None], first))
-        self._due, self._last, self._held = self._data.time, self._data.time, dict[str, float]()
+        _check(readings, [c.name for c in self._channels if c.role == "reading"], "readings")
+        with without_callbacks:
+            self._actor.restart(readings)
+        self._actor.inputs[:] = 0
+        self._due = self._last = self._data.time
+
+    @property
+    def measured(self) -> dict[str, float]:
+        """What each of the logs' channels would show now, with the sensors' faults and no noise."""
+        with without_callbacks:
+            values = self._actor.measure().tolist()
+        return {channel.name: value for channel, value in zip(self._channels, values, strict=True)}
 
     @property
     def readings(self) -> dict[str, float]:
         """The present value of each quantity that the engine lacks."""
-        own = [channel for channel in self._system.channels if channel.role == "reading"]
-        values = self._sim.observe(self._inputs, own)[:, 0].tolist()
-        return {channel.name: value for channel, value in zip(own, values, strict=True)}
+        measured = self.measured
+        return {c.name: measured[c.name] for c in self._channels if c.role == "reading"}
 
-    @contextmanager
-    def acting(self, inputs: Mapping[str, float] = {}) -> Iterator[None]:
+    def acting(self, inputs: Mapping[str, float] = {}) -> "Applied":
         """Within this, the data has the mechanisms' forces and controls besides your own.
 
         `inputs` are those that no actuator takes. Each is 0 at first, and holds until it is given.
         """
-        data = self._data
-        if data.time < self._last:
+        if self._data.time < self._last:
             self.reset()
-        _check(inputs, {c.name: c.key for c in self._system.inputs if not c.source}, "inputs")
-        self._held |= inputs
-        self._last = data.time
-        while data.time > self._due - self._model.opt.timestep / 2:
-            self._act()
-        own = {
-            name: getattr(data, name).copy() for name in ("xfrc_applied", "qfrc_applied", "ctrl")
-        }
-        state = self._sim.engine.state
-        data.xfrc_applied += state["xfrc_applied"][0]
-        data.qfrc_applied += state["qfrc_applied"][0]
-        data.ctrl[self._changed] = state["ctrl"][0, self._changed]
-        try:
-            yield
-        finally:
-            for name, value in own.items():
-                getattr(data, name)[...] = value
+        for name, value in inputs.items():
+            _check((name,), self._inputs, "inputs")
+            self._actor.inputs[self._inputs[name]] = value
+        return self
 
-    def _act(self) -> None:
-        sim, data = self._sim, self._data
-        for name in ("qpos", "qvel", "act", "mocap_pos", "mocap_quat"):
-            sim.engine.state[name][0] = getattr(data, name)
-        sim.engine.moved()
-        for row, (name, place) in zip(self._inputs, self._sources, strict=True):
-            usual = getattr(data, place[0]).flat[place[1]] if place else 0.0
-            row[0] = self._held.get(name, usual)
-        sim.step(self._inputs, 1, moving=False)
-        self._refuse_welds()
-        self._changed = sim.engine.state["ctrl"][0] != data.ctrl
-        if changes := sim.state.parts["changes"]:
-            sim.engine.change(changes)
-            sim.engine.write_into(self._model)
-        self._due = max(self._due + self._system.dt, data.time - self._model.opt.timestep)
+    def __enter__(self) -> None:
+        actor, now = self._actor, self._data.time
+        if (callback := mujoco.get_mjcb_control()) is not None:
+            # A controller would undo what happens to its commands, so it runs first, and only once.
+            mujoco.mj_step1(self._model, self._data)
+            mujoco.set_mjcb_control(None)
+        self._callback, self._last = callback, now
+        for array, own in self._arrays:
+            own[...] = array
+        for at, field, place in self._mocap:
+            actor.inputs[at] = getattr(self._data, field).flat[place]
+        if self._sensors:
+            self._shown = actor.measure()
+        # Where the last block took several steps, the mechanisms' state catches up.
+        while now > self._due + self._dt / 2:
+            actor.act()
+            self._restore()
+            self._due += self._dt
+        actor.act()
+        self._due = now + self._dt
 
-    def _refuse_welds(self) -> None:
-        if self._sim.state.welds:
+    def __exit__(self, *_: object) -> None:
+        self._restore()
+        for address, at in self._sensors.items():
+            self._data.sensordata[address] = self._shown[at]
+        if self._callback is not None:
+            mujoco.set_mjcb_control(self._callback)
+
+    def _restore(self) -> None:
+        for array, own in self._arrays:
+            array[...] = own
+
+
+def _as_scene(record: Record, model: Any, file: PathLike | None) -> Scene:
+    """With its text, if that is known and needed."""
+    scene, trace = scene_for(record, file, None), record.systems()[0].trace
+    same = all(getattr(model, size) == getattr(scene.model, size) for size in _LAYOUT)
+    if file is not None and not same:
+        raise InputError(f"{file} is not the scene of this MjModel. Give the one that it is from.")
+    if not same or (trace and not any(trace.added) and file is None):
+        return CompiledScene(model, record.scene)
+    spec = scene.spec()
+    spec.option.timestep = model.opt.timestep
+    return Scene(spec, scene.keyframe)
+
+
+def _give_drives(record: Record, model: Any) -> None:
+    """Turn its actuators into the servos and motors that the logs' inputs were for."""
+    own, options = record.scene.model, record.options
+    for name in driven_actuators(record.scene, options.pd, options.efforts):
+        if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_ACTUATOR, name) < 0:
             raise InputError(
-                "A model with welds cannot be applied, as it would add to your MjModel."
+                f"The model drives a joint with an actuator {name!r}, which your MjModel lacks. "
+                "Add a motor of that name, or load what `unmodeled export` writes."
             )
+        for field in (*_OF_AN_ACTUATOR, *_LIMITS):
+            getattr(model.actuator(name), field)[...] = getattr(own.actuator(name), field)
+        if own.opt.integrator == mujoco.mjtIntegrator.mjINT_IMPLICITFAST:
+            model.opt.integrator = own.opt.integrator
 
 
-def _check(given: Mapping[str, float], known: Mapping[str, str], what: str) -> None:
+def _check(given: Iterable[str], known: Collection[str], what: str) -> None:
     for name in (name for name in given if name not in known):
         raise InputError(f"{name!r} is none of the model's {what}. {choices(name, known, what)}")

@@ -75,7 +75,7 @@ class WorldEnv(gymnasium.Env[Array, Mapping[str, Any]]):
         now, table = world.observe(), world.episode().log.values[-rows:].copy()
         held = now.hand.held if now.hand else ""
         return table[-1].copy(), {
-            "rows": table,
+            "rows": list(table),  # A vector environment would stack arrays, whose lengths differ.
             "steps": now.step,
             "failure": failure,
             "held": held,

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from unmodeled._api import folder
 from unmodeled._api.applied import Applied
 from unmodeled._api.edits import current_belief, current_estimates, edit_warnings
 from unmodeled._api.effects import Effects, effects
-from unmodeled._api.export import Exported, export
+from unmodeled._api.export import Exported, Exporter
 from unmodeled._api.plan_file import plan_text
 from unmodeled._api.planning import Plan, plan
 from unmodeled._api.prediction import Prediction, forecast_files, predict, write_forecasts
@@ -28,6 +28,9 @@ from unmodeled._estimate.diagnose import Rival, Unexplained
 from unmodeled._files import check_file, write_files
 from unmodeled._llm.usage import Usage
 from unmodeled._report.findings import ForecastError
+
+if TYPE_CHECKING:
+    from unmodeled._api.model_env import ModelEnv, ModelVectorEnv, Reward
 
 
 class Model:
@@ -244,20 +247,65 @@ class Model:
             return Tracker(current_belief(self._record), self._record.scene, names(watch), rng)
 
     def export(
-        self, out: PathLike, *, draws: int = 0, seed: int = 0, force: bool = False
+        self,
+        out: PathLike,
+        *,
+        to: str | None = None,
+        scene: PathLike | None = None,
+        draws: int = 0,
+        seed: int = 0,
+        force: bool = False,
     ) -> Exported:
         """Write MJCF with the fitted values, and the mechanisms that MJCF can express.
 
         With `draws`, as many more files hold values that are drawn from the belief.
+        With `to`, which is "mujoco", "mjx" or "warp", `out` is a folder with the whole model as
+        code for that simulator, and with the draws as a table. `scene` takes the model by names.
         """
-        return export(self._record, Path(out), draws, seed, force, self._files)
+        exporter = Exporter.of(self._record, scene, force, self._files)
+        if to is None:
+            return exporter.mjcf(Path(out), draws, seed)
+        return exporter.code(to, Path(out), draws, seed)
 
-    def apply(self, model: Any, data: Any, *, draw: int | None = None) -> Applied:
-        """Bring what was learned into your own `mujoco.MjModel` and `MjData` of the same scene.
+    def apply(
+        self, model: Any, data: Any, *, draw: int | None = None, scene: PathLike | None = None
+    ) -> Applied:
+        """Bring what was learned into your own `mujoco.MjModel` and `MjData`, by names.
 
-        `model` gets the best fit, or the values of one `draw` from the belief.
+        `model` gets the best fit, or the values of one `draw` from the belief. Its file, `scene`,
+        is needed only for welds and sensed contacts in a scene that is not the model's own.
         """
-        return Applied(self._record, model, data, draw)
+        return Applied(self._record, model, data, draw, scene)
+
+    def env(
+        self,
+        reward: "str | Reward",
+        *,
+        horizon: float,
+        rate: float | None = None,
+        keep: str | None = None,
+        limits: Mapping[str, tuple[float, float]] | None = None,
+        start: Mapping[str, float] | None = None,
+        watch: Iterable[str] = (),
+        scene: PathLike | None = None,
+        disturb: bool = False,
+        num_envs: int | None = None,
+    ) -> "ModelEnv | ModelVectorEnv":
+        """A Gymnasium environment with a new draw at each reset. With `num_envs`, a vector of them.
+
+        `reward` is a goal, which gives 1 while it holds, or a function of the channels by name.
+        An episode lasts `horizon` seconds, at `rate` actions a second, unless `keep` lapses.
+        It begins as a training log did, or at rest with the values of `start`. `watch` has more
+        channels for the function. With `disturb`, random forces stand for the model's misfit.
+        """
+        from unmodeled._api.model_env import ModelEnv, ModelVectorEnv, Task
+
+        goal = reward if isinstance(reward, str) else None
+        task = Task(Request.parse(goal, keep, horizon, limits), reward, rate, start, names(watch))
+        vector = ModelVectorEnv(
+            self._record, scene, task, 1 if num_envs is None else num_envs, disturb
+        )
+        return ModelEnv(vector) if num_envs is None else vector
 
     def _check_output(
         self, out: PathLike | None, force: bool, log: PathLike, scene: PathLike | None

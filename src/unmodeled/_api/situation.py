@@ -47,9 +47,8 @@ def situate(
     keyframe: str | None,
     options: ReadingOptions,
 ) -> Situation:
-    scene, belief = _scene(record, scene_file, keyframe), current_belief(record)
+    scene, belief = scene_for(record, scene_file, keyframe), current_belief(record)
     if scene_file is not None:
-        scene = as_driven(scene, record.options)
         belief = transferred(belief, record.scene, scene)
     options = overlaid(record.options, options)
     study = read_logs(logs, scene.names, options, belief.channels)
@@ -73,7 +72,7 @@ def situate(
     return Situation(belief, scene, options, study.logs, episodes, warnings)
 
 
-def _scene(record: Record, file: PathLike | None, keyframe: str | None) -> Scene:
+def scene_for(record: Record, file: PathLike | None, keyframe: str | None) -> Scene:
     own = record.scene
     if not own.present and (file is not None or keyframe):
         raise InputError(
@@ -85,7 +84,8 @@ def _scene(record: Record, file: PathLike | None, keyframe: str | None) -> Scene
     scene = Scene.load(str(file), keyframe or "")
     keyframes = [scene.model.key(i).name for i in range(scene.model.nkey)]
     inherits = not keyframe and own.keyframe and own.keyframe in keyframes
-    return Scene.load(str(file), own.keyframe) if inherits else scene
+    scene = Scene.load(str(file), own.keyframe) if inherits else scene
+    return as_driven(scene, record.options)
 
 
 def _at_keyframe(scene: Scene, keyframe: str) -> Scene:

@@ -40,6 +40,26 @@ def transferred(belief: Belief, old: Scene, new: Scene) -> Belief:
     return replace(belief, hypotheses=tuple(hypotheses))
 
 
+def placed(belief: Belief, old: Scene, new: Scene) -> tuple[Belief, list[str]]:
+    """The first hypothesis, with only what has a place in `new`, and the names of the rest."""
+    first = transferred(belief, old, new).hypotheses[0]
+    channels = tuple(channel for channel in belief.channels if in_scene(channel, new))
+    system, lost = System(new, first.program, channels, first.stepping), []
+    for name in first.program.summaries:
+        try:
+            check_program(system.only(name), strict=True)
+        except ModelFileError:
+            lost.append(name)
+    first = replace(first, program=first.program.only(first.program.summaries.keys() - {*lost}))
+    own = replace(belief, hypotheses=(first,), channels=channels)
+    return own, lost + _homeless(belief.hypotheses[0].best, old, new)
+
+
+def _homeless(learned: Collection[str], old: Scene, new: Scene) -> list[str]:
+    kept = {*engine_parameters(new), *_heirs(learned, old, new).values()}
+    return [name for name in engine_parameters(old) if name in learned and name not in kept]
+
+
 def left_behind(belief: Belief, old: Scene, new: System) -> list[str]:
     """A warning for what was learned and has nothing to act on in the new scene."""
     learned, warnings = belief.hypotheses[0], []
@@ -48,8 +68,7 @@ def left_behind(belief: Belief, old: Scene, new: System) -> list[str]:
     except ModelFileError as error:
         cause = str(error).splitlines()[0]
         warnings.append(f"--scene: a mechanism has nothing to act on. {cause}")
-    kept = {*engine_parameters(new.scene), *_heirs(learned.best, old, new.scene).values()}
-    if lost := [n for n in engine_parameters(old) if n in learned.best and n not in kept]:
+    if lost := _homeless(learned.best, old, new.scene):
         warnings.append(
             f"--scene: nothing there takes the learned value of {', '.join(lost)}. An object "
             "does if it has the same MJCF class, or the same name before a trailing number."

@@ -79,13 +79,19 @@ def show_prediction(prediction: Prediction, model: Model) -> None:
     screen.say(f"Wrote {many if len(files) > _MOST_LISTED else ', '.join(files)}.")
 
 
-def show_export(exported: Exported) -> None:
+def show_export(exported: Exported, *, as_code: bool) -> None:
     screen = Screen()
+    if as_code:
+        listed = ", ".join(file.name for file in exported.files)
+        screen.say(
+            f"Wrote {listed} in {exported.files[0].parent}. physics.py says how to use them."
+        )
+        return
     for name, how in exported.expressed.items():
         screen.say(f"{name} became {how}.")
     if exported.left_out:
         names = ", ".join(exported.left_out)
-        screen.say(f"MJCF cannot express {names}. `Model.apply` runs the whole model.", "yellow")
+        screen.say(f"The MJCF lacks {names}. With --to, the whole model is exported.", "yellow")
     if exported.errors:
         screen.heading("Forecast error on the training logs (RMS)")
         rows = [

@@ -16,7 +16,7 @@ from unmodeled._types import Array
 _SLACK, _SLACK_OF_A_POSITION = 0.25, 0.75
 _OF_THE_WIDEST = 0.5
 """A coordinate's range counts as at least this share of its body's widest like one."""
-_POSITION = " position"
+POSITION = " position"
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Envelope:
         ranges = {}
         for name, (low, high) in ends.items():
             span = max(high - low, _OF_THE_WIDEST * widest[kinds[name]], 1e-6)
-            slack = span * (_SLACK_OF_A_POSITION if name.endswith(_POSITION) else _SLACK)
+            slack = span * (_SLACK_OF_A_POSITION if name.endswith(POSITION) else _SLACK)
             ranges[name] = float(low - slack), float(high + slack)
         squares = {name: np.concatenate([[0], *changes[name]]) ** 2 for name in ranges}
         return cls(ranges, {name: float(np.sqrt(own.mean())) for name, own in squares.items()})
@@ -78,7 +78,7 @@ def _columns(
         like = f"{joint.bodyid[0]} {straight}"
         found[name, like] = states[..., model.nq + dof]
         if straight or (kind == kind.mjJNT_HINGE and joint.limited[0]):
-            found[name + _POSITION, like + _POSITION] = states[..., joint.qposadr[0] + part]
+            found[name + POSITION, like + POSITION] = states[..., joint.qposadr[0] + part]
     for at, (_, key, component) in enumerate(coordinates.numbers, -len(coordinates.numbers)):
         found[f"{key}[{component}]" if component else key, key] = states[..., at]
     for at, channel in enumerate(system.inputs):

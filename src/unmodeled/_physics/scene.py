@@ -1,5 +1,6 @@
 """A user's scene: loading it, naming its parts and keeping a copy of it."""
 
+import copy
 import io
 import re
 import tempfile
@@ -229,37 +230,40 @@ class Scene:
     def with_extras(self, welds: tuple[Pair, ...], touches: tuple[Pair, ...]) -> mujoco.MjModel:
         """The model with inactive welds and contact sensors for these pairs of bodies appended."""
         if (welds, touches) not in self._variants:
-            if welds and self.model.opt.disableflags & _NO_EQUALITY:
-                raise InputError(
-                    "The model welds bodies, and the scene's <flag> disables equality constraints. "
-                    "Enable them."
-                )
-            spec = self._spec.copy()
-            body = mujoco.mjtObj.mjOBJ_BODY
-            for a, b in welds:
-                spec.add_equality(
-                    type=mujoco.mjtEq.mjEQ_WELD,
-                    objtype=body,
-                    name1=self.model.body(a).name,
-                    name2=self.model.body(b).name,
-                    active=False,
-                    solref=[max(0.008, 2 * self.model.opt.timestep), 1],
-                    solimp=[0.999, 0.9999, 0.001, 0.5, 2],
-                )
-            for a, b in touches:
-                sensor = spec.add_sensor(
-                    type=mujoco.mjtSensor.mjSENS_CONTACT,
-                    objtype=body,
-                    objname=self.model.body(a).name,
-                    intprm=np.array([0b11, 3, 1]),  # found and force, as one net contact
-                )
-                if b != ANYTHING:
-                    sensor.reftype, sensor.refname = body, self.model.body(b).name
-            if welds and touches:  # The engine sums the forces on bodies only for such a sensor.
-                kind, name = mujoco.mjtSensor.mjSENS_FRAMELINACC, self.model.body(welds[0][1]).name
-                spec.add_sensor(type=kind, objtype=body, objname=name)
-            self._variants[welds, touches] = spec.compile()
+            self._variants[welds, touches] = self.spec_with(welds, touches).compile()
         return self._variants[welds, touches]
+
+    def spec_with(self, welds: tuple[Pair, ...], touches: tuple[Pair, ...]) -> mujoco.MjSpec:
+        if welds and self.model.opt.disableflags & _NO_EQUALITY:
+            raise InputError(
+                "The model welds bodies, and the scene's <flag> disables equality constraints. "
+                "Enable them."
+            )
+        spec = self.spec()
+        body = mujoco.mjtObj.mjOBJ_BODY
+        for a, b in welds:
+            spec.add_equality(
+                type=mujoco.mjtEq.mjEQ_WELD,
+                objtype=body,
+                name1=self.model.body(a).name,
+                name2=self.model.body(b).name,
+                active=False,
+                solref=[max(0.008, 2 * self.model.opt.timestep), 1],
+                solimp=[0.999, 0.9999, 0.001, 0.5, 2],
+            )
+        for a, b in touches:
+            sensor = spec.add_sensor(
+                type=mujoco.mjtSensor.mjSENS_CONTACT,
+                objtype=body,
+                objname=self.model.body(a).name,
+                intprm=np.array([0b11, 3, 1]),  # found and force, as one net contact
+            )
+            if b != ANYTHING:
+                sensor.reftype, sensor.refname = body, self.model.body(b).name
+        if welds and touches:  # The engine sums the forces on bodies only for such a sensor.
+            kind, name = mujoco.mjtSensor.mjSENS_FRAMELINACC, self.model.body(welds[0][1]).name
+            spec.add_sensor(type=kind, objtype=body, objname=name)
+        return spec
 
 
 @lru_cache(maxsize=4)
@@ -307,3 +311,21 @@ def _name_the_unnamed(spec: mujoco.MjSpec) -> None:
         for joint in body.joints:
             if not joint.name and joint.type != mujoco.mjtJoint.mjJNT_FREE:
                 joint.name = fresh(f"{body.name}_joint")
+
+
+class CompiledScene(Scene):
+    """A user's `MjModel`. It has no text, so nothing can be added, and classes come from `like`."""
+
+    def __init__(self, model: mujoco.MjModel, like: Scene) -> None:
+        self.present, self.keyframe, self.model = True, "", copy.copy(model)
+        self._variants, self._boxes = {((), ()): self.model}, {}
+        self.start = mujoco.MjData(self.model)
+        mujoco.mj_fwdPosition(self.model, self.start)
+        known = {like.model.body(i).name: kind for i, kind in enumerate(like._classes)}
+        self._classes = [known.get(model.body(i).name, "") for i in range(model.nbody)]
+
+    def spec(self) -> mujoco.MjSpec:
+        raise InputError(
+            "This model welds bodies or senses their contacts, for which it needs the text of your "
+            "scene. Give apply that file, as scene=FILE."
+        )

@@ -44,6 +44,12 @@ def servo_gains(scene: Scene, gains: Gains) -> list[str]:
     ]
 
 
+def driven_actuators(scene: Scene, gains: Gains, efforts: Collection[str]) -> list[str]:
+    """Those that `with_servos` and `with_motors` made in this scene."""
+    joints = [*(_by_joint(scene, gains) if gains else ()), *efforts]
+    return [scene.names.driver(joint) for joint in joints] if scene.names else []
+
+
 def with_motors(scene: Scene, joints: Collection[str]) -> Scene:
     """Each of these joints gets its control as its effort, in place of what drove it."""
     if not (names := scene.names) or not (own := [j for j in joints if j in names.joints]):

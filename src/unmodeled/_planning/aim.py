@@ -95,7 +95,7 @@ def aim_at(
 ) -> Aim:
     """`known` has the channels that the model predicts or takes as inputs in this scene."""
     channels = {
-        name: _channel(name, flag, scene, known)
+        name: channel_named(name, flag, scene, known)
         for flag, condition in (("--goal", goal), ("--keep", keep))
         for name in (condition.names if condition else ())
     }
@@ -108,7 +108,7 @@ def aim_at(
     return Aim(goal, keep, channels, scales)
 
 
-def _channel(name: str, flag: str, scene: Scene, known: Sequence[Channel]) -> Channel:
+def channel_named(name: str, flag: str, scene: Scene, known: Sequence[Channel]) -> Channel:
     for channel in known:
         if channel.name.casefold() == name.casefold():
             return channel

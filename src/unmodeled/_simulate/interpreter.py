@@ -15,7 +15,7 @@ from unmodeled._simulate.course import Course
 from unmodeled._simulate.engine import Engine, stage_of
 from unmodeled._simulate.state import MechanismState
 from unmodeled._simulate.system import System
-from unmodeled._simulate.tape import input_places
+from unmodeled._simulate.wiring import input_places
 from unmodeled._types import Array
 
 

@@ -10,24 +10,19 @@ import numpy as np
 from unmodeled._errors import InputError
 from unmodeled._graph.derivatives import partials
 from unmodeled._graph.graph import CONSTANT, RECALL
-from unmodeled._graph.symbol import Symbol
 from unmodeled._logs.log import Channel
-from unmodeled._physics.backend import Effects
-from unmodeled._physics.engine_parameters import INERTIAL, engine_parameters, model_values
+from unmodeled._physics.engine_parameters import INERTIAL
 from unmodeled._physics.scene import Pair, Scene
-from unmodeled._physics.tracing import CONTACT, FIELD, INPUT, PARAMETER, STATE, TICKS, Trace, Tracer
-from unmodeled._physics.view import LOOSE, Sim
+from unmodeled._physics.tracing import CONTACT, FIELD, INPUT, PARAMETER, STATE, TICKS, Trace
 from unmodeled._simulate import opcodes
 from unmodeled._simulate.c_api import offset
-from unmodeled._simulate.engine import STAGES, flat_values, model_field, stage_of, weld_values
+from unmodeled._simulate.engine import STAGES, model_field, stage_of
 from unmodeled._simulate.opcodes import Op
 from unmodeled._simulate.system import System
+from unmodeled._simulate.wiring import APPLIED, Place, Wiring
 from unmodeled._types import Array
 
-Place = tuple[str, int]
-"""A field of MjData or MjModel, and an index into it when it is flattened."""
-_LATE = ("ctrl", "qfrc_applied", "xfrc_applied")
-_WRITABLE = (*_LATE, "mocap_pos", "mocap_quat", "eq_active")
+_WRITABLE = (*APPLIED, "mocap_pos", "mocap_quat", "eq_active")
 _SECTIONS = ("prologue", "stepping", "observing")
 _STEPPING, _OBSERVING = 1, 2
 
@@ -59,20 +54,12 @@ def place_row(model: mujoco.MjModel, scene: Scene, place: Place) -> tuple[int, i
     return row
 
 
-def input_places(system: System, changed: Iterable[str]) -> dict[str, Place]:
-    """By key, where the inputs go that the logs give or that mechanisms have `changed`."""
-    scene, keys = system.scene, {*changed, *(channel.key for channel in system.inputs)}
-    places = {key: ("ctrl", control.address) for key, control in scene.controls.items()}
-    return {key: place for key, place in (places | scene.mocap_inputs).items() if key in keys}
-
-
 class Tape:
     """Registers hold the ticks, the `variables`' components, the inputs, and then all else.
 
     `tables` has what `JOB` names. Instructions run once in the `prologue`, at every step in
     `stepping`, and at the recorded ones in `observing`. Loads are (register, place), `updates` are
-    (state, next value), and writes are (register, place, kind). The `first_writes` give the model
-    what the mechanisms' state implies, and `input_writes` place mocap bodies before poses are read.
+    (state, next value), and writes are (register, place, kind).
 
     With `tangents`, `terms` has the chain rule of each section, the loads as (turn, place), and the
     writes that can differ as (register, place).
@@ -87,12 +74,11 @@ class Tape:
         added: tuple[tuple[Pair, ...], tuple[Pair, ...]],
         tangents: bool,
     ) -> None:
-        self._system, self._welds, self._contacts = system, *added
-        self._tracer, self._model = Tracer(trace), system.scene.with_extras(*added)
-        self._graph, self._places = self._tracer.graph, dict[Place, int]()
-        outputs = self._outputs(trace, channels)
-        first_writes, input_writes, writes = self._writes(trace, fitted)
-        self.variables, self.delays = tuple(self._tracer.variables.values()), trace.delays
+        self._system, self._wiring = system, Wiring(system, trace, channels, fitted, added)
+        wiring, self._places = self._wiring, dict[Place, int]()
+        self._graph, self._model, outputs = wiring.graph, wiring.model, wiring.outputs
+        first_writes, input_writes, writes = wiring.first_writes, wiring.input_writes, wiring.writes
+        self.variables, self.delays = wiring.variables, trace.delays
         self.shares_engine, self.tangents = not first_writes, tangents
         self.inertial = [place for place in writes if place[0] in INERTIAL]
         self.model_fields = {field for field, _ in writes if field not in _WRITABLE}
@@ -147,50 +133,6 @@ class Tape:
         """How many are played at every step."""
         return int(self.tables["stepping"][0])
 
-    def _symbols(self, nodes: Mapping[Any, int]) -> dict[Any, Any]:
-        return {key: Symbol(self._graph, [node]) for key, node in nodes.items()}
-
-    def _nodes(self, values: Mapping[Any, Any]) -> dict[Any, int]:
-        return {key: Symbol.of(self._graph, value).places[0] for key, value in values.items()}
-
-    def _outputs(self, trace: Trace, channels: Sequence[Channel]) -> list[int]:
-        system = self._system
-        sim = Sim(self._tracer, system.scene, system.channels, system.dt)
-        sim._effects = Effects(*map(self._symbols, trace.effects))
-        return list(self._nodes(dict(enumerate(map(sim._shown, channels)))).values())
-
-    def _writes(self, trace: Trace, fitted: Collection[str]) -> tuple[dict[Place, int], ...]:
-        """The nodes that go into the engine: on entry, before the tape is played, and after."""
-        scene, tracer, effects = self._system.scene, self._tracer, trace.effects
-        if any(field not in _LATE for field, _ in effects.forces):
-            raise ValueError("a force goes where none can")
-        places = input_places(self._system, effects.inputs)
-        inputs = {key: effects.inputs.get(key, self._graph.leaf(INPUT, key)) for key in places}
-        mocap = [key for key in places if key in scene.mocap_inputs and key not in effects.inputs]
-        before, after = dict[Place, Any](), dict[Place, Any]()
-        if changes := effects.changes:
-            values = {name: tracer.parameter(name) for name in fitted}
-            last = {name: tracer.load("changes", name, 0.0) for name in changes}
-            for name in changes:
-                last[name] = np.where(tracer.ticks() > 0, last[name], tracer.parameter(name))
-            for numbers, changed in ((before, last), (after, self._symbols(changes))):
-                found = model_values(engine_parameters(scene), values, changed)
-                numbers |= flat_values(self._model, found)
-        welds = {v.key: v.updated for v in trace.variables if isinstance(v.key, tuple)}
-        standing = {pair: tracer.load("welds", pair, LOOSE) for pair in welds}
-        made = {pair: Symbol(self._graph, np.reshape(at, (8, 1))) for pair, at in welds.items()}
-        before |= weld_values(scene, self._welds, standing)
-        after |= weld_values(scene, self._welds, made)
-        return (
-            self._nodes(before),
-            {places[key]: inputs[key] for key in mocap},
-            {
-                **{places[key]: inputs[key] for key in places},
-                **effects.forces,
-                **self._nodes(after),
-            },
-        )
-
     def _register(self, node: int) -> int:
         return self._registers.setdefault(node, len(self._registers))
 
@@ -201,7 +143,7 @@ class Tape:
         return self._places.setdefault(place, len(self._places))
 
     def _write_rows(self, registers: Mapping[Place, int]) -> list[tuple[int, int, int]]:
-        kinds = dict.fromkeys(_LATE, opcodes.LATE) | dict.fromkeys(INERTIAL, opcodes.INERTIAL)
+        kinds = dict.fromkeys(APPLIED, opcodes.LATE) | dict.fromkeys(INERTIAL, opcodes.INERTIAL)
         kinds["eq_active"] = opcodes.SWITCH
         return [
             (register, self._place(place), kinds.get(place[0], opcodes.EARLY))
@@ -274,10 +216,7 @@ class Tape:
         elif kind == INPUT and at >= self.first_input + len(self._system.inputs):
             self.constants[at] = scene.controls[str(label[0])].start
         elif kind in (FIELD, CONTACT):
-            field, index = str(label[0]), int(label[-1])
-            if kind == CONTACT:
-                sensor = self._contacts.index((int(label[0]), int(label[1])))
-                field, index = "sensordata", scene.model.nsensordata + 4 * sensor + index
+            field, index = self._wiring.source(node)
             self._loads[section].append((at, self._place((field, index))))
             self._stages[section] = max(self._stages[section], stage_of(self._model, field, index))
 

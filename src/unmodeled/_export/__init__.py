@@ -1,0 +1,1 @@
+"""A model in other hands: as MJCF, and as code for other simulators."""
