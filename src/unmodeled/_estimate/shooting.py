@@ -19,8 +19,6 @@ from unmodeled._types import Array
 
 _FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
 _ITERATIONS, _A_LONG_WAY = 12, 0.05
-_ASTRAY = 0.1
-"""Long forecasts that miss by this share of a channel's range are all alike: luck ranks them."""
 INDEPENDENT = 20, 100
 """The fewest and the most rows that a channel counts for. A part costs about 10 nats, and so it
 must always take away a tenth of the error, and need never take away more than two fifths."""
@@ -59,13 +57,12 @@ class Forecaster:
 
     def lead(self, other: "Forecaster") -> float:
         """In nats, as the mean over the horizons."""
-        leads, ranges = [], self.tracked.observer.data.ranges
+        leads = []
         for ours, theirs in zip(self.misfits, other.misfits, strict=True):
             if ours.failed or theirs.failed:
                 leads.append(1e6 * (theirs.failed - ours.failed))
                 continue
-            most = np.where(ranges * bool(leads) > 0, _ASTRAY * ranges, np.inf)
-            ratios = np.log(np.minimum(theirs.sizes, most) / np.minimum(ours.sizes, most))
+            ratios = np.log(theirs.sizes / ours.sizes)
             independent = np.clip(ours.counts * np.sqrt(ours.worth * theirs.worth), *INDEPENDENT)
             leads.append(ratios @ np.minimum(independent, ours.counts))
         return float(np.mean(leads))

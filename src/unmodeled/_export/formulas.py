@@ -106,14 +106,20 @@ class _Writer:
                 self._texts[at] = name, _ATOM
         for _, root, words in roots:
             new = [at for at in graph.sources([root]) if at not in self._texts]
-            found += ["", f"# {' '.join(words.split())!a}"] * bool(new)
+            found += [""] * (len(new) > 2)
             for at in new:
                 self._texts[at] = text, rank = self._formula(at)
-                if at == root or uses[at] > 1 or len(text) > _LONGEST:
+                if (
+                    (at == root and len(new) > 2)
+                    or uses[at] > 1
+                    or graph.nodes[at].kind == RECALL
+                    or len(text) > _LONGEST
+                ):
                     name = self._name(words if at == root else f"{words[:12]}_")
                     found.append(f"{name} = {text}")
                     self._texts[at] = name, -_TEST if rank == _TEST else _ATOM
-        return [*found, "", *(f"{left} {self._number(node, 0)}" for left, node, _ in roots)]
+        writes = (f"{left} {self._number(node, 0)}  # {words!a}" for left, node, words in roots)
+        return [*found, "", *writes]
 
     def _name(self, words: str) -> str:
         stem = re.sub(r"[^0-9A-Za-z]+", "_", words).strip("_")

@@ -29,7 +29,15 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters["python"] = lambda value: pformat(value, 4, 96, compact=True, sort_dicts=False)
+
+
+def _literal(value: Any) -> str:
+    if not (isinstance(value, dict) and value):
+        return pformat(value, width=96, compact=True).replace("\n", "\n   ")
+    return "{\n" + "".join(f"    {key!r}: {each!r},\n" for key, each in value.items()) + "}"
+
+
+_TEMPLATES.filters["python"] = _literal
 
 
 class Code:

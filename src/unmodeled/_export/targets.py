@@ -1,5 +1,7 @@
 """What each simulator cannot do."""
 
+import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -34,7 +36,8 @@ def check_scene(model: mujoco.MjModel, target: str) -> list[str]:
     if not find_spec(TARGETS[target]):
         return [f"{target} is not installed, so it was not asked whether it can load the scene."]
     try:
-        import_module(TARGETS[target]).put_model(model)
+        with redirect_stdout(sys.stderr):  # Warp greets on standard output.
+            import_module(TARGETS[target]).put_model(model)
     except NotImplementedError as error:
         raise InputError(
             f"{target} cannot simulate this scene: {str(error).rstrip('.')}. Give --scene one "
