@@ -81,7 +81,8 @@ def record(law: str, seed: int, number: int) -> dict[str, np.ndarray]:
                 twist = 600 * share * (rotor - q) + 1.0 * (spin - v)
                 spin += dt * (kp * (data.ctrl - rotor) - kd * spin - twist) / 0.15 * one
                 rotor += dt * spin
-                data.qfrc_applied = (twist - effort) * one
+                data.qfrc_applied = twist * one
+                model.actuator_gainprm[one] = model.actuator_biasprm[one] = 0
         mujoco.mj_step(model, data)
     count = 2 * np.pi / 4096 if law == "quantised" else 1e-9
     angles = np.round(rng.normal(rows, NOISE) / count) * count

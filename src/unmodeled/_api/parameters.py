@@ -33,7 +33,9 @@ def parameters(
     found = {}
     for name in _matching(pattern, table, "The pattern") if table else ():
         own = table[name]
-        never = name in typed or (name.startswith("option.") and not own.doubted)
+        never = (
+            name in typed or own.defines_unit or (name.startswith("option.") and not own.doubted)
+        )
         when = "never" if never else "always" if own.doubted else "on evidence"
         found[name] = SceneParameter(own.prior.value, own.prior.unit, when)
     return found

@@ -80,7 +80,7 @@ def chosen(
 ) -> Candidate:
     """The likeliest, if it explains the logs. If not, the best forecaster of them for its price."""
     best = max((line.best for line in lines), key=lambda each: each.lead(lines[0].best))
-    if best.explained:
+    if best.explained or _forecasts_to_the_noise(best.fit):
         return best
     starts, budget = dict.fromkeys([plain, best]), plain.setup.budget
     best, forecaster = plain, polished(plain.fit, rng)
@@ -113,6 +113,12 @@ def chosen(
     best = _at(best, forecaster)
     unseen = whole.data is not plain.setup.data and bool(best.structure.written)
     return plain if unseen and not _holds_up(best, plain, whole) else best
+
+
+def _forecasts_to_the_noise(fit: Fit) -> bool:
+    """Then forecasts cannot tell it from a worse model that does so too."""
+    misfit = shot(fit, horizons(fit)[-1]).misfit
+    return not misfit.failed and bool((misfit.sizes <= 1.01 * fit.observer.data.floor).all())
 
 
 def _holds_up(best: Candidate, plain: Candidate, whole: Setup) -> bool:

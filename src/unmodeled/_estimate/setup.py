@@ -54,6 +54,7 @@ class Setup:
             name
             for name, p in self.engine.items()
             if name not in given
+            and not p.defines_unit
             and not (p.members and {*given, *self.freed}.intersection(p.members))
             and (name in moving or not name.startswith(("geom.", "pair.")))
             and (p.doubted or not name.startswith("option."))

@@ -15,6 +15,8 @@ from unmodeled._physics.scene import Scene
 from unmodeled._simulate.engine import Engine
 from unmodeled._simulate.system import Stepping
 
+_STATISTICS = ("meaninertia", "meanmass", "meansize", "extent", "center")
+
 
 def fitted_spec(scene: Scene, values: Mapping[str, float], stepping: Stepping) -> mujoco.MjSpec:
     """It steps as the fit did."""
@@ -27,7 +29,10 @@ def fitted_spec(scene: Scene, values: Mapping[str, float], stepping: Stepping) -
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
     for body in spec.bodies[1:]:
         body.explicitinertial = bool(body.explicitinertial or model.body_mass[body.id])
+    stated = {name: copy.copy(getattr(spec.stat, name)) for name in _STATISTICS}
     spec.copy_back(model)
+    for name, value in stated.items():
+        setattr(spec.stat, name, value)
     with _packed(spec) as path:  # Values that were copied back show only in what is saved.
         return mujoco.MjSpec.from_zip(str(path))
 
@@ -41,11 +46,12 @@ def scene_files(spec: mujoco.MjSpec, name: str) -> dict[str, bytes]:
 
 @contextmanager
 def _packed(spec: mujoco.MjSpec) -> Iterator[Path]:
+    spec.compile()
     try:
         with tempfile.TemporaryDirectory() as scratch:
             spec.encode(str(path := Path(scratch, "scene.mjz")))
             yield path
-    except (OSError, zipfile.BadZipFile) as error:
+    except (OSError, zipfile.BadZipFile, mujoco.FatalError) as error:
         raise InputError(
             f"Cannot write the scene to the temporary folder ({error}). Free some disk space."
         ) from None

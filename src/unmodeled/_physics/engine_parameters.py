@@ -40,6 +40,7 @@ class EngineParameter:
 
     A parameter that stands for a whole kind of object lists the single ones in `members`. One that
     is `always` wrong needs no evidence to be corrected, and those of a trusted `link` go together.
+    A robot's motor `defines_unit`: all else on its joint is measured in what it is said to give.
     """
 
     prior: Parameter
@@ -49,6 +50,7 @@ class EngineParameter:
     members: tuple[str, ...] = ()
     always: bool = False
     link: bool = False
+    defines_unit: bool = False
 
     @property
     def name(self) -> str:
@@ -319,7 +321,8 @@ def _drives(scene: Scene) -> Iterator[EngineParameter]:
             prior = _positive(f"{name}.kv", gain, damping, 0.5)
             yield EngineParameter(prior, body, (of_gain, of_vel))
         elif gain > 0:
-            yield EngineParameter(_positive(f"{name}.gainprm", gain, "", 0.5), body, (of_gain,))
+            prior = _positive(f"{name}.gainprm", gain, "", 0.5)
+            yield EngineParameter(prior, body, (of_gain,), defines_unit=body in _links(scene))
 
 
 def _medium(scene: Scene) -> Iterator[EngineParameter]:

@@ -88,10 +88,10 @@ class Excitation:
         (seen,) = self._run([commands], values, count + 1, self._measured, block)
         slopes = np.nan_to_num(seen[..., 1:] - seen[..., :1]).reshape(seen[..., 0].size, count)
         slopes /= _NUDGE * _NOISE
-        precision = np.eye(count) + slopes.T @ slopes
-        gains = -np.log(np.diag(np.linalg.inv(precision))) / 2
+        _, sizes, ways = np.linalg.svd(slopes, full_matrices=False)
+        gains = -np.log(1 / (1 + sizes**2) @ ways**2) / 2
         named = {p.name: float(gain) for p, gain in zip(priors, gains, strict=True)}
-        return Sweep(commands, float(np.linalg.slogdet(precision)[1] / 2), named)
+        return Sweep(commands, float(np.log1p(sizes**2).sum() / 2), named)
 
     @cached_property
     def _system(self) -> System:
