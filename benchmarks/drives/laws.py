@@ -74,7 +74,9 @@ def record(law: str, seed: int, number: int) -> dict[str, np.ndarray]:
                 data.qfrc_applied[4:6] = -share * (v[4] + v[5])
             case "heating":
                 heat += dt * (step > 0) * ((effort / 15) ** 2 - heat) / 5
-                data.qfrc_applied = -0.3 * share * heat * effort * (np.arange(7) == 1)
+                data.qfrc_applied = (
+                    -np.minimum(0.3 * share * heat, 0.4) * effort * (np.arange(7) == 1)
+                )
             case "backlash":
                 data.qfrc_applied = -kp * np.clip(data.ctrl - q, -0.01 * share, 0.01 * share) * one
             case "elastic":

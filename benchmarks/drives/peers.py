@@ -1,7 +1,7 @@
 """`learn`, `mujoco.sysid` and CMA-ES on one robot, each on one thread.
 
 The other two fit what PACE does: each joint's armature, viscous and dry friction and encoder
-offset, and one delay. They stop when they converge, or have had twice our time.
+offset, and one delay. They stop when they converge, or have had our time.
 """
 
 import time
@@ -78,7 +78,7 @@ def race(case: Path) -> Iterator[str]:
     error = np.sqrt(np.mean([errors[name].model ** 2 for name in robot.scored]))
     yield f"unmodeled: {1e3 * error:.2f} mrad in {ours:.0f} s"
     for name, fit in (("mujoco.sysid", _sysid), ("CMA-ES", _cma)):
-        trials, began = Trials(robot, 2 * ours), time.monotonic()
+        trials, began = Trials(robot, ours), time.monotonic()
         with suppress(TimeoutError):
             fit(trials)
         error = np.sqrt(np.mean(robot.errors(trials.values(trials.best), "test") ** 2))

@@ -14,7 +14,7 @@ import numpy as np
 
 import unmodeled
 
-RATE, SECONDS, CANDIDATES, ELITE, GENERATIONS = 50, 3.0, 48, 10, 25
+RATE, SECONDS, CANDIDATES, ELITE = 50, 3.0, 48, 10
 SWING, PACE = np.array([0.6, 0.8]), np.array([4.2, 5.5])
 PD = {"*": (hardware.KP, hardware.KD)}
 
@@ -38,7 +38,7 @@ def policy(weights, time, angles):
     return wanted + sum(weights[..., i, :] * feature for i, feature in enumerate(features))
 
 
-def train(model, seed):
+def train(model, seed, generations=25):
     limits = {"shoulder.ctrl": (-1.5, 1.5), "elbow.ctrl": (-2, 2)}
     start, clock = {"shoulder.pos": 0, "elbow.pos": 0}, [0.0]
 
@@ -50,9 +50,9 @@ def train(model, seed):
         reward, horizon=SECONDS, rate=RATE, limits=limits, start=start, num_envs=CANDIDATES
     )
     rng, mean, spread = np.random.default_rng(seed), np.zeros((5, 2)), np.ones((5, 2))
-    for generation in range(GENERATIONS):
+    for generation in range(generations):
         weights = rng.normal(mean, spread, (CANDIDATES, 5, 2))
-        (angles, _), returns = envs.reset(seed=GENERATIONS * seed + generation), 0.0
+        (angles, _), returns = envs.reset(seed=generations * seed + generation), 0.0
         for step in range(round(RATE * SECONDS)):
             clock[0] = (step + 1) / RATE
             angles, earned, *_ = envs.step(policy(weights, step / RATE, angles))

@@ -56,9 +56,8 @@ def test_a_new_parameter_takes_its_guess_and_a_removed_one_goes(tank, folder):
 
 def test_a_model_that_blows_up_gives_no_number(tank, folder):
     edit(folder / "model.py", ("- self.leak *", "+ 1e3 * self.leak *"))
-    prediction = unmodeled.load(folder).predict(tank / "log.csv")
-    assert prediction.errors["Water level"].model is None
-    assert any("blew up" in warning for warning in prediction.warnings)
+    with pytest.raises(unmodeled.InputError, match="blows up"):
+        unmodeled.load(folder).predict(tank / "log.csv")
 
 
 @pytest.mark.parametrize(

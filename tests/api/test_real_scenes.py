@@ -69,10 +69,10 @@ def test_a_floating_base_is_weighed_by_its_encoders_and_imu(tmp_path):
     mass = learned.parameters["body.torso.mass"]
     assert 2 < mass.lo < 2.8 < mass.hi
     # The accelerometer feels each footfall, which breaks the loss into narrow islands.
-    legs = {f"body.leg_{n}.mass": 0.1 for n in "abcd"}
-    legs |= {f"geom.leg_{n}.friction": 0.2 for n in "abcd"}
     found = learned.parameters
-    assert sum(found[name].lo < true < found[name].hi for name, true in legs.items()) >= 6
+    feet = [found[f"geom.leg_{n}.friction"] for n in "abcd"]
+    assert sum(foot.lo < 0.2 < foot.hi for foot in feet) >= 3
+    assert not any(name.startswith("body.leg") for name in found)
     assert not found["geom.torso.friction"].identified
     error = learned.predict(logs[1]).errors["hip_a.pos"]
     assert error.model < error.bare / 3

@@ -64,7 +64,7 @@ def test_a_wish_that_cannot_be_met_is_refused(tmp_path, options, cause):
     [([0, 0.01, 0.02, 0.03, 1e9], "clock jumps"), (range(0, 10**6, 10**5), "steps")],
 )
 def test_a_log_that_would_take_for_ever_is_refused(tmp_path, times, cause):
-    (tmp_path / "log.csv").write_text("time,j.pos\n" + "".join(f"{t},0\n" for t in times))
+    (tmp_path / "log.csv").write_text("time [s],j.pos\n" + "".join(f"{t},0\n" for t in times))
     body = '<body><joint name="j"/><geom size="1"/></body>'
     (tmp_path / "scene.xml").write_text(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
     with pytest.raises(unmodeled.InputError, match=cause):

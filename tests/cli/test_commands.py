@@ -1,5 +1,6 @@
 """Each command from end to end, on a cart whose motion is known in closed form."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -43,7 +44,7 @@ def test_learn_recovers_the_drag_and_the_noise(learned):
 def test_learn_speaks_plainly_and_reads_no_markup(shell):
     out, err = shell.run(f"learn {shell.FIT} --fix body.cart.mass=1 --out again")
     assert "Drag: Slows each cart [bold]<b>& more</b>." in out
-    assert "body.cart.mass is held fixed" in out
+    assert "body.cart.mass is given" in out
     assert "class Drag(Mechanism):\n        rate = Param(" in out
     assert "× smaller" in out
     assert "a model may print" in err
@@ -136,11 +137,12 @@ def test_a_plan_reaches_its_goal_and_reads_back(shell):
     assert read["channels"]["motor"]["role"] == "input"
 
 
-def test_a_goal_out_of_reach_is_reported_and_is_no_error(shell):
+def test_a_goal_out_of_reach_exits_3_and_writes_nothing(shell):
     line = "plan model new.csv --horizon 1 --limit motor=-9:9 --out p.csv --goal cart.x>50"
-    out, err = shell.run(line)
-    assert "Chance of success: 0%" in out
+    out, err = shell.run(f"{line} --json", status=3)
+    assert json.loads(out)["success"] == 0 and not (shell.folder / "p.csv").exists()
     assert "cut to the actuator's range" in err
+    shell.run(f"{line} --min-chance 0")
     assert shell.table("p.csv")["motor"].max() == 3
 
 

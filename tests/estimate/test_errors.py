@@ -53,7 +53,8 @@ def test_correlated_errors_widen_the_interval(bench, rng):
     errors = lfilter([NOISE * 0.6], [1, -0.8], rng.normal(size=1000))
     learned = bench.learn(bench.program("report(self.a * u)", a="1"), (1, 0, 2 + errors))
     draws = learned.belief.hypotheses[0].draws["Law.a"]
-    assert draws.std() == pytest.approx(NOISE * np.sqrt(9 / 1000), rel=0.35)
+    # The correlation is not known either, which can only add to the width that it would give.
+    assert 0.8 < draws.std() / (NOISE * np.sqrt(9 / 1000)) < 1.8
 
 
 def logs_of(bench, rng, count):

@@ -21,6 +21,7 @@ from unmodeled._physics.program import Program
 _log = logging.getLogger(__name__)
 _RULED_OUT = np.log(50)
 _MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
+_NEAR_THE_FLOOR = 2.0
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
 
 
@@ -118,7 +119,9 @@ def chosen(
 def _forecasts_to_the_noise(fit: Fit) -> bool:
     """Then forecasts cannot tell it from a worse model that does so too."""
     misfit = shot(fit, horizons(fit)[-1]).misfit
-    return not misfit.failed and bool((misfit.sizes <= 1.01 * fit.observer.data.floor).all())
+    return not misfit.failed and bool(
+        (misfit.sizes <= _NEAR_THE_FLOOR * fit.observer.data.floor).all()
+    )
 
 
 def _holds_up(best: Candidate, plain: Candidate, whole: Setup) -> bool:

@@ -270,14 +270,14 @@ class Scene:
 def _unpacked(packed: bytes, keyframe: str) -> Scene:
     if zipfile.is_zipfile(io.BytesIO(packed)):
         return Scene(mujoco.MjSpec.from_zip(io.BytesIO(packed)), keyframe)
-    with tempfile.TemporaryDirectory() as scratch:
-        (file := Path(scratch, "scene.xml")).write_bytes(packed)
-        return Scene(_spec_of(file, packed), keyframe, packed)
+    is_urdf = _URDF.search(packed)  # A confined process can write no file to load.
+    spec = load_urdf(Path(), packed) if is_urdf else mujoco.MjSpec.from_string(packed)
+    return Scene(spec, keyframe, packed)
 
 
 def _spec_of(file: Path, text: bytes) -> mujoco.MjSpec:
     is_urdf = file.suffix != ".mjz" and _URDF.search(text)
-    return load_urdf(file) if is_urdf else mujoco.MjSpec.from_file(str(file))
+    return load_urdf(file, text) if is_urdf else mujoco.MjSpec.from_file(str(file))
 
 
 def _refuse_callbacks(model: mujoco.MjModel) -> None:

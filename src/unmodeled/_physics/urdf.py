@@ -16,9 +16,9 @@ _LEAST_MASS, _LEAST_INERTIA = 1e-4, 1e-8
 _MOST_FACES = 200_000
 
 
-def load_urdf(path: Path) -> mujoco.MjSpec:
+def load_urdf(path: Path, text: bytes) -> mujoco.MjSpec:
     """What is only for show may be missing or of a format that MuJoCo lacks, and is left out."""
-    robot = ElementTree.fromstring(re.sub(rb"(?s)<!--.*?-->", b"", path.read_bytes()).strip())
+    robot = ElementTree.fromstring(re.sub(rb"(?s)<!--.*?-->", b"", text).strip())
     if any("xacro" in element.tag for element in robot.iter()):
         raise InputError("it still has xacro's macros. Expand them: xacro FILE > robot.urdf.")
     compiler = robot.find("mujoco/compiler")
