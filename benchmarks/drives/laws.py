@@ -73,7 +73,7 @@ def record(law: str, seed: int, number: int) -> dict[str, np.ndarray]:
             case "coupled":
                 data.qfrc_applied[4:6] = -share * (v[4] + v[5])
             case "heating":
-                heat += dt * (step > 0) * ((effort / 15) ** 2 - heat) / 5
+                heat += dt * (step > 0) * ((effort / 40) ** 2 - heat) / 5
                 data.qfrc_applied = (
                     -np.minimum(0.3 * share * heat, 0.4) * effort * (np.arange(7) == 1)
                 )

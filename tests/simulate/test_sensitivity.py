@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unmodeled._physics.channels import displace
+from unmodeled._simulate.coordinates import displace
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator

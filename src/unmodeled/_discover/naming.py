@@ -108,6 +108,8 @@ def name_of(term: Term, coefficient: float) -> str:
         )
     if forms in ({"saturation"}, {"clip"}) and read == {"velocity"} and coefficient > 0:
         return "Stribeck friction"  # It is what motion takes away from dry friction.
+    if forms == {"clip"} and read == {"effort"} and coefficient < 0:
+        return "backlash"  # Within it, the drive gives nothing.
     if not read - {""} and not forms:
         return "offset" if not effect.vector else f"steady {effect.noun}"
     # A distance among the factors says nothing of the way in which it acts.

@@ -151,6 +151,14 @@ BELOW = Form(
     common=True,
     edge="{threshold} - {x}",
 )
+CLIP = Form(
+    "clip",
+    "np.clip({x}, -{limit}, {limit})",
+    (Constant("limit"),),
+    "x",
+    "clipped",
+    _sizes("graded", 0.15, 0.3, 0.5, 0.75),
+)
 GAUSSIAN = Form(
     "Gaussian",
     "np.exp(-(({x} / {reach}) ** 2))",
@@ -193,14 +201,7 @@ SHAPES = (
         _sizes("graded", 0.03, 0.1, 0.25, 0.6),
         common=True,
     ),
-    Form(
-        "clip",
-        "np.clip({x}, -{limit}, {limit})",
-        (Constant("limit"),),
-        "x",
-        "clipped",
-        _sizes("graded", 0.15, 0.3, 0.5, 0.75),
-    ),
+    CLIP,
     Form(
         "dead zone",
         "{x} - np.clip({x}, -{width}, {width})",

@@ -6,8 +6,8 @@ from itertools import combinations, product
 import numpy as np
 
 from unmodeled._discover.expression import Expression, Signal, Subject
-from unmodeled._discover.memories import ELEMENTS, VECTOR_ELEMENTS
-from unmodeled._discover.shapes import MOTOR_LIMIT, PRODUCT, SIGN, SIZE, SPEED_LIMIT
+from unmodeled._discover.memories import ELEMENTS, LAG, VECTOR_ELEMENTS
+from unmodeled._discover.shapes import CLIP, MOTOR_LIMIT, PRODUCT, SIGN, SIZE, SPEED_LIMIT, SQUARE
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple
@@ -17,6 +17,9 @@ from unmodeled._physics.drives import effort_limit, plain_actuator
 from unmodeled._physics.engine_parameters import engine_parameters, geared_joints
 
 _NO_LOAD_SPEEDS, _STALLS = (0.9, 1.2, 1.6, 2.2, 3.5, 8), (0.3, 0.5, 0.75, 1.1, 1.8)
+_DEAD_BANDS = (0.03, 0.08, 0.2, 0.45)
+_WARMING = (0.15, 0.5, 2.0)
+"""A winding's time constant, as a share of the longest log."""
 
 
 def _asked(survey: Survey, subject: Subject, joint: str) -> list[Expression]:
@@ -31,6 +34,17 @@ def _asked(survey: Survey, subject: Subject, joint: str) -> list[Expression]:
         return commands
     code = f"{subject.names[0]}.effort"
     return [Signal(code, code, "N*m", "effort", (subject,), price=1.5)()]
+
+
+def _error(survey: Survey, subject: Subject, joint: str) -> Expression | None:
+    """How far a joint is from its servo's target. Play in its gears swallows the first of that."""
+    names = survey.scenes[0].names
+    for channel, target in survey.inputs.items() if names else ():
+        servo = names and names.actuators.get(channel.target)
+        if servo and (servo.joint, servo.takes) == (joint, "pos"):
+            code = f"{target.head.code} - {subject.names[0]}.pos"
+            return Signal(code, "error", "rad", "effort", (subject,), price=1.5)()
+    return None
 
 
 def _is_geared(survey: Survey, joint: str) -> bool:
@@ -74,6 +88,12 @@ def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
         slot.carriers = [SIGN(vel), effort]
         limited = MOTOR_LIMIT(effort, vel, at=(1, 1))
         slot.compounds = [(limited, limited, [*product(stalls, speeds)])]
+        asking = effort if subject.loops else _error(survey, subject, names[0]) or effort
+        idle, size = CLIP(asking, at=[1]), survey.samples.range(asking).size
+        slot.compounds.append((idle, idle, [(share * size,) for share in _DEAD_BANDS]))
+        heat = LAG(SQUARE(effort), at=[1])
+        times = survey.samples.range(effort).longest * np.array(_WARMING)
+        slot.compounds.append((PRODUCT(effort, heat), heat, [*zip(times.tolist())]))
         if subject.loops and all(effort_limit(survey.scenes[0], name) < np.inf for name in names):
             most = Signal(f"{it}.effort_limit", f"{it}.effort_limit", unit, "", (subject,), price=0)
             code = f"{it}.effort / {it}.effort_limit"
