@@ -23,7 +23,7 @@ def true_scene():
         joint.armature, joint.damping[0], joint.frictionloss = armature, viscous, dry
         servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.set_to_position(KP, KD)
-        servo.delay, servo.nsample = DELAY, 10
+        servo.delay, servo.nsample, servo.interp = DELAY, 10, 1
     return spec
 
 

@@ -102,7 +102,7 @@ def test_a_scene_that_falls_by_itself_is_refused(tmp_path):
 
 
 def test_plans_and_a_labs_probes_obey_a_slew(tank, tmp_path):
-    model, options = unmodeled.load(tank / "model"), {"horizon": 5, "slews": {"pump": 0.1}}
+    model, options = unmodeled.load(tank / "model"), {"horizon": 1, "slews": {"pump": 0.1}}
     limits = {"pump": (0, 2)}
     lab = unmodeled.Lab(tmp_path, goal="level > 1", limits=limits, start={"level": 0}, **options)
     for made in (

@@ -21,7 +21,7 @@ from unmodeled._estimate.shooting import shot_again
 from unmodeled._estimate.stepping import Wishes, best_stepping, flowing
 from unmodeled._physics.engine_parameters import fitted_value
 
-_CALIBRATIONS, _CARRIED, _SIMPLER, _RUNNERS_UP = 4, 6, 2, 7
+_CALIBRATIONS, _CARRIED, _SIMPLER, _RUNNERS_UP, _PAYLOADS_TRIED = 4, 6, 2, 7, 2
 # In nats: a gain that makes a new linear model worth its cost, and gains that earn another round.
 _OUTDATED, _PROGRESS, _PROGRESS_AT_THE_END = 150.0, 3.0, 15.0
 _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
@@ -60,6 +60,21 @@ def recalibrated(now: Candidate, rng: np.random.Generator) -> Candidate:
         return now
     new = calibrated(wide.with_fit(fit), 1)
     return new if new.lead(now) > 0 else now
+
+
+def with_one_payload(now: Candidate) -> Candidate:
+    """Several links may only share out what one carries, too far away for a linear model to see."""
+    engine = now.setup.engine
+    owners = {n: engine[n].body for n in now.kept if n in engine and engine[n].link}
+    owners = {name: body for name, body in owners.items() if name not in now.setup.fixed}
+    links = sorted({*owners.values()}, reverse=True)
+    for link in links[: _PAYLOADS_TRIED * (len(links) > 1)]:
+        values = {name: value for name, value in now.kept.items() if owners.get(name, link) == link}
+        if (new := now.begun(now.structure, values)) and (
+            new := calibrated(new.improved(5), 1)
+        ).lead(now) > 0:
+            return new
+    return now
 
 
 def _differs(found: Scored, now: Candidate) -> bool:
@@ -227,6 +242,8 @@ class Line:
             self._leap()
         if self.best.explained and not before.explained:
             self._tries.clear()
+            if (simpler := with_one_payload(self.best)) is not self.best:
+                self._consider(simpler)
         self.rounds, self.gain = self.rounds + 1, self.best.lead(before)
         misfit = self.best.fit.misfit
         least = _LEAST_CUT * np.max(misfit.counts * misfit.worth) * (not misfit.explained)

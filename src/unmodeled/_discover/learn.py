@@ -8,7 +8,13 @@ import numpy as np
 
 from unmodeled._discover.candidate import Candidate
 from unmodeled._discover.codegen import Draft
-from unmodeled._discover.discover import calibrated, discover, finely_stepped, recalibrated
+from unmodeled._discover.discover import (
+    calibrated,
+    discover,
+    finely_stepped,
+    recalibrated,
+    with_one_payload,
+)
 from unmodeled._discover.flexible import Trials, held_back
 from unmodeled._discover.part import added_forms
 from unmodeled._discover.structure import Structure
@@ -119,6 +125,7 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
         setup, fit = best_stepping(setup, converge(fit, rng), wishes)
     plain = calibrated(Candidate(setup, program, Structure(), Draft(), fit).with_fit(fit))
     simple, plain = plain.fit, recalibrated(plain, rng)
+    plain = with_one_payload(plain) if plain.explained else plain
     verdict = Verdict(program, plain.fit)
     if method.search and (
         unexplained := _where_it_fails(plain, whole) if plain.explained else plain

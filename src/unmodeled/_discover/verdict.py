@@ -21,7 +21,7 @@ from unmodeled._physics.program import Program
 _log = logging.getLogger(__name__)
 _RULED_OUT = np.log(50)
 _MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
-_NEAR_THE_FLOOR = 2.0
+_NEAR_THE_FLOOR = 1.2
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
 
 
@@ -81,7 +81,7 @@ def chosen(
 ) -> Candidate:
     """The likeliest, if it explains the logs. If not, the best forecaster of them for its price."""
     best = max((line.best for line in lines), key=lambda each: each.lead(lines[0].best))
-    if best.explained or _forecasts_to_the_noise(best.fit):
+    if best.explained:
         return best
     starts, budget = dict.fromkeys([plain, best]), plain.setup.budget
     best, forecaster = plain, polished(plain.fit, rng)
@@ -92,6 +92,8 @@ def chosen(
         for each in _finalists(entries, best.structure, count):
             trial = polished(each.fit, rng, thorough=False)
             lead = trial.lead(forecaster) - each.structure.wary_price + best.structure.wary_price
+            if _is_at_the_floor(trial) and _is_at_the_floor(forecaster):
+                lead = each.lead(best)
             _log.debug(
                 "Forecasts gain %.1f nats, missing by %s: %s",
                 lead,
@@ -116,12 +118,10 @@ def chosen(
     return plain if unseen and not _holds_up(best, plain, whole) else best
 
 
-def _forecasts_to_the_noise(fit: Fit) -> bool:
-    """Then forecasts cannot tell it from a worse model that does so too."""
-    misfit = shot(fit, horizons(fit)[-1]).misfit
-    return not misfit.failed and bool(
-        (misfit.sizes <= _NEAR_THE_FLOOR * fit.observer.data.floor).all()
-    )
+def _is_at_the_floor(forecaster: Forecaster) -> bool:
+    """Forecasts cannot rank two such models, but their likelihoods can."""
+    misfit, floor = forecaster.misfits[-1], forecaster.tracked.observer.data.floor
+    return not misfit.failed and bool((misfit.sizes <= _NEAR_THE_FLOOR * floor).all())
 
 
 def _holds_up(best: Candidate, plain: Candidate, whole: Setup) -> bool:

@@ -1,7 +1,7 @@
 """A first experiment, from a scene alone: sweeps that are as strong as its limits allow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -29,8 +29,14 @@ _ROUNDS, _LAST_ROUNDS, _FIRST_SHARE, _MOST_GROWTH = 3, 12, 0.15, 3.0
 _FADE, _REST = 0.05, 0.06
 """The shares of the horizon in which it fades in or out, and in which it rests at the end."""
 _NOISE, _NUDGE, _BLOCK = 1e-3, 0.05, 4
-# A robot may have far less loss than its scene, and far more inertia. These are in prior spreads.
-_FEARS: tuple[Mapping[str, float], ...] = ({}, {"loss": -3.0}, {"loss": -3.0, "armature": 1.5})
+_PLAUSIBLE = 0.5
+"""What a scene's zero stands for, as a share of the joint's inertia."""
+# A robot may have far less loss than its scene, and another inertia. These are in prior spreads.
+_FEARS: tuple[Mapping[str, float], ...] = (
+    {},
+    {"loss": -3.0, "armature": -1.5},
+    {"loss": -3.0, "armature": 1.5},
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +108,10 @@ class Excitation:
     @cached_property
     def _priors(self) -> list[Parameter]:
         table = engine_parameters(self.space.scene).values()
-        return [each.prior for each in table if each.doubted and not each.members]
+        priors = (each.prior for each in table if each.doubted and not each.members)
+        return [
+            replace(p, value=_PLAUSIBLE * p.size, spread=1) if p.on_bound else p for p in priors
+        ]
 
     @cached_property
     def _measured(self) -> list[Channel]:
