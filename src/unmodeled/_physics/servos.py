@@ -12,7 +12,8 @@ from unmodeled._errors import InputError, choices
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.scene import Scene
 
-_STIFF = 0.25
+_STIFF = 1.0
+"""Half of where explicit damping is unstable. Implicit damping looks like KD * step of armature."""
 Gains = Mapping[str, Sequence[float]]
 """KP and KD by the name of an actuator or a joint, or by a pattern. The last wins."""
 
