@@ -61,7 +61,7 @@ def test_it_stops_when_the_steps_run_out():
 
 
 def test_no_world_is_named_outside_the_worlds():
-    words = re.compile("domino|gust|balloon|faucet|glue|jug|burner", re.IGNORECASE)
+    words = re.compile("domino|gust|balloon|faucet|glue|jug(?!gler)|burner", re.IGNORECASE)
     root = Path(unmodeled.__file__).parent
     sources = [p for p in root.rglob("*.py") if not {"_worlds", "_cli"} & set(p.parts)]
     assert len(sources) > 50

@@ -30,6 +30,9 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
     # An arm's logs do not grow, so one that a search left a little rough is no reason for another.
     rough = (r for r in before.residuals if not r.explained and not r.glaring)
     tried = {residual.log for residual in rough} if level.cell else set()
+    if served and not level.cell and older and newest and _only_values_changed(tools, newest):
+        tools.set_aside(older)
+        return True
     version = _refit_or_rewrite(tools, list(logs), tried)
     explains = _explains(version, tried)
     # New hidden state may only mark the moment at which the physics changed.
@@ -48,6 +51,19 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
         return True
     tools.adopt(version.number)
     return explains
+
+
+def _only_values_changed(tools: Toolbox, newest: list[str]) -> bool:
+    """Whether the law that has served fits the newest logs, though not with the older ones."""
+    before = tools.model()
+    changed = not tools.fit().explained
+    tools.adopt(before.number)
+    if changed and tools.fit(logs=newest).explained:
+        tools.say("The same law fits this level with other values, so things have changed.")
+        tools.models.carry_over()
+        return True
+    tools.adopt(before.number)
+    return False
 
 
 def _rewrite_or_refit(tools: Toolbox) -> Version:

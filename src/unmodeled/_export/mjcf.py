@@ -50,6 +50,7 @@ def _packed(spec: mujoco.MjSpec) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory() as scratch:
             spec.encode(str(path := Path(scratch, "scene.mjz")))
+            zipfile.ZipFile(path).close()  # The encoder says nothing of a file that is cut short.
             yield path
     except (OSError, zipfile.BadZipFile, mujoco.FatalError) as error:
         raise InputError(
