@@ -4,6 +4,8 @@ import mujoco
 import numpy as np
 import pytest
 
+import unmodeled
+
 BLOCKS = """<mujoco><option gravity="0 0 0"/><worldbody>
 <body name="tug"><joint name="tug" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body>
 <body name="load" pos="1 0 0"><joint name="load" type="slide" axis="1 0 0"/>
@@ -60,3 +62,19 @@ def test_servos_of_pd_and_a_sensors_fault_reach_the_users_data(given):
     source += "        sim.report('tape', sim.measure('tape') + 0.1)"
     data = run(given(BLOCKS, source, {"motor": 0, "tape": 0.1}, pd={"tug": (25, 10)}), 3, 0.5)
     assert (data.qpos[0], data.sensordata[0]) == pytest.approx((0.5, 0.6), abs=1e-3)
+
+
+@pytest.mark.parametrize("more", ["", '<body pos="0 3 0"><freejoint/><geom size="0.1"/></body>'])
+def test_a_strangers_model_is_applied_too(cart, tmp_path, monkeypatch, more):
+    model, folder, *_ = cart
+    model.save(tmp_path / "model")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "stranger"))
+    text, ends = (folder / "scene.xml").read_text().replace("<worldbody>", f"<worldbody>{more}"), []
+    for each in (model, unmodeled.load(tmp_path / "model")):
+        data = mujoco.MjData(scene := mujoco.MjModel.from_xml_string(text))
+        applied = each.apply(scene, data)
+        for _ in range(100):
+            with applied.acting({"vent": 1}):
+                mujoco.mj_step(scene, data)
+        ends.append(data.joint("rail").qpos[0])
+    assert ends[1] == pytest.approx(ends[0]) and ends[0] > 0.01

@@ -21,7 +21,7 @@ from unmodeled._simulate.c_api import without_callbacks
 from unmodeled._simulate.engine import Engine
 from unmodeled._simulate.system import System
 
-_LAYOUT = ("nq", "nv", "nbody", "ngeom", "nu", "nsensordata", "neq")
+_LAYOUT = ("nq", "nv", "nbody", "njnt", "ngeom", "nu", "nsensordata", "neq")
 _OF_AN_ACTUATOR = ("dyntype", "gaintype", "biastype", "gainprm", "biasprm", "gear")
 _LIMITS = ("ctrllimited", "ctrlrange", "forcelimited", "forcerange")
 
@@ -45,7 +45,9 @@ class Applied:
         with without_callbacks:
             _give_drives(record, model)
             scene = _as_scene(record, model, file)
-            belief, self.left_out = placed(current_belief(record), record.scene, scene)
+            belief, self.left_out = current_belief(record), list[str]()
+            if scene is not record.scene:
+                belief, self.left_out = placed(belief, record.scene, scene)
             first, values = belief.one(draw)
             kept = values.keys() - {*self.left_out, *record.program.parameters}
             if self.left_out and not (kept or first.program.mechanisms):
@@ -158,13 +160,25 @@ def _as_scene(record: Record, model: Any, file: PathLike | None) -> Scene:
     """With its text, if that is known and needed."""
     scene, trace = scene_for(record, file, None), record.systems()[0].trace
     same = all(getattr(model, size) == getattr(scene.model, size) for size in _LAYOUT)
+    same = same and _in_order(model, scene)
     if file is not None and not same:
         raise InputError(f"{file} is not the scene of this MjModel. Give the one that it is from.")
+    if same and record.program.confinement and model.opt.timestep == scene.model.opt.timestep:
+        return scene  # Its stored graph will do, and no code need run.
     if not same or (trace and not any(trace.added) and file is None):
         return CompiledScene(model, record.scene)
     spec = scene.spec()
     spec.option.timestep = model.opt.timestep
     return Scene(spec, scene.keyframe)
+
+
+def _in_order(model: Any, scene: Scene) -> bool:
+    """Whether what it names is where the scene has it."""
+    return all(
+        getattr(model, kind)(at).name in ("", getattr(scene.model, kind)(at).name)
+        for kind, count in (("body", model.nbody), ("joint", model.njnt))
+        for at in range(count)
+    )
 
 
 def _give_drives(record: Record, model: Any) -> None:

@@ -318,11 +318,18 @@ class CompiledScene(Scene):
 
     def __init__(self, model: mujoco.MjModel, like: Scene) -> None:
         self.present, self.keyframe, self.model = True, "", copy.copy(model)
-        self._variants, self._boxes = {((), ()): self.model}, {}
+        self._variants, self._boxes, self._like = {((), ()): self.model}, {}, like
         self.start = mujoco.MjData(self.model)
         mujoco.mj_fwdPosition(self.model, self.start)
         known = {like.model.body(i).name: kind for i, kind in enumerate(like._classes)}
         self._classes = [known.get(model.body(i).name, "") for i in range(model.nbody)]
+
+    def __reduce__(self) -> tuple[Callable[..., "Scene"], tuple[Any, ...]]:
+        return CompiledScene, (self.model, self._like)
+
+    @property
+    def xml(self) -> str:
+        return ""
 
     def spec(self) -> mujoco.MjSpec:
         raise InputError(
