@@ -107,6 +107,6 @@ def test_plans_and_a_labs_probes_obey_a_slew(tank, tmp_path):
     lab = unmodeled.Lab(tmp_path, goal="level > 1", limits=limits, start={"level": 0}, **options)
     for made in (
         lab.ask(),
-        model.plan(tank / "log.csv", goal="`Water level` > 20", limits=limits, **options),
+        model.plan(tank / "log.csv", goal="pump > 0.07", limits=limits, **options),
     ):
         assert 0.05 < np.abs(np.diff(made.inputs["pump"]) / np.diff(made.time)).max() < 0.1001
