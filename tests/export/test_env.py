@@ -45,6 +45,15 @@ def test_in_a_vector_one_ends_and_is_reset_alone(cart):
     assert seen[:, 1] == pytest.approx(calm[:, 1], abs=0.01)
 
 
+def test_what_has_no_place_in_another_scene_is_named(cart, tmp_path):
+    model, folder, *_ = cart
+    (scene := tmp_path / "s.xml").write_text(
+        (folder / "scene.xml").read_text().replace("cart", "wagon")
+    )
+    with pytest.warns(UserWarning, match="no place for Fan"):
+        assert "Fan" in model.env("heat > 3", horizon=1, scene=scene).left_out
+
+
 def test_a_world_runs_under_make_vec():
     envs = gymnasium.make_vec("unmodeled/Pusher-v0", num_envs=2, vectorization_mode="sync")
     envs.reset(seed=0)

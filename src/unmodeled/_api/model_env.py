@@ -1,5 +1,6 @@
 """A learned model as a Gymnasium environment, with a new draw at each reset."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -55,7 +56,11 @@ class ModelVectorEnv(VectorEnv[Array, Array, Array]):
         if count < 1 or not (task.rate is None or 0 < task.rate < np.inf):
             raise InputError("An environment needs a rate above 0, and num_envs of 1 or more.")
         scene, belief = scene_for(record, file, None), current_belief(record)
-        belief = belief if file is None else placed(belief, record.scene, scene)[0]
+        belief, self.left_out = (
+            (belief, []) if file is None else placed(belief, record.scene, scene)
+        )
+        if self.left_out:
+            warnings.warn(f"The scene has no place for {', '.join(self.left_out)}.", stacklevel=3)
         self._belief, self._task, self._learned = belief, task, belief.hypotheses[0]
         self._system = system = System(
             scene, self._learned.program, belief.channels, self._learned.stepping
@@ -210,7 +215,7 @@ class ModelEnv(gymnasium.Env[Array, Array]):
             vector.channels,
             vector.dt,
         )
-        self.action_space = vector.single_action_space
+        self.left_out, self.action_space = vector.left_out, vector.single_action_space
         self.observation_space = vector.single_observation_space
 
     def reset(
