@@ -1,6 +1,6 @@
 """A trace, and the channels to be observed, as tables for the compiled loop."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +13,7 @@ from unmodeled._graph.graph import CONSTANT, RECALL
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import INERTIAL
 from unmodeled._physics.scene import Pair, Scene
-from unmodeled._physics.tracing import CONTACT, FIELD, INPUT, PARAMETER, STATE, TICKS, Trace
+from unmodeled._physics.tracing import CONTACT, FIELD, INPUT, PARAMETER, STATE, TICKS
 from unmodeled._simulate import opcodes
 from unmodeled._simulate.c_api import offset
 from unmodeled._simulate.engine import STAGES, model_field, stage_of
@@ -65,20 +65,11 @@ class Tape:
     writes that can differ as (register, place).
     """
 
-    def __init__(
-        self,
-        system: System,
-        trace: Trace,
-        channels: Sequence[Channel],
-        fitted: Collection[str],
-        added: tuple[tuple[Pair, ...], tuple[Pair, ...]],
-        tangents: bool,
-    ) -> None:
-        self._system, self._wiring = system, Wiring(system, trace, channels, fitted, added)
-        wiring, self._places = self._wiring, dict[Place, int]()
+    def __init__(self, system: System, wiring: Wiring, tangents: bool) -> None:
+        self._system, self._wiring, self._places = system, wiring, dict[Place, int]()
         self._graph, self._model, outputs = wiring.graph, wiring.model, wiring.outputs
         first_writes, input_writes, writes = wiring.first_writes, wiring.input_writes, wiring.writes
-        self.variables, self.delays = wiring.variables, trace.delays
+        self.variables, self.delays = wiring.variables, wiring.delays
         self.shares_engine, self.tangents = not first_writes, tangents
         self.inertial = [place for place in writes if place[0] in INERTIAL]
         self.model_fields = {field for field, _ in writes if field not in _WRITABLE}
@@ -242,7 +233,7 @@ def tape_of(
     """For a system whose mechanisms can be traced. `fitted` names the engine's changed values."""
     assert system.trace
     try:
-        return Tape(system, system.trace, channels, fitted, added, tangents)
+        return Tape(system, Wiring(system, system.trace, channels, fitted, added), tangents)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:

@@ -45,7 +45,7 @@ class Wiring:
     ) -> None:
         self._system, self._welds, self._contacts = system, *added
         self._tracer, self.model = Tracer(trace), system.scene.with_extras(*added)
-        self.graph = self._tracer.graph
+        self.graph, self.delays = self._tracer.graph, trace.delays
         self.outputs = self._outputs(trace, channels)
         self.first_writes, self.input_writes, self.writes = self._writes(trace, fitted)
         self.variables = tuple(self._tracer.variables.values())
