@@ -30,19 +30,20 @@ def revise(tools: Toolbox, surprise: Surprise | None) -> bool:
     # An arm's logs do not grow, so one that a search left a little rough is no reason for another.
     rough = (r for r in before.residuals if not r.explained and not r.glaring)
     tried = {residual.log for residual in rough} if level.cell else set()
-    if served and not level.cell and older and newest and _only_values_changed(tools, newest):
+    may_have_changed = served and not level.cell
+    if may_have_changed and older and newest and _only_values_changed(tools, newest):
         tools.set_aside(older)
         return True
     version = _refit_or_rewrite(tools, list(logs), tried)
     explains = _explains(version, tried)
     # New hidden state may only mark the moment at which the physics changed.
-    contrived = served and not level.cell and _states(tools, version) > _states(tools, before)
+    contrived = may_have_changed and _states(tools, version) > _states(tools, before)
     if (explains and not contrived) or not (surprise and older and newest):
         return explains
     how = "Only new hidden state" if explains else "No one model"
     tools.say(f"{how} explains these logs and those of earlier levels. Have things changed?")
     tools.adopt(before.number)
-    if served and not level.cell:
+    if may_have_changed:
         # A few new rows cannot teach again all that was known, so any rewrite adds to that.
         tools.models.carry_over()
     alone = _refit_or_rewrite(tools, newest, set())
