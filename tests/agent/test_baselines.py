@@ -8,7 +8,7 @@ import pytest
 from unmodeled import InputError
 from unmodeled._agent import hindsight
 from unmodeled._agent.recall import carried_over
-from unmodeled._agent.roster import AGENTS, toolbox_for
+from unmodeled._agent.registry import AGENTS, toolbox_for
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._task.simulated import SimulatedWorld
@@ -34,7 +34,7 @@ WIGGLE = [Call("apply", (), (-0.02 * (i % 3), 0.0)) for i in range(20)]
 
 
 def tools_of(agent, world="pusher", **options):
-    return toolbox_for(AGENTS[agent].means, make_world(world), **options)
+    return toolbox_for(AGENTS[agent].ablation, make_world(world), **options)
 
 
 def wait(seconds):
@@ -81,9 +81,9 @@ def test_standalone_times_a_press_as_it_saw_one_and_has_no_gravity():
 def test_direct_solves_a_level_by_trials_and_never_rehearses(monkeypatch):
     monkeypatch.setattr("unmodeled._planning.skills.outlook.rehearse", None)
     world = SimulatedWorld(blueprint("balloons").tasks(0)[:1], 3000, 0)
-    AGENTS["direct"].play(tools := toolbox_for(AGENTS["direct"].means, world))
+    AGENTS["direct"].play(tools := toolbox_for(AGENTS["direct"].ablation, world))
     assert world.progress().solved and len(tools.models.versions) == 1
-    *failed, solved = tools.notebook.episodes.values()
+    *failed, solved = tools.experience.episodes.values()
     goal = replace(solved.level.goal, reach=solved.level.goal.reach[:1], steps=12)
     assert hindsight.margin(solved, goal) > 0 > hindsight.margin(failed[0], goal)
 

@@ -47,7 +47,7 @@ def test_it_notices_revises_and_recovers_when_the_physics_changes(change):
     tools = played([train, test])
     kinds = [entry.kind for entry in tools.journal.entries if entry.level == "test"]
     assert "model" in kinds[kinds.index("surprise") :]
-    assert {tools.notebook.stretches[name].level.name for name in tools.notebook.aside} == {
+    assert {tools.experience.stretches[name].level.name for name in tools.experience.aside} == {
         "train-1"
     }
     assert tools.model().explained

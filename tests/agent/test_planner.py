@@ -1,6 +1,6 @@
 import numpy as np
 
-from unmodeled._agent.sighting import sightings
+from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.state import outlook
 from unmodeled._planning.skills.drafts import Drafter
 from unmodeled._planning.skills.experiments import find_experiment, information
@@ -15,7 +15,7 @@ def test_it_finds_that_one_domino_must_fell_the_other(windy, world_of, knowing):
     plan = find_plan(outlook(world.episode(), knowing(windy[1], 0.05), 48, rng), rng)
     assert [call.skill for call in plan] == ["pick", "place", "pick", "place", "press", "wait"]
     for call in plan:
-        world.act(call, {name: seen.pose for name, seen in sightings(world.episode()).items()})
+        world.act(call, {name: seen.pose for name, seen in measured_poses(world.episode()).items()})
     assert world.progress().solved
 
 

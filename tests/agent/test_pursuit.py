@@ -9,7 +9,7 @@ from unmodeled._agent import empiric
 from unmodeled._agent.monitor import Surprise
 from unmodeled._agent.pursuit import Pursuer
 from unmodeled._agent.results import Rehearsed
-from unmodeled._agent.sighting import sightings
+from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._robot.calls import Call
 from unmodeled._worlds import fan
@@ -29,7 +29,7 @@ def test_a_test_is_watched_for_longer_but_only_once(pursuer_on, test, share_of_n
     tools, pursuer = pursuer_on(test)
     pursuer.look()
     pursuer.look()
-    for name, seen in sightings(tools.episode()).items():
+    for name, seen in measured_poses(tools.episode()).items():
         assert seen.error[0] / tools.describe().noise[f"{name}.x"] == pytest.approx(share_of_noise)
 
 

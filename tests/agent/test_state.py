@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from unmodeled._agent.rest import steady_rows
-from unmodeled._agent.sighting import sightings
+from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.state import outlook
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import compiled
@@ -27,7 +27,7 @@ def test_rows_at_rest_are_pooled(windy, world_of):
     world = world_of(windy[0])
     world.act(Call("wait", (), (5.0,)))
     true = windy[0].start.qpos.reshape(2, 7)
-    for seen, pose in zip(sightings(world.episode()).values(), true, strict=True):
+    for seen, pose in zip(measured_poses(world.episode()).values(), true, strict=True):
         assert seen.resting
         assert seen.error[0] == pytest.approx(0.003 / np.sqrt(61))
         assert np.abs(seen.pose[:3] - pose[:3]).max() < 0.0015
@@ -55,7 +55,7 @@ def test_draws_carry_the_hidden_state_and_the_motion_of_a_fall(windy, world_of, 
     for call in task.solution[:-1]:
         world.act(call)
     world.act(WAIT, watch=lambda now: abs(now.values["domino1.pitch"]) > 0.3)
-    assert not sightings(world.episode())["domino1"].resting
+    assert not measured_poses(world.episode())["domino1"].resting
     draws = drawn(world, knowing(task))
     (level,) = draws.groups[0].states.parts["hidden"].values()
     on = world.episode().log.columns(task.level.bare_channels[:1])[:-1].sum() / 12

@@ -69,7 +69,7 @@ def test_the_first_trial_tries_the_switch_on_things_and_the_log_leaves_out_the_a
     tools.act(trial.calls)
     assert (tools.gaps().inputs, tools.gaps().skills) == ((), ())
     assert tools.gaps().objects == ("domino2",)
-    (stretch,) = tools.notebook.stretches.values()
+    (stretch,) = tools.experience.stretches.values()
     assert stretch.log.channels == windy[0].level.bare_channels
     assert stretch.log.seconds < 5
     assert tools.busy() == ()

@@ -5,7 +5,8 @@ import textwrap
 import numpy as np
 import pytest
 
-from unmodeled._discover.learn import Method, learn
+from unmodeled._discover.learn import learn
+from unmodeled._discover.method import Method
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.episode import Episode

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import unmodeled
-from unmodeled._agent.roster import AGENTS
+from unmodeled._agent.registry import AGENTS
 from unmodeled._tools import catalogue
 from unmodeled._worlds.pusher import PHYSICS
 
@@ -32,7 +32,7 @@ def played(provider, folder, agent, script, world="pusher"):
 
 def test_each_agent_lacks_its_tools():
     every = {tool.name for tool in catalogue.PLAY}
-    offered = {name: catalogue.for_play(agent.means)[1] for name, agent in AGENTS.items()}
+    offered = {name: catalogue.for_play(agent.ablation)[1] for name, agent in AGENTS.items()}
     assert {name: every - {t.name for t in tools} for name, tools in offered.items()} == LACKS
 
 

@@ -12,7 +12,7 @@ from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Start
-from unmodeled._task.rehearsal import rehearse
+from unmodeled._task.rollouts import roll_out
 
 PICK, PLACE = Call("pick", ("cube",)), Call("place", ("top",), (0.35, 0.0, 0.0, 0.0))
 
@@ -138,7 +138,7 @@ def test_a_rehearsal_takes_over_from_the_middle_of_an_episode(
     poses["cube"][2] += now.hand.command[2] - now.hand.hang
     start = Start(np.concatenate(list(poses.values())), np.zeros(24))
     plans, past = [[PLACE]], world.episode()
-    run = rehearse(past.level, nothing, {}, plans, start=start, past=past, sketch=sketch)
+    run = roll_out(past.level, nothing, {}, plans, start=start, past=past, kinematic=sketch)
     outcome = world.act(PLACE, poses)
     assert run.success[0] and outcome.observation.solved
     assert run.steps[0] == outcome.steps
@@ -150,7 +150,7 @@ def test_a_rehearsal_may_start_from_a_snapshot_and_stops_at_its_limit(bench, not
     sim = Simulator(bench.system(nothing), 1)
     sim.engine.state["qpos"][0, 1] = 0.01
     plans = [[wait(4)], [wait(30)], []]
-    run = rehearse(bench, nothing, {}, plans, start=sim.snapshot(), limit=10)
+    run = roll_out(bench, nothing, {}, plans, start=sim.snapshot(), limit=10)
     assert run.steps.tolist() == [4, 10, 0]
     assert run.failures == ("", "the steps ran out", "")
     np.testing.assert_allclose(run.margin[:2], 0.8, atol=1e-6)
@@ -165,6 +165,6 @@ def test_any_sample_of_any_offer_is_a_legal_call(bench, nothing):
         ]
         for offer in bench.offers
     ]
-    run = rehearse(bench, nothing, {}, plans, sketch=True)
+    run = roll_out(bench, nothing, {}, plans, kinematic=True)
     assert np.isfinite(run.margin).all()
     assert run.failures.count("") > len(plans) / 2

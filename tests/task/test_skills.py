@@ -7,7 +7,7 @@ from unmodeled._physics.program import Program
 from unmodeled._physics.rotations import wrap
 from unmodeled._robot import arm, kinematics
 from unmodeled._robot.calls import Call
-from unmodeled._task.rehearsal import rehearse
+from unmodeled._task.rollouts import roll_out
 
 
 def pick(name):
@@ -41,7 +41,7 @@ PLANS = {**WORKS, **FAILS}
 
 @pytest.fixture(scope="module")
 def both(bench, nothing):
-    return [rehearse(bench, nothing, {}, list(PLANS.values()), sketch=s) for s in (False, True)]
+    return [roll_out(bench, nothing, {}, list(PLANS.values()), kinematic=s) for s in (False, True)]
 
 
 @pytest.fixture(params=[0, 1], ids=["arm", "sketch"])
@@ -93,7 +93,7 @@ def test_joints_keep_within_their_speed_limits(both):
 
 
 def test_a_simulation_does_not_depend_on_its_neighbours(both, bench, nothing):
-    alone = rehearse(bench, nothing, {}, [WORKS["thin"]])
+    alone = roll_out(bench, nothing, {}, [WORKS["thin"]])
     together = both[0].values[:, : alone.steps[0] + 1, list(PLANS).index("thin")]
     np.testing.assert_allclose(alone.values[..., 0], together, atol=1e-6)
 
@@ -103,7 +103,7 @@ def test_skills_go_by_the_estimate_and_not_by_the_truth(bench, nothing, true_pos
     errors = np.zeros((3, 7))
     errors[:, :2] = (0.008, 0), (0, 0.008), (0, 0.12)
     poses = {"cube": true_poses["cube"] + errors}
-    run = rehearse(bench, nothing, {}, [WORKS["move"]] * 3, poses=poses, sketch=sketch)
+    run = roll_out(bench, nothing, {}, [WORKS["move"]] * 3, poses=poses, kinematic=sketch)
     assert run.failures == ("", "", "the fingers closed on nothing")
     # The fingers centre the cube along x, and nothing does along y.
     np.testing.assert_allclose(run.final("cube.x")[:2], 0.35, atol=0.001)
@@ -113,7 +113,7 @@ def test_skills_go_by_the_estimate_and_not_by_the_truth(bench, nothing, true_pos
 def test_the_arm_reports_a_collision_and_a_load_that_it_cannot_hold(bench, nothing, true_poses):
     poses = {"cube": true_poses["cube"] + np.outer([0.04, 0], np.eye(7)[0])}
     values = {"body.cube.mass": np.array([0.1, 20.0])}
-    run = rehearse(bench, nothing, values, [WORKS["move"]] * 2, poses=poses)
+    run = roll_out(bench, nothing, values, [WORKS["move"]] * 2, poses=poses)
     assert run.failures[0] == "the arm ran into something"
     assert run.failures[1] in ("the hand dropped what it held", "the arm ran into something")
 
@@ -128,6 +128,6 @@ def test_what_is_welded_to_the_held_thing_comes_along(bench, sketch):
         "        sim.weld(cube, beam, where=(cube.y > 0.19) & (cube.z < 0.0255))\n"
     )
     plan = [pick("cube"), place(0.374, 0.2, yaw=np.pi / 2), pick("beam"), place(0.5, -0.2)]
-    run = rehearse(bench, program, {}, [plan], sketch=sketch)
+    run = roll_out(bench, program, {}, [plan], kinematic=sketch)
     assert run.failures == ("",)
     np.testing.assert_allclose([run.final(f"cube.{a}")[0] for a in "xy"], (0.424, -0.2), atol=0.004)

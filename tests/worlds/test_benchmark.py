@@ -12,7 +12,7 @@ from unmodeled import InputError
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._simulate.check import check_program
-from unmodeled._task.rehearsal import rehearse
+from unmodeled._task.rollouts import roll_out
 from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._worlds import balloons, boil, bridge, domino, fan
 from unmodeled._worlds.registry import BENCHMARK, WORLDS
@@ -24,9 +24,9 @@ def last(name):
     return WORLDS[name].tasks(0)[-1]
 
 
-def played(task, plans, *, sketch=True, **cell):
+def played(task, plans, *, kinematic=True, **cell):
     level = replace(task.level, cell=replace(task.level.cell, **cell))
-    return rehearse(level, task.program, task.values, plans, start=task.start, sketch=sketch)
+    return roll_out(level, task.program, task.values, plans, start=task.start, kinematic=sketch)
 
 
 def wait(seconds):
@@ -186,5 +186,5 @@ def test_an_environment_rewards_a_solution_and_names_a_wrong_level():
 def test_the_briefest_push_counts_as_a_touch():
     task, rng = WORLDS["domino"].tasks(0)[0], np.random.default_rng(0)
     pushes = [[Call("push", ("green",), (0.0, far))] for far in rng.uniform(0.035, 0.06, 48)]
-    run = rehearse(task.level, task.program, task.values, pushes, start=task.start)
+    run = roll_out(task.level, task.program, task.values, pushes, start=task.start)
     assert (run.final("green.z") < 0.07).all() and run.touched[0].any(axis=0).all()

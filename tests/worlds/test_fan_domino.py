@@ -9,7 +9,7 @@ from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import Region
 from unmodeled._robot.skills import SKILLS
 from unmodeled._simulate.check import check_program
-from unmodeled._task.rehearsal import rehearse
+from unmodeled._task.rollouts import roll_out
 from unmodeled._task.simulated import SimulatedWorld, Task
 from unmodeled._worlds.fan_domino import (
     CONSTANTS,
@@ -60,7 +60,7 @@ def test_neither_the_heavier_domino_alone_nor_the_base_scene_solves_the_test():
     low, high = (lane.low[0], -0.06, -0.8), (lane.high[0], 0.06, 0.8)
     stands = [{GREEN: tuple(pose)} for pose in np.random.default_rng(0).uniform(low, high, (40, 3))]
     assert not gust(test, stands).success.any()
-    assert not rehearse(test.level, Program.from_source(), {}, [test.solution]).success[0]
+    assert not roll_out(test.level, Program.from_source(), {}, [test.solution]).success[0]
 
 
 def test_no_shortcut_counts_even_where_the_arm_may_try_it():
@@ -78,7 +78,7 @@ def test_no_shortcut_counts_even_where_the_arm_may_try_it():
         [*plan_for({GREEN: (0.445, 0, 0), GREY: (0.33, 0, 0)})],
         [Call("push", (GREEN,), (np.pi / 2, 0.06)), wait, *plan_for({GREEN: (0.51, 0, 0)})],
     ]
-    run = rehearse(lawless, PHYSICS, CONSTANTS, plans)
+    run = roll_out(lawless, PHYSICS, CONSTANTS, plans)
     assert set(run.failures) == {""}
     assert (np.abs(run.final(f"{GREEN}.x") - 0.51) < 0.06).all()
     assert (run.final(f"{GREEN}.z") < 0.016).all()
@@ -91,9 +91,9 @@ def test_a_rehearsal_remembers_a_gust_that_has_begun():
     for call in train.solution[:-2]:
         world.act(call)
     world.act(GUST[0], watch=lambda now: now.values["fan"] == 1)
-    options = {"start": standing([{GREY: train.solution[1].arguments[:3]}]), "sketch": True}
+    options = {"start": standing([{GREY: train.solution[1].arguments[:3]}]), "kinematic": True}
     for past, success in ((world.episode(), True), (None, False)):
-        run = rehearse(train.level, PHYSICS, train.values, [GUST[1:]], past=past, **options)
+        run = roll_out(train.level, PHYSICS, train.values, [GUST[1:]], past=past, **options)
         assert run.success[0] == success
 
 

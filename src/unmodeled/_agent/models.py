@@ -1,61 +1,42 @@
-"""The versions of a run's model: writing them, fitting them, and choosing the one in use."""
+"""The versions of a run's model: writing them, learning them, and choosing the one in use."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter, uniform_filter1d
 
-from unmodeled._agent import readings, reenacting
-from unmodeled._agent.means import Means
-from unmodeled._agent.motion import DRAWS, fit_motion
-from unmodeled._agent.notebook import Stretch
-from unmodeled._agent.processes.choose import find_laws
-from unmodeled._agent.processes.writing import IMPORTS, Processes, written
+from unmodeled._agent.ablation import Ablation
 from unmodeled._agent.results import Residual, Version
-from unmodeled._agent.written import Fitted
+from unmodeled._discover.learn import learn
+from unmodeled._discover.method import Method
 from unmodeled._errors import InputError
 from unmodeled._estimate.belief import Belief, Estimate, Hypothesis
-from unmodeled._physics.program import FORMAT, Program
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.diagnose import Residuals
+from unmodeled._estimate.problem import Fit
+from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
+from unmodeled._robot.cell import STEP
 from unmodeled._simulate.check import check_program
-from unmodeled._task.experience import Episode as ArmEpisode
+from unmodeled._simulate.system import Stepping
 from unmodeled._task.level import Level
 
-_DOUBT_OF_A_GIVEN_VALUE = 0.02
-
-
-@dataclass(frozen=True)
-class _Layers:
-    """What a version is made of. With an arm, the laws of `readings` are learned apart.
-
-    `given` is a written program that speaks of readings, for as long as the logs bear it out.
-    `inputs` are those that the laws of motion use.
-    """
-
-    motion: Belief
-    source: str
-    readings: Processes = field(default_factory=Processes)
-    given: Hypothesis | None = None
-    estimates: Mapping[str, Estimate] = field(default_factory=dict)
-    residuals: tuple[Residual, ...] = ()
-    inputs: frozenset[str] = frozenset()
+_DRAWS, _ROWS_OF_A_MISS, _ROWS_OF_A_BLIP = 64, 24, 5
 
 
 class Models:
     """`versions` only grows. `present` is the one that plans and forecasts use.
 
-    `refutation` is why the last fit gave up a written program of readings, if it did.
+    Searches add to the program that was last `written`.
     """
 
-    def __init__(self, rng: np.random.Generator, means: Means) -> None:
-        self._rng, self._means = rng, means
+    def __init__(self, rng: np.random.Generator, ablation: Ablation) -> None:
+        self._rng, self._ablation = rng, ablation
         self.versions: list[Version] = []
         self._beliefs: list[Belief] = []
-        self._layers: list[_Layers] = []
-        self._written = Program.from_source()
-        self._known: dict[str, tuple[float, float]] = {}
-        self._present = 0
-        self.refutation: Residual | None = None
+        self.written, self._present = Program.from_source(), 0
 
     @property
     def present(self) -> Version:
@@ -64,27 +45,16 @@ class Models:
     @property
     def belief(self) -> Belief:
         belief = self._beliefs[self._present]
-        if self._means.doubt:
+        if self._ablation.doubt:
             return belief
-        first = belief.hypotheses[0]
-        best = {name: first.best.get(name, np.median(v)) for name, v in first.draws.items()}
-        draws = {name: np.full(first.count, value) for name, value in best.items()}
-        return replace(belief, hypotheses=(replace(first, draws=draws),))
+        return replace(belief, hypotheses=(replace(belief.hypotheses[0], draws={}, count=1),))
+
+    @property
+    def program(self) -> Program:
+        return self.belief.hypotheses[0].program
 
     def belief_in(self, version: int) -> Belief:
         return self._beliefs[version]
-
-    @property
-    def moves_things(self) -> bool:
-        """Whether the present version has mechanisms of motion."""
-        return bool(self._layers[self._present].motion.hypotheses[0].program.mechanisms)
-
-    @property
-    def inputs(self) -> frozenset[str]:
-        """Those that the laws of readings use, or the laws of things out of the arm's reach."""
-        layers = self._layers[self._present]
-        remote = any(residual.smooth for residual in layers.residuals)
-        return layers.readings.inputs | (layers.inputs if remote else set())
 
     def adopt(self, number: int) -> Version:
         if number not in range(len(self.versions)):
@@ -94,169 +64,64 @@ class Models:
         return self.present
 
     def write(
-        self, program: Program, level: Level, known: Mapping[str, float] | None = None
+        self, program: Program, level: Level, known: Mapping[str, float] | None = None, doubt: float = 1.0
     ) -> Version:
-        """Until it is fitted, its parameters are drawn from their priors, or are `known`."""
-        system = level.system(program)
-        check_program(system)
-        apart = bool(level.cell and level.readings and system.uses_readings)
-        priors, share = program.parameters, _DOUBT_OF_A_GIVEN_VALUE if apart else 1
+        """Until it is fitted, its parameters are `known`, or have this share of their priors."""
+        check_program(level.system(program))
+        priors = program.parameters
         draws = {
-            name: prior.from_axis(self._rng.normal(prior.centre, share * prior.spread, DRAWS))
+            name: prior.from_axis(self._rng.normal(prior.centre, doubt * prior.spread, _DRAWS))
             for name, prior in priors.items()
+            if known is None and not prior.choices
         }
-        guesses = {name: prior.value for name, prior in priors.items()}
-        if known is not None:
-            guesses |= known
-            draws = {name: np.full(DRAWS, value) for name, value in guesses.items()}
-        whole = Hypothesis(program, 1.0, system.stepping, guesses, draws, DRAWS)
+        guesses = {name: prior.value for name, prior in priors.items()} | dict(known or {})
+        self.written, own = program, Hypothesis(program, 1.0, Stepping(STEP), guesses, draws, _DRAWS)
         source = restated(program.source, known or {})
-        self._written, self._known = Program.from_source() if apart else program, {}
-        motion = replace(whole, program=self._written, best={}, draws={}) if apart else whole
-        belief = Belief((motion,), level.bare_channels, {})
-        return self._add(_Layers(belief, "" if apart else source, given=whole if apart else None))
+        return self.add(Belief((own,), level.bare_channels, {}), source, {}, ())
 
-    def add(self, fitted: Fitted, source: str) -> Version:
-        """A version that was fitted elsewhere, as one program."""
-        belief = replace(self._beliefs[0], hypotheses=(fitted.whole,))
-        source = restated(source, fitted.whole.best) if fitted.residuals else source
-        return self._add(
-            _Layers(belief, source, Processes(), None, fitted.estimates, fitted.residuals)
-        )
-
-    def carry_over(self) -> None:
-        """Let later fits add to the present version, and begin from what it knows of its values."""
-        layers = self._layers[self._present]
-        self._written = program = Program.from_source(layers.source)
-        self._known = {}
-        for name, each in layers.estimates.items():
-            margin = max(each.hi - each.lo, _DOUBT_OF_A_GIVEN_VALUE * abs(each.median))
-            ends, prior = (each.median - margin, each.median + margin), program.parameters.get(name)
-            if prior and prior.low < ends[0] < ends[1] < prior.high:
-                self._known[name] = ends
-
-    def start_again(self, program: Program) -> None:
-        """Let the next search add to `program`, and owe nothing to the present version."""
-        self._written, self._present, self._known = program, 0, {}
-
-    def fit(
+    def add(
         self,
-        stretches: Sequence[Stretch],
-        episodes: Sequence[ArmEpisode],
-        pushes: Sequence[reenacting.Push],
-        *,
-        search: bool,
+        belief: Belief,
+        source: str,
+        estimates: Mapping[str, Estimate],
+        residuals: tuple[Residual, ...],
     ) -> Version:
-        """Refit the present program, or `search` for what the last written one lacks.
-
-        With no mechanism yet, a refit learns only friction from the arm's `pushes`, if it made any.
-        The laws of readings in an arm's `episodes` are cheap to find, and are always found anew.
-        """
-        layers, checked = self._layers[self._present], tuple[Residual, ...]()
-        rough = not self._means.fitting
-        if pushes and not (search or self.moves_things or any(s.driven for s in stretches)):
-            layers = self._with_friction(layers, pushes)
-        elif stretches and (self.moves_things or any(s.moved for s in stretches) or not episodes):
-            layers = self._with_motion(layers, stretches, search=search)
-        if layers.given:
-            checked = readings.residuals(episodes, layers.given.program, layers.given.best)
-        refuted = [residual for residual in checked if not residual.explained]
-        self.refutation = max(refuted, key=lambda residual: residual.sigmas, default=None)
-        if episodes and (refuted or not checked):
-            diaries = [readings.diary(episode) for episode in episodes]
-            laws = find_laws(diaries, self._rng, rough=rough) if self._means.mechanisms else []
-            found = written(laws, layers.source, self._rng)
-            layers = replace(layers, readings=found, given=None)
-            program = Program.from_source(_joined("", found))
-            checked = readings.residuals(episodes, program, {})
-        return self._add(layers, checked)
-
-    def _with_friction(self, layers: _Layers, pushes: Sequence[reenacting.Push]) -> _Layers:
-        kept, residuals = reenacting.reenact(pushes, self._rng, rough=not self._means.fitting)
-        found = reenacting.estimates(kept, pushes[-1][0].level)
-        best = {name: estimate.median for name, estimate in found.items()}
-        draws = {name: np.resize(values, DRAWS) for name, values in kept.items()}
-        bare = replace(layers.motion.hypotheses[0], weight=1.0, best=best, draws=draws, count=DRAWS)
-        return replace(
-            layers,
-            motion=replace(layers.motion, hypotheses=(bare,)),
-            source=reenacting.source(found),
-            estimates=found,
-            residuals=residuals,
-        )
-
-    def _with_motion(
-        self, layers: _Layers, stretches: Sequence[Stretch], *, search: bool
-    ) -> _Layers:
-        rough = not self._means.fitting
-        # Where nothing is fitted, only the writer can change a value.
-        search |= rough and self._means.mechanisms
-        present, levels = layers.motion.hypotheses[0], {s.level.name for s in stretches}
-        program = self._written if search else present.program
-        level = stretches[0].level
-        # Other levels have other scenes, and what other levels have taught is built upon.
-        if search and len(levels) > 1 and level.cell and not level.remote:
-            stretches, program = stretches[::-1], Program.from_source(layers.source)
-        motion = fit_motion(
-            stretches,
-            program,
-            present.best,
-            self._rng,
-            search=search,
-            rough=rough,
-            known=self._known,
-        )
-        return replace(
-            layers,
-            motion=motion.belief,
-            source=restated(motion.belief.hypotheses[0].program.source, motion.values),
-            estimates=motion.estimates,
-            inputs=level.system(motion.belief.hypotheses[0].program).inputs_read,
-            residuals=motion.residuals,
-        )
-
-    def _add(self, layers: _Layers, checked: tuple[Residual, ...] = ()) -> Version:
-        given, found = layers.given, layers.readings
-        first = f"{given.program.source}\n\n" if given else ""
-        draws = {**found.draws, **(given.draws if given else {})}
-        best = {name: float(np.median(values)) for name, values in draws.items()}
-
-        def whole(motion: Hypothesis) -> Hypothesis:
-            if not (given or found.classes):
-                return motion
-            source = _joined(first + motion.program.source, found)
-            own = {name: np.resize(values, motion.count) for name, values in draws.items()}
-            return replace(
-                motion,
-                program=Program.from_source(source, (given or motion).program.filename),
-                best={**motion.best, **best},
-                draws={**motion.draws, **own},
-            )
-
-        belief = replace(layers.motion, hypotheses=tuple(map(whole, layers.motion.hypotheses)))
-        program = belief.hypotheses[0].program
-        estimates = {}
-        for name, own in found.draws.items():
-            median, lo, hi = np.quantile(own, [0.5, 0.05, 0.95]).tolist()
-            estimates[name] = Estimate(median, lo, hi, program.parameters[name].unit, True)
-        version = Version(
-            len(self.versions),
-            _joined(first + layers.source, found),
-            program.summaries,
-            {**layers.estimates, **estimates},
-            (*layers.residuals, *checked),
-        )
-        self.versions.append(version)
+        summaries = belief.hypotheses[0].program.summaries
+        self.versions.append(Version(len(self.versions), source, summaries, estimates, residuals))
         self._beliefs.append(belief)
-        self._layers.append(layers)
-        return self.adopt(version.number)
+        return self.adopt(len(self.versions) - 1)
+
+    def learn(self, data: Data, levels: Mapping[str, str], budget: Budget, *, search: bool) -> Version:
+        """Refit the present program, or search for what the written one lacks.
+
+        `levels` has each log's level by its name.
+        """
+        ablation, best = self._ablation, self.belief.hypotheses[0].best
+        # Where nothing is fitted, only the writer can change a value.
+        search = (search or not ablation.fitting) and ablation.mechanisms
+        start = self.written if search else self.program
+        guess = {name: value for name, value in best.items() if not search or name in start.parameters}
+        learned = learn(data, Method(start, search, guess=guess), self._rng, budget)
+        belief, estimates, first = learned.belief, learned.estimates, learned.belief.hypotheses[0]
+        if not ablation.fitting:
+            declared = {name: prior.value for name, prior in first.program.parameters.items()}
+            first = replace(first, best={**first.best, **declared})
+            belief, estimates = replace(belief, hypotheses=(first,)), {}
+        worst: dict[str, Residual] = {}
+        for log, channel, sigmas, seconds in (m for fit in (*learned.earlier, learned.fit) for m in _misses(fit)):
+            log = log if log in levels else log.rpartition("-")[0]
+            if log not in worst or sigmas > worst[log].sigmas:
+                worst[log] = Residual(log, levels[log], channel, sigmas, seconds)
+        return self.add(belief, restated(first.program.source, first.best), estimates, tuple(worst.values()))
 
 
-def _joined(source: str, found: Processes) -> str:
-    if not found.classes:
-        return source
-    if "(Mechanism)" not in source:
-        source = f'"""The physics that the scene was missing."""\n\n{IMPORTS}\n\nFORMAT = {FORMAT}'
-    else:
-        source = f"{source.rstrip()}\n\n\n# The laws of readings.\n\n{IMPORTS}"
-    return "\n\n\n".join([source, *found.classes]) + "\n"
+def _misses(fit: Fit) -> Iterator[tuple[str, str, float, float]]:
+    """Each log's worst stretch. To be a row or two early or late is no miss."""
+    observer, data = fit.observer, fit.observer.data
+    tables = observer.split(np.nan_to_num(Residuals(fit).table / data.noise, posinf=1e6, neginf=1e6))
+    for episode, rows, table in zip(data.episodes, observer.own_rows, tables, strict=True):
+        lasting = median_filter(table, (_ROWS_OF_A_BLIP, 1), mode="nearest")
+        sigmas = np.sqrt(1 + uniform_filter1d(lasting**2, min(_ROWS_OF_A_MISS, len(table)), axis=0).clip(0))
+        row, channel = np.unravel_index(sigmas.argmax(), sigmas.shape)
+        when = float(episode.log.time[rows.firsts[row]])
+        yield episode.log.name, data.measured[channel].name, float(sigmas.max()), when

@@ -7,7 +7,7 @@ import numpy as np
 from unmodeled._task.experience import Observation
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
-from unmodeled._task.rehearsal import Rehearsal
+from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
 
 # One row this far outside every draw is a contradiction, and so are two in a row that are less so.
@@ -53,12 +53,12 @@ class Unwatched:
 class Monitor:
     """`surprise` is the first contradiction. Things in the arm's grip are the skills' concern."""
 
-    def __init__(self, level: Level, forecast: Rehearsal) -> None:
-        self._features, self._forecast, self._channels = Features(level), forecast, level.channels
+    def __init__(self, level: Level, forecast: Rollouts) -> None:
+        self._features, self._forecast, self._channels = Features(level), forecast, level.bare_channels
         self._paths = self._features.of(forecast.channels, forecast.values)
         self._handled = self._features.handled(forecast.touched)
         self._draws = np.arange(len(forecast.steps))
-        # The arm and its sketch may be a step apart, and set off a reading a few apart.
+        # The arm and its kinematic rollout may be a step apart, and set off a reading a few apart.
         # Raw actions keep exact time.
         self._slack = np.arange(-_LATEST, _LATEST + 1)[:, None] * bool(level.cell)
         self._rows = np.zeros_like(self._draws)

@@ -2,42 +2,45 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from unmodeled._agent import words
+from unmodeled._agent import narration
+from unmodeled._agent.ablation import EVERYTHING, Ablation
 from unmodeled._agent.acting import carry_out
-from unmodeled._agent.drift import adrift
-from unmodeled._agent.foresight import Promise, foreseen
-from unmodeled._agent.journal import Journal, Narrator
-from unmodeled._agent.means import EVERYTHING, Means
+from unmodeled._agent.event_log import EventLog, Narrator
+from unmodeled._agent.experience import Experience
+from unmodeled._agent.forecasts import PredictedSuccess, foreseen
+from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.models import Models
 from unmodeled._agent.monitor import Monitor, Unwatched
-from unmodeled._agent.notebook import Notebook
 from unmodeled._agent.results import Acted, Gaps, Rehearsed, Residual, Suggestion, Version
-from unmodeled._agent.sighting import sightings
-from unmodeled._agent.state import outlook
-from unmodeled._agent.trials import gaps_in, next_trial
+from unmodeled._agent.state_estimate import belief_state
+from unmodeled._agent.time_limit import TimeLimit
 from unmodeled._errors import InputError, choices
+from unmodeled._estimate.budget import Budget
 from unmodeled._physics.program import Program
-from unmodeled._planning.skills.outlook import Outlook
-from unmodeled._planning.skills.planner import find_plan
+from unmodeled._planning.skills.belief_state import BeliefState
+from unmodeled._planning.skills.experiments import find_experiment
+from unmodeled._planning.skills.landmarks import Layout
+from unmodeled._planning.skills.planner import REPAIR, SEARCH, Planner
+from unmodeled._planning.skills.samplers import Sampler
+from unmodeled._planning.skills.variation import Variation
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._task.experience import Episode, Observation
+from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._task.world import OutOfStepsError, Progress, World
 
-_DRAWS_TO_SEARCH, _DRAWS_TO_JUDGE, _DRAWS_TO_WATCH = 48, 32, 32
-_BODY_CALLS_TO_JUDGE = 900
-# A plan that cannot be corrected on the way must also work if every value is this much further off.
-_DOUBT = 0.06
+DRAWS, EFFORT = 40, 0.3
+"""Of the state, half to search with and half to judge. And `--effort`: an agent learns often."""
+_BODY_CALLS_WITH_THE_ARM, _STANDS = 900, 0.9
 
 
 class Toolbox:
     """One run in one world. Only `act` and `reset` cost steps. A bad request raises InputError.
 
-    `journal`, `notebook` and `models` are the run's record, for whoever writes it out.
+    `journal`, `experience` and `models` are the run's record, for whoever writes it out.
     """
 
     def __init__(
@@ -48,30 +51,34 @@ class Toolbox:
         start_from: Program | None = None,
         known: Mapping[str, float] | None = None,
         narrator: Narrator | None = None,
-        means: Means = EVERYTHING,
+        ablation: Ablation = EVERYTHING,
+        limit: TimeLimit | None = None,
     ) -> None:
         """With `known` values, of its parameters and the engine's, `start_from` is in no doubt."""
-        self._world, self.means, self.rng = world, means, np.random.default_rng([seed, 2])
-        self.journal, self.notebook = Journal(world, narrator), Notebook()
-        self.models, self._plans = Models(self.rng, means), list[Rehearsed]()
-        first = self.models.write(start_from or Program.from_source(), self.modelled, known)
+        self._world, self.ablation, self.rng = world, ablation, np.random.default_rng([seed, 2])
+        self.journal, self.experience = EventLog(world, narrator), Experience()
+        self.models, self.limit = Models(self.rng, ablation), limit or TimeLimit()
+        self._plans, self._failed = list[Rehearsed](), list[Sequence[Call]]()
+        self._known = known is not None or not ablation.doubt
+        self._episode: Episode | None = None
+        self._belief: tuple[tuple[Episode, int], BeliefState] | None = None
+        program = start_from or Program.from_source()
+        first = self.models.write(program, self.modelled(self.episode()).level, known)
         self._begin_level()
         how = "as it was given." if start_from else "nothing is added to what the level describes."
-        self.journal.tell("model", words.version(first, how))
+        self.journal.tell("model", narration.version(first, how))
+
+    def modelled(self, episode: Episode) -> Episode:
+        """As models see it."""
+        return episode
 
     @property
-    def modelled(self) -> Level:
-        """The level as models see it."""
-        return self.describe()
+    def evidence(self) -> Experience:
+        """What models are fitted to."""
+        return self.experience
 
-    @property
-    def evidence(self) -> Notebook:
-        """The experience that models are fitted to."""
-        return self.notebook
-
-    @property
-    def _foresees(self) -> bool:
-        return self.means.models
+    def can_roll_out(self, calls: Sequence[Call]) -> bool:
+        return self.ablation.models
 
     def describe(self) -> Level:
         """The present level: its goal, base scene, noise and legal calls."""
@@ -86,19 +93,21 @@ class Toolbox:
 
     def episode(self) -> Episode:
         """All that was measured since the last reset. Its `columns` has each channel by name."""
-        return self._world.episode()
+        known = self._episode
+        if not (known and known.last == self.observe() and known.level.name == self.describe().name):
+            known = self._episode = self._world.episode()
+        return known
 
     def busy(self) -> tuple[str, ...]:
         """The timers that are running, and the things, held ones aside, not yet seen to rest."""
         now, cell = self.observe(), self.describe().cell
         switches = zip(cell.switches if cell else (), now.switches, strict=True)
-        timers = [switch.name for switch, state in switches if 0 < state.left < np.inf]
-        held, seen = now.hand and now.hand.held, sightings(self._world.episode())
-        return (*timers, *(name for name in seen if not seen[name].resting and name != held))
+        return (*(s.name for s, state in switches if 0 < state.left < np.inf), *self.adrift())
 
     def adrift(self) -> tuple[str, ...]:
-        """The things that move by themselves, out of the arm's reach."""
-        return tuple(thing.name for thing in adrift(self._world.episode()))
+        """The things that move by themselves."""
+        held, seen = (hand := self.observe().hand) and hand.held, measured_poses(self.episode())
+        return tuple(name for name in seen if not seen[name].resting and name != held)
 
     def say(self, thought: str) -> None:
         self.journal.tell("thought", thought)
@@ -108,26 +117,19 @@ class Toolbox:
         self._check(calls)
         if not self.progress().left:
             raise OutOfStepsError(self.progress().budget)
-        forecast = self._outlook(_DRAWS_TO_WATCH).in_every_draw(calls) if self._foresees else None
-        monitor, now = (
-            Monitor(self.describe(), forecast) if forecast else Unwatched(),
-            self.observe(),
-        )
-        acted = carry_out(
-            self._world,
-            calls,
-            monitor,
-            self.journal,
-            reason,
-            for_the_goal=for_the_goal,
-            before_each=self.notebook.expect,
-        )
-        self.notebook.keep(episode := self._world.episode())
+        now, forecast = self.observe(), None
+        if self.can_roll_out(calls):
+            belief = self.belief_state()
+            forecast = belief.roll_out([calls], belief.some(DRAWS // 2))
+        monitor = Monitor(belief.level, forecast) if forecast else Unwatched()
+        try:
+            acted = carry_out(self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal)
+        finally:
+            self.experience.keep(episode := self.episode())
         if forecast:
-            self.notebook.foresights.append(foreseen(forecast, episode, now.row))
-        for plan in (p for p in self._plans if p.calls[: len(calls)] == tuple(calls)):
-            self.notebook.promises.append(Promise(episode.log.name, now.step, plan.chance))
-            break
+            self.experience.forecasts.append(foreseen(forecast, episode, now.row))
+        for plan in [p for p in self._plans if p.calls[0].skill == calls[0].skill][:1]:
+            self.experience.predictions.append(PredictedSuccess(episode.log.name, now.step, plan.chance))
         self._plans.clear()
         return acted
 
@@ -149,29 +151,25 @@ class Toolbox:
 
     def write_model(self, source: str) -> Version:
         """Use this model file, unfitted. Later searches add to it."""
-        version = self.models.write(Program.from_source(source), self.modelled)
-        self.journal.tell("model", words.version(version, "as it was written."))
+        version = self.models.write(Program.from_source(source), self.modelled(self.episode()).level)
+        self.journal.tell("model", narration.version(version, "as it was written."))
         return version
 
     def logs(self) -> dict[str, str]:
         """The logs that are learned from, oldest first, each with the name of its level."""
-        return {name: stretch.level.name for name, stretch in self.evidence.trusted.items()}
+        evidence = self.evidence
+        return {n: level.name for n, (level, _) in evidence.logs.items() if n not in evidence.aside}
 
     def fit(self, *, search: bool = False, logs: Sequence[str] | None = None) -> Version:
         """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them."""
-        names = self._known(list(self.logs()) if logs is None else logs)
-        evidence = self.evidence
-        if not (names or evidence.with_readings):
+        if not (names := self._among_the_logs(list(self.logs()) if logs is None else logs)):
             raise InputError("There is no log in which anything happened. Act first.")
-        episodes, search = evidence.with_readings, search and self.means.mechanisms
-        stretches, known = evidence.stretches, self.model().mechanisms
-        version = self.models.fit(
-            [stretches[name] for name in names], episodes, evidence.pushes, search=search
-        )
-        how = f"{'rewritten from' if search else 'refitted to'} {words.logs(names or episodes)}."
-        self.journal.tell("model", words.version(version, how, {} if search else known))
-        if why := self.models.refutation:
-            self.say(words.refuted([name for name in known if name not in version.mechanisms], why))
+        evidence, known = self.evidence, self.model().mechanisms
+        levels = {name: level.name for name, (level, _) in evidence.logs.items()}
+        budget = Budget(listener=lambda *_: self.limit.check(), effort=EFFORT)
+        version = self.models.learn(evidence.data(names), levels, budget, search=search)
+        how = f"{'rewritten from' if search else 'refitted to'} {narration.logs(names)}."
+        self.journal.tell("model", narration.version(version, how, {} if search else known))
         return version
 
     def residuals(self) -> tuple[Residual, ...]:
@@ -186,74 +184,103 @@ class Toolbox:
         return self.model()
 
     def isolate(self, step: int) -> tuple[str, ...]:
-        """The logs of this episode from a step of the run on. Raw actions are cut there."""
-        episode = self._world.episode()
+        """Make this episode from a step of the run on a log of its own, and give its name."""
+        episode = self.episode()
         row = episode.last.row - (episode.last.step - step)
         if not 0 < row <= episode.last.row:
             first = episode.last.step - episode.last.row + 1
             raise InputError(f"Step {step} is not in this episode, which began with step {first}.")
-        return self.notebook.isolate(episode, row)
+        return self.experience.isolate(episode, row)
 
     def set_aside(self, logs: Sequence[str]) -> None:
         """Learn from these logs no longer."""
-        if names := self._known(logs):
-            self.notebook.aside |= set(names)
-            self.journal.tell("model", f"Set aside {words.logs(names)}: {', '.join(names)}.")
+        if names := self._among_the_logs(logs):
+            self.experience.aside |= set(names)
+            self.journal.tell("model", f"Set aside {narration.logs(names)}: {', '.join(names)}.")
 
     def rehearse(self, calls: Sequence[Call], *, sketch: bool = False) -> Rehearsed:
         """What calls would do from here, in draws that no search has used.
 
-        A `sketch` leaves out the arm, and is several times as quick.
+        A `sketch` leaves out the arm, and is many times as quick.
         """
         self._check(calls)
-        bodies = 1 + len(self.describe().things)
-        count = _DRAWS_TO_JUDGE if sketch else _BODY_CALLS_TO_JUDGE // (bodies * len(calls))
-        raw = not self.describe().cell
-        fresh = self._outlook(
-            _DRAWS_TO_JUDGE if raw else min(max(count, 8), _DRAWS_TO_JUDGE), held_out=True
-        )
-        tried = fresh.in_every_draw(calls, sketch=sketch)
+        fresh = self.belief_state().half(1)
+        for call in calls:
+            offer_for(call, fresh.level.offers)
+        affordable = _BODY_CALLS_WITH_THE_ARM // ((1 + len(fresh.level.things)) * len(calls))
+        draws = fresh.some(DRAWS if sketch or not fresh.level.cell else max(affordable, 8))
+        tried = fresh.roll_out([calls], draws, kinematic=sketch or not fresh.level.bare_scene)
         last = np.maximum((tried.ends >= 0).sum(axis=0) - 1, 0).tolist()
         causes = Counter((at, why) for at, why in zip(last, tried.failures, strict=True) if why)
-        failures = {f"{calls[at]} fails: {why}": n / fresh.count for (at, why), n in causes.items()}
+        failures = {f"{calls[at]} fails: {why}": n / len(draws) for (at, why), n in causes.items()}
         ends = {
             name: tuple(np.quantile(tried.final(name), [0.05, 0.5, 0.95]).tolist())
             for name in fresh.features.plain
         }
-        chance, steps = float(tried.success.mean()), int(np.median(tried.steps))
-        return Rehearsed(tuple(calls), chance, steps, failures, ends)
+        share, steps = float(tried.success.mean()), int(np.median(tried.steps))
+        chance, margin = share * self.model().explained, float(np.median(tried.margin))
+        return Rehearsed(tuple(calls), chance, steps, failures, ends, share, margin)
 
     def plan(self, earlier: Sequence[Call] = ()) -> Rehearsed:
-        """The plan most likely to reach the goal from here, starting from an `earlier` one."""
-        level = self.describe()
-        doubt = _DOUBT if level.cell and not (earlier or level.steered) else 0
-        doubt *= self.means.doubt
-        calls = find_plan(self._outlook(_DRAWS_TO_SEARCH, doubt=doubt), self.rng, earlier)
-        plan = self.rehearse(calls, sketch=bool(earlier))
-        if plan.calls != tuple(earlier):
-            self.say(words.plan(plan))
+        """The plan most likely to reach the goal from here, or a repair of an `earlier` one.
+
+        None that was `given_up` is found again.
+        """
+        if earlier and (plan := self.rehearse(earlier, sketch=True)).share >= _STANDS:
+            return plan
+        belief, evidence = self.belief_state().half(0), self.evidence
+        failed = () if earlier else self._failed
+        planner = Planner(belief, self.variation(belief.past), evidence.tested(belief.past), failed, self.limit.check)
+        calls = planner.plan(REPAIR, [earlier]) if earlier else planner.plan(SEARCH)
+        plan = self.rehearse(calls, sketch=True)
         if not earlier:
             self._plans.insert(0, plan)
+            self.say(narration.plan(plan))
         return plan
+
+    def give_up(self, calls: Sequence[Call]) -> None:
+        """Say that a plan has failed on this level."""
+        self._failed.append(tuple(calls))
 
     def gaps(self) -> Gaps:
         """What has never been tried, or never been seen to move."""
-        return gaps_in(self.notebook, self.describe(), self.models.inputs)
+        level, experience = self.describe(), self.experience
+        covered = {fact.split(" is ")[0] for pair in experience.coverage() for fact in pair}
+        moved = {fact.removesuffix(" moves") for fact, _ in experience.coverage()}
+        usable = [s.name for s in level.cell.switches if s.usable] if level.cell else []
+        skills = dict.fromkeys(offer.skill for offer in level.offers)
+        return Gaps(
+            tuple(n for n in (*usable, *(a.name for a in level.inputs)) if n not in covered),
+            tuple(skill for skill in skills if not experience.uses(skill)),
+            tuple(name for name in Features(level).points if name not in moved),
+        )
 
     def suggest(self) -> Suggestion:
         """The trial that should teach most for its steps, from here."""
-        draws = self._outlook(_DRAWS_TO_JUDGE // 2, scatter=False)
-        puzzles = {r.channel.partition(".")[0] for r in self.residuals() if not r.explained}
-        puzzles, gaps = puzzles.intersection(draws.features.objects), self.gaps()
-        return next_trial(
-            self.notebook, gaps, draws, sorted(puzzles), lambda: self.plan().calls, self.rng
-        )
+        self.limit.check()
+        belief, coverage = self.belief_state().half(0), self.evidence.coverage()
+        trial = find_experiment(belief, self.variation(belief.past), coverage, self.progress().budget)
+        reason = f"to see what happens when {trial.situation}"
+        if not trial.is_novel:
+            reason = "to settle what the model's draws disagree on most"
+        return Suggestion(trial.calls, reason, trial.nats, trial.novelty)
 
-    def _outlook(self, count: int, **options: Any) -> Outlook:
-        return outlook(self._world.episode(), self.models.belief, count, self.rng, **options)
+    def variation(self, past: Episode) -> Variation:
+        """For plans from the end of an episode."""
+        level, poses = past.level, {n: seen.pose for n, seen in measured_poses(past).items()}
+        layout = Layout.of(level.cell, poses, past.last.hand.held if past.last.hand else "")
+        return Variation(Sampler(level, self.evidence.changes(level), self.rng), layout)
+
+    def belief_state(self) -> BeliefState:
+        key = self.episode(), self.model().number
+        if not self._belief or self._belief[0] != key:
+            moved = None if self._known else self.evidence.moved()
+            past, belief, scatter = self.modelled(key[0]), self.models.belief, self.ablation.doubt
+            self._belief = key, belief_state(past, belief, DRAWS, self.rng, moved=moved, scatter=scatter)
+        return self._belief[1]
 
     def _begin_level(self) -> None:
-        level = self.describe()
+        level, self._failed = self.describe(), []
         self.journal.tell("level", f"Level {level.name}. {level.goal.text}")
 
     def _check(self, calls: Sequence[Call]) -> None:
@@ -261,12 +288,13 @@ class Toolbox:
             raise InputError("Give the calls as a list, as in [Call(skill, objects, arguments)].")
         if not calls:
             raise InputError("There are no calls. Give at least one.")
+        self.limit.check()
         offers = self.describe().offers
         for call in calls:
             offer_for(call, offers)
 
-    def _known(self, logs: Sequence[str]) -> list[str]:
-        known = self.evidence.stretches
+    def _among_the_logs(self, logs: Sequence[str]) -> list[str]:
+        known = self.evidence.logs
         for name in logs:
             if name not in known:
                 raise InputError(f"There is no log {name!r}. {choices(name, known, 'logs')}")

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from unmodeled._agent.sighting import sightings
+from unmodeled._agent.measurements import measured_poses
 from unmodeled._api.run_names import find_world
 from unmodeled._errors import InputError, choices
 from unmodeled._task.simulated import SimulatedWorld
@@ -64,7 +64,7 @@ class WorldEnv(gymnasium.Env[Array, Mapping[str, Any]]):
         offer = self._offers[int(action["skill"])]
         if shares.ndim != 1 or len(shares) < len(offer.arguments) or not np.isfinite(shares).all():
             raise InputError(f"{offer.skill} needs {len(offer.arguments)} numbers from -1 to 1.")
-        poses = {name: seen.pose for name, seen in sightings(world.episode()).items()}
+        poses = {name: seen.pose for name, seen in measured_poses(world.episode()).items()}
         call = offer.call(shares[: len(offer.arguments)].tolist())
         outcome = world.act(call, poses, lambda now: now.solved)
         row, info = self._seen(world, outcome.steps, outcome.failure)

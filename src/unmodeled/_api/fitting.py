@@ -1,6 +1,6 @@
 """One fit or search, from logs that have been read to a record and its report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -15,6 +15,10 @@ from unmodeled._estimate.belief import Belief
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.conclude import Learned
 from unmodeled._estimate.data import Data
+from unmodeled._discover.in_parts import parts_of
+from unmodeled._discover.method import Method
+from unmodeled._estimate.episode import Episode
+from unmodeled._estimate.holds import has_holds
 from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
 from unmodeled._estimate.history import history
 from unmodeled._graph.graph import RECALL
@@ -42,7 +46,7 @@ class Inputs:
 
 
 def fit(
-    inputs: Inputs, method: discovery.Method, seed: int, budget: Budget, *, restate: bool
+    inputs: Inputs, method: Method, seed: int, budget: Budget, *, restate: bool
 ) -> tuple[Record, Callable[[], str]]:
     """With `restate`, the fitted values take the place of the guesses in the program's text."""
     study, world, options = inputs.study, inputs.scene, inputs.options
@@ -52,7 +56,8 @@ def fit(
         method = replace(method, start_from=method.start_from.rewritten(own))
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, budget)
-        forecasts = _forecast_training(learned.belief, data, rng, budget)
+        pieces = sum(parts_of(data), []) if has_holds(data) else data.episodes
+        forecasts = _forecast_training(learned.belief, pieces, rng, budget)
     belief = _up_to_date(learned, restate=restate)
     program = belief.hypotheses[0].program
     kept = [made for i, made in enumerate(forecasts) if i != learned.disturbed]
@@ -109,17 +114,17 @@ def _up_to_date(learned: Learned, *, restate: bool) -> Belief:
 
 
 def _forecast_training(
-    belief: Belief, data: Data, rng: np.random.Generator, budget: Budget
+    belief: Belief, episodes: Sequence[Episode], rng: np.random.Generator, budget: Budget
 ) -> list[Forecast]:
     """Each training log forecast from its first rows, which is a harder test than the fit."""
     budget.begin("checking forecasts of the logs", CHECKED, 3)
     seen = [
         max(rows_seen(episode, None), rows_seen(episode, _SHARE_SEEN * episode.log.seconds))
-        for episode in data.episodes
+        for episode in episodes
     ]
     # A budget that has run out would cut short the search for each start.
     unlimited = Budget(listener=lambda *_: budget.spend(0.05))
-    return forecast(belief, data.episodes, seen, rng, unlimited, _CHECKING_DRAWS)
+    return forecast(belief, episodes, seen, rng, unlimited, _CHECKING_DRAWS)
 
 
 def _odd_logs(data: Data, learned: Learned) -> list[str]:

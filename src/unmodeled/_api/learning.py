@@ -14,7 +14,7 @@ from unmodeled._api.study import study
 from unmodeled._api.study_file import with_study
 from unmodeled._api.training import stepping_wishes
 from unmodeled._api.work import PathLike, Paths, check_seconds, check_seed, names, paths
-from unmodeled._discover.learn import Method
+from unmodeled._discover.method import Method
 from unmodeled._estimate.budget import Budget
 from unmodeled._llm.speaker import speaker
 from unmodeled._physics.program import Program

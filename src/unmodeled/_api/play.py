@@ -10,10 +10,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from unmodeled._agent.journal import Entry, Journal, Kind, Narrator
-from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.event_log import Entry, EventLog, Kind, Narrator
+from unmodeled._agent.experience import Experience
 from unmodeled._agent.results import Version, version_from_json
-from unmodeled._agent.roster import AGENTS, Agent
+from unmodeled._agent.registry import AGENTS, Agent
 from unmodeled._agent.sceneless import can_model
 from unmodeled._api import run_folder
 from unmodeled._api.referee import Referee
@@ -58,13 +58,13 @@ class Play:
         if not terms.outline:
             tasks = tuple(replace(task, level=replace(task.level, outline=())) for task in tasks)
         agent = _agent(terms)
-        self._means, self._truth = agent.means, opening(agent, tasks, None)
-        self.prompt, self.tools = catalogue.for_play(agent.means)
+        self._ablation, self._truth = agent.ablation, opening(agent, tasks, None)
+        self.prompt, self.tools = catalogue.for_play(agent.ablation)
         self._outlined = any(task.level.outline for task in tasks)
         self._world = SimulatedWorld(tasks, blueprint.budget, terms.seed)
         self._referee, self._journal = (
             Referee(self._world, saved.moves),
-            Journal(self._world, narrator),
+            EventLog(self._world, narrator),
         )
         self._journal.entries += [Entry(**entry) for entry in saved.journal]
         own_file = [Path(terms.world.rpartition(":")[0])] * (":" in terms.world)
@@ -134,8 +134,8 @@ class Play:
             print(json.dumps({"step": self._world.progress().steps, **entry}), file=file)
 
     @property
-    def notebook(self) -> Notebook:
-        return self._referee.notebook
+    def notebook(self) -> Experience:
+        return self._referee.experience
 
     def hear(self, kind: Kind, text: str) -> None:
         self._journal.tell(kind, text)
@@ -143,20 +143,20 @@ class Play:
     def written_up(self, stopped: str = "") -> Run:
         """Write the run's logs, models and report, as things stand."""
         self._save()
-        terms, progress, notebook = (
+        terms, progress, experience = (
             self._saved.terms,
             self._world.progress(),
-            self._referee.notebook,
+            self._referee.experience,
         )
         versions = tuple(map(version_from_json, self._saved.versions))
         result = Run(
             *(terms.world, terms.agent, terms.seed, self._saved.seconds, progress.budget),
-            *(played(progress, notebook), versions[self._saved.present], versions),
+            *(played(progress, experience), versions[self._saved.present], versions),
             *(tuple(self._journal.entries), self._outlined, terms.llm),
             self.usage if terms.llm else None,
             stopped,
         )
-        run_folder.write_folder(self._folder, result, notebook, {})
+        run_folder.write_folder(self._folder, result, experience, {})
         return result
 
     def describe(self) -> str:
@@ -167,8 +167,8 @@ class Play:
         model = (
             f"Model {version.number} is in use: {', '.join(version.mechanisms) or 'no mechanism'}."
         )
-        logs = f"Logs: {', '.join(self._referee.notebook.episodes)}"
-        parts = [level, self.observe(), logs, *[model] * self._means.models]
+        logs = f"Logs: {', '.join(self._referee.experience.episodes)}"
+        parts = [level, self.observe(), logs, *[model] * self._ablation.models]
         return "\n".join([*parts, telling.journal(self._saved.notes)])
 
     def observe(self) -> str:
@@ -228,7 +228,7 @@ class Play:
         parsed = self._calls(calls)
         new = [c for c in parsed if c.skill != "wait" and str(c) not in self._saved.rehearsed]
         level = self._world.describe()
-        rehearsable = self._means.models and (self._means.scene or can_model(level))
+        rehearsable = self._ablation.models and (self._ablation.scene or can_model(level))
         if new and level.test and rehearsable and not anyway:
             raise InputError(
                 f"Careful: the test cannot be reset, and {new[0]} has not been rehearsed in it. "
@@ -263,7 +263,7 @@ class Play:
         self._referee.begin_again(next_level=True)
         self._saved.rehearsed.clear()
         self._tell_level()
-        if self._means.models and not self._means.scene:
+        if self._ablation.models and not self._ablation.scene:
             self._contained("suit_the_level")
         return self.describe()
 
@@ -282,7 +282,7 @@ class Play:
         )
 
     def _excerpt(self, name: str, rows: Mapping[str, Any]) -> tuple[Episode, Excerpt]:
-        episodes = self._referee.notebook.episodes
+        episodes = self._referee.experience.episodes
         # A fit names the stretches of an episode by their first rows.
         found = [known for known in episodes if name == known or name.startswith(f"{known}-")]
         if name and not found:
@@ -299,11 +299,11 @@ class Play:
         return episode, Excerpt.of(episode.log, noise, **rows)
 
     def _handed_over(self) -> tuple[Any, ...]:
-        notebook, saved = self._referee.notebook, self._saved
-        pushes = [(past, call) for past, call, _ in notebook.pushes]
-        episodes, truth = list(notebook.episodes.values()), self._truth
+        notebook, saved = self._referee.experience, self._saved
+        pushes = [(past, call) for past, call, _ in experience.pushes]
+        episodes, truth = list(experience.episodes.values()), self._truth
         given = truth and (truth[0].source, truth[1])
-        return episodes, pushes, saved.versions, saved.present, self._means, given
+        return episodes, pushes, saved.versions, saved.present, self._ablation, given
 
     def _answer(self, what: str, arguments: list[Any]) -> Any:
         if what == "tell" and arguments[0] in get_args(Kind):

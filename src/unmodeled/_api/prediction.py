@@ -14,6 +14,9 @@ from unmodeled._api.extrapolation import untested
 from unmodeled._api.situation import Situation
 from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.data import Data
+from unmodeled._estimate.holds import with_held_bodies_driven
+from unmodeled._estimate.tracks import held_bodies
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
 from unmodeled._files import check_file, write_files
@@ -60,6 +63,9 @@ class Prediction(Drawable):
 
 def predict(situation: Situation, after: float | None, rng: np.random.Generator) -> Prediction:
     episodes = situation.episodes
+    if any(map(held_bodies, episodes)):
+        channels = situation.belief.channels_with([c for e in episodes for c in e.log.channels])
+        episodes = with_held_bodies_driven(Data(tuple(episodes), channels))
     seen = [rows_seen(episode, after) for episode in episodes]
     blind = [blinded(*each) for each in zip(episodes, seen, strict=True)]
     made = forecast(situation.belief, blind, seen, rng, Budget())
@@ -113,7 +119,8 @@ def blinded(episode: Episode, seen: int) -> Episode:
 
 def _by_name(made: Forecast, log: Log) -> LogForecast:
     """The log's own channels come first among the episode's. If it has none, it gets them all."""
-    names = [channel.name for channel in log.measured or made.episode.channels]
+    keys = {channel.key for channel in made.episode.channels}
+    names = [c.name for c in log.measured or made.episode.channels if c.key in keys]
     median, lo, hi = (dict(zip(names, t, strict=False)) for t in (made.median, made.lo, made.hi))
     aligned = made.episode.comparison.aligned(made.episode.measured, made.median)
     measured = dict(zip(names, aligned, strict=False))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.experience import Experience
 from unmodeled._errors import InputError
 from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Observation, Outcome
@@ -15,10 +15,10 @@ class Referee:
     """It makes `moves` again, and adds each new one. `allowed` has the calls that may come next."""
 
     def __init__(self, world: World, moves: list[dict[str, Any]]) -> None:
-        self.world, self.notebook, self.allowed = world, Notebook(), list[Call]()
+        self.world, self.experience, self.allowed = world, Experience(), list[Call]()
         self._moves, earlier = moves, moves.copy()
         moves.clear()
-        self.notebook.keep(world.episode())
+        self.experience.keep(world.episode())
         for move in earlier:
             if "call" not in move:
                 self.begin_again(next_level=move["next_level"])
@@ -30,7 +30,7 @@ class Referee:
     def begin_again(self, *, next_level: bool) -> None:
         self.world.next_level() if next_level else self.world.reset()
         self._moves.append({"next_level": next_level})
-        self.notebook.keep(self.world.episode())
+        self.experience.keep(self.world.episode())
 
     def answer(self, what: str, arguments: list[Any], converse: Callable[[Any], list[Any]]) -> Any:
         """A question from the contained process."""
@@ -57,5 +57,5 @@ class Referee:
         finally:
             if self.world.observe().step > past.last.step:
                 self._moves.append(move)
-                self.notebook.expect(past, call)
-                self.notebook.keep(self.world.episode())
+                self.experience.expect(past, call)
+                self.experience.keep(self.world.episode())

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from unmodeled._agent.journal import Entry, Narrator
-from unmodeled._agent.notebook import Notebook
-from unmodeled._agent.roster import toolbox_for
+from unmodeled._agent.event_log import Entry, Narrator
+from unmodeled._agent.experience import Experience
+from unmodeled._agent.registry import toolbox_for
 from unmodeled._api import run_folder
 from unmodeled._api.own_file import blaming
 from unmodeled._api.play import Play
@@ -62,7 +62,7 @@ def run(
             tasks, arena = blueprint.tasks(seed), blueprint.world(seed)
         program, known = opening(player, tasks, start_from) or (program, None)
         tools = toolbox_for(
-            player.means, arena, seed, start_from=program, known=known, narrator=narrator
+            player.ablation, arena, seed, start_from=program, known=known, narrator=narrator
         )
         with blaming(agent), suppress(OutOfStepsError):
             player.play(tools)
@@ -72,7 +72,7 @@ def run(
         seed,
         time.monotonic() - began,
         tools.progress().budget,
-        played(tools.progress(), tools.notebook),
+        played(tools.progress(), tools.experience),
         tools.model(),
         tuple(tools.models.versions),
         tuple(tools.journal.entries),
@@ -80,8 +80,8 @@ def run(
     )
     truth = arena.truth if isinstance(arena, SimulatedWorld) else {}
     if out is not None:
-        run_folder.write_folder(Path(out), result, tools.notebook, truth)
-    _film(film, result, tools.notebook, truth)
+        run_folder.write_folder(Path(out), result, tools.experience, truth)
+    _film(film, result, tools.experience, truth)
     return result
 
 
@@ -97,7 +97,7 @@ def _talk(
     with Play.begun(terms, folder, force=force, start_from=start_from, narrator=narrator) as play:
         stopped = talker.work(play, play.usage, play.hear)
         result = play.written_up(stopped)
-        _film(film, result, play.notebook, {})
+        _film(film, result, play.experience, {})
         return result
 
 
@@ -111,9 +111,9 @@ def _checked_video(video: PathLike | None, force: bool, start_from: PathLike | N
     return path
 
 
-def _film(path: Path | None, result: Run, notebook: Notebook, truth: Truth) -> None:
+def _film(path: Path | None, result: Run, experience: Experience, truth: Truth) -> None:
     """This comes last, so that the run is saved even if it fails."""
     if path:
         from unmodeled._api.run_report import write_video
 
-        write_video(path, result, notebook, truth)
+        write_video(path, result, experience, truth)

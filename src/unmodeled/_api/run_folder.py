@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.experience import Experience
 from unmodeled._api.run_result import Run
 from unmodeled._api.run_takes import Truth
 from unmodeled._api.work import PathLike
@@ -40,12 +40,12 @@ def check_destination(folder: Path, *, force: bool, start_from: PathLike | None)
             raise InputError(f"{path} is one of the inputs, and would be lost. Change --out.")
 
 
-def write_folder(folder: Path, result: Run, notebook: Notebook, truth: Truth) -> None:
+def write_folder(folder: Path, result: Run, experience: Experience, truth: Truth) -> None:
     """An earlier run's files go. Others that the folder holds stay, unless their name is needed."""
     from unmodeled._api.run_report import run_report  # Plotting takes a while to load.
 
-    files, logs = _logs(notebook)
-    files |= (episodes := _whole_episodes(notebook))
+    files, logs = _logs(experience)
+    files |= (episodes := _whole_episodes(experience))
     models = []
     for version in result.models:
         files[name := f"model-{version.number}.py"] = version.source or _NOTHING
@@ -62,18 +62,18 @@ def write_folder(folder: Path, result: Run, notebook: Notebook, truth: Truth) ->
         "models": models,
         "journal": [asdict(entry) for entry in result.journal],
     }
-    files[REPORT] = run_report(result, record, notebook, truth)
+    files[REPORT] = run_report(result, record, experience, truth)
     files[RECORD] = json.dumps({**record, "files": sorted(files)}, indent=1)
     stale = _earlier_files(folder) - files.keys()
     write_files(folder, {name: text.encode() for name, text in files.items()}, stale)
 
 
-def _logs(notebook: Notebook) -> tuple[dict[str, str], list[dict[str, Any]]]:
+def _logs(experience: Experience) -> tuple[dict[str, str], list[dict[str, Any]]]:
     """The text of each log and scene by its file's name, and what is to be said of each log."""
     files: dict[str, str] = {}
     scenes: dict[str, str] = {}
     described = []
-    for name, stretch in notebook.stretches.items():
+    for name, stretch in experience.stretches.items():
         log, level = stretch.log, stretch.level
         if level.bare_scene and level.bare_scene not in scenes:
             scenes[level.bare_scene] = f"scene-{_safe(level.name)}.xml" if scenes else SCENE
@@ -85,17 +85,17 @@ def _logs(notebook: Notebook) -> tuple[dict[str, str], list[dict[str, Any]]]:
                 "level": level.name,
                 "scene": scenes.get(level.bare_scene or ""),
                 "inputs": [channel.name for channel in log.inputs],
-                "set_aside": name in notebook.aside,
+                "set_aside": name in experience.aside,
             }
         )
     return files | {file: text for text, file in scenes.items()}, described
 
 
-def _whole_episodes(notebook: Notebook) -> dict[str, str]:
+def _whole_episodes(experience: Experience) -> dict[str, str]:
     """The readings of things change under the arm's hand, so no stretch shows them."""
     return {
         f"whole-{_safe(episode.log.name)}.csv": csv_text(episode.log.time, episode.columns)
-        for episode in notebook.with_readings
+        for episode in experience.with_readings
         if any(channel.role == "reading" and channel.target for channel in episode.log.channels)
     }
 

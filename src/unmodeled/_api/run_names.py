@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from unmodeled._agent.roster import AGENTS, Agent
+from unmodeled._agent.registry import AGENTS, Agent
 from unmodeled._api.own_file import names_a_file, taken
 from unmodeled._api.work import PathLike
 from unmodeled._errors import InputError, choices
@@ -63,9 +63,9 @@ def opening(
     agent: Agent, tasks: Sequence[Task], start_from: PathLike | None
 ) -> tuple[Program, dict[str, float]] | None:
     """The true model and its values, for an agent that is given them."""
-    if start_from is not None and (agent.means.truth or not agent.means.models):
-        why = "has the true model already" if agent.means.truth else "uses no model"
+    if start_from is not None and (agent.ablation.truth or not agent.ablation.models):
+        why = "has the true model already" if agent.ablation.truth else "uses no model"
         raise InputError(f"This agent {why}. Leave out --start-from.")
-    if not agent.means.truth:
+    if not agent.ablation.truth:
         return None
     return tasks[0].program, {name: value for task in tasks for name, value in task.values.items()}

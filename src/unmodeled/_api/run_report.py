@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.experience import Experience
 from unmodeled._api.run_result import Run
 from unmodeled._api.run_takes import Truth, made_at, rewrites, takes_of
 from unmodeled._files import write_files
@@ -12,7 +12,7 @@ from unmodeled._report.run_page import Attempt, Revision, run_page
 from unmodeled._report.video import video
 
 
-def run_report(result: Run, record: Mapping[str, Any], notebook: Notebook, truth: Truth) -> str:
+def run_report(result: Run, record: Mapping[str, Any], experience: Experience, truth: Truth) -> str:
     revisions, since = [], 0
     for version in result.models:
         entry = made_at(result, version.number)
@@ -23,22 +23,22 @@ def run_report(result: Run, record: Mapping[str, Any], notebook: Notebook, truth
             Revision(entry.step, headline, evidence, version.source, version.parameters)
         )
         since = entry.step
-    takes = takes_of(result, notebook, truth)
+    takes = takes_of(result, experience, truth)
     return run_page(
-        record, result.model.source, takes, rewrites(result), revisions, _tries(notebook)
+        record, result.model.source, takes, rewrites(result), revisions, _tries(experience)
     )
 
 
-def write_video(path: Path, result: Run, notebook: Notebook, truth: Truth) -> None:
-    if takes := takes_of(result, notebook, truth):
+def write_video(path: Path, result: Run, experience: Experience, truth: Truth) -> None:
+    if takes := takes_of(result, experience, truth):
         write_files(path.parent, {path.name: video(takes, rewrites(result), path.suffix)})
 
 
-def _tries(notebook: Notebook) -> list[Attempt]:
+def _tries(experience: Experience) -> list[Attempt]:
     """A plan has worked if the goal was reached before another plan was begun."""
-    found, promises = [], notebook.promises
+    found, promises = [], experience.predictions
     for at, promise in enumerate(promises):
-        episode = notebook.episodes[promise.episode]
+        episode = experience.episodes[promise.episode]
         last = all(later.episode != promise.episode for later in promises[at + 1 :])
         worked = last and any(event.kind == "solved" for event in episode.events)
         found.append(Attempt(promise.step, episode.level.name, promise.chance, worked))

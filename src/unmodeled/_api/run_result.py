@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from unmodeled._agent.journal import Entry
-from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.event_log import Entry
+from unmodeled._agent.experience import Experience
 from unmodeled._agent.results import Version
 from unmodeled._llm.usage import Usage
 from unmodeled._task.world import Progress
@@ -76,12 +76,12 @@ class Run:
         }
 
 
-def played(progress: Progress, notebook: Notebook) -> tuple[Played, ...]:
+def played(progress: Progress, experience: Experience) -> tuple[Played, ...]:
     return tuple(
         Played(
             **asdict(level),
-            switches=notebook.switched_on(level.name),
-            final=notebook.last_seen(level.name),
+            switches=experience.switched_on(level.name),
+            final=experience.last_seen(level.name),
         )
         for level in progress.levels
     )

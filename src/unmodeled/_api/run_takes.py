@@ -7,9 +7,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from unmodeled._agent.foresight import DRAWS
-from unmodeled._agent.journal import Entry
-from unmodeled._agent.notebook import Notebook
+from unmodeled._agent.forecasts import DRAWS
+from unmodeled._agent.event_log import Entry
+from unmodeled._agent.experience import Experience
 from unmodeled._api.run_result import Run
 from unmodeled._estimate import episode as logged
 from unmodeled._estimate.history import as_measured
@@ -24,10 +24,10 @@ Truth = Mapping[str, Sequence[Array]]
 """By episode, its log's rows without noise."""
 
 
-def takes_of(result: Run, notebook: Notebook, truth: Truth) -> list[Take]:
+def takes_of(result: Run, experience: Experience, truth: Truth) -> list[Take]:
     """An episode that `truth` lacks is shown as it was measured."""
-    episodes = (episode for episode in notebook.episodes.values() if episode.last.row)
-    return [_take(episode, result.journal, notebook, truth) for episode in episodes]
+    episodes = (episode for episode in experience.episodes.values() if episode.last.row)
+    return [_take(episode, result.journal, experience, truth) for episode in episodes]
 
 
 def rewrites(result: Run) -> dict[int, str]:
@@ -50,7 +50,7 @@ def made_at(result: Run, number: int) -> Entry:
     return next(told, Entry(0, "", "model", ""))
 
 
-def _take(episode: Episode, journal: Sequence[Entry], notebook: Notebook, truth: Truth) -> Take:
+def _take(episode: Episode, journal: Sequence[Entry], experience: Experience, truth: Truth) -> Take:
     level, log, first = episode.level, episode.log, episode.last.step - episode.last.row
     values = np.array(truth[log.name])[: len(log.time)] if log.name in truth else log.values
     columns = dict(zip((channel.name for channel in log.channels), values.T, strict=True))
@@ -73,7 +73,7 @@ def _take(episode: Episode, journal: Sequence[Entry], notebook: Notebook, truth:
             true = logged.Episode(scene, replace(log, values=values))
             qpos = as_measured(true, np.arange(len(values)), qpos)
         ghosts = np.full((DRAWS, *qpos.shape), np.nan)
-        for seen in (f for f in notebook.foresights if f.episode == log.name and level.things):
+        for seen in (f for f in experience.forecasts if f.episode == log.name and level.things):
             count, draws = next(iter(seen.poses.values())).shape
             rows = slice(seen.row + 1, seen.row + 1 + count)
             ghosts[:draws, rows] = qpos[rows]

@@ -11,7 +11,7 @@ from unmodeled._api.fitting import Inputs
 from unmodeled._api.record import Record, from_json
 from unmodeled._api.training import training_data
 from unmodeled._contain.sandbox import Lost, Sandbox
-from unmodeled._discover.learn import Method
+from unmodeled._discover.method import Method
 from unmodeled._errors import InputError, choices
 from unmodeled._llm.speaker import Speaker
 from unmodeled._llm.usage import Usage

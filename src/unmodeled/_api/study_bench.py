@@ -9,7 +9,7 @@ import unmodeled._simulate.preload  # noqa: F401
 from unmodeled._api.fitting import Inputs, fit
 from unmodeled._api.record import to_json
 from unmodeled._contain.child import Link
-from unmodeled._discover.learn import Method
+from unmodeled._discover.method import Method
 from unmodeled._estimate.budget import Budget
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study

@@ -163,7 +163,7 @@ class Line:
         def enough() -> bool:
             spent, gain = budget.spent - began, first.cost - search.best.cost
             due = self._refit * max(1, _OUTDATED / max(gain, 1e-9))
-            return spent > min(due, max(_LONGEST_ROUND, self._refit / 2)) or budget.exhausted
+            return spent > min(due, max(_LONGEST_ROUND * budget.effort, self._refit / 2)) or budget.exhausted
 
         done = search.run(enough)
         _log.debug(
@@ -278,7 +278,7 @@ def far_sighted(
     _seed(search, now)
     simpler = search.best.solution.price < first.solution.price
     yield [search.best] * (simpler or not now.structure.laws)
-    end = budget.spent + _LONGEST_ROUND / 3
+    end = budget.spent + _LONGEST_ROUND * budget.effort / 3
     search.run(lambda: budget.spent > end or budget.exhausted)
     yield search.front(_WITHIN_DOUBT / 2)
 
@@ -308,7 +308,8 @@ def finely_stepped(plain: Candidate, wishes: Wishes) -> Candidate:
 
 def _of_second_order(plain: Candidate, best: Candidate, wishes: Wishes) -> Candidate | None:
     pairs = zip(plain.setup.data.measured, best.fit.misfit.explained_channels, strict=True)
-    orders = {channel.key: 2 for channel, done in pairs if channel.role == "reading" and not done}
+    open_ = [c for c, done in pairs if c.role == "reading" and not done]
+    orders = {channel.key: 2 for channel in open_ if channel.target not in plain.vocabulary.placed}
     if not orders:
         return None
     plain = finely_stepped(plain, wishes)

@@ -18,6 +18,9 @@ ALONG = Form("along", "dot({x}, {y})", unit="x*y", variable="along", price=0.5)
 FACING = Form("facing", "np.abs(dot({x}, {y}))", variable="facing", price=0.5)
 ACROSS = Form("across", "{x} - dot({x}, {y}) * {y}", unit="x", variable="across", price=1)
 DIFFERENCE = Form("difference", "{x} - {y}", unit="x", variable="difference", price=0)
+AHEAD = Form(
+    "ahead", "{x} + {ahead} * {y}", (Constant("ahead", "number", "m", 0.1),), "x", "point", price=0
+)
 _BEARING, _ELEVATION = (Constant(name, "number", "rad") for name in ("bearing", "elevation"))
 LEVEL_AXIS = Form(
     "level axis", "vector(np.cos({bearing}), np.sin({bearing}), 0)", (_BEARING,), variable="axis"

@@ -16,6 +16,9 @@ from unmodeled._discover.discover import (
     with_one_payload,
 )
 from unmodeled._discover.flexible import Trials, held_back
+from unmodeled._discover.in_parts import in_two_parts
+from unmodeled._discover.method import Method
+from unmodeled._estimate.holds import has_holds
 from unmodeled._discover.part import added_forms
 from unmodeled._discover.structure import Structure
 from unmodeled._discover.verdict import Verdict, chosen, written_up
@@ -64,33 +67,14 @@ _FOR_HAVING_SEEN = 200.0
 """A formula was chosen on all rows. For so many nats of price, its error counts e times more."""
 
 
-@dataclass(frozen=True)
-class Method:
-    """`fix` holds parameters at a value, or with None at the one that they have.
-
-    `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
-    `priors` has ranges that hold nine tenths of some parameters' priors.
-    With `wary`, one log that disagrees with all the others is left out.
-    `stepping` is the one to begin with, from which the evidence may depart within the `wishes`.
-    A `rough` result has the search's own values, and no posterior.
-    Without `empirical`, the result is a formula even where a black box would forecast better.
-    """
-
-    start_from: Program = field(default_factory=Program.from_source)
-    search: bool = True
-    fix: Mapping[str, float | None] = field(default_factory=dict)
-    free: tuple[str, ...] = ()
-    guess: Mapping[str, float] = field(default_factory=dict)
-    wary: bool = False
-    stepping: Stepping | None = None
-    wishes: Wishes = field(default_factory=Wishes)
-    priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    rough: bool = False
-    empirical: bool = True
-
-
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
     """Leaves the last tenth of the budget's progress to the caller."""
+    if has_holds(data):
+        return in_two_parts(data, method, budget, lambda *part: _of_one_part(*part, rng, budget))
+    return _of_one_part(data, method, rng, budget)
+
+
+def _of_one_part(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
     program, stepping = method.start_from, method.wishes.applied_to(method.stepping, data)
     for i, scene in enumerate(data.scenes):
         system = System(scene, program, data.channels + data.unlogged, stepping)
@@ -144,14 +128,13 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
         learned = _learned(odd.setup, replace(again, search=False, wary=False), rng)
         missed = [*odd.unexplained, *learned.unexplained]
         return replace(learned, unexplained=missed, disturbed=odd.index)
-    settled = settle(setup, verdict.program, verdict.fit, rng, refit=not method.rough)
+    settled = settle(setup, verdict.program, verdict.fit, rng)
     _begin(setup, "drawing from the posterior", *_DRAWING)
-    learned = conclude(settled, rng, verdict.others, rough=method.rough)
+    learned = conclude(settled, rng, verdict.others)
     learned = replace(learned, rivals=verdict.rivals)
-    if wishes.open:
-        first, *others = learned.belief.hypotheses
-        first = replace(first, stepping=final_stepping(setup, learned.fit))
-        learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
+    first, *others = learned.belief.hypotheses
+    first = replace(first, stepping=final_stepping(setup, learned.fit))
+    learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
     return replace(learned, sole_witness=odd.index) if odd else learned
 
 
@@ -169,7 +152,7 @@ def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Gen
     best = chosen(plain, lines, added, whole, rng)
     verdict = written_up(best, fitted)
     only_readings = all(channel.role == "reading" for channel in setup.data.measured)
-    if method.empirical and only_readings and not best.explained:
+    if only_readings and not setup.data.scenes[0].mocap_inputs and not best.explained:
         _begin(setup, "fitting an empirical model", *_FLEXING)
         fixed = {**plain.kept, **setup.fixed}
         alone = replace(setup, fixed=fixed, stepping=wishes.applied_to(None, setup.data))

@@ -30,11 +30,15 @@ def rollout_work(
 class Budget:
     """An allowance of work, or else of `seconds` on the clock.
 
-    `listener` hears of each stage and of the share of the expected work that is done.
+    `listener` hears of each stage and of the share of the expected work that is done. `effort`
+    scales every allowance of work.
     """
 
-    def __init__(self, seconds: float | None = None, listener: Listener | None = None) -> None:
-        self.seconds, self._listener = seconds, listener
+    def __init__(
+        self, seconds: float | None = None, listener: Listener | None = None, effort: float = 1.0
+    ) -> None:
+        self.seconds, self._listener, self.effort = seconds, listener, effort
+        self._first, self._whole = 0.0, 1.0
         self._began = time.monotonic()
         self._stage, self._done = "", 0.0
         self._share, self._span, self._spent_before = 0.0, 1.0, 0.0
@@ -43,9 +47,13 @@ class Budget:
 
     def begin(self, stage: str, until: float, allowance: float) -> None:
         """Start a stage that may spend `allowance`, and ends at the share `until` of the job."""
-        self._share, self._span = self._done, max(until - self._done, 0)
-        self._spent_before, self._allowance = self.spent, allowance
+        self._share, self._span = self._done, max(self._first + self._whole * until - self._done, 0)
+        self._spent_before, self._allowance = self.spent, self.effort * allowance
         self.say(stage)
+
+    def within(self, first: float, last: float) -> None:
+        """Let the stages that follow share out only this part of the job."""
+        self._first, self._whole = first, last - first
 
     def allow(self, work: float) -> None:
         """See that this stage has some work left, unless it is on the clock."""

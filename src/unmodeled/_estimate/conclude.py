@@ -39,7 +39,7 @@ class Learned:
     """`explained` says that nothing but noise is left in the residuals.
 
     `disturbed` is the place of an episode that `fit` leaves out, and `sole_witness` that of the
-    only one which needs what the search found.
+    only one which needs what the search found. `earlier` has the fit of any other part of the logs.
     """
 
     belief: Belief
@@ -50,6 +50,7 @@ class Learned:
     rivals: tuple[Rival, ...] = ()
     disturbed: int | None = None
     sole_witness: int | None = None
+    earlier: tuple[Fit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,7 @@ class Settled:
     random: bool = False
 
 
-def settle(
-    setup: Setup, program: Program, like: Fit, rng: np.random.Generator, *, refit: bool = True
-) -> Settled:
+def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) -> Settled:
     """With every doubted parameter free."""
     names = setup.doubted(like.values)
     values = {name: fitted_value(setup.engine, like.values, name) for name in names} | like.values
@@ -77,8 +76,6 @@ def settle(
         return Settled(
             tracked, held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
         )
-    if not refit:
-        return Settled(tracked, tracked)
     first, tracked = tracked.point, optimise(with_best_thresholds(tracked))
     bias, fit = None, tracked
     if len(first) and not (tracked.misfit.failed or Residuals(tracked).white.all()):
@@ -113,35 +110,20 @@ def conclude(
     settled: Settled,
     rng: np.random.Generator,
     others: Sequence[tuple[Fit, float]] = (),
-    *,
-    rough: bool = False,
 ) -> Learned:
-    """The belief that a settled fit amounts to, beside `others` at their odds against it.
-
-    A `rough` one has the fit's own values, and no doubt.
-    """
-    tracked, fit, bias = settled.tracked, settled.scored, settled.bias
-    if rough:
-        posterior = Posterior(
-            np.tile(fit.point, (_DRAWS_OF_A_RIVAL, 1)),
-            np.zeros(len(fit.point), bool),
-            chosen={
-                p.name: np.full(_DRAWS_OF_A_RIVAL, fit.values[p.name]) for p in fit.problem.discrete
-            },
-        )
-    else:
-        found = modes(fit, rng)
-        bias = bias if found[0].fit is fit else None
-        fit, posterior = found[0].fit, sample_modes(found, rng)
-        point = fit.point
-        if bias and settled.random:
-            point, posterior = bias.point, _following(posterior, bias, fit, rng)
-        if point is not tracked.point:
-            tracked = Fit.at(fit.problem, point, tracked.filter)
+    """The belief that a settled fit amounts to, beside `others` at their odds against it."""
+    tracked, found = settled.tracked, modes(settled.scored, rng)
+    bias = settled.bias if found[0].fit is settled.scored else None
+    fit, posterior = found[0].fit, sample_modes(found, rng)
+    point = fit.point
+    if bias and settled.random:
+        point, posterior = bias.point, _following(posterior, bias, fit, rng)
+    if point is not tracked.point:
+        tracked = Fit.at(fit.problem, point, tracked.filter)
     residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
-    discrepancy = Discrepancy() if rough else _discrepancy(residuals, posterior.points, rng)
+    discrepancy = _discrepancy(residuals, posterior.points, rng)
     hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]
-    for other, odds in () if rough else others:
+    for other, odds in others:
         drawn = sample(other, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
         hypotheses.append(_hypothesis(other, drawn, odds / total, discrepancy))
     data = fit.observer.data

@@ -16,6 +16,7 @@ from unmodeled._estimate.discrepancy import Discrepancy
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.first_path import first_paths
+from unmodeled._estimate.holds import refuse_holds
 from unmodeled._estimate.linearise import BlownUpError, linearise
 from unmodeled._estimate.observer import Observer, Section
 from unmodeled._estimate.optimise import with_likeliest_noise
@@ -39,6 +40,8 @@ _ROWS_TO_TELL, _STRAYING, _CONTRADICTING = 12, 2.0, 4.0
 
 def known_data(belief: Belief, episodes: Sequence[Episode]) -> Data:
     """New episodes, with the noise and the usual starts that training showed."""
+    for episode in episodes:
+        refuse_holds(episode)
     channels = belief.channels_with([c for episode in episodes for c in episode.log.channels])
     facts = {c.key: f for c in channels if c.role != "input" and (f := belief.facts_for(c))}
     usual = {

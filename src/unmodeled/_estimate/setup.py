@@ -30,10 +30,12 @@ class Setup:
 
     @cached_property
     def engine(self) -> dict[str, EngineParameter]:
-        """Those of every scene."""
-        return {
-            name: p for scene in self.data.scenes for name, p in engine_parameters(scene).items()
-        }
+        """Those of every scene. A kind has the members that it has in any."""
+        found: dict[str, EngineParameter] = {}
+        for name, p in (each for s in self.data.scenes for each in engine_parameters(s).items()):
+            members = dict.fromkeys((*found.get(name, p).members, *p.members))
+            found[name] = replace(p, members=tuple(members))
+        return found
 
     @cached_property
     def adjustable(self) -> list[str]:
@@ -42,8 +44,9 @@ class Setup:
             name
             for scene in self.data.scenes
             for name, p in engine_parameters(scene).items()
-            if scene.moving[p.body] and scene.touches
+            if scene.moving[p.body] and (scene.touches or name.startswith("body."))
         }
+        moving |= {name for name, p in self.engine.items() if moving.intersection(p.members)}
         given = {
             n
             for name in self.fixed.keys() & self.engine
@@ -56,7 +59,7 @@ class Setup:
             if name not in given
             and not p.defines_unit
             and not (p.members and {*given, *self.freed}.intersection(p.members))
-            and (name in moving or not name.startswith(("geom.", "pair.")))
+            and (name in moving or not name.startswith(("body.", "geom.", "pair.")))
             and (p.doubted or not name.startswith("option."))
             and (not name.endswith(".ref") or name.removesuffix(".ref") in encoders)
         ]

@@ -32,19 +32,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Wishes:
-    """What the user has settled: by key, whether an input is `interpolated`, and the `substeps`.
-
-    Unless it is `open`, all the rest is settled too.
-    """
+    """What the user has settled: by key, whether an input is `interpolated`, and the `substeps`."""
 
     interpolated: Mapping[str, bool] = field(default_factory=dict)
     substeps: int = 0
-    open: bool = True
 
     def applied_to(self, earlier: Stepping | None, data: Data) -> Stepping:
         """The stepping to begin with. An earlier fit's values suit its inputs and substeps."""
-        if earlier and not self.open:
-            return earlier
         wanted = dict.fromkeys(earlier.interpolated if earlier else (), True) | {
             **self.interpolated
         }
@@ -60,7 +54,7 @@ def flowing(observer: Observer, wishes: Wishes) -> Stepping:
     One step would often fit as well, but with rates that are off by half the change in a row.
     """
     now = observer.stepping
-    if not wishes.open or now.substeps >= _FINER or not _finer(observer, wishes):
+    if now.substeps >= _FINER or not _finer(observer, wishes):
         return now
     return replace(now, substeps=_FINER ** (2 if observer.shape[0] < _FEW_ROWS else 1))
 
@@ -73,9 +67,9 @@ def stable_start(
         with suppress(BlownUpError):
             if not (fit := setup.start(program, values)).misfit.failed:
                 merged = setup.stepping.substeps < _FINER and fit.observer.counts.max() > 1
-                if not (merged and wishes.open and _finer(fit.observer, wishes)):
+                if not (merged and _finer(fit.observer, wishes)):
                     return setup, fit
-        if not (wishes.open and (stepping := _finer(setup.observer(program), wishes))):
+        if not (stepping := _finer(setup.observer(program), wishes)):
             raise BlownUpError
         setup = replace(setup, stepping=stepping)
 
@@ -106,7 +100,7 @@ def best_stepping(setup: Setup, fit: Fit, wishes: Wishes) -> tuple[Setup, Fit]:
         )
         return trial if trial.lead(fit) > _CLEAR_NATS and (cut > _LEAST_CUT or halved) else None
 
-    while wishes.open and not (fit.misfit.failed or fit.misfit.excess.max() < _LEAST_CUT * 3):
+    while not (fit.misfit.failed or fit.misfit.excess.max() < _LEAST_CUT * 3):
         if not (better := next(filter(None, map(clearly_better, _neighbours(fit, wishes))), None)):
             break
         setup, fit = replace(setup, stepping=better.observer.stepping), better

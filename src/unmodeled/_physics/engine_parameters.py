@@ -57,13 +57,14 @@ class EngineParameter:
         return self.prior.name
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def engine_parameters(scene: Scene) -> dict[str, EngineParameter]:
     """Every parameter of a scene, in the order of writing: a later one overrides an earlier."""
     if not scene.present:
         return {}
-    single = [*_contacts(scene), *_bodies(scene), *_joints(scene), *_drives(scene), *_medium(scene)]
-    table = {parameter.name: parameter for parameter in (*_kinds(scene, single), *single)}
+    single = [*_contacts(whole := scene.origin), *_bodies(whole), *_joints(scene), *_drives(scene)]
+    single += _medium(scene)
+    table = {parameter.name: parameter for parameter in (*_kinds(whole, single), *single)}
     return dict(sorted(table.items(), key=lambda item: item[0].endswith(".inertia")))
 
 

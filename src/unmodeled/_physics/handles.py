@@ -126,7 +126,13 @@ class Body(Frame):
 
     @property
     def vel(self) -> Array:
-        return self._read("qvel", self._dof, 3) if self._free else super().vel
+        """The engine has a mocap body at rest, so inputs such as `BODY.vx` may say otherwise."""
+        if self._free:
+            return self._read("qvel", self._dof, 3)
+        names, given = [f"{self.name}.v{axis}" for axis in "xyz"], self._sim._channels
+        told = {*names} <= {channel.name for channel in given if channel.role == "input"}
+        placed = self._scene.model.body_mocapid[self._body] >= 0
+        return vector(*map(self._sim.input, names)) if told and placed else super().vel
 
     @property
     def spin(self) -> Array:

@@ -54,6 +54,9 @@ class Scene:
         _refuse_callbacks(self.model)
         self._variants: dict[tuple[tuple[Pair, ...], ...], mujoco.MjModel] = {((), ()): self.model}
         self._boxes: dict[int, tuple[Array, Array]] = {}
+        self._placed: dict[frozenset[str], Scene] = {}
+        self.origin = self
+        """The scene that it was made from by `with_mocap`, or itself."""
         self.start = mujoco.MjData(self.model)
         if keyframe:
             known = [self.model.key(i).name for i in range(self.model.nkey)]
@@ -118,6 +121,23 @@ class Scene:
     def spec(self) -> mujoco.MjSpec:
         """A copy to edit."""
         return self._spec.copy()
+
+    def with_mocap(self, bodies: frozenset[str]) -> "Scene":
+        """With these free bodies placed by inputs. Bodies and geoms keep their numbers."""
+        if bodies and bodies not in self._placed:
+            spec = self.spec()
+            for part in (*spec.keys, *(j for name in bodies for j in spec.body(name).joints)):
+                spec.delete(part)
+            for name in bodies:
+                spec.body(name).mocap = True
+            new = self._placed[bodies] = Scene(spec)
+            new.origin = self
+            kept = ~np.isin(self.model.jnt_bodyid, [self.model.body(name).id for name in bodies])
+            widths = np.diff(self.model.jnt_qposadr, append=self.model.nq)
+            new.start.qpos, new.start.ctrl = self.start.qpos[kept.repeat(widths)], self.start.ctrl
+            with quiet:
+                mujoco.mj_forward(new.model, new.start)
+        return self._placed[bodies] if bodies else self
 
     def can_move(self, point: Array, body: int, axis: int) -> bool:
         """Whether any joint moves a body's point along an axis, from the start or near it."""
@@ -205,7 +225,7 @@ class Scene:
         model = self.model
         solid = (model.geom_contype | model.geom_conaffinity) > 0
         apart = len(set(model.body_weldid[model.geom_bodyid[solid]])) > 1
-        return bool(apart or model.npair) and not model.opt.disableflags & _NO_CONTACT
+        return bool(model.nv and (apart or model.npair)) and not model.opt.disableflags & _NO_CONTACT
 
     def box(self, body: int) -> tuple[Array, Array]:
         """The middle and the half sizes of the box around a body's solid geoms, in its frame."""
@@ -319,6 +339,7 @@ class CompiledScene(Scene):
     def __init__(self, model: mujoco.MjModel, like: Scene) -> None:
         self.present, self.keyframe, self.model = True, "", copy.copy(model)
         self._variants, self._boxes, self._like = {((), ()): self.model}, {}, like
+        self.origin = self
         self.start = mujoco.MjData(self.model)
         mujoco.mj_fwdPosition(self.model, self.start)
         known = {like.model.body(i).name: kind for i, kind in enumerate(like._classes)}

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
-from unmodeled._logs.log import Channel
+from unmodeled._logs.log import POSITION, Channel
 from unmodeled._robot.cell import STEP, Cell
 
 KEYFRAME = "start"
@@ -27,6 +27,8 @@ _JOINTS = [(f"arm_joint{i}", f"arm_servo{i}", "rad") for i in range(1, 8)]
 _JOINTS += [(f"arm_finger{i}", f"arm_grip{i}", "m") for i in (1, 2)]
 CONTROLS = tuple(Channel(f"{a}.ctrl", "input", "actuator", a, "ctrl", u) for _, a, u in _JOINTS)
 JOINTS = tuple(Channel(f"{j}.pos", "joint", "joint", j, "pos", u) for j, _, u in _JOINTS)
+FINGERTIP_POSE = tuple(Channel(f"arm_fingertips.{p}", "input") for p in (*POSITION, "qw", "qz"))
+"""The inputs that place the fingertips of `with_fingertips`, which turn only about z."""
 
 _BUTTON = """<body name="{name}_button" pos="{position}" gravcomp="1">
   <joint name="{name}_button_travel" type="slide" axis="0 0 -1" range="-0.004 0.014"
@@ -34,7 +36,8 @@ _BUTTON = """<body name="{name}_button" pos="{position}" gravcomp="1">
   <geom type="cylinder" pos="0 0 -0.008" size="0.02 0.008" mass="0.02" contype="0" conaffinity="2"
         rgba="0.85 0.16 0.14 1"/>
 </body>"""
-_FINGERTIPS = f"""<worldbody><body name="arm_fingertips" mocap="true" pos="0 0 100">
+FINGERTIPS = "arm_fingertips"
+_FINGERTIPS = f"""<worldbody><body name="{FINGERTIPS}" mocap="true" pos="0 0 100">
   <geom type="box" pos="0 0 {0.027 - FINGER_OVERHANG}" contype="2" conaffinity="0" priority="1"
         size="{FINGER_THICKNESS + SHUT / 2} {FINGER_HALF_WIDTH} 0.027" friction="1.5"/>
 </body></worldbody>"""
@@ -72,7 +75,7 @@ def with_arm(scene: str, cell: Cell) -> str:
 
 
 def with_fingertips(scene: str) -> str:
-    """MJCF with a pair of shut fingers, and no arm behind them, for sketches to push with."""
+    """MJCF with a pair of shut fingers, and no arm behind them, for pushes with no arm."""
     root = ElementTree.fromstring(scene)
     root.append(ElementTree.fromstring(_FINGERTIPS))
     return ElementTree.tostring(root, encoding="unicode")

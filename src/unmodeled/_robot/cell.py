@@ -53,7 +53,7 @@ class Switch:
 class Cell:
     """The arm stands at `base` and faces along the heading `facing`.
 
-    It travels above `skyline`, the height of the tallest fixture, and above every thing.
+    It travels above `skyline`, the height of the tallest fixture, and above every thing and button.
     """
 
     base: Triple

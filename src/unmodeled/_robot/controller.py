@@ -9,11 +9,11 @@ from unmodeled._robot import arm, kinematics
 from unmodeled._robot.boxes import Boxes
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import Cell
-from unmodeled._robot.path import NOTHING, OUT_OF_REACH, Effect, Grip, Move, Path
+from unmodeled._robot.path import NOTHING, OUT_OF_REACH, Effect, Grip, Path
 from unmodeled._robot.skills import SKILLS, offers
+from unmodeled._robot.trajectory import Trajectory
 from unmodeled._types import Array
 
-_MOST_MOVES = 8
 # A joint that is this far from all of its last few commands has met something.
 _OFF_COURSE, _RECENT = 0.012, 4
 
@@ -42,7 +42,7 @@ class Controller:
     """
 
     def __init__(self, cell: Cell, size: int, hand: Hand) -> None:
-        self.cell, self._each = cell, np.arange(size)
+        self.cell = cell
         self.command = np.tile(np.array(hand.command)[:, None], size)
         held = cell.names.index(hand.held) if hand.held else NOTHING
         self.grip = Grip(*(np.full(size, value) for value in (held, hand.hang, hand.turn)))
@@ -55,10 +55,7 @@ class Controller:
         self.arrived = np.zeros(size, bool)
         """Whether that move ends with this step."""
         self._needs = {offer.skill: offer.needs for offer in offers(cell)}
-        self._clock, self._move = np.zeros(size, int), np.zeros(size, int)
-        self._points = np.tile(self.command[:, None], (1, _MOST_MOVES + 1, 1))
-        self._times = np.zeros((_MOST_MOVES + 1, size), int)
-        self._steps, self._swings, self._effects = np.zeros((3, _MOST_MOVES, size), int)
+        self._clock, self.trajectory = np.zeros(size, int), Trajectory(cell, self.command)
         self._recent = np.tile(kinematics.inverse(cell, self.command)[0], (_RECENT, 1, 1))
 
     def hand(self, simulation: int) -> Hand:
@@ -74,7 +71,7 @@ class Controller:
     @property
     def opened(self) -> Array:
         """The fingers' widest opening in the present move."""
-        return np.maximum(*(self._points[4, self._move + end, self._each] for end in (0, 1)))
+        return self.trajectory.widest(self._clock)
 
     def begin(self, simulations: Array, calls: Sequence[Call], poses: Array) -> None:
         """Start a call in each of `simulations`, given estimated poses (7, things, simulations)."""
@@ -93,45 +90,26 @@ class Controller:
             self._load(which, path)
 
     def _load(self, which: Array, path: Path) -> None:
-        none = np.zeros(len(which))
-        padding = [Move(path.at, none, none, False, Effect.NONE)] * (_MOST_MOVES - len(path.moves))
-        moves = path.moves + padding
-        self._points[:, 0, which] = self.command[:, which]
-        self._points[:, 1:, which] = np.stack([move.goal for move in moves], axis=1)
-        self._times[1:, which] = np.cumsum([move.steps + move.pause for move in moves], axis=0)
-        self._steps[:, which] = [move.steps for move in moves]
-        self._swings[:, which] = [[move.swing] for move in moves]
-        self._effects[:, which] = [[move.effect] for move in moves]
+        self.trajectory.load(which, self.command[:, which], path)
         for mine, planned in zip(vars(self.aim).values(), vars(path.aim).values(), strict=True):
             mine[which] = planned
         self._clock[which], self.busy[which], self.failures[which] = 0, True, path.refusals
 
     def drive(self) -> None:
         """Move `command` on by one step. A call that was refused spends that step standing."""
-        each, moving = self._each, self.busy & (self.failures == "")
+        moving = self.busy & (self.failures == "")
         self._clock += 1
-        move = self._move = np.minimum((self._times[1:] < self._clock).sum(axis=0), _MOST_MOVES - 1)
-        elapsed = self._clock - self._times[move, each]
-        share = np.minimum(elapsed / np.maximum(self._steps[move, each], 1), 1)
-        share = share**2 * (3 - 2 * share)
-        start, goal = self._points[:, move, each], self._points[:, move + 1, each]
-        command = start + share * (goal - start)
-        if (swing := moving & (self._swings[move, each] > 0)).any():
-            here, there = (np.array(kinematics.polar(self.cell, end)) for end in (start, goal))
-            radius, bearing = here + share * (there - here)
-            for axis, wave in enumerate((np.cos, np.sin)):
-                around = self.cell.base[axis] + radius * wave(bearing + self.cell.facing)
-                command[axis] = np.where(swing, around, command[axis])
+        command, effect, arrived = self.trajectory.at(self._clock)
         joints, reachable = kinematics.inverse(self.cell, command)
         self.failures[moving & ~reachable] = OUT_OF_REACH
         moving &= reachable
         self.command = np.where(moving, command, self.command)
         joints = np.where(moving, joints, self._recent[-1])
         self._recent = np.concatenate([self._recent[1:], joints[None]])
-        self.effect = np.where(moving, self._effects[move, each], Effect.NONE)
-        self.arrived = moving & (self._clock == self._times[move + 1, each])
+        self.effect = np.where(moving, effect, Effect.NONE)
+        self.arrived = moving & arrived
 
-    def sense(self, joints: Array | None, fingers: Array) -> None:
+    def sense(self, joints: Array, fingers: Array) -> None:
         """End the step, given the measured joints (7, n) and each finger's contact (2, n)."""
         pinched, fine = fingers.all(axis=0), self.busy & (self.failures == "")
         grasp, release, press = (
@@ -145,13 +123,12 @@ class Controller:
         self.failures[fine & dropped] = "the hand dropped what it held"
         self.failures[grasp & ~pinched] = "the fingers closed on nothing"
         self.failures[press & ~fingers.any(axis=0)] = "the fingers met no button"
-        if joints is not None:
-            off = np.maximum(self._recent.min(axis=0) - joints, joints - self._recent.max(axis=0))
-            if (blocked := fine & (off.max(axis=0) > _OFF_COURSE)).any():
-                self.failures[blocked] = "the arm ran into something"
-                self._yield(blocked, joints)
+        off = np.maximum(self._recent.min(axis=0) - joints, joints - self._recent.max(axis=0))
+        if (blocked := fine & (off.max(axis=0) > _OFF_COURSE)).any():
+            self.failures[blocked] = "the arm ran into something"
+            self._yield(blocked, joints)
         self.stop(fine & (self.failures != ""))
-        self.busy &= (self.failures == "") & (self._clock < self._times[-1])
+        self.busy &= (self.failures == "") & (self._clock < self.trajectory.steps)
 
     def stop(self, where: Array) -> None:
         """Abandon skills. Fingers that were opening or closing end open and empty."""

@@ -24,7 +24,7 @@ _TOLERATED_OVERLAP = 0.003
 
 
 class Effect:
-    """What a move is for. The real arm checks that it happened, and a sketch makes it happen."""
+    """What a move is for. The arm checks that it happened. With no arm, it is made to happen."""
 
     NONE = 0
     GRASP = 1
@@ -133,7 +133,8 @@ class Path:
 
     def _safe_height(self, grip: Grip) -> Array:
         others = np.arange(len(self.cell.things))[:, None] != grip.thing
-        skyline = np.max(self.boxes.top, axis=0, where=others, initial=self.cell.skyline)
+        fixtures = max([self.cell.skyline, *(switch.position[2] for switch in self.cell.switches)])
+        skyline = np.max(self.boxes.top, axis=0, where=others, initial=fixtures)
         return skyline + _HEADROOM + np.where(grip.thing == NOTHING, 0, grip.hang)
 
 

@@ -1,7 +1,6 @@
-"""What joins a controller to the physics: here the real arm, and in `sketch` a cheap stand-in."""
+"""What joins a controller to the physics: the arm, its servos and its sensors."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -22,13 +21,7 @@ class Senses:
     fingers: Array
     touched: Array
     buttons: Array
-    joints: Array | None = None
-
-
-class Rig(Protocol):
-    def step(self, switches: Array, active: Array) -> Senses:
-        """Run the `active` simulations for one step under the controller's command."""
-        ...
+    joints: Array
 
 
 def ticks_of(sim: Simulator) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""How presses of buttons become input channels. The world and rehearsal share this."""
+"""How presses of buttons become input channels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,23 +24,23 @@ class Switchboard:
         def column(values: list[float] | list[bool], kind: type) -> Array:
             return np.tile(np.array(values, kind)[:, None], size)
 
-        self._left = column([state.left for state in start], float)
-        self._down = column([state.down for state in start], bool)
+        self.left = column([state.left for state in start], float)
+        self.down = column([state.down for state in start], bool)
         self._toggles = column([switch.kind == "toggle" for switch in switches], bool)
         spans = [round(s.seconds / STEP) if s.kind == "timer" else np.inf for s in switches]
         self._spans = column(spans, float)
 
     @property
     def on(self) -> Array:
-        return self._left > 0
+        return self.left > 0
 
     def states(self, simulation: int) -> tuple[SwitchState, ...]:
-        left, down = self._left[:, simulation].tolist(), self._down[:, simulation].tolist()
+        left, down = self.left[:, simulation].tolist(), self.down[:, simulation].tolist()
         return tuple(map(SwitchState, left, down))
 
     def step(self, down: Array) -> None:
         """End a step with these buttons down."""
-        pressed, self._down = down & ~self._down, down
+        pressed, self.down = down & ~self.down, down
         was_on = self.on
-        self._left = np.where(pressed & ~was_on, self._spans, np.maximum(self._left - 1, 0))
-        self._left[pressed & was_on & self._toggles] = 0
+        self.left = np.where(pressed & ~was_on, self._spans, np.maximum(self.left - 1, 0))
+        self.left[pressed & was_on & self._toggles] = 0

@@ -129,7 +129,8 @@ class CompiledLoop:
         runs["failed"][:], runs["pending"][:] = engine.failed, (stop >= begin) & ~engine.failed
         steps = 0
         while len(pending := runs["pending"].nonzero()[0]):
-            leaders = self._grouped(pending) if self._shares and not course.feedback else pending
+            shares = self._shares and not (course.feedback or course.carrying)
+            leaders = self._grouped(pending) if shares else pending
             before = runs["step"][leaders]
             self._job.set(most=1 + self._work_of_a_call // len(leaders))
             for leader in leaders[self.batch.apply(self._callback, self._job.address, leaders)]:
@@ -154,7 +155,17 @@ class CompiledLoop:
             smooth_count=len(inputs.smooth),
             records=course.records,
             feedback=self._feed_back(course) if course.feedback else 0,
+            steps_to_sleep=0,
         )
+        runs["carried"][:] = 0
+        if carrying := course.carrying:
+            runs["follower"][:] = -1
+            runs["carried"][:] = carrying.poses.size and _rows(carrying.poses)
+            self._job.set(
+                carriers=table(carrying.joints),
+                steps_of_a_pose=carrying.steps,
+                steps_to_sleep=max(carrying.steps // 2, 1),
+            )
 
     def _feed_back(self, course: Course) -> int:
         feedback, runs, size = course.feedback, self.runs, self.engine.size

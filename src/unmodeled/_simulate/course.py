@@ -12,6 +12,20 @@ from unmodeled._types import Array
 
 
 @dataclass(frozen=True, eq=False)
+class Carrying:
+    """Free bodies that follow `poses` (simulations, rows, bodies, 10), except where those are NaN.
+
+    A pose is a position, wxyz and a velocity.
+    `joints` has each one's place in `qpos` and in `qvel`, and a row holds for `steps`. Whatever
+    else is at rest is left so, until it is touched or the mechanisms change what they do.
+    """
+
+    joints: Array
+    poses: Array
+    steps: int
+
+
+@dataclass(frozen=True, eq=False)
 class Course:
     """Simulation `i` takes `stop[i]` steps under the series of inputs `follows[i]`.
 
@@ -27,6 +41,7 @@ class Course:
     records: Array
     spans: Array
     feedback: Feedback | None = None
+    carrying: Carrying | None = None
 
     @cached_property
     def offsets(self) -> Array:

@@ -49,10 +49,13 @@ class Inputs:
     @classmethod
     def constant(cls, values: Array) -> "Inputs":
         """A series for each column of `values`, (inputs, n)."""
-        size, table = values.shape[1], np.ascontiguousarray(values.T, float)
-        return cls(
-            np.arange(size + 1), np.zeros(size), table, np.zeros(0, int), _spline_of(size, 0)
-        )
+        size = values.shape[1]
+        return cls.held(np.arange(size + 1), np.zeros(size), np.ascontiguousarray(values.T, float))
+
+    @classmethod
+    def held(cls, edges: Array, knots: Array, values: Array) -> "Inputs":
+        """Of which none is interpolated."""
+        return cls(edges, knots, values, np.zeros(0, int), _spline_of(len(knots), 0))
 
     def rows_at(self, step: int) -> Array:
         """Each series' last row that is not after a step."""

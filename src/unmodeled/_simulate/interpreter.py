@@ -11,7 +11,7 @@ from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._physics.paper import Adapter
 from unmodeled._physics.scene import Pair
 from unmodeled._physics.view import Sim
-from unmodeled._simulate.course import Course
+from unmodeled._simulate.course import Carrying, Course
 from unmodeled._simulate.engine import Engine, stage_of
 from unmodeled._simulate.state import MechanismState
 from unmodeled._simulate.system import System
@@ -117,6 +117,8 @@ class Interpreter:
             if course.feedback:
                 fed = due & (live | (record == course.spans[:, 1] - 1))
                 rows[fed] = course.feedback.rows[record[fed]]
+            if course.carrying:
+                self._carry(course.carrying, step, step <= stop)
             with np.errstate(all="ignore"):
                 if fed_back := bool((rows >= 0).any()):
                     self._before_a_row(course, rows)
@@ -131,6 +133,14 @@ class Interpreter:
                 self.numbers.commit(live)
                 self._apply(live)
                 self._step(live & course.moving)
+
+    def _carry(self, carrying: Carrying, step: int, where: Array) -> None:
+        state, poses = self._engine.state, carrying.poses[:, max(step - 1, 0) // carrying.steps]
+        for (at, dof), pose in zip(carrying.joints, poses.swapaxes(0, 1), strict=True):
+            own = where & ~np.isnan(pose[:, 0])
+            state["qpos"][own, at : at + 7] = pose[own, :7]
+            state["qvel"][own, dof : dof + 6] = np.pad(pose[own, 7:], ((0, 0), (0, 3)))
+        self._engine.moved()
 
     def _before_a_row(self, course: Course, rows: Array) -> None:
         feedback, (sims,) = course.feedback, np.nonzero(rows >= 0)

@@ -19,6 +19,7 @@ from unmodeled._simulate.native import (
     integers,
     outlined,
 )
+from unmodeled._simulate.rest_kernel import carry, count_calm, is_asleep
 from unmodeled._simulate.tangent_kernel import follow
 from unmodeled._simulate.tape_kernel import (
     NONE,
@@ -166,12 +167,14 @@ def _rollout(m: int, d: int, leader: int, job: Any) -> None:
         if row >= 0:
             _before_a_row(m, d, job, lead, row)
             done = NONE
+        if lead.carried and carry(d, job, lead, step):
+            done = NONE
         while sim >= 0:
             run = _run_of(job, sim)
             _sample(job, run, step)
             if sim == leader:
                 if integers(job.input_writes)[0] and write(m, d, job, lead, job.input_writes):
-                    done = NONE
+                    done, lead.calm = NONE, 0
                 done = compute(m, d, job, done, job.observe_stage if due else job.step_stage)
             load(job.step_loads, run.registers, lead.addresses)
             play(job.stepping, run.registers, job.rings, sim)
@@ -195,11 +198,14 @@ def _rollout(m: int, d: int, leader: int, job: Any) -> None:
             sim = run.follower
         if step == limit:
             break
-        if lead.moving:
+        if not lead.moving:
+            if integers(job.writes)[0] and write(m, d, job, lead, job.writes):
+                done = NONE
+        elif not (job.steps_to_sleep and is_asleep(job, lead)):
             advance(m, d, job, lead, done)
             done, failed = NONE, _has_warned(d, job)
-        elif integers(job.writes)[0] and write(m, d, job, lead, job.writes):
-            done = NONE
+            if job.steps_to_sleep:
+                count_calm(d, job, lead, step)
         step, record = step + 1, record + due
 
     sim = leader

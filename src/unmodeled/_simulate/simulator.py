@@ -97,18 +97,6 @@ class Simulator:
         course = self._holding(inputs, steps, moving, ())
         self.run_part(course, 0, course.stop)
 
-    def step_engine(self, steps: int, where: Array) -> None:
-        """Move the engine alone on, under the effects that the mechanisms last had."""
-        self._hand_over()
-        self._step_bare(steps, where)
-        if not self._interpreter:
-            self.engine.change({})
-
-    def _hand_over(self) -> None:
-        """Give the engine's own model the welds and the changed values that the state has."""
-        self.engine.hold(self.state.welds)
-        self.engine.change(self.state.parts["changes"] if self.state.ticks.any() else {})
-
     def _step_bare(self, steps: int, where: Array) -> None:
         course = self._holding(np.zeros((0, self.size)), steps, where, (), own=False)
         self._play(self._loop(_bare(self.system.scene), ()), course, 0, steps * where)

@@ -1,6 +1,6 @@
 """The state of simulations: how it starts, what mechanisms keep of it, and snapshots of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,6 +46,19 @@ class Snapshot:
             for name, part in self.parts.items()
         }
         return Snapshot(parts, self.dt)
+
+    @classmethod
+    def joined(cls, snapshots: Sequence["Snapshot"]) -> "Snapshot":
+        """Of one system. State that some have not used yet is zero in those."""
+        parts: dict[str, dict[Any, Array]] = {name: {} for name in snapshots[0].parts}
+        for name, part in parts.items():
+            for key, like in {k: v for s in snapshots for k, v in s.parts[name].items()}.items():
+                own = (
+                    s.parts[name][key] if key in s.parts[name] else np.zeros((*like.shape[:-1], len(s)))
+                    for s in snapshots
+                )
+                part[key] = np.concatenate([*own], axis=-1)
+        return cls(parts, snapshots[0].dt)
 
 
 class MechanismState:

@@ -31,6 +31,9 @@ JOB = struct(
     "knots values smooth curves input_count smooth_count first_input "
     # The steps to record, each simulation's `RUN`, the most steps in a call, and a `FEEDBACK` or 0.
     "records runs most feedback "
+    # A table of the free joints that may be carried, the steps for which each pose holds, and the
+    # steps at rest after which the engine sleeps, or 0.
+    "carriers steps_of_a_pose steps_to_sleep "
     # The engine: sizes, offsets in MjData, whether it can take a step in halves, and functions.
     "nq nv na nsensordata state_kind qpos qvel act sensordata warnings first_warning warning_count "
     f"splits {FUNCTIONS}"
@@ -44,8 +47,10 @@ RUN = struct(
     "registers addresses output engine_state sensed tangent "
     # For a feedback: its nudge, where the shock and the state of row 0 would be, and spare space.
     "nudge shocks states scratch "
+    # The poses of what is carried, or 0, and the steps for which all else has been at rest.
+    "carried calm "
     # Threads write to different runs, which must not share a line of the processor's cache.
-    "_0 _1 _2"
+    "_0"
 )
 job_at, run_at = record_at(JOB), record_at(RUN)
 RUN_BYTES = RUN.itemsize

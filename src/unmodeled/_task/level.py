@@ -20,14 +20,14 @@ RAW = "apply"
 TICK = STEP / 4
 
 
-class Cue(NamedTuple):
+class Step(NamedTuple):
     """A skill in an outline, and the objects that it may be aimed at. With none, any will do."""
 
     skill: str
     objects: tuple[str, ...] = ()
 
 
-Outline = tuple[tuple[Cue, ...], ...]
+Outline = tuple[tuple[Step, ...], ...]
 """The skills of a plan in order, in parts of which any may be left out. Arguments are free."""
 
 
@@ -39,7 +39,7 @@ class Level:
     scene's MJCF without the arm. Its poses, and the values in `readings`, say only roughly how
     the level starts. `noise` has each noisy channel's sigma; the arm's joints are exact.
     With raw inputs, the channels of the scene that are measured are those in `noise`.
-    The robot feels, and a sketch moves its fingertips, every `tick` seconds.
+    The robot feels every `tick` seconds.
     """
 
     name: str
@@ -64,18 +64,7 @@ class Level:
     def things(self) -> tuple[Thing, ...]:
         return self.cell.things if self.cell else ()
 
-    @property
-    def remote(self) -> bool:
-        """Whether the arm works only switches, and may touch no thing."""
-        return bool(self.cell and not self.cell.touchable)
-
-    @property
-    def steered(self) -> bool:
-        """Whether it is remote, and what any switch does can be ended or answered by another."""
-        switches = self.cell.switches if self.cell else ()
-        return self.remote and all(switch.kind != "latch" for switch in switches)
-
-    @property
+    @cached_property
     def offers(self) -> tuple[Offer, ...]:
         """Every call that may be made."""
         return skills.offers(self.cell) if self.cell else (Offer(RAW, (), self.inputs),)
@@ -88,7 +77,7 @@ class Level:
         found = (resolve(name, compiled(self.bare_scene).names) for name in self.noise)
         return tuple(c for c in found if c and c.role not in ("input", "reading"))
 
-    @property
+    @cached_property
     def bare_channels(self) -> tuple[Channel, ...]:
         """The channels that remain without the arm: switches or raw inputs, poses and readings."""
         found = [Channel(s.name, "input") for s in self.cell.switches] if self.cell else []
@@ -115,16 +104,32 @@ class Level:
         return (*arm.CONTROLS, *self.bare_channels, *arm.JOINTS)
 
     @property
+    def fingertips(self) -> tuple[Channel, ...]:
+        """The inputs that stand in for the arm in a model, where it may push."""
+        return arm.FINGERTIP_POSE if self.cell and "push" in self.cell.skills else ()
+
+    @property
+    def model_scene(self) -> Scene:
+        """The base scene as models have it: without the arm, but with any fingertips."""
+        if self.bare_scene is None:
+            return _no_scene()
+        return compiled(_with_fingertips(self.bare_scene) if self.fingertips else self.bare_scene)
+
+    @property
     def stepping(self) -> Stepping:
         return Stepping(STEP if self.bare_scene is None else self.tick)
 
-    def system(self, program: Program, *, with_arm: bool = False) -> System:
-        """`program` in the base scene. A level's scenes are compiled once."""
-        if self.bare_scene is None:
-            return System(_no_scene(), program, self.channels, self.stepping)
-        if with_arm and self.cell:
-            return System(compiled(self.scene, arm.KEYFRAME), program, self.channels, self.stepping)
-        return System(compiled(self.bare_scene), program, self.bare_channels, self.stepping)
+    def system(self, program: Program, stepping: Stepping | None = None) -> System:
+        """`program` in the base scene without the arm."""
+        channels = self.bare_channels + self.fingertips
+        return _system(self.model_scene, program, channels, stepping or self.stepping)
+
+    def with_arm(self, program: Program, stepping: Stepping | None = None) -> System:
+        """Likewise with it, if there is one."""
+        if not (self.cell and self.scene):
+            return self.system(program, stepping)
+        stepping = replace(stepping or self.stepping, interval=self.tick)
+        return _system(compiled(self.scene, arm.KEYFRAME), program, self.channels, stepping)
 
 
 def pose_noise(things: tuple[Thing, ...], metres: float, radians: float) -> dict[str, float]:
@@ -142,6 +147,8 @@ def compiled(mjcf: str, keyframe: str = "") -> Scene:
     return Scene.from_xml(mjcf, keyframe)
 
 
-# Logs are screened together only if they share one scene.
+# Scenes and systems are compared by identity, and what is compiled for them is kept by that.
 _no_scene = cache(Scene.absent)
 _with_arm = lru_cache(maxsize=32)(arm.with_arm)
+_with_fingertips = lru_cache(maxsize=32)(arm.with_fingertips)
+_system = lru_cache(maxsize=16)(System)

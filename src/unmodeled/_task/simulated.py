@@ -123,7 +123,7 @@ class SimulatedWorld:
     def _start(self) -> None:
         task = self._tasks[self._index]
         self._episodes += 1
-        self._stage = Stage(task.level, task.program, task.values, 1, start=task.start)
+        self._stage = Stage(task.level, task.level.with_arm(task.program), task.values, 1, start=task.start)
         self._recorder = Recorder(task.level, name := f"{task.level.name}-episode-{self._episodes}")
         self._true_rows = self.truth[name] = []
         self._record(None)
@@ -132,7 +132,7 @@ class SimulatedWorld:
         stage, step = self._stage, sum(self._steps)
         if stage.sim.failed[0]:
             raise RuntimeError(f"the world's simulation blew up at step {step}")
-        solved = bool(stage.judge.solved[0])
+        solved = bool(stage.check.solved[0])
         self._solved[self._index] |= solved
         random = np.random.default_rng([self._seed, self._index, step, 1])
         self._true_rows.append(stage.row[:, 0].copy())

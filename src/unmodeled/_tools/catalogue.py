@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from unmodeled._agent.means import Means
+from unmodeled._agent.ablation import Ablation
 from unmodeled._tools.definition import Field, Tool
 
 
@@ -87,30 +87,30 @@ _WRITING = {"guide", "write_model", "search"}
 _LEARNING = {*_WRITING, "fit", "use_model"}
 
 
-def for_play(means: Means) -> tuple[str, tuple[Tool, ...]]:
+def for_play(ablation: Ablation) -> tuple[str, tuple[Tool, ...]]:
     """The prompt and the tools of an agent that has these means."""
     limits: list[tuple[bool, set[str], str]] = [
         (
-            means.truth,
+            ablation.truth,
             {*_LEARNING, "suggest"},
             "The model in use is the true one, with true values.",
         ),
         (
-            not means.models,
+            not ablation.models,
             {*_LEARNING, "model", "rehearse", "plan", "suggest"},
             "You have no simulator. Work from what you observe, and from your journal.",
         ),
-        (not means.scene, {"scene"}, ""),
+        (not ablation.scene, {"scene"}, ""),
         (
-            means.models and not means.scene,
+            ablation.models and not ablation.scene,
             set(),
             "Your models have no scene, bodies or sites. Every pose channel is a reading, as in "
             'sim.reading("NAME.x"), and every switch is an input. Of the arm\'s skills, only press '
             "and wait can be rehearsed.",
         ),
-        (not means.mechanisms, _WRITING, "`fit` corrects the scene's values, and adds nothing."),
-        (not means.fitting, {"fit"}, "Parameters keep the values that they are written with."),
-        (not means.doubt, set(), "Rehearsals use one value of each parameter."),
+        (not ablation.mechanisms, _WRITING, "`fit` corrects the scene's values, and adds nothing."),
+        (not ablation.fitting, {"fit"}, "Parameters keep the values that they are written with."),
+        (not ablation.doubt, set(), "Rehearsals use one value of each parameter."),
     ]
     lacking = set[str]().union(*(tools for applies, tools, _ in limits if applies))
     notes = [note for applies, _, note in limits if applies and note]

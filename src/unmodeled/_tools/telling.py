@@ -5,7 +5,7 @@ from inspect import getdoc
 
 import numpy as np
 
-from unmodeled._agent.sighting import present_readings, sightings
+from unmodeled._agent.measurements import present_readings, measured_poses
 from unmodeled._physics import rotations
 from unmodeled._physics.scene import Scene
 from unmodeled._robot.calls import Offer
@@ -132,7 +132,7 @@ def _skills(offers: Sequence[Offer]) -> Iterator[str]:
 
 def present(episode: Episode) -> str:
     now, cell, lines = episode.last, episode.level.cell, []
-    for name, seen in sightings(episode).items():
+    for name, seen in measured_poses(episode).items():
         x_axis, _, z_axis = axes = rotations.axes(seen.pose[3:])
         up = int(np.abs(axes[:, 2]).argmax())
         lean = float(np.arccos(min(abs(axes[up, 2]), 1)))

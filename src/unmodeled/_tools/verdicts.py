@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from unmodeled._agent import words
+from unmodeled._agent import narration
 from unmodeled._agent.results import Acted, Rehearsed, Version
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import STEP
@@ -29,7 +29,7 @@ def version(version: Version, *, source: bool = False) -> str:
         doubt = "" if estimate.identified else f", {estimate.note or 'not pinned down'}"
         if given := estimate.given_mass:
             doubt += f": {given.lo:.4g} to {given.hi:.4g} if that is {given.kg:.4g} kg"
-        lines.append(words.parameter(name, estimate) + doubt)
+        lines.append(narration.parameter(name, estimate) + doubt)
     if not version.residuals:
         return "\n".join([*lines, "It has not been held against any log. Use `fit`."])
     worst = sorted(version.residuals, key=lambda residual: -residual.sigmas)[:_MOST_LOGS]
@@ -42,11 +42,13 @@ def version(version: Version, *, source: bool = False) -> str:
     if version.explained:
         return "\n".join([*lines, _TRIED_ONLY])
     advice = "Look at those rows with `history`, and change the law or its guesses."
-    return "\n".join([*lines, advice if version.glaring else "That is close, and may be enough."])
+    return "\n".join([*lines, advice if worst[0].large else "That is close, and may be enough."])
 
 
 def rehearsed(plan: Rehearsed, now: Mapping[str, float], noise: Mapping[str, float]) -> str:
     lines = [f"The chance of reaching the goal is {plan.chance:.0%}, in about {plan.steps} steps."]
+    if plan.share > plan.chance:
+        lines = [f"It takes about {plan.steps} steps. {narration.unclaimed(plan)}"]
     lines += [f"In {share:.0%} of the draws, {why}." for why, share in plan.failures.items()]
     ends = [
         f"  {name} {median:.3f} ({lo:.3f} to {hi:.3f})"
@@ -66,8 +68,6 @@ def acted(acted: Acted, asked: Sequence[Call], first_step: int, watched: bool) -
         lines.append(f"Call {acted.done}, {asked[acted.done - 1]}, failed: {acted.failure}.")
     if watched and (acted.solved or acted.surprise):
         lines.append("It was watched, so it stopped at the goal or at the model's first mistake.")
-    if acted.alarm:
-        lines.append(f"It was cut short because {acted.alarm} changed.")
     if rest := asked[acted.done :]:
         lines.append(f"Not made: {calls.written(rest)}")
     if surprise := acted.surprise:

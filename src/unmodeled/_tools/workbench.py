@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import unmodeled._simulate.preload  # noqa: F401
-from unmodeled._agent import words, written
-from unmodeled._agent.journal import Entry
-from unmodeled._agent.means import Means
+from unmodeled._agent import narration, written
+from unmodeled._agent.event_log import Entry
+from unmodeled._agent.ablation import Ablation
 from unmodeled._agent.results import version_from_json
-from unmodeled._agent.roster import toolbox_for
+from unmodeled._agent.registry import toolbox_for
 from unmodeled._contain.child import Link
 from unmodeled._errors import InputError
 from unmodeled._estimate.belief import Hypothesis
@@ -74,21 +74,21 @@ class Workbench:
         pushes: Sequence[tuple[Episode, Call]],
         saved: Sequence[Mapping[str, Any]],
         present: int,
-        means: Means,
+        ablation: Ablation,
         truth: tuple[str, Mapping[str, float]] | None,
     ) -> None:
         rollout_callback()  # Compiling must not count toward a call's time limit.
         self._link, self._rng, self._told = link, np.random.default_rng(len(saved)), False
         self._tools = tools = toolbox_for(
-            *(means, _RemoteWorld(link), len(saved)),
+            *(ablation, _RemoteWorld(link), len(saved)),
             start_from=Program.from_source(truth[0]) if truth else None,
             known=truth[1] if truth else None,
             narrator=self._tell,
         )
         for episode in episodes:
-            tools.notebook.keep(episode)
+            tools.experience.keep(episode)
         for past, call in pushes:
-            tools.notebook.expect(past, call)
+            tools.experience.expect(past, call)
         for each in saved[1:]:
             belief, version = each["belief"], version_from_json(each)
             draws = {name: np.array(values) for name, values in belief["draws"].items()}
@@ -150,7 +150,7 @@ class Workbench:
         version = tools.models.add(guessed, source)
         tools.journal.tell("model", words.version(version, "as it was written."))
         names = ", ".join(version.mechanisms) or "no mechanism"
-        until = " until you `fit`" * tools.means.fitting
+        until = " until you `fit`" * tools.ablation.fitting
         return f"Model {version.number} is in use, with {names}. Its guesses stand{until}."
 
     def use_model(self, version: int) -> str:

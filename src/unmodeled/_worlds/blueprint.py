@@ -10,7 +10,7 @@ from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._simulate.state import Start
-from unmodeled._task.rehearsal import Rehearsal, rehearse
+from unmodeled._task.rollouts import Rollouts, roll_out
 from unmodeled._task.simulated import SimulatedWorld, Task
 from unmodeled._task.world import World
 from unmodeled._worlds.vetting import vetted
@@ -52,15 +52,15 @@ def constants(program: Program) -> dict[str, float]:
     return {name: parameter.value for name, parameter in program.parameters.items()}
 
 
-def sketched(task: Task, plans: Sequence[Sequence[Call]], start: Start | None = None) -> Rehearsal:
+def sketched(task: Task, plans: Sequence[Sequence[Call]], start: Start | None = None) -> Rollouts:
     """Some plans under the true physics, without the arm."""
     start = start or task.start
-    return rehearse(task.level, task.program, task.values, plans, start=start, sketch=True)
+    return roll_out(task.level, task.program, task.values, plans, start=start, kinematic=True)
 
 
 def borne_out(task: Task, plan: Sequence[Call]) -> Task | None:
     """`task` with this solution, if the real arm solves it so."""
-    played = rehearse(task.level, task.program, task.values, [plan], start=task.start)
+    played = roll_out(task.level, task.program, task.values, [plan], start=task.start)
     return replace(task, solution=tuple(plan)) if played.success[0] else None
 
 

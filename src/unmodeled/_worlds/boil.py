@@ -9,7 +9,7 @@ from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import STEP, Cell, Region, Switch, Thing
 from unmodeled._task.conditions import Beyond, Condition
 from unmodeled._task.goal import Goal
-from unmodeled._task.level import Cue, Level, Outline, pose_noise
+from unmodeled._task.level import Step, Level, Outline, pose_noise
 from unmodeled._task.simulated import Task
 from unmodeled._worlds.blueprint import Blueprint, borne_out, constants, varied
 from unmodeled._worlds.tabletop import BASE, FACING, nudged, placed, resting, tabletop
@@ -140,13 +140,13 @@ def level(name: str, count: int, x: float, heading: float) -> Level:
 
 
 def _outline(jugs: Sequence[str]) -> Outline:
-    def visit(jug: str, region: str, switch: str) -> tuple[Cue, ...]:
-        press = Cue("press", (switch,))
-        return Cue("pick", (jug,)), Cue("place", (region,)), press, Cue("wait"), press
+    def visit(jug: str, region: str, switch: str) -> tuple[Step, ...]:
+        press = Step("press", (switch,))
+        return Step("pick", (jug,)), Step("place", (region,)), press, Step("wait"), press
 
     parts = []
     for before, jug in zip([None, *jugs], jugs, strict=False):
-        clearing = (Cue("pick", (before,)), Cue("place", ("counter",))) if before else ()
+        clearing = (Step("pick", (before,)), Step("place", ("counter",))) if before else ()
         parts += [visit(jug, "sink", "faucet"), (*clearing, *visit(jug, "stove", "burner"))]
     return tuple(parts)
 

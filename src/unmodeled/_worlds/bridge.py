@@ -10,7 +10,7 @@ from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import STEP, Cell, Region, Thing
 from unmodeled._task.conditions import Condition, InLine, Still, Vertical, Within
 from unmodeled._task.goal import Goal
-from unmodeled._task.level import Cue, Level, Outline, pose_noise
+from unmodeled._task.level import Step, Level, Outline, pose_noise
 from unmodeled._task.simulated import Task
 from unmodeled._types import Array
 from unmodeled._worlds.blueprint import Blueprint, borne_out, constants, varied
@@ -157,21 +157,21 @@ def level(name: str, count: int) -> Level:
 
 
 def _outline(spans: Sequence[str]) -> Outline:
-    bench, wait = Cue("place", ("bench",)), Cue("wait")
+    bench, wait = Step("place", ("bench",)), Step("wait")
     joints = (
         (
-            Cue("pick", ("bottle",)),
-            Cue("move_to", (a,)),
+            Step("pick", ("bottle",)),
+            Step("move_to", (a,)),
             wait,
             bench,
-            Cue("pick", (b,)),
+            Step("pick", (b,)),
             bench,
             wait,
         )
         for a, b in pairwise(spans)
     )
-    legs = ((Cue("pick", (leg,)), Cue("place", ("banks",))) for leg in LEGS)
-    return (*joints, *legs, (Cue("pick", tuple(spans)), Cue("place", ("deck",)), wait))
+    legs = ((Step("pick", (leg,)), Step("place", ("banks",))) for leg in LEGS)
+    return (*joints, *legs, (Step("pick", tuple(spans)), Step("place", ("deck",)), wait))
 
 
 def plan_for(count: int, first: Array) -> tuple[Call, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import Cell, Region, Thing
-from unmodeled._task.chains import chain
+from unmodeled._worlds.chains import chain
 from unmodeled._task.conditions import Enough, Not, Vertical, Within
 from unmodeled._task.goal import Cause, Goal
 from unmodeled._task.level import Level, pose_noise

@@ -13,7 +13,7 @@ from unmodeled._simulate.state import Start
 from unmodeled._task.conditions import Not, Still, Vertical, Within
 from unmodeled._task.goal import Cause, Goal
 from unmodeled._task.level import Level, pose_noise
-from unmodeled._task.rehearsal import Rehearsal, rehearse
+from unmodeled._task.rollouts import Rollouts, roll_out
 from unmodeled._task.simulated import Task
 from unmodeled._worlds.blueprint import Blueprint, varied
 from unmodeled._worlds.tabletop import tabletop
@@ -121,10 +121,10 @@ def level(name: str, target: str, distance: float, random: np.random.Generator) 
     return Level(name, name == "test", goal, pose_noise(things, 0.003, 0.02), scene, cell)
 
 
-def gust(task: Task, stands: Sequence[Stand]) -> Rehearsal:
+def gust(task: Task, stands: Sequence[Stand]) -> Rollouts:
     """One gust on each arrangement, without the arm."""
     plans, start = [GUST] * len(stands), standing(stands)
-    return rehearse(task.level, task.program, task.values, plans, start=start, sketch=True)
+    return roll_out(task.level, task.program, task.values, plans, start=start, kinematic=True)
 
 
 def standing(stands: Sequence[Stand]) -> Start:
@@ -161,7 +161,7 @@ def _solved(task: Task, stands: Sequence[Stand]) -> Task | None:
         return None
     places = np.array([[x for x, _, _ in stand.values()] for stand in works])
     plan = plan_for(works[int(np.linalg.norm(places - places.mean(axis=0), axis=1).argmin())])
-    if not rehearse(task.level, task.program, task.values, [plan], start=task.start).success[0]:
+    if not roll_out(task.level, task.program, task.values, [plan], start=task.start).success[0]:
         return None
-    in_base_scene = rehearse(task.level, Program.from_source(), {}, [plan], sketch=True)
+    in_base_scene = roll_out(task.level, Program.from_source(), {}, [plan], kinematic=True)
     return None if in_base_scene.success[0] else replace(task, solution=plan)

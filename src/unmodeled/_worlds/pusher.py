@@ -77,13 +77,13 @@ def level(name: str, start: Array, target: Array) -> Level:
 def _solved(name: str, state: Array, target: Array, values: Mapping[str, float]) -> Task | None:
     told, none = level(name, state, target), np.zeros((1, 0))
     start = Start(none, none, dict(zip(_READINGS, state[:, None], strict=True)))
-    stage, plan = Stage(told, PHYSICS, values, 1, start=start), []
+    stage, plan = Stage(told, told.system(PHYSICS), values, 1, start=start), []
     for _ in range(_MOST_STEPS):
         puck, pusher = stage.row[-4:, 0].reshape(2, 2)
         move = _steer(puck, pusher, target, values)
         plan.append(Call(RAW, (), tuple(move.tolist())))
         stage.step(np.ones(1, bool), move[:, None])
-        if stage.judge.solved[0]:
+        if stage.check.solved[0]:
             return Task(told, PHYSICS, values, start, tuple(plan))
     return None
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
-from unmodeled._agent.roster import AGENTS
+from unmodeled._agent.registry import AGENTS
 from unmodeled._api.bench.cluster import play_on_ray
 from unmodeled._api.bench.jobs import FORMAT, Job, Row, code_version, read_row
 from unmodeled._api.bench.local import play_here

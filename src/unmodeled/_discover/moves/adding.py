@@ -16,7 +16,7 @@ from unmodeled._discover.shapes import LIMITS, RIPPLES
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Structure, Term, price
 
-_MOST_CARRIERS = 3
+_MOST_CARRIERS = 4
 
 
 def additions(

@@ -9,6 +9,7 @@ from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Effect, Port
 from unmodeled._discover.vocabulary.bodies import of_bodies
 from unmodeled._discover.vocabulary.joints import of_commands, of_joints
+from unmodeled._discover.vocabulary.placed import of_placed_bodies
 from unmodeled._discover.vocabulary.readings import of_readings, of_sensors
 from unmodeled._discover.vocabulary.survey import Survey
 from unmodeled._discover.words import listed, literal
@@ -18,7 +19,7 @@ from unmodeled._logs.log import Channel
 class Vocabulary(Survey):
     @cached_property
     def slots(self) -> list[Slot]:
-        kinds = (of_bodies, of_joints, of_commands, of_readings, of_sensors)
+        kinds = (of_bodies, of_joints, of_commands, of_readings, of_placed_bodies, of_sensors)
         prompt = {"commands": "report", "sensors": "command"}.get(self.data.late)
         found = (slot for kind in kinds for slot in kind(self))
         return [replace(slot, prompt=slot.effect.kind == prompt) for slot in found]

@@ -20,7 +20,7 @@ def of_bodies(survey: Survey) -> Iterator[Slot]:
     kinds = survey.roaming()
     for kind, names in kinds.items():
         yield from _of_body(survey, survey.each(kind), names)
-        for name in names if 1 < len(names) <= MOST_NEIGHBOURS and len(survey.scenes) == 1 else ():
+        for name in filter(survey.in_every_scene, names * (1 < len(names) <= MOST_NEIGHBOURS)):
             yield from _of_body(survey, survey.one("body", name), [name], price=4.5)
     for a, b in combinations_with_replacement(kinds, 2) if len(kinds) <= MOST_NEIGHBOURS else ():
         subject = survey.pairs(a, b)
@@ -69,7 +69,7 @@ def _of_body(
     )
     position = survey.part(subject, "pos", price=0)
     own_axes = [survey.part(subject, each) for each in ("x_axis", "y_axis", "axis")] * turns
-    whereabouts, places = survey.whereabouts(subject)
+    whereabouts, places = survey.whereabouts(subject, names)
     motion = [*whereabouts, *[g.LENGTH(spin)] * turns]
     axes, masses = survey.axes(position), survey.part(subject, "mass")
     given = [
@@ -95,7 +95,7 @@ def _of_body(
         )
         slot.directions = [*ways, *own_axes, velocity, g.HEADING(velocity)]
         slot.places, slot.elements = places, [(form, velocity) for form in VECTOR_ELEMENTS]
-        _add_fields(survey, slot, position, velocity, axes)
+        _add_fields(survey, slot, names, position, velocity, axes)
         slot.directions += [
             g.CROSS(spin, velocity),
             *(g.ACROSS(velocity, a) for a in own_axes),
@@ -144,11 +144,11 @@ def _of_body(
 
 
 def _add_fields(
-    survey: Survey, slot: Slot, position: Expression, velocity: Expression, axes: Sequence[int]
+    survey: Survey, slot: Slot, names: Sequence[str], position: Expression, velocity: Expression, axes: Sequence[int]
 ) -> None:
     """Directions toward and around marked and guessed places, and those of a stream."""
     level = [axis for axis in axes if axis < 2]
-    marked = [survey.part(site, "pos") for site in survey.sites()]
+    marked = [survey.part(site, "pos") for site in survey.landmarks(names)]
     for place in (*marked, *survey.guessed_places(position, axes)):
         slot.lengths[g.TOWARD(position, place)] = length = g.distance(position, place)
         slot.lengths[g.HEADING(g.TOWARD(position, place))] = length

@@ -18,7 +18,8 @@ from unmodeled._physics.scene import stem
 def of_readings(survey: Survey) -> Iterator[Slot]:
     around, places = _surroundings(survey) if survey.readings else ([], [])
     commands = [x for c, x in survey.inputs.items() if c.source][:MOST_NEIGHBOURS] * (not around)
-    states = {c: x for c, x in survey.readings.items() if survey.orders.get(c.key, 1)}
+    readings = {c: x for c, x in survey.readings.items() if c.target not in survey.placed}
+    states = {c: x for c, x in readings.items() if survey.orders.get(c.key, 1)}
     rates = [hidden_rate(c) for c in survey.readings if survey.orders.get(c.key, 1) == 2]
     for channel, value in survey.readings.items():
         subject, order = survey.one("reading", channel.name), survey.orders.get(channel.key, 1)
@@ -35,10 +36,11 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
             value if order else None,
             3 + 3 * bool(order),
         )
-        yield Slot(
-            shown, [*around, *survey.free_inputs, *commands, *others, survey.time], places=places
-        )
-        if not order:
+        owners = [channel.target] if channel.target in survey.placed else survey.placed
+        seen, guessed = _whereabouts(survey, owners)
+        signals = [*around, *seen, *survey.free_inputs, *commands, *others, survey.time]
+        yield Slot(shown, signals, places=[*places, *guessed])
+        if not order or channel not in readings:
             continue
         alike = [
             g.DIFFERENCE(value, x)
@@ -74,15 +76,10 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
 
 def _surroundings(survey: Survey) -> tuple[list[Expression], list[Expression]]:
     """What a reading may turn on: the motion, and the distances between points of readings."""
-    places: list[Expression]
-    signals, places = (
-        [x for name in survey.joints()[:MOST_NEIGHBOURS] for x in survey.joint(name)[1:]],
-        [],
-    )
+    signals = [x for name in survey.joints()[:MOST_NEIGHBOURS] for x in survey.joint(name)[1:]]
     bodies = [name for names in survey.roaming().values() for name in names]
-    for name in bodies[:MOST_NEIGHBOURS] * (len(survey.scenes) == 1):
-        more, guessed = survey.whereabouts(survey.one("body", name))
-        signals, places = signals + more, places + guessed
+    more, places = _whereabouts(survey, bodies)
+    signals += more
     points: dict[str, list[Channel]] = {}
     for channel in survey.readings:
         if (part := channel.name.rpartition("."))[2] in ("x", "y", "z"):
@@ -99,6 +96,12 @@ def _surroundings(survey: Survey) -> tuple[list[Expression], list[Expression]]:
                 for late in (False, True)[a > b :]
             ]
     return signals, places
+
+
+def _whereabouts(survey: Survey, bodies: Sequence[str]) -> tuple[list[Expression], list[Expression]]:
+    names = [*filter(survey.in_every_scene, bodies)][:MOST_NEIGHBOURS]
+    found = [survey.whereabouts(survey.one("body", name), [name]) for name in names]
+    return [x for own, _ in found for x in own], [x for _, own in found for x in own]
 
 
 def _point(

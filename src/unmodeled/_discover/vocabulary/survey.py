@@ -9,13 +9,16 @@ from unmodeled._discover import geometry as g
 from unmodeled._discover.expression import Expression, Signal, Subject
 from unmodeled._discover.samples import Samples
 from unmodeled._discover.words import identifier, literal, product_of_units
+from unmodeled._estimate.tracks import HELD
 from unmodeled._logs.log import EULER, QUATERNION, Channel
 from unmodeled._physics.catalogue import joint_units
 from unmodeled._types import Array
 
-_PLACES, _MOST_SITES, MOST_NEIGHBOURS = 12, 4, 4
+_PLACES, _MOST_SITES, MOST_NEIGHBOURS = 12, 6, 4
 # Motion along an axis counts if it is this share of that along any.
 _MOVES = 0.04
+# What points sideways may act on the ground at some way ahead, as a spout or a lamp does.
+_SIDEWAYS, _SHARES_AHEAD = 0.9, np.linspace(0.02, 0.98, 9)
 _RESERVED = {
     "sim",
     "joint",
@@ -64,7 +67,16 @@ class Survey:
         )
         self._names: dict[str, str] = {}
         self.model = self.scenes[0].model
-        given = {c: self._input(c.name, c.unit) for c in self.data.channels if c.role == "input"}
+        inputs = [c for c in self.data.channels if c.role == "input"]
+        owners = {c: c.key.rpartition(".")[0] for c in inputs}
+        mocap = {name: None for s in self.scenes if s.names for name in s.names.mocap}
+        self.placed = [name for name in mocap if name.casefold() in owners.values()]
+        """The bodies that inputs place, in some scene. Those inputs are no signals of their own."""
+        self.handled = any(c.key.endswith(HELD) for c in inputs)
+        """Measured poses then drive bodies, so the sensors are taken at their word."""
+        taken = {name.casefold() for name in self.placed}
+        inputs = [c for c in inputs if owners[c] not in taken and not c.key.endswith(HELD)]
+        given = {c: self._input(c.name, c.unit) for c in inputs}
         self.inputs = {c: x for c, x in given.items() if np.ptp(samples.of(x))}
         self.free_inputs = [x for c, x in self.inputs.items() if not c.source]
         self.time = Signal("sim.time", "t", "s", "time", price=4.5)()
@@ -83,6 +95,19 @@ class Survey:
                 scene.kind(body) for body in solid.tolist() if body and not scene.moving[body]
             )
         )[:MOST_NEIGHBOURS]
+
+    def in_every_scene(self, body: str) -> bool:
+        return all(scene.names and body in scene.names.bodies for scene in self.scenes)
+
+    def kind_of(self, body: str) -> str:
+        scene = next(s for s in self.scenes if s.names and body in s.names.bodies)
+        return scene.kind(scene.model.body(body).id)
+
+    def landmarks(self, besides: Sequence[str] = ()) -> list[Subject]:
+        """The sites, and the bodies that are placed."""
+        placed = [n for n in self.placed if n not in besides and self.in_every_scene(n)]
+        alone = [n for n in placed if all(len(s.bodies(self.kind_of(n))) == 1 for s in self.scenes)]
+        return [*self.sites(), *(self.one("body", name) for name in alone[:MOST_NEIGHBOURS])]
 
     def may_part(self, a: str, b: str) -> bool:
         """Whether bodies of two kinds belong to different machines."""
@@ -189,7 +214,7 @@ class Survey:
     def sites(self) -> list[Subject]:
         scene, models = self.scenes[0], [scene.model for scene in self.scenes]
         fixed = [
-            self.model.site(i).name for i in np.flatnonzero(~scene.moving[self.model.site_bodyid])
+            self.model.site(i).name for i in np.flatnonzero(~scene.origin.moving[self.model.site_bodyid])
         ]
         shared = (
             n
@@ -216,22 +241,28 @@ class Survey:
             else []
         )
 
-    def whereabouts(self, subject: Subject) -> tuple[list[Expression], list[Expression]]:
-        """Signals of where a body is and how fast it goes, and its distances to guessed places."""
+    def whereabouts(
+        self, subject: Subject, names: Sequence[str]
+    ) -> tuple[list[Expression], list[Expression]]:
+        """Signals of where some bodies are and how fast they go, and distances to guessed places."""
         position = self.part(subject, "pos", price=0)
         axes = self.axes(position)
         signals = [self.part(subject, name) for name in ("speed", *("xyz"[i] for i in axes))]
-        for site in self.sites() if axes else ():
-            offset, axis = (
-                g.TOWARD(self.part(site, "pos"), position),
-                self.part(site, "axis", price=0),
-            )
-            signals += [g.distance(position, self.part(site, "pos"))]
+        # What is put down is mostly put on the ground, so a place needs no height of its own.
+        level = [axis for axis in axes if axis < 2 or not {*names} <= {*self.placed}]
+        guesses = [g.distance(position, place) for place in self.guessed_places(position, level)]
+        for mark in self.landmarks(names) if axes else ():
+            place, axis = self.part(mark, "pos"), self.part(mark, "axis", price=0)
+            offset, way = g.TOWARD(place, position), self.samples.of(axis)
+            signals += [g.distance(position, place)]
             signals += [g.LENGTH(g.ACROSS(offset, axis))] * (len(axes) > 1)
-            signals += [g.ALONG(offset, axis)] * bool(np.abs(self.samples.of(axis)).max() < 0.999)
-        return signals, [
-            g.distance(position, place) for place in self.guessed_places(position, axes)
-        ]
+            signals += [g.ALONG(offset, axis)] * bool(np.abs(way).max() < 0.999)
+            if np.abs(way[2]).max() < _SIDEWAYS and len(axes) > 1:
+                reaches = np.quantile(self.samples.of(g.ALONG(offset, axis)), _SHARES_AHEAD)
+                for reach in np.unique(reaches.round(2)).tolist():
+                    under = g.TOWARD(g.AHEAD(place, axis, at=[reach]), position)
+                    guesses.append(g.LENGTH(g.ACROSS(under, g.AXES[2])))
+        return signals, guesses
 
     def owned(self, subject: Subject, names: Sequence[str], index: int = 0) -> list[Expression]:
         """The readings that each of several bodies has."""
@@ -285,9 +316,9 @@ class Survey:
         plain = [
             c
             for c in self.data.measured
-            if c.role != "reading" and c.part not in (*QUATERNION, *EULER)
+            if c.role != "reading" and c.part not in (*QUATERNION, *EULER) and not self.handled
         ]
-        return plain, [c for c in self.readings if self.orders.get(c.key, 1)]
+        return plain, [c for c in self.readings if self.orders.get(c.key, 1) and not self.handled]
 
 
 def as_tuple(names: Iterator[str]) -> str:

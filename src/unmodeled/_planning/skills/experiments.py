@@ -1,109 +1,116 @@
-"""The trial that should teach most for its steps."""
+"""The trial that should teach most for its steps: by coverage, and by the draws' disagreement."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from unmodeled._planning.skills.drafts import Drafter
-from unmodeled._planning.skills.evolve import Objective, Round, Search
-from unmodeled._planning.skills.motion import Motion
-from unmodeled._planning.skills.outlook import Outlook
-from unmodeled._planning.skills.probes import lined_up
+from unmodeled._planning.skills.beam import Beam, Judged
+from unmodeled._planning.skills.belief_state import BeliefState
+from unmodeled._planning.skills.facts import STRIDE, Fact, Facts
+from unmodeled._planning.skills.samplers import WAIT, clipped
+from unmodeled._planning.skills.variation import Plan, Variation, calls_of
 from unmodeled._robot.calls import Call
-from unmodeled._task.features import Features
-from unmodeled._task.rehearsal import Rehearsal
+from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
 
-# A draw that is this many sigmas from the rest is told apart, and being farther teaches no more.
-_TOLD_APART = 3.0
-_NATS_FOR_A_NEW_OBJECT = 15.0
-# Thinking about a trial costs too, so a short one is charged as if it had this many steps more.
-_OVERHEAD = 300
-_A_LITTLE_BEYOND = {False: 0.05, True: 0.6}
+Coverage = Counter[tuple[str, str]]
+"""The rows for which each fact about the state has held beside each fact about the inputs."""
+_ROWS_TO_SHOW = 18
+"""So many rows of a situation show most of what it has to show."""
+_ROUNDS, _CHILDREN, _FINALISTS, _DRAWS = 5, 80, 10, 8
+_STEPS_OF_A_TRIAL, _FOR_A_NAT, _SECONDS_TO_SEE = 0.06, 0.15, 2.5
+"""What a trial costs beyond its own steps, as a share of the budget. What a nat is worth."""
 
-# No fit can follow a trial whose course turns on errors that are too small to measure. It is worth
-# little if two placements, this share of their range either way, end so many sigmas apart.
-_UNSEEN, _FICKLE = 0.005, 6.0
 
-_WITH_SKILLS = (
-    Round(70, 4, 10, scale=0.15, fresh=0.6, restructure=0.2, jitter=_UNSEEN, twins=True),
-    Round(20, 8, 4, scale=0.06, jitter=_UNSEEN, twins=True),
-    Round(4, 24, 1, jitter=_UNSEEN, twins=True),
-)
-_RAW = (Round(100, 12, 12, 0.15, fresh=0.2, restructure=0.3, jitter=_UNSEEN / 5, twins=True),) * 6
-_LONGEST_RAW = 14
+class Trial(NamedTuple):
+    """`novelty` is the weight of what it newly covers, and `situation` the chief part of that."""
+
+    calls: tuple[Call, ...]
+    novelty: float
+    situation: str
+    nats: float
+
+    @property
+    def is_novel(self) -> bool:
+        """Whether it was chosen more for what it covers than for what the draws disagree on."""
+        return self.novelty > _FOR_A_NAT * self.nats
+
+
+def situations(
+    facts: Facts, values: Mapping[str, Array], touched: Array
+) -> tuple[list[Fact], list[Fact], Array]:
+    """The facts about state and inputs, and the rows (n, state, inputs) for which each pair holds."""
+    values, touched = {name: own[::STRIDE] for name, own in values.items()}, touched[:, ::STRIDE]
+    live = np.isfinite(next(iter(values.values())))
+    inputs = [Fact("", 1.0, live), *facts.inputs(values)]
+    merged = {"": Fact("", 3.0, live)} | {f.name: f._replace(weight=f.weight / 8) for f in inputs[1:]}
+    for kind in (facts.changes, facts.places, facts.ground):
+        for fact in kind(values, touched):
+            holds = fact.holds | (merged[fact.name].holds if fact.name in merged else False)
+            merged[fact.name] = fact._replace(holds=holds)
+    state = [*merged.values()]
+    tables = (np.array([fact.holds & live for fact in own], np.float32).T for own in (state, inputs))
+    return state, inputs, STRIDE * (next(tables).mT @ next(tables))
+
+
+def covered(facts: Facts, values: Mapping[str, Array], touched: Array) -> Coverage:
+    """By one episode, whose channels are (rows, 1)."""
+    state, inputs, (rows,) = situations(facts, values, touched)
+    pairs = zip(*np.nonzero(rows), strict=True)
+    return Counter({(state[i].name, inputs[j].name): int(rows[i, j]) for i, j in pairs})
 
 
 def find_experiment(
-    outlook: Outlook, rng: np.random.Generator, unmoved: Collection[str] = ()
-) -> tuple[Call, ...]:
-    """`outlook` should have one state, so that its draws differ only in their parameters.
+    belief: BeliefState,
+    variation: Variation,
+    coverage: Coverage,
+    budget: int,
+) -> Trial:
+    """`budget` is the run's, in steps."""
+    facts = Facts(belief.level, {name: own[0] for name, own in belief.past.columns.items()})
+    overhead, found = _STEPS_OF_A_TRIAL * min(budget, 3000), dict[Plan, tuple[float, str, int]]()
 
-    Draws cannot show a mechanism that is missing, so stirring the `unmoved` objects counts too.
-    """
-    past = outlook.past
-    drafter = Drafter(past, len(past.level.things) + 1 if past.level.cell else _LONGEST_RAW, rng)
-    cell = past.level.cell
-    switches = [switch.name for switch in cell.switches if switch.usable] if cell else []
-    probes = [lined_up(past, switch, turn, rng) for switch in switches for turn in range(6)]
-    seeds = [drafter.read(probe) for probe in probes if probe]
-    worth = _worth(outlook, unmoved)
-    search = Search(outlook, drafter, worth, rng, seeds)
-    first, *later = _WITH_SKILLS if past.level.cell else _RAW
-    for round_ in (replace(first, fresh=first.fresh if seeds else 1), *later):
-        search.run(round_)
-    return drafter.calls(search.drafts[0])
+    def judged(rollouts: Rollouts, plans: Sequence[Plan], *_: Array) -> Judged:
+        values = {c.name: own for c, own in zip(rollouts.channels, rollouts.values, strict=True)}
+        state, inputs, rows = situations(facts, values, rollouts.touched)
+        seen = np.array([[coverage[a.name, b.name] for b in inputs] for a in state])
+        weights = np.outer(*([fact.weight for fact in own] for own in (state, inputs)))
+        weights[0, 0] = 0
+        gains = weights * np.exp(-seen / _ROWS_TO_SHOW) * -np.expm1(-rows / _ROWS_TO_SHOW)
+        made = []
+        for plan, own, steps in zip(plans, gains, rollouts.steps.tolist(), strict=True):
+            i, j = np.unravel_index(own.argmax(), own.shape)
+            chief = " and ".join(dict.fromkeys(filter(None, (state[i].name, inputs[j].name))))
+            found[plan] = float(own.sum()), chief, steps
+            made.append(frozenset(state[i].name for i in np.flatnonzero(rows[len(made), :, 0])))
+        scores = (gains.sum(axis=(1, 2)) + 0.01) / (rollouts.steps + overhead) * overhead
+        failed = [bool(why) for why in rollouts.failures]
+        return Judged(np.where(failed, -np.inf, scores), made, [found[plan][1] for plan in plans])
 
-
-def information(features: Features, rehearsal: Rehearsal, draws: int) -> Array:
-    """For each plan, the nats that its log would give if its draws' paths were Gaussian."""
-    return _nats(_paths(features, rehearsal, draws))
-
-
-def _paths(features: Features, rehearsal: Rehearsal, draws: int) -> Array:
-    """(features, rows, plans, draws), with NaN where the arm has a hand in it."""
-    paths = features.of(rehearsal.channels, rehearsal.values)
-    paths[features.handled(rehearsal.touched)] = np.nan
-    return paths.reshape(*paths.shape[:2], -1, draws)
-
-
-def _nats(paths: Array) -> Array:
-    draws = paths.shape[-1]
-    paths = paths.reshape(-1, *paths.shape[2:]).transpose(1, 2, 0)
-    apart = np.nan_to_num(paths - paths.mean(axis=1, keepdims=True))
-    apart = _TOLD_APART * np.tanh(apart / _TOLD_APART)
-    spread = apart @ apart.transpose(0, 2, 1) / max(draws - 1, 1)
-    return np.linalg.slogdet(np.eye(draws) + spread)[1] / 2
-
-
-def _steadiness(rehearsal: Rehearsal, paths: Array) -> Array:
-    """For each plan, 1 if twins end alike, and less the farther apart they end."""
-    flat = paths.reshape(*paths.shape[:2], -1)
-    ends = flat[:, rehearsal.steps, np.arange(flat.shape[-1])].reshape(-1, *paths.shape[2:])
-    apart = np.nan_to_num(np.abs(np.subtract(*np.split(ends, 2, axis=-1)))).max(axis=0)
-    return np.mean(1 / (1 + (apart / _FICKLE) ** 2), axis=-1) ** 2
+    offer = variation.sampler.offers.get((WAIT, ()))
+    tail = (clipped(offer, [_SECONDS_TO_SEE]),) if offer else ()
+    beam = Beam(belief, variation, judged, tail, whole=True)
+    for _ in range(_ROUNDS):
+        beam.grow(_CHILDREN)
+    nodes = beam.nodes[: _FINALISTS // 2] + beam.nodes[_FINALISTS // 2 :: 4]
+    plans = [node.plan for node in nodes[:_FINALISTS]] or [*found][:1]
+    trials = [(*calls_of(plan), *tail) for plan in plans]
+    nats = _information(belief, trials)
+    gains, _, steps = zip(*(found[plan] for plan in plans), strict=True)
+    at = int(np.argmax((np.array(gains) + _FOR_A_NAT * nats) / (np.array(steps) + overhead)))
+    return Trial(trials[at], *found[plans[at]][:2], float(nats[at]))
 
 
-def _worth(outlook: Outlook, unmoved: Collection[str]) -> Objective:
-    features, armed = outlook.features, bool(outlook.past.level.cell)
-
-    def score(rehearsal: Rehearsal, draws: int) -> Array:
-        def mean(values: Array) -> Array:
-            return values.reshape(-1, draws).mean(axis=1)
-
-        motion, paths = Motion(features, rehearsal), _paths(features, rehearsal, draws)
-        nats = _nats(paths[..., : draws // 2])
-        for name in unmoved:
-            nearness = motion.nearness([name])
-            # Staying to the end gives a contact that the model lacks more chances to show.
-            last = nearness[rehearsal.steps, np.arange(len(rehearsal.steps))]
-            lingering = nearness.sum(axis=0) / len(nearness) + 3 * last**2
-            stirred = motion.moved[name] + nearness.max(axis=0) / 2 + lingering
-            nats += _NATS_FOR_A_NEW_OBJECT * mean(stirred)
-        nats *= _steadiness(rehearsal, paths)
-        nats /= 1 + (mean(outlook.strayed(rehearsal)) / _A_LITTLE_BEYOND[armed]) ** 2
-        sound = mean(np.array(rehearsal.failures) == "")
-        return nats * sound**2 * _OVERHEAD / (_OVERHEAD + mean(rehearsal.steps))
-
-    return score
+def _information(belief: BeliefState, trials: Sequence[Sequence[Call]]) -> Array:
+    """In nats, as if the draws' paths were Gaussian. Doubt of where things start earns nothing."""
+    draws = belief.some(_DRAWS)
+    rollouts = belief.from_one_state().roll_out(trials, draws)
+    paths = belief.features.of(rollouts.channels, rollouts.values)[: len(belief.features.plain)]
+    paths[belief.features.handled(rollouts.touched)[: len(paths)]] = np.nan
+    paths = paths.reshape(-1, len(trials), len(draws))
+    spread = np.nan_to_num(paths - paths.mean(axis=2, keepdims=True)).transpose(1, 2, 0)
+    variances = np.linalg.eigvalsh(spread @ spread.mT / len(draws)).clip(0)
+    failed = np.reshape([bool(why) for why in rollouts.failures], (len(trials), -1)).mean(axis=1)
+    return np.log1p(variances).sum(axis=1) / 2 * (1 - failed) - failed / _FOR_A_NAT

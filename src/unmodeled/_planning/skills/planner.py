@@ -1,141 +1,138 @@
-"""The plan that is most likely to reach a level's goal."""
+"""The plan that is most likely to reach a level's goal.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+A beam search finds plans in the likeliest draw. The cross-entropy method then refines the best
+few over many draws, and the one that does best in them is taken.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._planning.skills import probes
-from unmodeled._planning.skills.cascades import cascades
-from unmodeled._planning.skills.drafts import Drafter
-from unmodeled._planning.skills.evolve import Objective, Round, Search
-from unmodeled._planning.skills.motion import Motion
-from unmodeled._planning.skills.outlined import follow_outline
-from unmodeled._planning.skills.outlook import Outlook
+from unmodeled._planning.skills.beam import Beam, Judged, Node
+from unmodeled._planning.skills.belief_state import BeliefState
+from unmodeled._planning.skills.progress import SUCCESS, Progress, Ranges
+from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait, shape_of
 from unmodeled._robot.calls import Call
-from unmodeled._task.conditions import subjects_of
-from unmodeled._task.rehearsal import Rehearsal
+from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
 
-_SUCCESS, _NEARNESS, _WORST = 1.0, 0.7, -8.0
-_COST_OF_STRAYING = 1.0
-# A long plan can hedge by giving each draw its own try. What is steered should look again instead.
-_GOOD_ENOUGH, _COST_OF_A_STEP = {False: 0.9, True: 0.75}, {False: 0.0, True: 6e-4}
+_log = logging.getLogger(__name__)
+_FINALISTS, _POPULATION, _ELITE, _DRAWS, _DRAWS_TO_CHOOSE = 4, 16, 4, 6, 16
+_FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
+"""The first two are shares of an argument's range, and the third is a score."""
 
 
 @dataclass(frozen=True)
 class Effort:
-    """A search roams in one draw at a time until enough drafts succeed, then refines in many."""
+    """Rounds of so many `children` go on until so many have gained nothing.
 
-    longest: int
-    roam: Round
-    most_rounds: int
-    refine: tuple[Round, ...]
-    confirm: Round | None
-    successes: int = 15
-
-
-_WITH_SKILLS = Effort(
-    longest=4,
-    roam=Round(220, 1, 30, scale=0.12, fresh=0.2, restructure=0.25),
-    most_rounds=9,
-    refine=(
-        Round(30, 6, 8, scale=0.06, restructure=0.15, jitter=0.03),
-        Round(24, 8, 5, scale=0.05, jitter=0.035),
-        Round(14, 14, 3, scale=0.03, jitter=0.035),
-    ),
-    confirm=Round(3, 6, 1),
-)
-# What is steered is planned again as it goes, so its first plan need not be polished.
-_BY_SWITCHES = Effort(
-    longest=3,
-    roam=Round(150, 1, 16, scale=0.1, fresh=0.05, restructure=0.5, typical=True),
-    most_rounds=12,
-    refine=(
-        Round(30, 6, 6, scale=0.05, restructure=0.1, jitter=0.03),
-        Round(16, 12, 3, scale=0.03, jitter=0.03),
-    ),
-    confirm=None,
-    successes=5,
-)
-_MEND = (
-    Round(50, 3, 6, scale=0.05, restructure=0.15),
-    Round(30, 6, 4, scale=0.02),
-    Round(16, 10, 2, scale=0.01),
-)
-_MENDED, _CASCADES = 0.2, 80
-_RAW = Effort(
-    longest=16,
-    roam=Round(500, 1, 90, scale=0.1, fresh=0.05, restructure=0.3, spread_out=True),
-    most_rounds=25,
-    refine=(Round(90, 12, 8, scale=0.03, restructure=0.1),) * 5,
-    confirm=None,
-)
-
-
-def find_plan(
-    outlook: Outlook, rng: np.random.Generator, earlier: Sequence[Call] = ()
-) -> tuple[Call, ...]:
-    """Search with sketches, and let the arm choose among the best.
-
-    `earlier` is the rest of a plan in progress. It stands if it is still likely to succeed, and is
-    mended if that will do.
+    That is `patience`, or `polish` once a plan succeeds. There are `refinements` after that.
     """
-    level = outlook.past.level
-    if earlier and outlook.in_every_draw(earlier).success.mean() >= _GOOD_ENOUGH[level.steered]:
-        return tuple(earlier)
-    if level.outline:
-        return follow_outline(outlook, rng)
-    effort = _BY_SWITCHES if level.remote else _WITH_SKILLS if level.cell else _RAW
-    if level.remote and not level.steered:  # A few latches allow few plans.
-        effort = replace(effort, most_rounds=3)
-    drafter = Drafter(outlook.past, max(effort.longest, len(level.things) + 2), rng)
-    seeds = [earlier] if earlier else cascades(outlook, _CASCADES, rng)
-    if level.remote and not (level.steered or earlier):
-        seeds = [probes.settled(outlook.past, order) for order in probes.orders(outlook.past)]
-    drafts = [*map(drafter.read, seeds)]
-    search = Search(outlook, drafter, _progress(outlook), rng, drafts, until_solved=level.remote)
-    if earlier and level.cell:
-        for round_ in _MEND:
-            search.run(round_)
-        if search.scores[0] > _MENDED:
-            return drafter.calls(search.drafts[0])
-    if len(seeds) > 1:
-        effort = replace(effort, roam=replace(effort.roam, size=_CASCADES, fresh=0), most_rounds=3)
-        search.run(effort.roam)
-    else:
-        search.run(replace(effort.roam, size=2 * effort.roam.size, fresh=0.7))
-    for _ in range(effort.most_rounds):
-        if (search.scores > _SUCCESS / 2).sum() >= effort.successes:
-            break
-        search.run(effort.roam)
-    for round_ in effort.refine:
-        search.run(round_)
-        if level.cell:
-            search.prune(round_.draws, round_.jitter)
-    if effort.confirm:
-        finalists = search.drafts
-        search.run(replace(effort.confirm, keep=len(finalists)), sketch=False)
-        # The arm's few draws can expose a plan, but rank sound ones worse than the sketches did.
-        sound = [
-            d
-            for d, s in zip(search.drafts, search.scores, strict=True)
-            if s > search.scores[0] - 0.3
-        ]
-        return drafter.calls(next(draft for draft in finalists if draft in sound))
-    return drafter.calls(search.drafts[0])
+
+    children: int
+    rounds: int
+    patience: int
+    polish: int
+    refinements: int
 
 
-def _progress(outlook: Outlook) -> Objective:
-    """The goal's margin is flat until something happens, so motion near its objects counts too."""
-    targets = set().union(*map(subjects_of, outlook.past.level.goal.reach))
+SEARCH, REPAIR = Effort(160, 60, 12, 2, 3), Effort(96, 10, 3, 1, 1)
 
-    def score(rehearsal: Rehearsal, draws: int) -> Array:
-        nearness = Motion(outlook.features, rehearsal).nearness(targets).max(axis=0)
-        short = np.maximum(rehearsal.margin, _WORST) + _NEARNESS * (nearness - 1)
-        scores = np.where(rehearsal.success, _SUCCESS + rehearsal.margin, short)
-        scores -= _COST_OF_A_STEP[outlook.past.level.steered] * rehearsal.steps * rehearsal.success
-        scores -= _COST_OF_STRAYING * outlook.strayed(rehearsal)
-        return scores.reshape(-1, draws).mean(axis=1)
 
-    return score
+class Planner:
+    """`failed` has plans that were tried from this state, and are not to be tried again."""
+
+    def __init__(
+        self,
+        belief: BeliefState,
+        variation: Variation,
+        tested: Ranges,
+        failed: Sequence[Sequence[Call]] = (),
+        each_round: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._belief, self._variation, self._each_round = belief, variation, each_round
+        self._progress, self._tail = Progress(belief.past, tested), longest_wait(variation.sampler)
+        self._failed = [self._read(calls) for calls in failed]
+
+    def _read(self, calls: Sequence[Call]) -> Plan:
+        whole = tuple(calls)
+        ends_alike = self._tail and whole[-1:] == self._tail and len(whole) > 1
+        return self._variation.options_in(whole[:-1] if ends_alike else whole)
+
+    def _has_failed(self, plan: Plan) -> bool:
+        if not self._failed:
+            return False
+        own = self._variation.options_in(calls_of(plan))
+        return any(self._variation.resembles(own, old, _SAME) for old in self._failed)
+
+    def _judged(
+        self, rollouts: Rollouts, plans: Sequence[Plan], firsts: Array, before: Array
+    ) -> Judged:
+        judged = self._progress(rollouts, plans, firsts, before)
+        judged.scores[[*map(self._has_failed, plans)]] = -np.inf
+        return judged
+
+    def plan(self, effort: Effort, seeds: Sequence[Sequence[Call]] = ()) -> tuple[Call, ...]:
+        """The search begins with the `seeds`, and varies only those in its first round."""
+        beam = Beam(self._belief, self._variation, self._judged, self._tail)
+        if seeds:
+            beam.grow(0, [*map(self._read, seeds)])
+        best, known, idle = -np.inf, set[object](), 0.0
+        for round_ in range(effort.rounds):
+            self._each_round()
+            beam.grow(effort.children * (1 if beam.nodes else 2))
+            score, kinds = max((n.score for n in beam.nodes), default=best), {n.kind for n in beam.nodes}
+            new = score < SUCCESS / 2 and not kinds <= known
+            idle = 0 if score > best + _GAIN else idle + (0.5 if new else 1)
+            best, known = score if not idle else best, known | kinds
+            _log.debug("Round %d scores %.2f: %s", round_, score, beam.nodes and _told(beam.nodes[0]))
+            if idle >= (effort.polish if score > SUCCESS / 2 else effort.patience):
+                break
+        shortest = None
+        while beam.nodes and beam.nodes[0] is not shortest:
+            shortest = beam.nodes[0]
+            beam.grow(0)
+        if not beam.nodes:
+            return self._tail or calls_of(self._variation.extended(()))
+        shapes = {shape_of(node.plan): node for node in beam.nodes[::-1]}
+        nodes = [node for node in beam.nodes if node in shapes.values()][:_FINALISTS]
+        plans = [*dict.fromkeys([*(n.plan for n in nodes), *map(self._read, seeds)])]
+        plans = [plan for plan in plans if not self._has_failed(plan)]
+        scores, chances = self._over_draws(plans, _DRAWS_TO_CHOOSE)
+        plan = plans[at := int(scores.argmax())]
+        if chances[at] < _SURE:
+            rivals = [plan, self._refined(plan, effort.refinements)]
+            plan = rivals[int(self._over_draws(rivals, _DRAWS_TO_CHOOSE)[0].argmax())]
+        return (*calls_of(plan), *self._tail)
+
+    def _over_draws(self, plans: Sequence[Plan], count: int) -> tuple[Array, Array]:
+        """Each one's mean score, and its share of successes."""
+        draws = self._belief.some(count)
+        calls = [(*calls_of(plan), *self._tail) for plan in plans]
+        rollouts = self._belief.roll_out(calls, draws, until_solved=True)
+        # A miss is a miss, and how far it is only breaks ties.
+        scores = self._progress.scores(rollouts)
+        scores = np.where(scores > 0, scores, -0.3 * np.log1p(np.abs(scores)))
+        return tuple(each.reshape(len(plans), -1).mean(axis=1) for each in (scores, rollouts.success))  # type: ignore[return-value]
+
+    def _refined(self, plan: Plan, rounds: int) -> Plan:
+        """By the cross-entropy method."""
+        variation, rng = self._variation, self._variation.sampler.rng
+        mean, spread = variation.arguments(plan), _FIRST_SPREAD
+        for _ in range(rounds * bool(len(mean))):
+            sizes = spread * rng.uniform(0.2, 1.5, (_POPULATION, 1))
+            points = (mean + sizes * rng.standard_normal((_POPULATION, len(mean)))).clip(0, 1)
+            points[0] = mean
+            scores = self._over_draws([variation.with_arguments(plan, x) for x in points], _DRAWS)[0]
+            elite = np.argsort(-scores)[:_ELITE]
+            weights = np.exp((scores[elite] - scores.max()) / _GAIN / 4)
+            spread = 0.5 * spread + np.sqrt(np.average((points[elite] - mean) ** 2, 0, weights))
+            mean = np.average(points[elite], 0, weights)
+        new = variation.with_arguments(plan, mean)
+        return plan if self._has_failed(new) else new
+
+
+def _told(node: Node) -> str:
+    return "; ".join(map(str, calls_of(node.plan)))

@@ -1,0 +1,143 @@
+"""The one loop of execution: act, estimate, roll out the rest, and replan when the chance drops."""
+
+from collections.abc import Callable, Sequence
+
+from unmodeled._agent.results import Rehearsed
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._planning.skills.samplers import WAIT
+from unmodeled._robot.calls import Call
+from unmodeled._robot.cell import STEP
+from unmodeled._task.features import Features
+from unmodeled._task.level import RAW
+
+LIKELY, SURE = 0.5, 0.85
+_DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN = 0.1, 0.15, 2.0
+_SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
+_RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
+"""The last two are the shares of a run that its training may take."""
+
+
+class Executor:
+    """For one level. `surprised` says that the world has left a forecast since it was last unset."""
+
+    def __init__(self, tools: Toolbox) -> None:
+        self._tools, self._level, self.surprised = tools, tools.describe(), False
+        progress = tools.progress()
+        to_come = progress.levels[progress.level :]
+        alike = sum(level.test == self._level.test for level in to_come)
+        steps, seconds = (_OF_THE_STEPS, _OF_THE_TIME) if alike < len(to_come) else (1, 1)
+        self._last_step = progress.steps + progress.left * steps / alike
+        self._last_time = tools.limit.used + (seconds - tools.limit.used) / alike
+
+    @property
+    def solved(self) -> bool:
+        progress = self._tools.progress()
+        return progress.levels[progress.level].solved
+
+    @property
+    def in_time(self) -> bool:
+        """Whether this level has some of its share of the steps and of the seconds left."""
+        tools = self._tools
+        return tools.progress().steps < self._last_step and tools.limit.used < self._last_time
+
+    def act(self, calls: Sequence[Call], reason: str) -> bool:
+        """Whether every call was made, and worked."""
+        if not self._tools.progress().left:
+            return False
+        acted = self._tools.act(calls, reason)
+        self.surprised |= bool(acted.surprise)
+        return not acted.failure
+
+    def wait(self, seconds: float, reason: str) -> None:
+        for offer in (offer for offer in self._level.offers if offer.skill == WAIT):
+            self.act([Call(WAIT, (), (min(seconds, offer.arguments[0].high),))], reason)
+
+    def watch(self) -> None:
+        """Until timers have run out, and things have been seen to rest."""
+        for _ in range(_MOST_LOOKS):
+            if self._tools.busy():
+                self.wait(_SECONDS_OF_A_LOOK, "to see where things come to rest")
+
+    def look(self) -> None:
+        """Average the noise of a level's first rows, unless the model says that time matters."""
+        tools, waits = self._tools, [o for o in self._level.offers if o.skill == WAIT]
+        if tools.observe().row or not (waits and self._level.things):
+            return
+        seconds = _SECONDS_BEFORE_A_TEST if self._level.test else _SECONDS_OF_A_LOOK
+        calls = [Call(WAIT, (), (min(seconds, waits[0].arguments[0].high),))]
+        ends = tools.rehearse(calls, sketch=True).ends if tools.can_roll_out(calls) else {}
+        features, now = Features(self._level), tools.observe().values
+        if all(abs(ends[name][1] - now[name]) < 5 * features.noise(name) for name in ends):
+            self.act(calls, "to see just where things are")
+
+    def best_plan(self) -> Rehearsed:
+        """A test has no second try, so a poor plan for one is sought again."""
+        plans = [self._tools.plan()]
+        if self._level.test and plans[0].share < SURE and self._tools.limit.used < _OF_THE_TIME:
+            plans.append(self._tools.plan())
+        return max(plans, key=lambda plan: (plan.share, plan.margin))
+
+    def attempt(self, plan: Rehearsed, on_a_surprise: Callable[[], None] = lambda: None) -> None:
+        """Until the goal is reached, or the plan has ended or is past repair."""
+        tools, first, calls = self._tools, plan.calls, plan.calls
+        overdue = tools.progress().steps + _OVERRUN * plan.steps + 10 * _RAW_STEPS_AT_A_TIME
+        while calls and tools.progress().left and tools.progress().steps < overdue:
+            now, calls = _next_stretch(calls)
+            acted = tools.act(now, "to reach the goal", for_the_goal=True)
+            if acted.solved:
+                return
+            if acted.failure:
+                break
+            calls = (*_left_of(now, acted.done, acted.steps), *calls)
+            if acted.surprise:
+                self.surprised = True
+                calls = self._seen_out(calls)
+                on_a_surprise()
+            if not calls or self.solved:
+                break
+            rest = tools.rehearse(calls, sketch=True)
+            dropped = rest.share < plan.share - _DROP_IN_SHARE or rest.margin < plan.margin - _DROP_IN_MARGIN
+            if rest.share < SURE and dropped:
+                rest = tools.plan(calls)
+                if rest.share == 0 and plan.share > 0 and not self._is_midway():
+                    break
+                plan, calls = rest, rest.calls
+            elif rest.share >= plan.share and rest.margin >= plan.margin:
+                plan = rest
+        if not self.solved:
+            tools.give_up(first)
+
+    def _seen_out(self, calls: Sequence[Call]) -> tuple[Call, ...]:
+        """The first rows of a surprise say little, so a wait goes on for a while."""
+        if not calls or calls[0].skill != WAIT:
+            return tuple(calls)
+        seconds = min(calls[0].arguments[0], _SECONDS_OF_A_LOOK)
+        self.wait(seconds, "to see more of that")
+        return (*_left_of(calls[:1], 1, round(seconds / STEP)), *calls[1:])
+
+    def _is_midway(self) -> bool:
+        """Whether to stop would leave something in the hand, or running."""
+        now, cell = self._tools.observe(), self._level.cell
+        switches = zip(cell.switches if cell else (), now.switches, strict=True)
+        running = any(switch.kind == "toggle" and state.left for switch, state in switches)
+        return running or bool(now.hand and now.hand.held)
+
+
+def _next_stretch(calls: Sequence[Call]) -> tuple[tuple[Call, ...], tuple[Call, ...]]:
+    """What is done before the next look, and the rest. A long wait is looked at before it ends."""
+    first, *rest = calls
+    if first.skill == RAW:
+        count = min(_RAW_STEPS_AT_A_TIME, max(len(calls) // 3, 1))
+        return tuple(calls[:count]), tuple(calls[count:])
+    timed = any(call.skill != WAIT for call in rest)
+    if first.skill == WAIT and timed and (seconds := first.arguments[0]) > 2 * _LAST_SECONDS_OF_A_WAIT:
+        last = max(_LAST_SECONDS_OF_A_WAIT, round(seconds / 3 / STEP) * STEP)
+        return (Call(WAIT, (), (seconds - last,)),), (Call(WAIT, (), (last,)), *rest)
+    return (first,), tuple(rest)
+
+
+def _left_of(calls: Sequence[Call], done: int, steps: int) -> tuple[Call, ...]:
+    """Of some raw actions or of one skill, after they were stopped."""
+    if calls[0].skill == WAIT and (left := round(calls[0].arguments[0] / STEP) - steps) > 0:
+        return (Call(WAIT, (), (left * STEP,)),)
+    return tuple(calls[done:])

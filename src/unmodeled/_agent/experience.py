@@ -1,0 +1,163 @@
+"""A run's episodes: the logs that they give to learn from, and what they have covered."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from unmodeled._agent.forecasts import PoseForecast, PredictedSuccess
+from unmodeled._agent.measurements import as_logged, smoothed, tracks_of
+from unmodeled._estimate import episode as logged
+from unmodeled._estimate.data import Data
+from unmodeled._planning.skills.experiments import Coverage, covered
+from unmodeled._planning.skills.facts import Facts
+from unmodeled._planning.skills.landmarks import Landmarks
+from unmodeled._planning.skills.progress import Ranges
+from unmodeled._task.experience import Episode
+from unmodeled._task.features import Features
+from unmodeled._task.level import Level
+
+_FEWEST_ROWS, _ROWS_OF_A_CHANGE, _SIGMAS_OF_A_CHANGE = 4, 12, 4.0
+OF_A_FLAG = 0.05
+"""The noise of an exact reading with two values, as a share of the step between them."""
+
+
+class Experience:
+    """`aside` names the logs that are no longer learned from."""
+
+    def __init__(self) -> None:
+        self.episodes: dict[str, Episode] = {}
+        self.aside: set[str] = set()
+        self.forecasts: list[PoseForecast] = []
+        self.predictions: list[PredictedSuccess] = []
+        self._cuts: dict[str, set[int]] = {}
+
+    def keep(self, episode: Episode) -> None:
+        """Add an episode, or a later view of one."""
+        self.episodes[episode.log.name] = episode
+
+    def isolate(self, episode: Episode, row: int) -> tuple[str, ...]:
+        """Make the rows from this one to the last a log of their own."""
+        self._cuts.setdefault(episode.log.name, set()).update((row - 1, episode.last.row))
+        self.keep(episode)
+        pieces = (piece.log for piece in self._pieces(episode))
+        return tuple(log.name for log in pieces if log.time[-1] >= episode.log.time[row])
+
+    def _pieces(self, episode: Episode) -> Iterator[logged.Episode]:
+        """The row at a cut ends one piece and begins the next."""
+        whole, cuts = as_logged(episode), self._cuts.get(episode.log.name, set())
+        for first, last in pairwise(sorted({0, *cuts, episode.last.row})):
+            log, rows = whole.log, slice(first, last + 1)
+            name = f"{log.name}-{first}" if first else log.name
+            if last - first >= _FEWEST_ROWS - 1:
+                yield replace(whole, log=replace(log, name=name, time=log.time[rows], values=log.values[rows]))
+
+    @property
+    def logs(self) -> dict[str, tuple[Level, logged.Episode]]:
+        """By name, oldest first."""
+        every = ((e.level, piece) for e in self.episodes.values() for piece in self._pieces(e))
+        return {piece.log.name: (level, piece) for level, piece in every}
+
+    @property
+    def trusted(self) -> list[str]:
+        return [name for name in self.logs if name not in self.aside]
+
+    def data(self, names: Sequence[str]) -> Data:
+        """Of some logs, with the noise that their levels state."""
+        logs = self.logs
+        levels, episodes = zip(*(logs[name] for name in names), strict=True)
+        channels = {channel.key: channel for e in episodes for channel in e.log.channels}
+        stated = {name: sigma for level in levels for name, sigma in level.noise.items() if sigma}
+        noise = {key: stated[c.name] for key, c in channels.items() if c.name in stated}
+        for key, channel in channels.items():
+            if channel.role != "input" and key not in noise:
+                values = np.unique(np.concatenate([e.log.columns((channel,)) for e in episodes]))
+                if len(values := values[np.isfinite(values)]) <= 2:
+                    noise[key] = OF_A_FLAG * (float(np.ptp(values)) or 1.0)
+        return Data(episodes, tuple(channels.values()), noise)
+
+    def coverage(self) -> Coverage:
+        return sum(map(_covered, self.episodes.values()), Coverage())
+
+    def moved(self) -> set[str]:
+        """The things that have been seen to move by themselves."""
+        every = (each for e in self.episodes.values() for each in tracks_of(e).items())
+        return {name for name, track in every if len(track.changes)}
+
+    def changes(self, level: Level) -> list[complex]:
+        """Where things stood when they began to move, or while their readings changed.
+
+        A place is carried over from another level by the fixture that it was nearest to.
+        """
+        found, fixtures = [], Landmarks(level).fixtures
+        for episode in self.episodes.values():
+            old = {n: m for n, m in Landmarks(episode.level).fixtures.items() if n in fixtures}
+            for place in _changes(episode):
+                if name := min(old, key=lambda n: abs(old[n].place - place), default=""):  # noqa: B023
+                    turn = fixtures[name].way / old[name].way if old[name].way else 1
+                    found.append(fixtures[name].place + (place - old[name].place) * (turn or 1))
+                else:
+                    found.append(place)
+        return found
+
+    def tested(self, now: Episode) -> Ranges:
+        """What objects of each kind have been seen to span, and what this level must span."""
+        level, seen = now.level, dict[str, list[float]]()
+        for episode in {**self.episodes, now.log.name: now}.values():
+            facts, columns = _facts(episode), smoothed(episode)
+            for name in Features(episode.level).plain:
+                seen.setdefault(facts.of_its_kind(name), []).extend((columns[name].min(), columns[name].max()))
+        found, wanted = {}, Landmarks(level).wanted
+        for name in Features(level).plain:
+            values = [*seen[_facts(now).of_its_kind(name)], *[wanted.get(name, 0)] * (name in wanted)]
+            owner, _, part = name.partition(".")
+            if level.cell and owner in level.cell.touchable and part in ("x", "y", "z"):
+                continue  # The arm can fetch it back.
+            found[name] = min(values), max(values)
+        return found
+
+    def uses(self, skill: str) -> int:
+        events = (event for episode in self.episodes.values() for event in episode.events)
+        return sum(e.kind == "start" and e.subject.startswith(f"{skill}(") for e in events)
+
+    def switched_on(self, level: str) -> dict[str, int]:
+        """How often each switch came on in a level."""
+        events = (event for episode in self._of(level) for event in episode.events)
+        return dict(Counter(event.subject for event in events if event.kind == "on"))
+
+    def last_seen(self, level: str) -> dict[str, float]:
+        """The positions and readings with which a level was left."""
+        return {
+            name: episode.last.values[name]
+            for episode in self._of(level)[-1:]
+            for name in Features(episode.level).plain
+        }
+
+    def _of(self, level: str) -> list[Episode]:
+        return [episode for episode in self.episodes.values() if episode.level.name == level]
+
+
+def _facts(episode: Episode) -> Facts:
+    return Facts(episode.level, {name: own[0] for name, own in smoothed(episode).items()})
+
+
+@lru_cache(maxsize=64)
+def _covered(episode: Episode) -> Coverage:
+    values = {name: own[:, None] for name, own in smoothed(episode).items()}
+    return covered(_facts(episode), values, episode.touched.T[..., None])
+
+
+@lru_cache(maxsize=64)
+def _changes(episode: Episode) -> list[complex]:
+    columns, features, found = smoothed(episode), Features(episode.level), set[complex]()
+    for name, track in tracks_of(episode).items():
+        changing = np.isin(np.arange(len(track.held)) + _ROWS_OF_A_CHANGE // 2, track.changes)
+        for reading in (r for r in episode.level.readings if r.startswith(f"{name}.")):
+            later = columns[reading][np.minimum(np.arange(len(changing)) + _ROWS_OF_A_CHANGE, len(changing) - 1)]
+            fast = np.abs(later - columns[reading]) > _SIGMAS_OF_A_CHANGE * features.noise(reading) / 2
+            changing |= fast & np.roll(track.resting, -_ROWS_OF_A_CHANGE)
+        found |= {complex(x, y) for x, y in track.poses[:2, changing & track.resting].T.tolist()}
+    return sorted(found, key=abs)

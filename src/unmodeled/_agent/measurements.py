@@ -1,0 +1,119 @@
+"""An episode as a log to learn from, and what its last rows say of the present."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from unmodeled._estimate import episode as logged
+from unmodeled._estimate.rest import steady_rows
+from unmodeled._estimate.tracks import HELD, Track, runs, tracks
+from unmodeled._logs.log import EULER, POSITION, Channel, Log
+from unmodeled._physics import rotations
+from unmodeled._robot import arm, kinematics
+from unmodeled._task.experience import Episode, mean_pose, poses_of
+from unmodeled._task.features import Features
+from unmodeled._types import Array
+
+_CLEAR_OF_THINGS, _SHUT = 5.0, 0.004
+"""How far fingertips rise for each metre that they open, and the opening that counts as shut."""
+
+
+@dataclass(frozen=True)
+class MeasuredPose:
+    """A thing's position and wxyz, the deviations of a shift and a turn of it, and its velocity."""
+
+    pose: Array
+    error: Array
+    velocity: Array
+    resting: bool
+
+
+@lru_cache(maxsize=64)
+def as_logged(episode: Episode) -> logged.Episode:
+    """In the scene without the arm. The log says what the arm holds, and where its fingertips are."""
+    level, columns = episode.level, episode.columns
+    channels = level.bare_channels
+    if (cell := level.cell) and cell.things:
+        joints = np.array([columns[channel.name] for channel in arm.JOINTS])
+        hand, opening = kinematics.forward(cell, joints[:7]), joints[7:].sum(axis=0)
+        for i, name in enumerate(cell.names):
+            touched = episode.touched[:, i] & ((opening > _SHUT) | (not level.fingertips))
+            columns[flag := f"{name}.{HELD}"] = _held(episode, name, touched, hand, columns)
+            channels += (Channel(flag, "input"),)
+        if level.fingertips:
+            x, y, z, yaw = hand
+            z = z + _CLEAR_OF_THINGS * (opening - arm.SHUT).clip(0)
+            tips = x, y, z, np.cos(yaw / 2), np.sin(yaw / 2)
+            columns |= {c.name: own for c, own in zip(level.fingertips, tips, strict=True)}
+            channels += level.fingertips
+    values = np.column_stack([columns[channel.name] for channel in channels])
+    return logged.Episode(level.model_scene, Log(episode.log.name, episode.log.time, channels, values))
+
+
+def _held(episode: Episode, name: str, touched: Array, hand: Array, columns: dict[str, Array]) -> Array:
+    """A mask of the rows. The arm's joints are exact, so in those it gives a better pose."""
+    grasped, poses = np.zeros(len(touched), bool), poses_of(name, columns)
+    for event in episode.events:
+        if event.subject == name and event.kind in ("grasp", "release"):
+            grasped[event.row :] = event.kind == "grasp"
+    turn = rotations.from_rotvec(np.outer([0, 0, 1], hand[3]))
+    back = rotations.inverse(turn)
+    seated = np.vstack([rotations.rotate(back, poses[:3] - hand[:3]), rotations.multiply(back, poses[3:])])
+    for rows in runs(held := grasped | touched):
+        if len(firm := rows.start + np.flatnonzero(grasped[rows] & touched[rows])):
+            grip = np.tile(mean_pose(seated[:, firm])[:, None], rows.stop - rows.start)
+            at = np.arange(rows.start, rows.stop).clip(firm[0], firm[-1])
+            place = hand[:3, at] + rotations.rotate(turn[:, at], grip[:3])
+            angles = rotations.to_euler(rotations.multiply(turn[:, at], grip[3:]))
+            for part, values in zip((*POSITION, *EULER), (*place, *angles), strict=True):
+                if (key := f"{name}.{part}") in columns:
+                    columns[key] = columns[key].copy()
+                    columns[key][rows] = values
+    return held.astype(float)
+
+
+@lru_cache(maxsize=64)
+def tracks_of(episode: Episode) -> dict[str, Track]:
+    log, features = as_logged(episode), Features(episode.level)
+    return tracks(log, {channel.key: features.noise(channel.name) for channel in log.channels})
+
+
+def measured_poses(episode: Episode) -> dict[str, MeasuredPose]:
+    """A thing at rest is the mean of all the rows since it last moved or was touched."""
+    features, found = Features(episode.level), {}
+    for name, track in tracks_of(episode).items():
+        noise = np.array([features.noise(f"{name}.{part}") for part in (*POSITION, *EULER)])
+        alike = (track.poses == track.poses[:, -1:]).all(axis=0)[::-1]
+        rows = len(alike) if alike.all() else int(alike.argmin())
+        error = noise / np.sqrt(rows) * (not track.held[-1])
+        velocity = track.velocities[:, -3:].mean(axis=1)
+        found[name] = MeasuredPose(track.poses[:, -1], error, velocity, bool(track.resting[-1]))
+    return found
+
+
+def present_readings(episode: Episode) -> dict[str, tuple[float, float]]:
+    """Each reading's value and its standard deviation."""
+    features, found = Features(episode.level), {}
+    for channel, values in zip(episode.log.channels, episode.log.values.T, strict=True):
+        if channel.role == "reading":
+            noise = features.noise(channel.name)
+            rows = steady_rows(values[None] / noise)
+            found[channel.key] = float(values[-rows:].mean()), noise / np.sqrt(rows)
+    return found
+
+
+@lru_cache(maxsize=64)
+def smoothed(episode: Episode) -> dict[str, Array]:
+    """Each channel of the level without the arm, with things on their tracks."""
+    columns = {channel.name: episode.columns[channel.name] for channel in episode.level.bare_channels}
+    for name, track in tracks_of(episode).items():
+        parts = zip((*POSITION, *EULER), (*track.poses[:3], *rotations.to_euler(track.poses[3:])), strict=True)
+        columns |= {f"{name}.{part}": own for part, own in parts if f"{name}.{part}" in columns}
+    for name in Features(episode.level).plain[3 * len(episode.level.things) :]:
+        if sigma := episode.level.noise.get(name):
+            rest = steady_rows(columns[name][None] / sigma)
+            columns[name] = median_filter(raw := columns[name], 5, mode="nearest")
+            columns[name][-rest:] = raw[-rest:].mean()
+    return columns

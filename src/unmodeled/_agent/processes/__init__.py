@@ -1,1 +1,0 @@
-"""Laws of readings that grow under conditions, found from whole episodes of an arm's work."""

@@ -1,0 +1,107 @@
+"""The laws of readings that turn on where bodies are put: a body's own, and those of no body."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from unmodeled._discover import geometry as g
+from unmodeled._discover.expression import Expression, Signal, Subject
+from unmodeled._discover.slot import Slot
+from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
+from unmodeled._discover.words import identifier, literal, product_of_units
+from unmodeled._logs.log import Channel
+from unmodeled._physics.faces import SIDES
+
+_TURNS, _FAR = 0.3, 0.2
+"""The least change in a cosine that counts, and in metres the most that a gap counts for."""
+
+
+def of_placed_bodies(survey: Survey) -> Iterator[Slot]:
+    kinds: dict[str, list[str]] = {}
+    for name in survey.placed if survey.readings else ():
+        kinds.setdefault(survey.kind_of(name), []).append(name)
+    for kind, names in kinds.items():
+        yield from _of_some(survey, survey.each(kind), names, kinds)
+        for name in filter(survey.in_every_scene, names * (1 < len(names) <= MOST_NEIGHBOURS)):
+            yield from _of_some(survey, survey.one("body", name), [name], kinds, price=4.5)
+
+
+def _of_some(
+    survey: Survey,
+    subject: Subject,
+    names: Sequence[str],
+    kinds: dict[str, list[str]],
+    price: float = 3.0,
+) -> Iterator[Slot]:
+    (it,), first_order = subject.names, [c for c in survey.readings if survey.orders.get(c.key, 1) == 1]
+    seen, places = survey.whereabouts(subject, names)
+    own = {c.part: _reading(subject, c) for c in first_order if c.target in names}
+    shared = {c: survey.readings[c] for c in first_order if c.target not in survey.placed}
+    theirs = {
+        c: survey.readings[c]
+        for c in first_order
+        if c.target in survey.placed and c.target not in names and survey.in_every_scene(c.target)
+    }
+    theirs = theirs if len(theirs) <= MOST_NEIGHBOURS else {}
+    signals = [*seen, *_turning(survey, subject), *_neighbours(survey, subject, names, kinds)]
+    signals += [*survey.free_inputs, *own.values(), *shared.values(), *theirs.values()]
+    for channel in {c.part: c for c in first_order if c.target in names}.values():
+        value, reading = own[channel.part], f"{it}.reading({literal(channel.part)})"
+        alike = (x for c, x in (shared | theirs).items() if c.part in (channel.part, ""))
+        moved = [value, g.DIFFERENCE(value, _reading(subject, channel, "start"))]
+        moved += [g.DIFFERENCE(value, x) for x in alike]
+        port, words = Port("rate", f"{reading}.name.casefold()"), f"of the {channel.part} of {subject.words}"
+        effect = _rate(channel, subject, port, reading, channel.part, words, price)
+        yield Slot(effect, [*dict.fromkeys([*moved, *signals])], moved, places=places)
+    for channel, value in shared.items():
+        reading, words = survey.one("reading", channel.name), f"of {channel.name} by {subject.words}"
+        port = Port("rate", literal(channel.key))
+        effect = _rate(channel, subject, port, reading.code, channel.name, words, price)
+        moved = [value, g.DIFFERENCE(value, survey.reading(channel, "start"))]
+        yield Slot(effect, [*dict.fromkeys([*moved, *signals])], moved, places=places)
+
+
+def _rate(
+    channel: Channel, subject: Subject, port: Port, reading: str, name: str, words: str, price: float
+) -> Effect:
+    code = reading.replace("{", "{{").replace("}", "}}") + ".change({value})"
+    unit = product_of_units([channel.unit], ["s"])
+    return Effect("rate", unit, subject, ((port, 1),), (code,), name, words, price=price)
+
+
+def _reading(subject: Subject, channel: Channel, attribute: str = "value") -> Expression:
+    code = f"{subject.names[0]}.reading({literal(channel.part)}).{attribute}"
+    name = identifier(channel.part) + "_at_start" * (attribute == "start")
+    return Signal(code, name, channel.unit, "reading", (subject,))()
+
+
+def _turning(survey: Survey, subject: Subject) -> list[Expression]:
+    """Its heading and its tilt, where those change."""
+    ahead, up = (survey.part(subject, name) for name in ("x_axis", "axis"))
+    cosines = g.ALONG(ahead, g.AXES[0]), g.ALONG(ahead, g.AXES[1]), g.ALONG(up, g.AXES[2])
+    return [each for each in cosines if survey.samples.range(each).span > _TURNS]
+
+
+def _neighbours(
+    survey: Survey, subject: Subject, names: Sequence[str], kinds: dict[str, list[str]]
+) -> Iterator[Expression]:
+    """How far the nearest body of each kind is, and for those that come close, from each face."""
+    (it,) = subject.names
+    for kind, others in kinds.items():
+        alike = others[0] in names or survey.kind_of(names[0]) == kind
+        if min(len(scene.bodies(kind)) for scene in survey.scenes) <= alike:
+            continue
+
+        def nearest(code: str, name: str, price: float, kind: str = kind) -> Expression:
+            each = f"for other in sim.bodies({literal(kind)}) if other is not {it}"
+            return Signal(f"np.min([{code} {each}], axis=0)", name, "m", "", (subject,), price=price)()
+
+        yield (apart := nearest(f"distance({it}, other)", f"distance({it}, {identifier(kind)})", 3))
+        scene = next(s for s in survey.scenes if s.names and names[0] in s.names.bodies)
+        sizes = [scene.box(body)[1].max() for body in (scene.bodies(names[0])[0], scene.bodies(kind)[0])]
+        for side in SIDES if survey.samples.of(apart).min() < 1.5 * np.sum(sizes) else ():
+            face, words = f'{it}.face("{side}")', f"({it}{side}, {identifier(kind)})"
+            gap = nearest(f"np.minimum({face}.gap(other), {_FAR})", f"gap{words}", 4)
+            tip = nearest(f'{face}.distance(other.face("-z").pos)', f"underside{words}", 4)
+            yield from (x for x in (gap, tip) if survey.samples.of(x).min() < _FAR / 4)

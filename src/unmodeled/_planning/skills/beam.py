@@ -1,0 +1,148 @@
+"""Beam search over plans, in the likeliest draw. A node is kept for its score or for its novelty.
+
+A child is rolled out from the state after the options that it shares with an earlier plan.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from unmodeled._planning.skills.belief_state import BeliefState
+from unmodeled._planning.skills.samplers import Option
+from unmodeled._planning.skills.variation import Plan, Variation, shape_of
+from unmodeled._simulate.state import Snapshot
+from unmodeled._task.rollouts import Rollouts, advance
+from unmodeled._types import Array
+
+_BEST, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 10, 5
+
+
+class Judged(NamedTuple):
+    """Of each plan: its score, the facts that it makes true, and the kind of outcome that it has."""
+
+    scores: Array
+    facts: Sequence[frozenset[str]]
+    kinds: Sequence[Hashable]
+
+
+Objective = Callable[[Rollouts, Sequence[Plan], Array, Array], Judged]
+"""From rollouts, their plans, the row at which each last option began, and the steps before."""
+
+
+@dataclass(eq=False)
+class Node:
+    """`turns` counts the rounds in which it has had children."""
+
+    plan: Plan
+    score: float
+    facts: frozenset[str]
+    kind: Hashable
+    turns: int = 0
+
+
+class _Saved(NamedTuple):
+    states: Snapshot
+    column: int
+    steps: int
+
+
+class Beam:
+    """`tail` follows every plan, to see what comes of it. `whole` plans are rolled out afresh."""
+
+    def __init__(
+        self,
+        belief: BeliefState,
+        variation: Variation,
+        objective: Objective,
+        tail: Option,
+        *,
+        whole: bool = False,
+    ) -> None:
+        self._belief, self._variation, self._objective = belief, variation, objective
+        self._tail, self._whole = tail, whole
+        self._saved: dict[Plan, _Saved] = {(): _Saved(belief.likeliest.state, 0, 0)}
+        self._tried: set[Plan] = set()
+        self.nodes: list[Node] = []
+        """The best first."""
+
+    def grow(self, size: int, seeds: Sequence[Plan] = ()) -> None:
+        """One round, of about so many children."""
+        variation, plans = self._variation, [*seeds]
+        plans += variation.shortened(self.nodes[0].plan) if self.nodes else []
+        mates: dict[object, list[Plan]] = {}
+        for node in self.nodes:
+            mates.setdefault(shape_of(node.plan), []).append(node.plan)
+        for parent in self._parents(size - len(plans)):
+            if parent:
+                plans.append(variation.varied(parent.plan, mates[shape_of(parent.plan)]))
+            else:
+                plans.append(variation.extended((), variation.sampler.choice([1, 2, 2, 3, 4])))
+        if plans := [plan for plan in dict.fromkeys(plans) if plan and plan not in self._tried]:
+            self._tried.update(plans)
+            self._keep([*self.nodes, *self._rolled_out(plans)])
+
+    def _parents(self, count: int) -> list[Node | None]:
+        """Most by their rank, and some for having had few turns. None begins afresh."""
+        if not self.nodes:
+            return [None] * count
+        rng, ranks = self._variation.sampler.rng, np.arange(len(self.nodes))
+        by_rank, by_turns = 1 / (2 + ranks) ** 1.5, 1 / (1 + np.array([n.turns for n in self.nodes]))
+        weights = 0.6 * by_rank / by_rank.sum() + 0.33 * by_turns / by_turns.sum()
+        chosen = rng.choice(len(ranks) + 1, max(count, 0), p=np.append(weights, 1 - weights.sum()))
+        for at in np.unique(chosen[chosen < len(ranks)]).tolist():
+            self.nodes[at].turns += 1
+        return [[*self.nodes, None][at] for at in chosen.tolist()]
+
+    def _rolled_out(self, plans: Sequence[Plan]) -> list[Node]:
+        shared = [
+            next(n for n in range(0 if self._whole else len(plan) - 1, -1, -1) if plan[:n] in self._saved)
+            for plan in plans
+        ]
+        starts = [self._saved[plan[:n]] for plan, n in zip(plans, shared, strict=True)]
+        sources = {id(start.states): at for at, start in enumerate(starts)}
+        order = np.argsort([sources[id(start.states)] for start in starts], kind="stable")
+        columns: dict[int, tuple[Snapshot, list[int]]] = {}
+        for start in (starts[i] for i in order):
+            columns.setdefault(id(start.states), (start.states, []))[1].append(start.column)
+        gathered = Snapshot.joined([states.take(np.array(own)) for states, own in columns.values()])
+        rests = [plan[n:] for plan, n in zip(plans, shared, strict=True)]
+        longest = max(map(len, rests))
+        # All last options come in one part, and so do all tails, which are the longest calls.
+        parts = [[*[()] * (longest - len(rest)), *rest, self._tail] for rest in rests]
+        belief, system = self._belief, self._belief.likeliest.system
+        rollouts, states = advance(
+            belief.level, system, gathered.take(order.argsort()), parts, until_solved=not self._whole, keep=not self._whole
+        )
+        ends, firsts = np.vstack([0 * rollouts.ends[:1], rollouts.ends]), []
+        for i, (plan, rest, start) in enumerate(zip(plans, rests, starts, strict=True)):
+            rows = ends[np.cumsum([0, *map(len, rest)]), i].tolist()
+            firsts.append(max(row for row in rows[:-1] if row >= 0))
+            for k, row in enumerate(rows[1:] if states and not rollouts.failures[i] else ()):
+                if row >= 0:
+                    saved = _Saved(states[longest - len(rest) + k], i, start.steps + row)
+                    self._saved.setdefault(plan[: shared[i] + k + 1], saved)
+        before = np.array([start.steps for start in starts])
+        judged = self._objective(rollouts, plans, np.array(firsts), before)
+        return [Node(plan, *own) for plan, *own in zip(plans, *judged, strict=True)]
+
+    def _keep(self, nodes: Sequence[Node]) -> None:
+        """The best, the best of each kind, and those that make a fact true which no better does."""
+        ranked = sorted((n for n in nodes if np.isfinite(n.score)), key=lambda node: -node.score)
+        best, kinds, novel = list[Node](), dict[Hashable, Node](), list[Node]()
+        shapes, known = list[object](), set[str]()
+        for node in ranked:
+            shape = shape_of(node.plan)
+            alike = best and best[-1].score - node.score < 1e-9
+            if len(best) < _BEST and shapes.count(shape) < _OF_A_SHAPE and not alike:
+                best, shapes = [*best, node], [*shapes, shape]
+            if len(kinds) < _OF_A_KIND:
+                kinds.setdefault(node.kind, node)
+            if len(novel) < _NOVEL and not node.facts <= known:
+                novel.append(node)
+                known |= node.facts
+        kept = {*best, *kinds.values(), *novel}
+        self.nodes = [node for node in ranked if node in kept]
+        heads = {node.plan[:n] for node in self.nodes for n in range(len(node.plan) + 1)}
+        self._saved = {p: saved for p, saved in self._saved.items() if p in heads or not p}

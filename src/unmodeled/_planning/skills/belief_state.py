@@ -1,0 +1,117 @@
+"""Draws of what the world may be like at present, from which plans are rolled out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from unmodeled._simulate.state import Snapshot
+from unmodeled._simulate.system import System
+from unmodeled._task.experience import Episode
+from unmodeled._task.features import Features
+from unmodeled._task.level import Level
+from unmodeled._task.rollouts import Plan, Rollouts, advance, with_the_arm
+from unmodeled._types import Array
+
+
+class Particles(NamedTuple):
+    """Draws of one program's parameters, each with its own `first_state`."""
+
+    system: System
+    state: Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class BeliefState:
+    """Equally likely draws at the end of `past`, and apart from them the `likeliest` one.
+
+    Skills believe that things are at `poses`.
+    """
+
+    past: Episode
+    poses: Mapping[str, Array]
+    likeliest: Particles
+    groups: tuple[Particles, ...]
+
+    @property
+    def level(self) -> Level:
+        return self.past.level
+
+    @property
+    def count(self) -> int:
+        return sum(len(group.state) for group in self.groups)
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.level)
+
+    def half(self, which: int) -> "BeliefState":
+        """Searches use the first, so that the second can judge what they find."""
+        groups = (
+            Particles(system, state.take(np.arange(which, len(state), 2)))
+            for system, state in self.groups
+            if len(state) > which
+        )
+        return replace(self, groups=tuple(groups))
+
+    def from_one_state(self) -> "BeliefState":
+        """With every draw's bodies where the likeliest has them."""
+        groups, known = [], self.likeliest.state
+        for system, state in self.groups:
+            same = known.take(np.zeros(len(state), int)).parts
+            parts = {**state.parts, "engine": same["engine"], "robot": same["robot"]}
+            groups.append(Particles(system, replace(state, parts=parts)))
+        return replace(self, groups=tuple(groups))
+
+    def roll_out(
+        self,
+        plans: Sequence[Plan],
+        draws: Array,
+        *,
+        kinematic: bool = True,
+        until_solved: bool = False,
+    ) -> Rollouts:
+        """Each plan in each of the `draws`, which vary fastest."""
+        level, parts, places, first = self.level, [], [], 0
+        every = np.tile(draws, len(plans))
+        for system, state in self.groups:
+            (mine,) = np.nonzero((first <= every) & (every < first + len(state)))
+            own, first = state.take(every[mine] - first), first + len(state)
+            if not len(mine):
+                continue
+            chosen = [plans[i] for i in mine // len(draws)]
+            places.append(mine)
+            if kinematic or not level.cell:
+                split = [[plan] if not level.cell else [*zip(plan)] for plan in chosen]
+                parts.append(advance(level, system, own, split, until_solved=until_solved)[0])
+            else:
+                parts.append(with_the_arm(level, system, own, self.past, chosen))
+        return parts[0] if len(parts) == 1 else _joined(parts, np.concatenate(places).argsort())
+
+    def some(self, count: int) -> Array:
+        """So many draws at most, spread over all."""
+        return np.unique(np.arange(count) * self.count // count)
+
+
+def _joined(parts: Sequence[Rollouts], order: Array) -> Rollouts:
+    def padded(name: str, fill: float) -> Array:
+        tables = [getattr(part, name) for part in parts]
+        rows = max(table.shape[-2] for table in tables)
+        whole = np.full((*tables[0].shape[:-2], rows, len(order)), fill, tables[0].dtype)
+        edges = np.cumsum([table.shape[-1] for table in tables])
+        for table, edge in zip(tables, edges, strict=True):
+            whole[..., : table.shape[-2], edge - table.shape[-1] : edge] = table
+        return whole[..., order]
+
+    failures = [failure for part in parts for failure in part.failures]
+    return Rollouts(
+        parts[0].channels,
+        padded("values", np.nan),
+        padded("touched", False),
+        padded("margins", -np.inf),
+        padded("ends", -1),
+        tuple(failures[i] for i in order),
+        np.concatenate([part.welds for part in parts])[order],
+    )

@@ -1,0 +1,134 @@
+"""Facts that may hold at a row. Experiments seek to cover them, and the planner keeps novel ones."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+
+from unmodeled._planning.skills.landmarks import Landmarks
+from unmodeled._task.features import Features
+from unmodeled._task.level import Level
+from unmodeled._types import Array
+
+STRIDE = 3
+"""Facts are looked at in one row of so many."""
+# As shares of the ground's extent: what counts as at a landmark, a cell's side, and near a thing.
+_AT, _CELL, _NEAR = 1 / 14, 1 / 5, (1 / 8, 1 / 4)
+_LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
+
+
+class Fact(NamedTuple):
+    """Its `name` is the same on every level. `weight` says how likely physics is to turn on it."""
+
+    name: str
+    weight: float
+    holds: Array
+
+
+class Facts:
+    """For rows of a level that begins with the values `first`. Channels are (rows, n)."""
+
+    def __init__(self, level: Level, first: Mapping[str, float]) -> None:
+        self._level, self._first, self._features = level, first, Features(level)
+        self._landmarks, scene = Landmarks(level), level.model_scene
+        self._kinds = {t.name: scene.kind(scene.model.body(t.name).id) for t in level.things}
+
+    def inputs(self, values: Mapping[str, Array]) -> Iterator[Fact]:
+        cell = self._level.cell
+        on = {switch.name: values[switch.name] > 0.5 for switch in (cell.switches if cell else ())}
+        for name, own in on.items():
+            yield Fact(f"{name} is on", 0.6 if len(on) > 1 else 1.2, own)
+            if len(on) > 1:
+                yield Fact(f"{name} alone is on", 0.8, own & (sum(on.values()) == 1))
+        for given in self._level.inputs:
+            share = (values[given.name] - given.low) / (given.high - given.low or 1)
+            yield Fact(f"{given.name} is high", 0.5, share > 2 / 3)
+            yield Fact(f"{given.name} is low", 0.5, share < 1 / 3)
+
+    def changes(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
+        """What goes on by itself."""
+        for name in self._features.points:
+            yield Fact(f"{name} moves", 1.0, self.moving(name, values, touched))
+        for name, step in self._steps.items():
+            away = (values[name] - self._first[name]) / step
+            for level, sign in product(range(1, _LEVELS + 1), (1, -1)):
+                words = f"{self.of_its_kind(name)} has {'risen' if sign > 0 else 'fallen'}"
+                yield Fact(f"{words} by {level} levels", 0.5 / level, sign * away > level)
+
+    def moving(self, name: str, values: Mapping[str, Array], touched: Array) -> Array:
+        """Where an object goes faster than its noise a stride, untouched."""
+        features = self._features
+        own = [c for c in features.plain if c.partition(".")[0] == name]
+        table = np.array([values[c] / features.noise(c) for c in features.points.get(name, own)])
+        moves = (np.abs(np.diff(table, axis=1, prepend=table[:, :1])) > 1).any(axis=0)
+        if name in features.things:
+            held = touched[features.things.index(name)]
+            moves &= ~(held | np.roll(held, 1, axis=0))
+        return moves
+
+    def places(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
+        extent, things = self._landmarks.extent, self._features.things
+        places = {n: values[c[0]] + 1j * values[c[1]] for n, c in self._features.points.items()}
+        for name, place in places.items():
+            kind = self._kinds.get(name, name)
+            free = ~touched[things.index(name)] if name in things else True
+            changed = [
+                (self.of_its_kind(channel), np.abs(values[channel] - self._first[channel]) > 2 * step)
+                for channel, step in self._steps.items()
+                if channel.startswith(f"{name}.")
+            ]
+            for mark, (weight, at) in self._marks.items():
+                there = (np.abs(place - at) < _AT * extent) & free
+                yield Fact(f"{kind} is at {mark}", weight, there)
+                yield Fact(f"{name} itself is at {mark}", weight / 2, there)
+                for what, own in changed:
+                    yield Fact(f"{kind} is at {mark} with another {what}", weight, there & own)
+
+    def ground(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
+        """Where things are apart from any landmark, and what they are near."""
+        extent, things = self._landmarks.extent, self._features.things
+        places = {n: values[c[0]] + 1j * values[c[1]] for n, c in self._features.points.items()}
+        for name, place in places.items():
+            free = ~touched[things.index(name)] if name in things else True
+            cells = np.where(free, np.round(place / (_CELL * extent)), np.nan)
+            for cell in np.unique(cells[np.isfinite(cells)]).tolist():
+                yield Fact(f"{self._kinds.get(name, name)} is in {cell + 0}", 0.2, cells == cell)
+        for (a, here), (b, there) in combinations(places.items(), 2):
+            for share in _NEAR:
+                pair = " and ".join(sorted(self._kinds.get(name, name) for name in (a, b)))
+                yield Fact(f"{pair} are within {share}", 0.3, np.abs(here - there) < share * extent)
+        for i, a in enumerate(self._level.things):
+            yield Fact(f"{self._kinds[a.name]} is handled", 0.3, touched[i])
+
+    @cached_property
+    def _marks(self) -> dict[str, tuple[float, complex]]:
+        """Each with its weight. A fixture that points somewhere has a row of them."""
+        landmarks, found = self._landmarks, {}
+        for name, (place, _, way) in landmarks.fixtures.items():
+            for i in range(6 if way else 1):
+                along = place + 1.6 * i * _AT * landmarks.extent * way
+                found[f"{name} + {i}" if i else name] = 0.6 if way else 1.0, along
+        goals = {mark.place for mark in landmarks.goals.values()}
+        return found | {f"the goal at {place}": (0.3, place) for place in goals}
+
+    @cached_property
+    def _steps(self) -> dict[str, float]:
+        """The size of a level of each channel that is no part of a place on the table."""
+        features, limits = self._features, self._landmarks.wanted
+        placed = {c for name, own in features.points.items() for c in own[:2]}
+        fixed = {f"{thing.name}.z" for thing in self._level.things} - limits.keys()
+        return {
+            name: max(
+                abs(limits.get(name, self._first[name]) - self._first[name]) / 3,
+                _SIGMAS_OF_A_LEVEL * features.noise(name) * (1 if name in limits else 2),
+                (name not in self._level.noise) * 0.3 * max(abs(self._first[name]), 1),
+            )
+            for name in features.plain
+            if name not in placed | fixed
+        }
+
+    def of_its_kind(self, channel: str) -> str:
+        owner, dot, part = channel.partition(".")
+        return f"{self._kinds.get(owner, owner)}{dot}{part}"

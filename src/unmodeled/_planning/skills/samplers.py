@@ -1,0 +1,186 @@
+"""Drawing options: short runs of calls that leave the hand empty, with likely arguments.
+
+Plans and experiments are both made of these. A place is drawn anywhere, at a goal, at or along a
+fixture, beside or on a thing, between two places, or where something was seen to change.
+"""
+
+import cmath
+import math
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from unmodeled._planning.skills.landmarks import Box, Landmarks, Layout, Mark, distance_to
+from unmodeled._robot.calls import Call, Offer
+from unmodeled._task.level import RAW, Level, Step
+
+Option = tuple[Call, ...]
+WAIT = "wait"
+_T = TypeVar("_T")
+_SCATTER, _GAP, _HOVER = 0.02, 0.004, 0.03
+"""Of the ground's extent, and then in metres: between things side by side, and above one."""
+_LONGEST_HOLD = 8
+
+
+class Sampler:
+    """`changes` has the places at which something was seen to change."""
+
+    def __init__(self, level: Level, changes: Sequence[complex], rng: np.random.Generator) -> None:
+        self.level, self.rng, self._changes = level, rng, changes
+        self.offers = {(offer.skill, offer.objects): offer for offer in level.offers}
+        self._by_skill: dict[str, list[Offer]] = {}
+        for offer in level.offers:
+            self._by_skill.setdefault(offer.skill, []).append(offer)
+        self._landmarks = Landmarks(level)
+        switches = level.cell.switches if level.cell else ()
+        self._toggles = {(switch.name,) for switch in switches if switch.kind == "toggle"}
+        self._first = [s for s, own in self._by_skill.items() if own[0].needs == "empty"]
+
+    def choice(self, items: Sequence[_T]) -> _T:
+        return items[int(self.rng.random() * len(items))]
+
+    def chance(self, probability: float) -> bool:
+        return bool(self.rng.random() < probability)
+
+    def option(self, layout: Layout, earlier: Sequence[Call] = ()) -> Option:
+        """To follow the `earlier` calls, which leave this layout."""
+        if not self.level.cell:
+            hold = int(math.exp(self.rng.random() * math.log(_LONGEST_HOLD + 1)))
+            return (self.call(Step(RAW), layout),) * hold
+        outlined = self.level.outline and not layout.held and self.chance(0.9)
+        calls: list[Call] = []
+        for step in self._part(earlier) if outlined else self._steps(layout):
+            calls.append(self.call(step, layout))
+            layout = layout.after(calls[-1])
+        return tuple(calls)
+
+    def _steps(self, layout: Layout) -> list[Step]:
+        has = self._by_skill.keys()
+
+        def perhaps(skill: str, probability: float) -> list[Step]:
+            return [Step(skill)] * (skill in has and self.chance(probability))
+
+        if not layout.held and (not self._first or (WAIT in has and self.chance(0.1))):
+            return [Step(self.choice([*has]) if not self._first else WAIT)]
+        first = None if layout.held else self.choice(self._by_skill[self.choice(self._first)])
+        steps = [Step(first.skill, first.objects)] if first else []
+        if not first or first.leaves == "full":
+            visit = perhaps("move_to", 0.25 if "place" in has else 1)
+            steps += [*visit, *perhaps(WAIT, bool(visit or not first)), *perhaps("place", 1)]
+        elif first.objects in self._toggles and self.chance(0.7):
+            steps += [*perhaps(WAIT, 1), steps[0]]
+        return steps + perhaps(WAIT, 0.5) or [Step(self.choice([*has]))]
+
+    def _part(self, earlier: Sequence[Call]) -> Sequence[Step]:
+        """Most often the one after the last that was followed."""
+        outline, following, at = self.level.outline, 0, 0
+        while at < len(earlier):
+            later = range(following, len(outline))
+            index = next((i for i in later if follows(earlier[at:], outline[i])), -1)
+            following, at = (following, at + 1) if index < 0 else (index + 1, at + len(outline[index]))
+        skipped = int(self.rng.geometric(0.75)) - 1
+        return outline[(following + skipped) % len(outline)]
+
+    def call(self, step: Step, layout: Layout) -> Call:
+        offers = self._by_skill[step.skill]
+        offers = [o for o in offers if not step.objects or o.objects[0] in step.objects]
+        offers = [o for o in offers if o.objects != (layout.held,)] or offers
+        offer, names = self.choice(offers), [a.name for a in offers[0].arguments]
+        if offer.objects and offer.objects[0] in layout.boxes and offer.arguments:
+            box = layout.boxes[offer.objects[0]]
+            aimed = self._push(box, offer.objects[0], layout) if "heading" in names else None
+            return clipped(offer, aimed or self._at_a_face(box, layout))
+        if offer.objects and offer.arguments:
+            return self._in_a_region([o for o in offers if o.objects[0] not in layout.boxes], layout)
+        shares = self.rng.random(len(offer.arguments))
+        if offer.skill == WAIT:
+            shares = shares ** self.choice([1, 2])
+        elif self.chance(0.3):
+            shares = np.rint(2 * shares) / 2
+        return offer.call(shares.tolist())
+
+    def _in_a_region(self, offers: Sequence[Offer], layout: Layout) -> Call:
+        """Of those that are nearest to a place."""
+        mark = self._place(layout)
+        if mark is None:
+            offer = self.choice(offers)
+            return offer.call(self.rng.random(len(offer.arguments)).tolist())
+        bounds = [[tuple(getattr(a, end) for a in o.arguments) for end in ("low", "high")] for o in offers]
+        gaps = [distance_to(low, high, mark.place) for low, high in bounds]
+        offer = self.choice([o for o, gap in zip(offers, gaps, strict=True) if gap == min(gaps)])
+        way = mark.way or self.choice([1, 1, 1j, cmath.exp(2j * math.pi * self.rng.random())])
+        half = offer.arguments[3].high
+        yaw = (cmath.phase(way) + half) % (2 * half) - half
+        height = mark.height + (offer.leaves == "same") * _HOVER * self.rng.random()
+        return clipped(offer, (mark.place.real, mark.place.imag, height, yaw))
+
+    def _place(self, layout: Layout) -> Mark | None:
+        """For the underside of what is held. None is anywhere."""
+        marks, rng = self._landmarks, self.rng
+        others = [name for name in layout.boxes if name != layout.held]
+        own = marks.goals.get(layout.held)
+        goals = [own] * 3 * bool(own) + [*marks.goals.values()]
+        known = [*marks.fixtures.values(), *marks.goals.values()]
+        known += [Mark(layout.boxes[name].place) for name in others]
+        kinds = ["anywhere", *["goal"] * bool(goals), *["fixture"] * 2 * bool(marks.fixtures)]
+        kinds += ["thing"] * bool(others) + ["between"] * (len(known) > 1)
+        kind = self.choice(kinds + ["change"] * bool(self._changes))
+        scatter = complex(*rng.normal(0, _SCATTER * marks.extent, 2)) * self.choice([0, 0, 1, 3])
+        if kind == "goal":
+            return Mark(self.choice([mark for mark in goals if mark]).place + scatter)
+        if kind == "change":
+            return Mark(self.choice(self._changes) + scatter)
+        if kind == "fixture":
+            place, _, way = self.choice([*marks.fixtures.values()])
+            along = way * marks.extent * rng.random() ** 2 * self.chance(0.85)
+            return Mark(place + along + scatter, 0.0, way * self.choice([1, 1, 1, 1j]))
+        if kind == "thing":
+            near = layout.last if layout.last in others and self.chance(0.6) else self.choice(others)
+            return self._beside(layout.boxes[near], layout.boxes.get(layout.held))
+        if kind == "between":
+            wanted = [Mark(layout.boxes[n].place) for n in others if n in marks.subjects]
+            ends = [self.choice(wanted if wanted and self.chance(0.7) else known) for _ in range(2)]
+            if way := ends[1].place - ends[0].place:
+                place = ends[0].place + way * rng.uniform(0.2, 0.8) + 2 * scatter
+                return Mark(place, 0.0, way * cmath.exp(1j * rng.normal(0, 0.3)))
+        return None
+
+    def _beside(self, box: Box, held: Box | None) -> Mark:
+        """On top of it, or face to face with it, either touching or within a fall of each other."""
+        if not held or self.chance(0.15):
+            return Mark(box.place, box.height + box.half[2], box.way)
+        out = box.way * self.choice([1, -1, 1, -1, 1j, -1j])
+        gap = self.choice([_GAP, _GAP + 2 * max(*box.half, *held.half) * self.rng.random()])
+        apart = box.extent(out) + held._replace(way=box.way).extent(out) + gap
+        return Mark(box.place + apart * out, box.height - box.half[2], box.way)
+
+    def _at_a_face(self, box: Box, layout: Layout) -> tuple[float, ...]:
+        """Offsets from its centre, and a yaw from its heading."""
+        turn, out = self.choice([1, 1j]), self.choice([1, -1, 1j, -1j, 0])
+        held = layout.boxes.get(layout.held, box)._replace(way=turn)
+        reach = box._replace(way=1).extent(out) + held.extent(out) + _GAP * (1 + self.rng.random())
+        up = self.rng.random() * box.half[2] if out else box.half[2] + _HOVER * self.rng.random()
+        return (reach * out).real, (reach * out).imag, up, cmath.phase(turn)
+
+    def _push(self, box: Box, name: str, layout: Layout) -> tuple[float, float]:
+        """Square to a face, toward a place, or any way."""
+        mark, kind = self._place(Layout(layout.boxes, name)), self.rng.random()
+        if mark and kind < 0.5:
+            return cmath.phase(mark.place - box.place), abs(mark.place - box.place) * self.choice([1, self.rng.random()])
+        way = box.way * self.choice([1, -1, 1j, -1j]) if kind < 0.85 else cmath.exp(6.3j * self.rng.random())
+        return cmath.phase(way), 4 * max(box.half) * self.rng.random() ** 2
+
+
+def follows(calls: Sequence[Call], part: Sequence[Step]) -> bool:
+    """Whether they begin with that part of an outline."""
+    return len(calls) >= len(part) and all(
+        call.skill == step.skill and (not step.objects or call.objects[0] in step.objects)
+        for call, step in zip(calls, part, strict=False)
+    )
+
+
+def clipped(offer: Offer, numbers: Sequence[float]) -> Call:
+    pairs = zip(numbers, offer.arguments, strict=True)
+    own = tuple(float(min(max(x, a.low), a.high)) for x, a in pairs)
+    return Call(offer.skill, offer.objects, own)

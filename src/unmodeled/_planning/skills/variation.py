@@ -1,0 +1,150 @@
+"""Plans as sequences of options, and the ways to make one plan from another."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import chain, groupby
+
+import numpy as np
+
+from unmodeled._planning.skills.landmarks import Layout
+from unmodeled._planning.skills.samplers import WAIT, Option, Sampler, clipped
+from unmodeled._robot.calls import Call
+from unmodeled._task.level import RAW, Step
+from unmodeled._types import Array
+
+Plan = tuple[Option, ...]
+_FINEST, _COARSEST = 0.004, 0.2
+"""Of a change in an argument, as a share of its range."""
+
+
+def calls_of(plan: Sequence[Option]) -> tuple[Call, ...]:
+    return tuple(chain.from_iterable(plan))
+
+
+def shape_of(plan: Plan) -> tuple[object, ...]:
+    """The same for all arguments."""
+    return tuple(tuple((call.skill, call.objects) for call in _distinct(each)) for each in plan)
+
+
+def _distinct(option: Option) -> Option:
+    """A raw action that is held counts once."""
+    return option[:1] if option[0].skill == RAW else option
+
+
+class Variation:
+    """For plans that begin from one `layout`."""
+
+    def __init__(self, sampler: Sampler, layout: Layout) -> None:
+        self.sampler, self._layout, self._rng = sampler, layout, sampler.rng
+
+    def options_in(self, calls: Sequence[Call]) -> Plan:
+        if not self.sampler.level.cell:
+            return tuple(tuple(same) for _, same in groupby(calls))
+        options: list[Option] = []
+        layout = self._layout
+        for call in calls:
+            goes_on = options and (layout.held or call.skill == WAIT)
+            options.append((*options.pop(), call) if goes_on else (call,))
+            layout = layout.after(call)
+        return tuple(options)
+
+    def arguments(self, plan: Plan) -> Array:
+        """As shares of their ranges."""
+        return np.array(
+            [
+                (value - argument.low) / (argument.high - argument.low or 1)
+                for call in calls_of([*map(_distinct, plan)])
+                for value, argument in zip(
+                    call.arguments, self.sampler.offers[call.skill, call.objects].arguments, strict=True
+                )
+            ]
+        )
+
+    def with_arguments(self, plan: Plan, shares: Array) -> Plan:
+        """An option whose arguments stay is the very same, so that its rollout is found again."""
+        left, changed, found = iter(shares.tolist()), iter((shares != self.arguments(plan)).tolist()), []
+        for option in plan:
+            new = []
+            for call in _distinct(option):
+                own = [next(left) for _ in call.arguments]
+                differs = any([next(changed) for _ in call.arguments])
+                new.append(self.sampler.offers[call.skill, call.objects].call(own) if differs else call)
+            found.append(tuple(new) * (len(option) // len(new)))
+        return tuple(found)
+
+    def extended(self, plan: Plan, count: int = 1) -> Plan:
+        for _ in range(count):
+            earlier = calls_of(plan)
+            plan = (*plan, self.sampler.option(self._after(earlier), earlier))
+        return plan
+
+    def varied(self, plan: Plan, mates: Sequence[Plan] = ()) -> Plan:
+        """`mates` are good plans of its shape, whose differences show which way to go."""
+        sampler, kind = self.sampler, self._rng.random()
+        at = int(self._rng.random() * len(plan))
+        free = bool(at or not self._layout.held)
+        if not plan or kind < 0.25:
+            return self.extended(plan, sampler.choice([1, 1, 2, 2, 3]))
+        if kind < 0.37 and free:
+            return self.extended(plan[:at]) + plan[at:]
+        if kind < 0.43:
+            return self.extended(plan[:at]) + plan[at + 1 :]
+        if kind < 0.49 and free and len(plan) > 1:
+            return plan[:at] + plan[at + 1 :]
+        if kind < 0.52 and free and at + 1 < len(plan):
+            return (*plan[:at], plan[at + 1], plan[at], *plan[at + 2 :])
+        if kind < 0.64:
+            return (*plan[:at], self._redrawn(plan[:at], plan[at]), *plan[at + 1 :])
+        return self._nudged(plan, mates)
+
+    def shortened(self, plan: Plan) -> list[Plan]:
+        """Each that lacks one option, or one wait."""
+        found = [plan[:at] + plan[at + 1 :] for at in range(bool(self._layout.held), len(plan))]
+        for at, option in enumerate(plan):
+            waits = (i for i, call in enumerate(option) if call.skill == WAIT and len(option) > 1)
+            found += [(*plan[:at], option[:i] + option[i + 1 :], *plan[at + 1 :]) for i in waits]
+        return found
+
+    def _after(self, calls: Sequence[Call]) -> Layout:
+        return reduce(Layout.after, calls, self._layout) if self._layout.boxes else self._layout
+
+    def _redrawn(self, earlier: Plan, option: Option) -> Option:
+        """With another length, with or without a wait at its end, or with one call drawn anew."""
+        sampler, at = self.sampler, int(self._rng.random() * len(option))
+        if option[0].skill == RAW:
+            return option[:1] * max(len(option) + sampler.choice([-2, -1, 1, 2]), 1)
+        layout, call = self._after((*calls_of(earlier), *option[:at])), option[at]
+        if call.arguments and sampler.chance(0.8):
+            own = call.objects * (bool(call.objects) and call.objects[0] in layout.boxes)
+            return (*option[:at], sampler.call(Step(call.skill, own), layout), *option[at + 1 :])
+        if call.skill == WAIT and len(option) > 1:
+            return option[:at] + option[at + 1 :]
+        waits = (WAIT, ()) in sampler.offers
+        return (*option, sampler.call(Step(WAIT), layout)) if waits else option
+
+    def _nudged(self, plan: Plan, mates: Sequence[Plan]) -> Plan:
+        """Late arguments change most often, since that spoils less of what follows."""
+        shares, rng = self.arguments(plan), self._rng
+        if not len(shares):
+            return self.extended(plan)
+        if len(mates) > 2 and self.sampler.chance(0.4):
+            a, b = (self.arguments(self.sampler.choice(mates)) for _ in range(2))
+            return self.with_arguments(plan, shares + rng.uniform(0.3, 1) * (a - b))
+        chosen = rng.random(len(shares)) < rng.uniform(0.1, 0.8)
+        chosen[: int(len(shares) * rng.random() * self.sampler.chance(0.5))] = False
+        chosen[int(len(shares) * rng.random() ** 0.7)] = True
+        scale = math.exp(rng.uniform(math.log(_FINEST), math.log(_COARSEST)))
+        return self.with_arguments(plan, shares + chosen * rng.normal(0, scale, len(shares)))
+
+    def resembles(self, plan: Plan, other: Plan, share: float) -> bool:
+        """Whether no argument differs by this share of its range."""
+        return shape_of(plan) == shape_of(other) and bool(
+            (np.abs(self.arguments(plan) - self.arguments(other)) < share).all()
+        )
+
+
+def longest_wait(sampler: Sampler) -> Option:
+    """Or nothing, if the level has no such skill."""
+    offer = sampler.offers.get((WAIT, ()))
+    return (clipped(offer, [math.inf]),) if offer else ()
