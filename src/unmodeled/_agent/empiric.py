@@ -5,7 +5,7 @@ from unmodeled._agent.results import Suggestion
 from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
-_FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 4, 3, 12, 3
+_FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 12, 3
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
 
@@ -28,10 +28,12 @@ class _Level:
     def train(self) -> None:
         """Explore, solve, and spend spare steps on testing the model, since the test goes beyond."""
         executor, progress = self._executor, self._tools.progress()
-        for _ in range(_FIRST_TRIALS):
-            if executor.surprised and not self._tools.gaps().inputs:
-                self._revise()
-            if not executor.in_time or (trial := self._suggestion()).novelty < _NOVEL:
+        # One trial seldom tells one law from another, and a search is dear.
+        for count in range(_FIRST_TRIALS):
+            if not executor.in_time:
+                break
+            puzzled = executor.surprised and count < _FIRST_TRIALS // 2
+            if (trial := self._suggestion()).novelty < _NOVEL and not puzzled:
                 break
             self._experiment(trial)
         self._solve()
@@ -48,15 +50,15 @@ class _Level:
         self._revise()
 
     def _solve(self) -> None:
-        executor, failed = self._executor, False
+        executor = self._executor
         for turn in range(_MOST_ATTEMPTS):
             if executor.solved or not executor.in_time:
                 return
-            self._revise(insist=failed)
+            self._revise()
             self._begin()
             plan = self._tools.plan()
             # A try at the goal is an experiment too, and shows what matters for it.
-            if failed := plan.share >= LIKELY / 2 or turn % 2 == 1:
+            if plan.share >= LIKELY / 2 or turn % 2 == 1:
                 self._used = True
                 executor.attempt(plan)
                 executor.watch()
@@ -88,9 +90,8 @@ class _Level:
 
     def _experiment(self, trial: Suggestion) -> None:
         self._used = True
-        self._executor.act(trial.calls, trial.reason)
-        self._executor.watch()
+        self._executor.experiment(trial.calls, trial.reason)
 
-    def _revise(self, *, insist: bool = False) -> None:
-        self._executor.surprised = False
-        self._reviser.revise(insist=insist)
+    def _revise(self) -> None:
+        surprised, self._executor.surprised = self._executor.surprised, False
+        self._reviser.revise(surprised=surprised)

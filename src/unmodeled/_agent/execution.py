@@ -2,6 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from unmodeled._estimate.rest import steady_rows
+from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._agent.results import Rehearsed
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.samplers import WAIT
@@ -13,6 +17,7 @@ from unmodeled._task.level import RAW
 LIKELY, SURE = 0.5, 0.85
 _DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN = 0.1, 0.15, 2.0
 _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
+_SECONDS_TO_LINGER, _ROWS_OF_A_TREND = 4.0, 24
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
 """The last two are the shares of a run that its training may take."""
 
@@ -47,6 +52,28 @@ class Executor:
         acted = self._tools.act(calls, reason)
         self.surprised |= bool(acted.surprise)
         return not acted.failure
+
+    def experiment(self, calls: Sequence[Call], reason: str) -> None:
+        """It lingers once where a reading is changing, and ends if an object leaves the ground."""
+        tools, landmarks, lingered = self._tools, Landmarks(self._level), False
+        while calls:
+            count = 2 if calls[0].skill in ("pick", RAW) else 1
+            if calls[0].objects and calls[0].objects[0] in (t.name for t in self._level.things):
+                self.watch()
+            if not self.act(calls[:count], reason):
+                return
+            if landmarks.off_the_ground({n: np.array(x) for n, x in tools.observe().values.items()}):
+                return
+            calls = calls[count:]
+            if not lingered and calls and calls[0].skill != WAIT and self._readings_change():
+                lingered = True
+                self.wait(_SECONDS_TO_LINGER, "to see how that goes on")
+        self.watch()
+
+    def _readings_change(self) -> bool:
+        episode, features = self._tools.episode(), Features(self._level)
+        rows = [episode.columns[name][-_ROWS_OF_A_TREND:] / features.noise(name) for name in self._level.readings]
+        return bool(rows) and steady_rows(np.array(rows)) < len(rows[0])
 
     def wait(self, seconds: float, reason: str) -> None:
         for offer in (offer for offer in self._level.offers if offer.skill == WAIT):
@@ -97,6 +124,9 @@ class Executor:
                 break
             rest = tools.rehearse(calls, sketch=True)
             dropped = rest.share < plan.share - _DROP_IN_SHARE or rest.margin < plan.margin - _DROP_IN_MARGIN
+            # Where there is another try, it is better to learn first than to go on in the dark.
+            if self.surprised and rest.share < LIKELY / 2 and not (self._level.test or self._is_midway()):
+                break
             if rest.share < SURE and dropped:
                 rest = tools.plan(calls)
                 if rest.share == 0 and plan.share > 0 and not self._is_midway():

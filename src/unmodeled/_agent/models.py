@@ -1,6 +1,6 @@
 """The versions of a run's model: writing them, learning them, and choosing the one in use."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +10,14 @@ from unmodeled._agent.ablation import Ablation
 from unmodeled._agent.results import Residual, Version
 from unmodeled._discover.learn import learn
 from unmodeled._discover.method import Method
+from unmodeled._discover.structure import Structure
 from unmodeled._errors import InputError
 from unmodeled._estimate.belief import Belief, Estimate, Hypothesis
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.diagnose import Residuals
 from unmodeled._estimate.problem import Fit
+from unmodeled._estimate.shooting import horizons, shot
 from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
 from unmodeled._robot.cell import STEP
@@ -23,7 +25,7 @@ from unmodeled._simulate.check import check_program
 from unmodeled._simulate.system import Stepping
 from unmodeled._task.level import Level
 
-_DRAWS, _ROWS_OF_A_MISS, _ROWS_OF_A_BLIP = 64, 24, 5
+_DRAWS, _ROWS_OF_A_MISS, _ROWS_OF_A_BLIP, _LOST = 64, 24, 5, 1e4
 
 
 class Models:
@@ -37,6 +39,7 @@ class Models:
         self.versions: list[Version] = []
         self._beliefs: list[Belief] = []
         self.written, self._present = Program.from_source(), 0
+        self._structures: dict[int, tuple[Program, Sequence[Structure]]] = {}
 
     @property
     def present(self) -> Version:
@@ -91,17 +94,21 @@ class Models:
         self._beliefs.append(belief)
         return self.adopt(len(self.versions) - 1)
 
-    def learn(self, data: Data, levels: Mapping[str, str], budget: Budget, *, search: bool) -> Version:
+    def learn(self, data: Data, levels: Mapping[str, str], budget: Budget, *, search: bool, afresh: bool = False) -> Version:
         """Refit the present program, or search for what the written one lacks.
 
-        `levels` has each log's level by its name.
+        Unless it begins `afresh`, a search goes on from the last one. `levels` has each log's level by its name.
         """
         ablation, best = self._ablation, self.belief.hypotheses[0].best
         # Where nothing is fitted, only the writer can change a value.
         search = (search or not ablation.fitting) and ablation.mechanisms
         start = self.written if search else self.program
-        guess = {name: value for name, value in best.items() if not search or name in start.parameters}
-        learned = learn(data, Method(start, search, guess=guess), self._rng, budget)
+        base, structures = self._structures.get(self._present, (None, ()))
+        structures = structures if base is self.written and not afresh else ()
+        guess = {n: v for n, v in best.items() if not search or structures or n in start.parameters}
+        method = Method(start, search, guess=guess, structures=structures if search else ())
+        learned = learn(data, method, self._rng, budget)
+        self._structures[len(self.versions)] = self.written, learned.structures if search else structures
         belief, estimates, first = learned.belief, learned.estimates, learned.belief.hypotheses[0]
         if not ablation.fitting:
             declared = {name: prior.value for name, prior in first.program.parameters.items()}
@@ -116,12 +123,17 @@ class Models:
 
 
 def _misses(fit: Fit) -> Iterator[tuple[str, str, float, float]]:
-    """Each log's worst stretch. To be a row or two early or late is no miss."""
+    """Each log's worst stretch, from the start that suits it. A row or two late is no miss.
+
+    That start is the linear model's, or where contact defies that, the smoothed one.
+    """
     observer, data = fit.observer, fit.observer.data
-    tables = observer.split(np.nan_to_num(Residuals(fit).table / data.noise, posinf=1e6, neginf=1e6))
-    for episode, rows, table in zip(data.episodes, observer.own_rows, tables, strict=True):
-        lasting = median_filter(table, (_ROWS_OF_A_BLIP, 1), mode="nearest")
-        sigmas = np.sqrt(1 + uniform_filter1d(lasting**2, min(_ROWS_OF_A_MISS, len(table)), axis=0).clip(0))
+    both = Residuals(fit).table, shot(fit, horizons(fit)[-1]).misfit.errors
+    tables = (observer.split(np.nan_to_num(each / data.noise).clip(-_LOST, _LOST)) for each in both)
+    for episode, rows, *own in zip(data.episodes, observer.own_rows, *tables, strict=True):
+        lasting = median_filter(np.array(own), (1, _ROWS_OF_A_BLIP, 1), mode="nearest")
+        squares = uniform_filter1d(lasting**2, min(_ROWS_OF_A_MISS, lasting.shape[1]), axis=1)
+        sigmas = np.sqrt(1 + min(squares.clip(0), key=np.max))
         row, channel = np.unravel_index(sigmas.argmax(), sigmas.shape)
         when = float(episode.log.time[rows.firsts[row]])
         yield episode.log.name, data.measured[channel].name, float(sigmas.max()), when

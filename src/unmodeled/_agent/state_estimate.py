@@ -29,7 +29,7 @@ from unmodeled._task.features import Features
 from unmodeled._task.rollouts import first_state
 from unmodeled._types import Array
 
-_SETTLING_SECONDS, _DAMPING = 0.42, 0.5
+_SETTLING_SECONDS, _DAMPING, _ROWS_TO_BE_SURE_OF_REST = 0.42, 0.5, 24
 _LIKE_ITS_KIND = 0.5
 """How far the mass of a thing that was never seen to move may be off, as a share of its prior."""
 _AS_MEASURED = 4.0
@@ -97,7 +97,8 @@ def _estimated(
         noise = {channel.key: features.noise(channel.name) for channel in part.channels}
         own = replace(own, noise=Noise({}, own.noise.process))
         data, draws = Data((part,), part.log.channels, noise), np.arange(own.count)
-        located = locate(own, data, [len(part.since)], draws, rng, Budget())
+        with np.errstate(all="ignore"):  # A wrong law may blow up, and its draws then fail.
+            located = locate(own, data, [len(part.since)], draws, rng, Budget())
         return replace(located, scatter=located.scatter * spread[:, None]).final_state()
 
     sim, whole = Simulator(system, hypothesis.count, hypothesis.draws), driven(log, found, found)
@@ -112,14 +113,14 @@ def _estimated(
     if not found:
         return sim.snapshot()
     qpos, qvel = _at_rest(sim, episode, spread, rng)
-    last = [*segments(log, found, mobile_kinds([log], [found]))][-1:]
+    last = [*segments(log, found, mobile_kinds([log], [found]), _ROWS_TO_BE_SURE_OF_REST)][-1:]
     for part in (part for part in last if part.log.time[-1] == log.log.time[-1]):
         smooth = replace(system.stepping, interpolated=frozenset(part.scene.mocap_inputs))
         engine = filtered(part, replace(hypothesis, stepping=smooth)).parts["engine"]
         for name in found.keys() - set(part.scene.names.mocap if part.scene.names else ()):
             (at, dof), (there, its) = (_addresses(scene, name) for scene in (log.scene, part.scene))
-            sound = ~engine["failed"]
-            qpos[sound, at], qvel[sound, dof] = engine["qpos"][there].T[sound], engine["qvel"][its].T[sound]
+            qpos[:, at] = np.where(engine["failed"], qpos[:, at].T, engine["qpos"][there]).T
+            qvel[:, dof] = np.where(engine["failed"], 0, engine["qvel"][its]).T
     sim.place(Start(qpos, qvel), np.ones(sim.size, bool))
     return sim.snapshot()
 

@@ -32,7 +32,7 @@ from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._task.world import OutOfStepsError, Progress, World
 
-DRAWS, EFFORT = 40, 0.3
+DRAWS, EFFORT = 40, 0.45
 """Of the state, half to search with and half to judge. And `--effort`: an agent learns often."""
 _BODY_CALLS_WITH_THE_ARM, _STANDS = 900, 0.9
 
@@ -160,14 +160,17 @@ class Toolbox:
         evidence = self.evidence
         return {n: level.name for n, (level, _) in evidence.logs.items() if n not in evidence.aside}
 
-    def fit(self, *, search: bool = False, logs: Sequence[str] | None = None) -> Version:
-        """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them."""
+    def fit(self, *, search: bool = False, logs: Sequence[str] | None = None, afresh: bool = False) -> Version:
+        """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them.
+
+        A search goes on from what the last one found, unless it is to begin `afresh`.
+        """
         if not (names := self._among_the_logs(list(self.logs()) if logs is None else logs)):
             raise InputError("There is no log in which anything happened. Act first.")
         evidence, known = self.evidence, self.model().mechanisms
         levels = {name: level.name for name, (level, _) in evidence.logs.items()}
         budget = Budget(listener=lambda *_: self.limit.check(), effort=EFFORT)
-        version = self.models.learn(evidence.data(names), levels, budget, search=search)
+        version = self.models.learn(evidence.data(names), levels, budget, search=search, afresh=afresh)
         how = f"{'rewritten from' if search else 'refitted to'} {narration.logs(names)}."
         self.journal.tell("model", narration.version(version, how, {} if search else known))
         return version

@@ -24,6 +24,8 @@ from unmodeled._physics.engine_parameters import fitted_value
 _CALIBRATIONS, _CARRIED, _SIMPLER, _RUNNERS_UP, _PAYLOADS_TRIED = 4, 6, 2, 7, 2
 # In nats: a gain that makes a new linear model worth its cost, and gains that earn another round.
 _OUTDATED, _PROGRESS, _PROGRESS_AT_THE_END = 150.0, 3.0, 15.0
+_OUTDATED_A_ROW = 0.15
+"""Few rows hold little evidence, so there a smaller gain counts."""
 _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 """By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
 _LONGEST_ROUND, _FAR = 5.0, 16
@@ -100,6 +102,7 @@ class Line:
         self.unfitted: list[tuple[Candidate, Scored]] = []
         self._barred: set[str] = set()
         self._stepped: Candidate | None = None
+        self._outdated = min(_OUTDATED, _OUTDATED_A_ROW * first.fit.observer.shape[0])
 
     def may_beat(self, leader: Candidate) -> bool:
         if self._idle > (not self.best.explained):
@@ -121,7 +124,7 @@ class Line:
 
     def _is_new(self, since: Candidate | None) -> bool:
         """Whether what failed then may work now."""
-        return since is None or self.best.fit.lead(since.fit) > _OUTDATED
+        return since is None or self.best.fit.lead(since.fit) > self._outdated
 
     def _leap(self) -> None:
         now = self.best
@@ -162,7 +165,7 @@ class Line:
 
         def enough() -> bool:
             spent, gain = budget.spent - began, first.cost - search.best.cost
-            due = self._refit * max(1, _OUTDATED / max(gain, 1e-9))
+            due = self._refit * max(1, self._outdated / max(gain, 1e-9))
             return spent > min(due, max(_LONGEST_ROUND * budget.effort, self._refit / 2)) or budget.exhausted
 
         done = search.run(enough)
@@ -187,7 +190,7 @@ class Line:
             close = (s for s in search.runners_up() if s.cost < best.cost + _RIVAL)
             yield from [s for s in close if not s.structure.outline >= best.structure.outline][:2]
         for other in search.runners_up()[:_RUNNERS_UP]:
-            gained = self.best.fit.lead(now.fit) > _OUTDATED
+            gained = self.best.fit.lead(now.fit) > self._outdated
             if self.best.explained or gained or now.setup.budget.spent > until:
                 break
             if other.structure.key not in {each.structure.key for each in self.fitted}:
@@ -286,11 +289,16 @@ def far_sighted(
 def discover(
     plain: Candidate, wishes: Wishes, added: Sequence[Form], rng: np.random.Generator
 ) -> list[Line]:
-    """Readings may be of the first order or of the second, and each is a line of its own."""
+    """Readings may be of the first order or of the second, and each is a line of its own.
+
+    So is the scene as it was given, where corrections of its contacts may have stood in for a force.
+    """
     lines, budget = [Line(plain, wishes, added, rng)], plain.setup.budget
     lines[0].improve()
     if not budget.exhausted and (second := _of_second_order(plain, lines[0].best, wishes)):
         lines.append(Line(second, wishes, added, rng))
+    if not lines[0].best.explained and (given := _uncorrected(plain)):
+        lines.append(Line(given, wishes, added, rng))
     while not budget.exhausted:
         leader = max((line.best for line in lines), key=lambda best: best.lead(lines[0].best))
         if not (hopeful := [line for line in lines if line.may_beat(leader)]):
@@ -301,16 +309,22 @@ def discover(
 
 def finely_stepped(plain: Candidate, wishes: Wishes) -> Candidate:
     stepping = flowing(plain.fit.observer, wishes)
-    if plain.base.mechanisms or stepping == plain.setup.stepping:
+    if plain.fit.observer.program.mechanisms or stepping == plain.setup.stepping:
         return plain
     return plain.with_fit(replace(plain.setup, stepping=stepping).start(plain.base, plain.kept))
+
+
+def _uncorrected(plain: Candidate) -> Candidate | None:
+    """Slopes across contacts are too rough to lead back from a friction that is far off."""
+    kept = {name: value for name, value in plain.kept.items() if not name.startswith(("geom.", "pair."))}
+    return plain.begun(plain.structure, kept) if kept != plain.kept and not plain.structure.laws else None
 
 
 def _of_second_order(plain: Candidate, best: Candidate, wishes: Wishes) -> Candidate | None:
     pairs = zip(plain.setup.data.measured, best.fit.misfit.explained_channels, strict=True)
     open_ = [c for c, done in pairs if c.role == "reading" and not done]
     orders = {channel.key: 2 for channel in open_ if channel.target not in plain.vocabulary.placed}
-    if not orders:
+    if not orders or plain.structure.laws:
         return None
     plain = finely_stepped(plain, wishes)
     if not (now := plain.begun(replace(plain.structure, orders=orders), plain.kept)):

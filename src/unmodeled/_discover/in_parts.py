@@ -124,6 +124,7 @@ def _of_motion(
         explained=first.explained and second.explained,
         rivals=(*first.rivals, *second.rivals),
         earlier=(first.fit,),
+        structures=(*first.structures, *second.structures),
     )
 
 

@@ -22,6 +22,7 @@ from unmodeled._estimate.holds import has_holds
 from unmodeled._discover.part import added_forms
 from unmodeled._discover.structure import Structure
 from unmodeled._discover.verdict import Verdict, chosen, written_up
+from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.conclude import Learned, conclude, settle
@@ -104,17 +105,22 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     _begin(setup, "fitting the scene's own parameters", *_CALIBRATING)
     if program.mechanisms and not method.stepping:
         setup = replace(setup, stepping=flowing(setup.observer(program), wishes))
-    setup, fit = stable_start(setup, program, method.guess, wishes)
+    # A search chooses the engine's corrections for itself.
+    guess = {n: v for n, v in method.guess.items() if not (method.structures and n in setup.engine)}
+    setup, fit = stable_start(setup, program, guess, wishes)
     if len(fit.point) or fit.problem.discrete:
         setup, fit = best_stepping(setup, converge(fit, rng), wishes)
-    plain = calibrated(Candidate(setup, program, Structure(), Draft(), fit).with_fit(fit))
-    simple, plain = plain.fit, recalibrated(plain, rng)
-    plain = with_one_payload(plain) if plain.explained else plain
-    verdict = Verdict(program, plain.fit)
-    if method.search and (
-        unexplained := _where_it_fails(plain, whole) if plain.explained else plain
-    ):
-        verdict = _searched(unexplained, whole, method, rng)
+    plain = Candidate(setup, program, Structure(), Draft(), fit).with_fit(fit)
+    if earlier := _taken_up(plain, method):
+        simple, verdict = plain.fit, _searched(earlier, whole, method, rng)
+    else:
+        simple, plain = (plain := calibrated(plain)).fit, recalibrated(plain, rng)
+        plain = with_one_payload(plain) if plain.explained else plain
+        verdict = Verdict(program, plain.fit)
+        if method.search and (
+            unexplained := _where_it_fails(plain, whole) if plain.explained else plain
+        ):
+            verdict = _searched(unexplained, whole, method, rng)
     setup = replace(whole, stepping=affordable(verdict.fit.observer.stepping, data, wishes))
     _begin(setup, "refining the fit", *_SETTLING)
     wary = method.wary and plain.setup.data is data
@@ -131,11 +137,24 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     settled = settle(setup, verdict.program, verdict.fit, rng)
     _begin(setup, "drawing from the posterior", *_DRAWING)
     learned = conclude(settled, rng, verdict.others)
-    learned = replace(learned, rivals=verdict.rivals)
+    learned = replace(learned, rivals=verdict.rivals, structures=(verdict.structure,) * bool(verdict.structure))
     first, *others = learned.belief.hypotheses
     first = replace(first, stepping=final_stepping(setup, learned.fit))
     learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
     return replace(learned, sole_witness=odd.index) if odd else learned
+
+
+def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
+    """The first of the earlier structures that has laws, all of which these logs allow."""
+    engine = {name: value for name, value in method.guess.items() if name in plain.setup.engine}
+    for structure in method.structures if method.search else ():
+        slots = {slot.effect: slot for slot in Vocabulary(plain.samples, structure.orders).slots}
+        laws = structure.laws
+        if laws and all(t.effect in slots and slots[t.effect].admits(t) for t in laws):
+            start = plain if plain.setup.data.episodes[0].jerky else finely_stepped(plain, method.wishes)
+            if found := start.begun(structure, plain.kept | engine):
+                return found.improved(3)
+    return None
 
 
 def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Generator) -> Verdict:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from unmodeled._discover.structure import Structure
 from unmodeled._estimate.stepping import Wishes
 from unmodeled._physics.program import Program
 from unmodeled._simulate.system import Stepping
@@ -15,6 +16,7 @@ class Method:
     `free` adds some of the engine's. A refit begins at `guess`, such as the last best fit.
     `priors` has ranges that hold nine tenths of some parameters' priors.
     With `wary`, one log that disagrees with all the others is left out.
+    A search goes on from the `structures` that one of fewer logs chose, with the `guess` it left.
     `stepping` is the one to begin with, from which the evidence may depart within the `wishes`.
     """
 
@@ -27,3 +29,4 @@ class Method:
     stepping: Stepping | None = None
     wishes: Wishes = field(default_factory=Wishes)
     priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    structures: Sequence[Structure] = ()

@@ -22,6 +22,8 @@ _log = logging.getLogger(__name__)
 _RULED_OUT = np.log(50)
 _MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
 _NEAR_THE_FLOOR = 1.2
+_DECISIVE = 2.5
+"""A model whose worst channel misses by this factor more loses, whatever the prices."""
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
 
 
@@ -34,6 +36,7 @@ class Verdict:
     rivals: tuple[Rival, ...] = ()
     others: tuple[tuple[Fit, float], ...] = ()
     simpler: tuple[Fit, ...] = ()
+    structure: Structure | None = None
 
 
 Entry = tuple[float, Structure, Callable[[], Candidate | None]]
@@ -84,8 +87,12 @@ def chosen(
     if best.explained:
         return best
     starts, budget = dict.fromkeys([plain, best]), plain.setup.budget
-    best, forecaster = plain, polished(plain.fit, rng)
-    plain = _at(plain, forecaster)
+    # With little effort to spend, none goes on a start that is far behind.
+    if budget.effort < 1 and _DECISIVE * _unpolished(best).worst < _unpolished(plain).worst:
+        starts, forecaster = {best: None}, polished(best.fit, rng, thorough=False)
+    else:
+        best, forecaster = plain, polished(plain.fit, rng)
+        plain = _at(plain, forecaster)
 
     def compare(entries: Sequence[Entry], count: int) -> None:
         nonlocal best, forecaster
@@ -94,10 +101,12 @@ def chosen(
             lead = trial.lead(forecaster) - each.structure.wary_price + best.structure.wary_price
             if _is_at_the_floor(trial) and _is_at_the_floor(forecaster):
                 lead = each.lead(best)
+            elif max(trial.worst, forecaster.worst) > _DECISIVE * min(trial.worst, forecaster.worst):
+                lead = np.copysign(lead, forecaster.worst - trial.worst)
             _log.debug(
-                "Forecasts gain %.1f nats, missing by %s: %s",
+                "Forecasts gain %.1f nats, missing by %.3g times the noise: %s",
                 lead,
-                [m.sizes.mean() for m in trial.misfits],
+                trial.worst,
                 each.structure,
             )
             best, forecaster = (each, trial) if lead > 0 else (best, forecaster)
@@ -109,13 +118,18 @@ def chosen(
             )
 
     for start in starts:
-        look_ahead(start)
+        if not budget.exhausted:
+            look_ahead(start)
     compare([entry for line in lines for entry in _entries(line)], _MOST_FINALISTS)
     if best not in starts and not budget.exhausted:
         look_ahead(best)
     best = _at(best, forecaster)
     unseen = whole.data is not plain.setup.data and bool(best.structure.written)
     return plain if unseen and not _holds_up(best, plain, whole) else best
+
+
+def _unpolished(candidate: Candidate) -> Forecaster:
+    return Forecaster(candidate.fit, candidate.fit)
 
 
 def _is_at_the_floor(forecaster: Forecaster) -> bool:
@@ -156,7 +170,7 @@ def written_up(best: Candidate, fitted: Sequence[Candidate]) -> Verdict:
     cheaper = (each for each in fitted if 0 < each.structure.price < best.structure.price)
     simpler = [each.fit for each in sorted(cheaper, key=lambda each: each.structure.price)]
     kept = tuple(others[:_MOST_KEPT]), tuple(simpler[:_MOST_KEPT])
-    return Verdict(program, best.fit, tuple(rivals), *kept)
+    return Verdict(program, best.fit, tuple(rivals), *kept, best.structure)
 
 
 def _evidence(best: Candidate, mechanism: str) -> str:

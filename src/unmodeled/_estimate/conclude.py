@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from typing import Any
+
 import numpy as np
 
 from unmodeled._estimate.belief import Belief, Estimate, Hypothesis, channel_facts
@@ -40,6 +42,7 @@ class Learned:
 
     `disturbed` is the place of an episode that `fit` leaves out, and `sole_witness` that of the
     only one which needs what the search found. `earlier` has the fit of any other part of the logs.
+    A later search may go on from the `structures` that this one chose.
     """
 
     belief: Belief
@@ -51,6 +54,7 @@ class Learned:
     disturbed: int | None = None
     sole_witness: int | None = None
     earlier: tuple[Fit, ...] = ()
+    structures: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,22 @@ LONGEST_GAP, STEPS_IN_A_GAP = 1000, 100_000
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """A log and the scene that it was recorded in. Episodes share parameters by name."""
+    """A log and the scene that it was recorded in. Episodes share parameters by name.
+
+    `rests` has the times between which a body is known to lie on something, undisturbed.
+    """
 
     scene: Scene
     log: Log
+    rests: tuple[tuple[str, float, float], ...] = ()
+
+    def resting(self, since: Array) -> Array:
+        """(times, nv): a mask of the degrees of freedom that those hold."""
+        model, time = self.scene.model, self.log.time[0] + since[:, None]
+        mask = np.zeros((len(since), model.nv), bool)
+        for body, begin, end in self.rests:
+            mask |= (begin <= time) & (time <= end) & (model.dof_bodyid == model.body(body).id)
+        return mask
 
     @cached_property
     def since(self) -> Array:

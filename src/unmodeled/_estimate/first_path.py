@@ -62,9 +62,13 @@ def _first_path(observer: Observer, section: Section, index: int) -> Array:
         before, after = np.clip(np.add.outer([-1, 1], np.arange(len(since))), 0, len(since) - 1)
         steps = displacement(model, qpos[after], qpos[before])
         qvel = steps / np.maximum(since[after] - since[before], 1e-9)[:, None]
+        lying = data.episodes[index].resting(since)
         chosen = np.isin(coordinates.active, np.flatnonzero(np.tile(shown, 2)))
         known = coordinates.places(chosen)[: model.nq + model.nv]
         path[:, : model.nq + model.nv] = np.where(known, np.hstack([qpos, qvel]), np.nan)
+        for dofs in np.unique(lying[lying.any(axis=1)], axis=0):
+            own = coordinates.places(np.isin(coordinates.active, np.flatnonzero(np.tile(dofs, 2))))
+            path[np.ix_((lying == dofs).all(axis=1), own)] = np.nan
     return path
 
 

@@ -8,6 +8,9 @@ short segments in which some of them move by themselves.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from itertools import pairwise
+
+import mujoco
 import numpy as np
 
 from unmodeled._errors import InputError
@@ -19,7 +22,8 @@ from unmodeled._types import Array
 
 Tracks = Mapping[str, Track]
 DRIVEN_PARTS = (*POSITION, *QUATERNION, *VELOCITY[:3])
-_LEAD_IN, _LEAD_OUT, _FEWEST_ROWS = 12, 18, 5
+_LEAD_IN, _LEAD_OUT, _FEWEST_ROWS = 8, 9, 5
+_LONG_REST, _UNSEEN = 18, 4
 
 
 def has_holds(data: Data) -> bool:
@@ -67,14 +71,29 @@ def _kind(episode: Episode, name: str) -> str:
     return episode.scene.kind(episode.scene.model.body(name).id)
 
 
-def segments(episode: Episode, found: Tracks, mobile: Collection[str]) -> Iterator[Episode]:
-    """The stretches in which a body moves by itself, or an input may move one of a `mobile` kind."""
-    rows, scene = len(episode.since), episode.scene
-    moving = {name: _around(track.changes, rows) & ~track.held for name, track in found.items()}
+def segments(
+    episode: Episode, found: Tracks, mobile: Collection[str], after: int = _LEAD_OUT
+) -> Iterator[Episode]:
+    """The stretches in which a body moves by itself, or an input may move one of a `mobile` kind.
+
+    A body is taken to rest once it has not been seen to move for so many rows `after`.
+    """
+    rows, scene, time = len(episode.since), episode.scene, episode.log.time
+    rests = {name: [*_rests(episode, found, name)] if _kind(episode, name) in mobile else [] for name in found}
+    moving = {}
+    for name, track in found.items():
+        # To hang in the air takes a force, so that is looked at for longer.
+        lying = np.any([np.zeros(rows, bool), *((a <= time) & (time <= b) for _, a, b in rests[name])], axis=0)
+        lately = _around(track.changes, rows, 0, 2 * _LONG_REST) & ~lying
+        moving[name] = (_around(track.changes, rows, _LEAD_IN, after) | lately) & ~track.held
     given = [c for c in episode.log.inputs if c.key not in scene.mocap_inputs and not c.key.endswith(HELD)]
     exposed = [name for name in found if _kind(episode, name) in mobile]
-    on = episode.log.columns(tuple(given)).any(axis=1) & bool(exposed)
-    active = np.any([_around(np.flatnonzero(on), rows, 3, 6), *moving.values()], axis=0)
+    inputs = episode.log.columns(tuple(given))
+    on = inputs.any(axis=1) & bool(exposed)
+    # What an input has not moved at first, it is unlikely to move later.
+    news = np.column_stack([inputs, *(found[name].held for name in exposed)])
+    begun = np.flatnonzero(on & np.diff(news, axis=0, prepend=0).any(axis=1))
+    active = np.any([_around(begun, rows, _UNSEEN, _LONG_REST), *moving.values()], axis=0)
     for whole in runs(active):
         free = np.zeros(rows, bool)
         free[whole] = True
@@ -88,10 +107,30 @@ def segments(episode: Episode, found: Tracks, mobile: Collection[str]) -> Iterat
                 and not track.held[part].any()
             }
             if loose:
-                yield driven(episode, found, [name for name in found if name not in loose], part)
+                segment = driven(episode, found, [n for n in found if n not in loose], part)
+                yield replace(segment, rests=tuple(r for name in sorted(loose) for r in rests[name]))
 
 
-def _around(marked: Array, rows: int, before: int = _LEAD_IN, after: int = _LEAD_OUT) -> Array:
+def _rests(episode: Episode, found: Tracks, name: str) -> Iterator[tuple[str, float, float]]:
+    """The long ones in which it lies on something, less the rows in which a move may not show."""
+    track, model, time = found[name], episode.scene.model, episode.log.time
+    data, body = mujoco.MjData(model), model.body(name)
+    for rows in runs(~track.held):
+        inner = track.changes[(rows.start < track.changes) & (track.changes < rows.stop)].tolist()
+        for first, end in pairwise([rows.start, *inner, rows.stop]):
+            begin, stop = first + _UNSEEN * (first in inner), end - 1 - _UNSEEN * (end in inner)
+            lasting = end - first >= (_LONG_REST if end in inner else _LEAD_OUT)
+            if begin <= stop and (lasting or first == rows.start):
+                for other, own in found.items():
+                    at = model.jnt_qposadr[model.body(other).jntadr[0]]
+                    data.qpos[at : at + 7] = own.poses[:, begin]
+                    data.qpos[at + 2] -= own.noise * (other == name)
+                mujoco.mj_fwdPosition(model, data)
+                if (model.geom_bodyid[data.contact.geom] == body.id).any():
+                    yield name, float(time[begin]), float(time[stop])
+
+
+def _around(marked: Array, rows: int, before: int, after: int) -> Array:
     mask = np.zeros(rows, bool)
     mask[np.add.outer(marked, np.arange(-before, after)).clip(0, rows - 1)] = True
     return mask

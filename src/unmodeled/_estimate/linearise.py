@@ -89,7 +89,9 @@ def _noise(
     for s, path in zip(observer.sections, paths, strict=True):
         size, intervals = len(s.coordinates.active), observer.intervals[s.rows]
         shown = np.asarray(C[s.rows].any(axis=(0, 1)))
+        loose = ~_resting(observer, s)
         for name, change in noise_sources(s.system, s.coordinates, path, intervals, shown).items():
+            change *= loose
             sources.setdefault(name, np.zeros((rows, n)))[s.rows, :size] = change
         for i in s.episodes:
             start[i, :size] = start_variances(s.system, s.coordinates, observer.data.starts[i])
@@ -100,6 +102,14 @@ def _noise(
     seen = sum(((effect / scale) ** 2).sum(axis=1).mean(axis=0) for effect in effects)
     noticed = np.divide(1, seen, out=np.zeros(len(sources)), where=seen > 1e-30)
     return list(sources), np.ascontiguousarray(G), start, noticed
+
+
+def _resting(observer: Observer, section: Section) -> Array:
+    """(rows, active). Process noise would lift a body off the ground there, and seem a force."""
+    episodes, since = observer.data.episodes, observer.split(observer.since)
+    dofs = np.concatenate([episodes[i].resting(since[i]) for i in section.episodes])
+    active = section.coordinates.active
+    return np.pad(np.tile(dofs, 2), ((0, 0), (0, active.max(initial=0) + 1)))[:, active]
 
 
 def _of_section(

@@ -55,6 +55,13 @@ class Forecaster:
         """At each horizon."""
         return [shot(self.tracked, rows, self.fit.point).misfit for rows in horizons(self.tracked)]
 
+    @property
+    def worst(self) -> float:
+        """The error of its worst channel in units of noise, as a geometric mean over horizons."""
+        noise = self.tracked.observer.data.noise
+        sizes = [np.inf if m.failed else (m.sizes / noise).max() for m in self.misfits]
+        return float(np.exp(np.log(sizes).mean()))
+
     def lead(self, other: "Forecaster") -> float:
         """In nats, as the mean over the horizons."""
         leads = []

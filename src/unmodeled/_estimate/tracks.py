@@ -22,7 +22,7 @@ _ROWS_OF_A_REST, _ROWS_LOOKED_BACK = 8, 2000
 class Track:
     """`poses` is (7, rows), `velocities` (3, rows), and `held` and `resting` are masks of rows.
 
-    `changes` has the rows at which it is seen to have moved by itself.
+    `changes` has the rows at which it is seen to have moved by itself. `noise` is a length.
     """
 
     poses: Array
@@ -30,6 +30,7 @@ class Track:
     held: Array
     resting: Array
     changes: Array
+    noise: float
 
 
 def held_bodies(episode: Episode) -> dict[str, Channel]:
@@ -78,7 +79,7 @@ def _track(episode: Episode, body: str, held: Array, noise: Mapping[str, float])
     poses[3:] /= np.linalg.norm(poses[3:], axis=0)
     moves = np.diff(poses[:3], append=poses[:3, -1:]) / np.diff(episode.since, append=np.inf)
     steady = resting | np.roll(resting, -1) | (held != np.roll(held, -1))
-    return Track(poses, moves * ~steady, held, resting, np.sort(np.array(changes, int)))
+    return Track(poses, moves * ~steady, held, resting, np.sort(np.array(changes, int)), scales[0])
 
 
 def _measured(episode: Episode, body: str, noise: Mapping[str, float]) -> tuple[Array, list[float]]:

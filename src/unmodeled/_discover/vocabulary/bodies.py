@@ -13,7 +13,10 @@ from unmodeled._discover.memories import VECTOR_ELEMENTS
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
+from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.engine_parameters import engine_parameters
+
+_SIGMAS_OF_A_TURN = 15.0
 
 
 def of_bodies(survey: Survey) -> Iterator[Slot]:
@@ -45,7 +48,11 @@ def _seen_together(survey: Survey, these: Sequence[str], those: Sequence[str]) -
 
 
 def _turns(survey: Survey, names: Sequence[str]) -> bool:
-    """Whether the logs show how these bodies turn."""
+    """Whether the logs show how these bodies turn, and that they do."""
+    data = survey.data
+    angles = [i for i, c in enumerate(data.measured) if c.target in names and c.part in (*EULER, *QUATERNION)]
+    if angles and (data.ranges[angles] < _SIGMAS_OF_A_TURN * data.noise[angles]).all():
+        return False
     for section in survey.sections:
         model, active = section.system.scene.model, section.coordinates.active
         for dof in active[active < model.nv].tolist():
@@ -58,6 +65,16 @@ def _turns(survey: Survey, names: Sequence[str]) -> bool:
             if angular and model.body(model.dof_bodyid[dof]).name in names:
                 return True
     return False
+
+
+def _turns_by_itself(survey: Survey, names: Sequence[str]) -> bool:
+    """Not only from one log to the next, as what is put down askew does."""
+    data, changes = survey.data, []
+    for episode, rows in zip(data.episodes, data.rows_of, strict=True):
+        for channel, values, noise in zip(episode.channels, episode.unwrapped, data.noise[rows], strict=True):
+            if channel.target in names and channel.part in (*EULER, *QUATERNION) and np.isfinite(values).any():
+                changes.append((np.nanmax(values) - np.nanmin(values)) / noise)
+    return max(changes, default=np.inf) > _SIGMAS_OF_A_TURN
 
 
 def _of_body(
@@ -101,7 +118,7 @@ def _of_body(
             *(g.ACROSS(velocity, a) for a in own_axes),
         ] * turns
         yield slot
-    if turns:
+    if turns and _turns_by_itself(survey, names):
         rates = [g.ALONG(spin, axis) for axis in own_axes]
         slot = Slot(
             effect("torque", "N*m", Port("turn", f"{it}.name"), f"{it}.turn({{value}})"),

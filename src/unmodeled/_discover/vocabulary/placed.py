@@ -27,6 +27,19 @@ def of_placed_bodies(survey: Survey) -> Iterator[Slot]:
             yield from _of_some(survey, survey.one("body", name), [name], kinds, price=4.5)
 
 
+def extremes(survey: Survey) -> list[Expression]:
+    """Of each kind that is placed: how high the highest is, and how near to a site the nearest."""
+    found = []
+    for kind in dict.fromkeys(map(survey.kind_of, survey.placed)):
+        each, word = f"for each in sim.bodies({literal(kind)})", identifier(kind)
+        if all(scene.bodies(kind) for scene in survey.scenes):
+            found.append(Signal(f"np.max([each.z {each}], axis=0)", f"highest_{word}", "m", price=1)())
+            for site in survey.sites():
+                code = f"np.min([distance(each, {site.names[0]}) {each}], axis=0)"
+                found.append(Signal(code, f"distance({word}, {site.names[0]})", "m", "", (site,), price=3)())
+    return found
+
+
 def _of_some(
     survey: Survey,
     subject: Subject,

@@ -8,6 +8,7 @@ from unmodeled._discover.expression import Expression, Signal, Subject
 from unmodeled._discover.memories import ELEMENTS, HIDDEN_STORE
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.vocabulary.placed import extremes
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple, hidden_rate
 from unmodeled._discover.words import identifier, listed, literal, product_of_units
 from unmodeled._logs.log import Channel
@@ -38,6 +39,7 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         )
         owners = [channel.target] if channel.target in survey.placed else survey.placed
         seen, guessed = _whereabouts(survey, owners)
+        seen += extremes(survey) if channel in readings else []
         signals = [*around, *seen, *survey.free_inputs, *commands, *others, survey.time]
         yield Slot(shown, signals, places=[*places, *guessed])
         if not order or channel not in readings:

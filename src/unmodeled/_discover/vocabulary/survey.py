@@ -31,6 +31,7 @@ _RESERVED = {
     "cross",
     "distance",
     "product",
+    "each",
     "combinations",
 }
 _PARTS = {
@@ -226,7 +227,9 @@ class Survey:
     def axes(self, vector: Expression) -> list[int]:
         """Those along which it varies."""
         spans = self.samples.of(vector)[:, 0].std(axis=1)
-        return np.flatnonzero(spans > max(_MOVES * spans.max(), 1e-9)).tolist()
+        pairs = zip(self.data.measured, self.data.noise, strict=True)
+        noise = min((sigma for c, sigma in pairs if c.role == "pose" and c.unit == "m"), default=0)
+        return np.flatnonzero(spans > max(_MOVES * spans.max(), min(noise, spans.max() / 2), 1e-9)).tolist()
 
     def guessed_places(self, position: Expression, axes: Sequence[int]) -> list[Expression]:
         """Spread over where it has been, each as far as can be from those before."""

@@ -9,6 +9,7 @@ import numpy as np
 from unmodeled._planning.skills.beam import Beam, Judged
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.facts import STRIDE, Fact, Facts
+from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.samplers import WAIT, clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of
 from unmodeled._robot.calls import Call
@@ -17,8 +18,7 @@ from unmodeled._types import Array
 
 Coverage = Counter[tuple[str, str]]
 """The rows for which each fact about the state has held beside each fact about the inputs."""
-_ROWS_TO_SHOW = 18
-"""So many rows of a situation show most of what it has to show."""
+_FOR_STRAYING = 0.5
 _ROUNDS, _CHILDREN, _FINALISTS, _DRAWS = 5, 80, 10, 8
 _STEPS_OF_A_TRIAL, _FOR_A_NAT, _SECONDS_TO_SEE = 0.06, 0.15, 2.5
 """What a trial costs beyond its own steps, as a share of the budget. What a nat is worth."""
@@ -70,6 +70,7 @@ def find_experiment(
 ) -> Trial:
     """`budget` is the run's, in steps."""
     facts = Facts(belief.level, {name: own[0] for name, own in belief.past.columns.items()})
+    landmarks = Landmarks(belief.level)
     overhead, found = _STEPS_OF_A_TRIAL * min(budget, 3000), dict[Plan, tuple[float, str, int]]()
 
     def judged(rollouts: Rollouts, plans: Sequence[Plan], *_: Array) -> Judged:
@@ -78,14 +79,17 @@ def find_experiment(
         seen = np.array([[coverage[a.name, b.name] for b in inputs] for a in state])
         weights = np.outer(*([fact.weight for fact in own] for own in (state, inputs)))
         weights[0, 0] = 0
-        gains = weights * np.exp(-seen / _ROWS_TO_SHOW) * -np.expm1(-rows / _ROWS_TO_SHOW)
+        enough = np.array([fact.rows for fact in state])[:, None]
+        gains = weights * np.exp(-seen / enough) * -np.expm1(-rows / enough)
         made = []
         for plan, own, steps in zip(plans, gains, rollouts.steps.tolist(), strict=True):
             i, j = np.unravel_index(own.argmax(), own.shape)
             chief = " and ".join(dict.fromkeys(filter(None, (state[i].name, inputs[j].name))))
             found[plan] = float(own.sum()), chief, steps
             made.append(frozenset(state[i].name for i in np.flatnonzero(rows[len(made), :, 0])))
+        strayed = np.atleast_2d(landmarks.off_the_ground(values)).any(axis=0)
         scores = (gains.sum(axis=(1, 2)) + 0.01) / (rollouts.steps + overhead) * overhead
+        scores *= np.where(strayed, _FOR_STRAYING, 1)
         failed = [bool(why) for why in rollouts.failures]
         return Judged(np.where(failed, -np.inf, scores), made, [found[plan][1] for plan in plans])
 

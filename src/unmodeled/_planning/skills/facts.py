@@ -14,17 +14,22 @@ from unmodeled._types import Array
 
 STRIDE = 3
 """Facts are looked at in one row of so many."""
-# As shares of the ground's extent: what counts as at a landmark, a cell's side, and near a thing.
-_AT, _CELL, _NEAR = 1 / 14, 1 / 5, (1 / 8, 1 / 4)
+# As shares of the ground's extent: what counts as at a landmark, cells' sides with their
+# weights, and near a thing.
+_AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2}, (1 / 8, 1 / 4)
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 
 
 class Fact(NamedTuple):
-    """Its `name` is the same on every level. `weight` says how likely physics is to turn on it."""
+    """Its `name` is the same on every level. `weight` says how likely physics is to turn on it.
+
+    So many `rows` of it show most of what it has to show.
+    """
 
     name: str
     weight: float
     holds: Array
+    rows: float = 18.0
 
 
 class Facts:
@@ -92,15 +97,19 @@ class Facts:
         places = {n: values[c[0]] + 1j * values[c[1]] for n, c in self._features.points.items()}
         for name, place in places.items():
             free = ~touched[things.index(name)] if name in things else True
-            cells = np.where(free, np.round(place / (_CELL * extent)), np.nan)
-            for cell in np.unique(cells[np.isfinite(cells)]).tolist():
-                yield Fact(f"{self._kinds.get(name, name)} is in {cell + 0}", 0.2, cells == cell)
+            for share, weight in _CELLS.items():
+                cells = np.where(free, np.floor((xy := place / (share * extent)).real) + 1j * np.floor(xy.imag), np.nan)
+                for cell in np.unique(cells[np.isfinite(cells)]).tolist():
+                    middle = share * extent * (cell + 0.5 + 0.5j)
+                    words = f"{self._kinds.get(name, name)} is near ({middle.real:.2f}, {middle.imag:.2f})"
+                    yield Fact(words, weight, cells == cell, STRIDE)
         for (a, here), (b, there) in combinations(places.items(), 2):
             for share in _NEAR:
                 pair = " and ".join(sorted(self._kinds.get(name, name) for name in (a, b)))
-                yield Fact(f"{pair} are within {share}", 0.3, np.abs(here - there) < share * extent)
-        for i, a in enumerate(self._level.things):
-            yield Fact(f"{self._kinds[a.name]} is handled", 0.3, touched[i])
+                yield Fact(f"{pair} are within {share}", 0.6, np.abs(here - there) < share * extent)
+        for thing, own in zip(things, touched, strict=True):
+            there = (np.abs(places[thing] - complex(*(self._first[f"{thing}.{a}"] for a in "xy"))) > _AT * extent) & ~own
+            yield Fact(f"{thing} itself is out of its place", 0.5, there, STRIDE)
 
     @cached_property
     def _marks(self) -> dict[str, tuple[float, complex]]:

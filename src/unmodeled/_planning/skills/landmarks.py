@@ -12,9 +12,11 @@ from unmodeled._robot.boxes import Boxes
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import Cell
 from unmodeled._task.conditions import Beyond, aims_of, subjects_of
+from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._types import Array
 
+_SLACK, _SIGMAS_OF_SLACK = 0.08, 40
 _LEVEL = 0.5
 """An axis points along the table if this much of it does."""
 
@@ -120,9 +122,23 @@ class Landmarks:
         regions = self._level.cell.regions if self._level.cell else ()
         return min((distance_to(r.low, r.high, place) for r in regions), default=np.inf)
 
-    @cached_property
+    @property
     def extent(self) -> float:
-        """The diagonal of the ground on which things start, may be put, and are wanted."""
+        """The diagonal of the ground."""
+        return abs(self._ground[1] - self._ground[0]) or 1.0
+
+    def off_the_ground(self, values: Mapping[str, Array]) -> Array:
+        """Where some object is well beyond it, and so where the task has no need of it."""
+        features, (low, high), off = Features(self._level), self._ground, []
+        for x, y, *_ in features.points.values():
+            slack = max(_SLACK * self.extent, _SIGMAS_OF_SLACK * features.noise(x))
+            off += [values[x] < low.real - slack, values[x] > high.real + slack]
+            off += [values[y] < low.imag - slack, values[y] > high.imag + slack]
+        return np.any(off, axis=0)
+
+    @cached_property
+    def _ground(self) -> tuple[complex, complex]:
+        """The corners of the ground on which things start, may be put, and are wanted."""
         level, places = self._level, [mark.place for mark in self.goals.values()]
         scene, readings = level.model_scene, level.readings
         for region in level.cell.regions if level.cell else ():
@@ -131,7 +147,8 @@ class Landmarks:
         for name in (name[:-2] for name in readings if name.endswith(".x")):
             places.append(complex(readings[f"{name}.x"], readings.get(f"{name}.y", 0)))
         corners = np.array(places or [0j])
-        return float(np.hypot(np.ptp(corners.real), np.ptp(corners.imag))) or 1.0
+        low, high = (complex(end(corners.real), end(corners.imag)) for end in (np.min, np.max))
+        return low, high
 
 
 def distance_to(low: tuple[float, ...], high: tuple[float, ...], place: complex) -> float:
