@@ -18,6 +18,7 @@ from unmodeled._estimate.data import Data
 from unmodeled._estimate.diagnose import Residuals
 from unmodeled._estimate.problem import Fit
 from unmodeled._estimate.shooting import horizons, shot
+from unmodeled._estimate.tracks import held_bodies
 from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
 from unmodeled._robot.cell import STEP
@@ -106,7 +107,7 @@ class Models:
         base, structures = self._structures.get(self._present, (None, ()))
         structures = structures if base is self.written and not afresh else ()
         guess = {n: v for n, v in best.items() if not search or structures or n in start.parameters}
-        method = Method(start, search, guess=guess, structures=structures if search else ())
+        method = Method(start, search, {} if self.written.mechanisms else _unit_of_mass(data), guess=guess, structures=structures if search else ())
         learned = learn(data, method, self._rng, budget)
         self._structures[len(self.versions)] = self.written, learned.structures if search else structures
         belief, estimates, first = learned.belief, learned.estimates, learned.belief.hypotheses[0]
@@ -120,6 +121,11 @@ class Models:
             if log not in worst or sigmas > worst[log].sigmas:
                 worst[log] = Residual(log, levels[log], channel, sigmas, seconds)
         return self.add(belief, restated(first.program.source, first.best), estimates, tuple(worst.values()))
+
+
+def _unit_of_mass(data: Data) -> dict[str, None]:
+    """Motion shows masses only as ratios, so the first thing keeps the one that the scene gives it."""
+    return {f"body.{name}.mass": None for name in [*held_bodies(data.episodes[0])][:1]}
 
 
 def _misses(fit: Fit) -> Iterator[tuple[str, str, float, float]]:

@@ -160,7 +160,7 @@ class Line:
         if not first.explained and self._is_new(self._leapt.get("sparse")):
             self._leapt["sparse"] = now
             _seed(search, now, self._barred)
-        if budget.spent - began > self._refit / 2:
+        if budget.spent - began > self._refit / 2 or any(slot.gates for slot in slots):
             search.extend_the_first()
 
         def enough() -> bool:

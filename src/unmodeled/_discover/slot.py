@@ -18,6 +18,7 @@ class Slot:
     effect's `own` signals are those that it moves. `elements` has forms, each with its argument,
     and `compounds` factors of several signals, each with a part and the constants to try in that.
     A new term may begin with one of the `carriers`. What is known to be `prompt` is not delayed.
+    The signals in `gates` act through some shape, so no plain product of them is tried.
     """
 
     effect: Effect
@@ -35,6 +36,7 @@ class Slot:
     )
     carriers: list[Expression] = field(default_factory=list)
     prompt: bool = False
+    gates: list[Expression] = field(default_factory=list)
 
     @cached_property
     def _readable(self) -> set[Expression]:

@@ -27,7 +27,7 @@ _ADDITIVE = ("push", "turn", "drive", "rate", "acceleration")
 def _plain_factors(slot: Slot, samples: Samples) -> Iterator[Expression]:
     for x in slot.signals:
         reach = samples.range(x)
-        if reach.span and reach.quantity != "time" and not x.tunable:
+        if reach.span and reach.quantity != "time" and not (x.tunable or x in slot.gates):
             yield x
             if reach.quantity == "input" and not reach.graded:
                 yield LATCH(x, at=reach.levels[:1])

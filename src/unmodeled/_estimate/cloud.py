@@ -23,8 +23,8 @@ _FIRST_ROUND = 2  # times as many points as a later one
 # The rounds of a cloud, and its first width in prior scales.
 _AFAR, _NEARBY = (9, 0.35), (5, 0.15)
 _SLIGHT, _ROUGH = 0.005, 0.05
-# A draw may leave this share more than the fit does, since the filter stays the fit's own.
-_TOLERATED, _RETREAT, _MOST_RETREATS = 1.0, 0.4, 7
+# A draw may leave this share more than the fit does, since its start stays the fit's own.
+_TOLERATED, _RETREAT, _MOST_RETREATS = 0.6, (0.15, 0.6), 3
 
 
 def is_rough(fit: Fit) -> bool:
@@ -42,24 +42,23 @@ def home_in(fit: Fit, rng: np.random.Generator, *, from_afar: bool = False) -> F
     return _shrink(_shrink(fit, rng, *_AFAR) if from_afar else fit, rng, *_NEARBY)
 
 
-def vetted(fit: Fit, draws: Mapping[str, Array]) -> dict[str, Array]:
-    """The draws, with each one that plainly contradicts the logs moved toward the fit.
+def vetted(fit: Fit, points: Array) -> Array:
+    """Some draws, with each one that plainly contradicts the logs moved toward the fit.
 
-    A threshold or a fall has no slope to show how far it may go, so only a replay can tell.
+    A fall or a slide has no slope to show how far it may go, so only a replay can tell.
     """
-    problem = fit.problem
-    if not problem.free:
-        return dict(draws)
-    points = np.array([p.to_axis(draws[p.name]) for p in problem.free]).T
-    at_best = _residuals(fit, fit.point[None])
-    limit = (at_best**2).sum() * (1 + _TOLERATED)
-    doubtful = np.arange(len(points))
+    if not len(fit.point) or fit.misfit.failed:
+        return points
+    points, doubtful = points.copy(), np.arange(len(points))
+    at_best = (_residuals(fit, fit.point[None]) ** 2).sum()
     for _ in range(_MOST_RETREATS):
-        doubtful = doubtful[~((_residuals(fit, points[doubtful]) ** 2).sum(axis=1) < limit)]
+        excess = (_residuals(fit, points[doubtful]) ** 2).sum(axis=1) / at_best - 1
+        doubtful, excess = doubtful[~(excess < _TOLERATED)], excess[~(excess < _TOLERATED)]
         if not len(doubtful):
             break
-        points[doubtful] = fit.point + _RETREAT * (points[doubtful] - fit.point)
-    return {**draws, **{p.name: p.from_axis(points[:, i]) for i, p in enumerate(problem.free)}}
+        share = np.nan_to_num(_TOLERATED / excess / 2).clip(*_RETREAT)[:, None]
+        points[doubtful] = fit.point + share * (points[doubtful] - fit.point)
+    return points
 
 
 def _shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fit:

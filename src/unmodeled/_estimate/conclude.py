@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._estimate.belief import Belief, Estimate, Hypothesis, channel_facts
 from unmodeled._estimate.bias import Bias, bias_of
+from unmodeled._estimate.cloud import vetted
 from unmodeled._estimate.colour import Coloured
 from unmodeled._estimate.diagnose import Residuals, Rival, Unexplained
 from unmodeled._estimate.discrepancy import Discrepancy
@@ -25,7 +26,7 @@ from unmodeled._estimate.posterior import Posterior, sample, sample_modes
 from unmodeled._estimate.problem import Fit
 from unmodeled._estimate.recalibration import recalibrated
 from unmodeled._estimate.setup import Setup
-from unmodeled._estimate.shooting import Forecaster, polished
+from unmodeled._estimate.shooting import Forecaster, horizons, polished, shot
 from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._physics.program import Program
 from unmodeled._types import Array
@@ -33,6 +34,7 @@ from unmodeled._types import Array
 _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
 _BY_CHANCE = 5.0
 """The nats that a fit to free runs may gain by following a random disturbance."""
+_CLEARLY_WORSE = 1.3
 _STUDIED, _ROWS_STUDIED = 2e6, (1000, 20_000)
 
 
@@ -88,7 +90,8 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
         best = None if tracked.misfit.explained else polished(tracked, rng, first)
         if part is tracked and not bias.systematic:
             own = Forecaster(tracked, Fit.at(tracked.problem, bias.point, tracked.filter))
-            if (best or Forecaster(tracked, tracked)).lead(own) < _BY_CHANCE:
+            other = best or Forecaster(tracked, tracked)
+            if other.lead(own) < _BY_CHANCE and own.worst < _CLEARLY_WORSE * other.worst:
                 return Settled(tracked, tracked, bias, random=True)
         fit = best.fit if best else tracked
     # Under a filter that is held, rows whose errors are still correlated count for less.
@@ -124,6 +127,8 @@ def conclude(
         point, posterior = bias.point, _following(posterior, bias, fit, rng)
     if point is not tracked.point:
         tracked = Fit.at(fit.problem, point, tracked.filter)
+    if any(scene.touches for scene in fit.observer.data.scenes):
+        posterior = replace(posterior, points=vetted(shot(tracked, horizons(tracked)[-1]), posterior.points))
     residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
     discrepancy = _discrepancy(residuals, posterior.points, rng)
     hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]
@@ -162,7 +167,8 @@ def _discrepancy(residuals: Residuals, points: Array, rng: np.random.Generator) 
     if not residuals.white.all():
         part = _affordable(fit)
         found = Coloured.likeliest(part.smoother).discrepancy
-        found = recalibrated(found, part, points, residuals.noise, rng)
+        if fit.observer.budget.effort >= 1 or not fit.observer.budget.exhausted:
+            found = recalibrated(found, part, points, residuals.noise, rng)
     return replace(found, envelope=Envelope.of(fit))
 
 

@@ -42,7 +42,8 @@ class Posterior:
 
 def sample_modes(modes: Sequence[Mode], rng: np.random.Generator) -> Posterior:
     """Draws from each mode by its weight, in an order of which any part is a fair sample."""
-    first, problem = sample(modes[0].fit, rng), modes[0].fit.problem
+    count = 2 * int(np.clip(DRAWS * modes[0].fit.observer.budget.effort, _FEWEST_DRAWS, DRAWS) / 2)
+    first, problem = sample(modes[0].fit, rng, count), modes[0].fit.problem
     edges = np.rint(np.cumsum([0, *(mode.weight for mode in modes)]) * len(first.points))
     owners, parts = np.repeat(np.arange(len(modes)), np.diff(edges).astype(int)), []
     for i, count in enumerate(np.bincount(owners).tolist()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -99,6 +100,7 @@ def _new_terms(grammar: Grammar, scan: Scan, slot: Slot, structure: Structure) -
     carriers = [
         x for x in slot.signals if isinstance(x.head, Signal) and x.head.quantity == "input"
     ]
+    both = [*product(carriers[:_MOST_CARRIERS], slot.carriers)] * (effect.kind == "rate")
     carriers = [
         *carriers[:_MOST_CARRIERS],
         *slot.carriers,
@@ -136,7 +138,7 @@ def _new_terms(grammar: Grammar, scan: Scan, slot: Slot, structure: Structure) -
         ],
     )
     for direction in [*slot.directions, *turned] if effect.vector else [None]:
-        for own in [(), *((x,) for x in carriers)]:
+        for own in [(), *((x,) for x in carriers), *both]:
             ranked += _with_a_factor(
                 grammar,
                 scan,

@@ -6,6 +6,7 @@ import numpy as np
 
 from unmodeled._discover import geometry as g
 from unmodeled._discover.expression import Expression, Signal, Subject
+from unmodeled._discover.shapes import OFFSET
 from unmodeled._discover.slot import Slot
 from unmodeled._discover.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
@@ -13,6 +14,7 @@ from unmodeled._discover.words import identifier, literal, product_of_units
 from unmodeled._logs.log import Channel
 from unmodeled._physics.faces import SIDES
 
+_BEYOND = 0.1
 _TURNS, _FAR = 0.3, 0.2
 """The least change in a cosine that counts, and in metres the most that a gap counts for."""
 
@@ -57,8 +59,17 @@ def _of_some(
         if c.target in survey.placed and c.target not in names and survey.in_every_scene(c.target)
     }
     theirs = theirs if len(theirs) <= MOST_NEIGHBOURS else {}
-    signals = [*seen, *_turning(survey, subject), *_neighbours(survey, subject, names, kinds)]
-    signals += [*survey.free_inputs, *own.values(), *shared.values(), *theirs.values()]
+    gates = [*seen, *_turning(survey, subject), *_neighbours(survey, subject, names, kinds)]
+    signals = [*gates, *survey.free_inputs, *own.values(), *shared.values(), *theirs.values()]
+
+    def slot(effect: Effect, moved: list[Expression]) -> Slot:
+        """A reading that goes toward a level is commoner than one that goes on for ever."""
+        reach = survey.samples.range(moved[0])
+        levels = (reach.low - _BEYOND * reach.span, reach.high + _BEYOND * reach.span)
+        toward = [OFFSET(moved[0], at=[level]) for level in levels] * reach.graded
+        every = [*dict.fromkeys([*moved, *signals])]
+        return Slot(effect, every, moved, places=places, carriers=toward, gates=gates[1:])
+
     for channel in {c.part: c for c in first_order if c.target in names}.values():
         value, reading = own[channel.part], f"{it}.reading({literal(channel.part)})"
         alike = (x for c, x in (shared | theirs).items() if c.part in (channel.part, ""))
@@ -66,13 +77,13 @@ def _of_some(
         moved += [g.DIFFERENCE(value, x) for x in alike]
         port, words = Port("rate", f"{reading}.name.casefold()"), f"of the {channel.part} of {subject.words}"
         effect = _rate(channel, subject, port, reading, channel.part, words, price)
-        yield Slot(effect, [*dict.fromkeys([*moved, *signals])], moved, places=places)
+        yield slot(effect, moved)
     for channel, value in shared.items():
         reading, words = survey.one("reading", channel.name), f"of {channel.name} by {subject.words}"
         port = Port("rate", literal(channel.key))
         effect = _rate(channel, subject, port, reading.code, channel.name, words, price)
         moved = [value, g.DIFFERENCE(value, survey.reading(channel, "start"))]
-        yield Slot(effect, [*dict.fromkeys([*moved, *signals])], moved, places=places)
+        yield slot(effect, moved)
 
 
 def _rate(

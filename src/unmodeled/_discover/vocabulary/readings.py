@@ -41,7 +41,7 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         seen, guessed = _whereabouts(survey, owners)
         seen += extremes(survey) if channel in readings else []
         signals = [*around, *seen, *survey.free_inputs, *commands, *others, survey.time]
-        yield Slot(shown, signals, places=[*places, *guessed])
+        yield Slot(shown, signals, places=[*places, *guessed], gates=seen)
         if not order or channel not in readings:
             continue
         alike = [

@@ -44,7 +44,7 @@ def situations(
     """The facts about state and inputs, and the rows (n, state, inputs) for which each pair holds."""
     values, touched = {name: own[::STRIDE] for name, own in values.items()}, touched[:, ::STRIDE]
     live = np.isfinite(next(iter(values.values())))
-    inputs = [Fact("", 1.0, live), *facts.inputs(values)]
+    inputs = [Fact("", 0.5, live), *facts.inputs(values)]
     merged = {"": Fact("", 3.0, live)} | {f.name: f._replace(weight=f.weight / 8) for f in inputs[1:]}
     for kind in (facts.changes, facts.places, facts.ground):
         for fact in kind(values, touched):
@@ -79,6 +79,7 @@ def find_experiment(
         seen = np.array([[coverage[a.name, b.name] for b in inputs] for a in state])
         weights = np.outer(*([fact.weight for fact in own] for own in (state, inputs)))
         weights[0, 0] = 0
+        weights[:, 0] *= 1 + (len(inputs) == 1)
         enough = np.array([fact.rows for fact in state])[:, None]
         gains = weights * np.exp(-seen / enough) * -np.expm1(-rows / enough)
         made = []

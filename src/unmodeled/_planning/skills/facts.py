@@ -47,6 +47,8 @@ class Facts:
             yield Fact(f"{name} is on", 0.6 if len(on) > 1 else 1.2, own)
             if len(on) > 1:
                 yield Fact(f"{name} alone is on", 0.8, own & (sum(on.values()) == 1))
+        if on:
+            yield Fact("no switch is on", 0.7, sum(on.values()) == 0)
         for given in self._level.inputs:
             share = (values[given.name] - given.low) / (given.high - given.low or 1)
             yield Fact(f"{given.name} is high", 0.5, share > 2 / 3)
