@@ -1,39 +1,81 @@
-"""What a world or an agent of your own is written with."""
+"""What a world or an agent of your own is written with. The built-in worlds use nothing else."""
 
 from unmodeled._physics.program import Program as _Program
+from unmodeled._physics.rotations import wrap
 from unmodeled._robot.calls import Argument, Call
-from unmodeled._robot.cell import Cell, Region, Switch, Thing
-from unmodeled._task.conditions import Beyond, Near, Still, Vertical, Within
-from unmodeled._task.goal import Goal
-from unmodeled._task.level import Level, pose_noise
+from unmodeled._robot.cell import STEP, Cell, Region, Switch, Thing
+from unmodeled._simulate.state import Start
+from unmodeled._task.conditions import (
+    Beyond,
+    Condition,
+    Enough,
+    InLine,
+    Near,
+    Not,
+    Still,
+    Vertical,
+    Within,
+)
+from unmodeled._task.goal import Cause, Goal
+from unmodeled._task.level import Level, Outline, Step, pose_noise
+from unmodeled._task.rollouts import Rollouts
 from unmodeled._task.simulated import Task
-from unmodeled._worlds.blueprint import Blueprint
-from unmodeled._worlds.registry import make_world
-from unmodeled._worlds.tabletop import tabletop
+from unmodeled._task.world import World as _World
+from unmodeled._types import Array
+from unmodeled._worlds.blueprint import Blueprint, certified, constants, roll_out, varied
+from unmodeled._worlds.tabletop import BASE, FACING, nudged, placed, resting, tabletop
 
 __all__ = [
+    "BASE",
+    "FACING",
+    "STEP",
     "Argument",
+    "Array",
     "Beyond",
     "Blueprint",
     "Call",
+    "Cause",
     "Cell",
+    "Condition",
+    "Enough",
     "Goal",
+    "InLine",
     "Level",
     "Near",
+    "Not",
+    "Outline",
     "Region",
+    "Rollouts",
+    "Start",
+    "Step",
     "Still",
     "Switch",
     "Task",
     "Thing",
     "Vertical",
     "Within",
+    "certified",
+    "constants",
     "make_world",
+    "nudged",
     "physics",
+    "placed",
     "pose_noise",
+    "resting",
+    "roll_out",
     "tabletop",
+    "varied",
+    "wrap",
 ]
 
 
 def physics(source: str = "") -> _Program:
     """A world's hidden physics, from the text of a model file."""
     return _Program.from_source(source, "the text given to physics()")
+
+
+def make_world(name: str, seed: int = 0) -> _World:
+    """A built-in world, ready to play."""
+    from unmodeled._worlds import registry  # Its worlds are written with this module.
+
+    return registry.make_world(name, seed)

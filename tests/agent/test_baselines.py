@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from unmodeled._agent.recall import carried_over
 
 from unmodeled import InputError
 from unmodeled._agent import hindsight
-from unmodeled._agent.recall import carried_over
 from unmodeled._agent.registry import AGENTS, toolbox_for
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call

@@ -10,7 +10,7 @@ from unmodeled._agent.empiric import empiric
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._physics.program import Program
 from unmodeled._task.simulated import SimulatedWorld
-from unmodeled._worlds.pusher import PHYSICS
+from unmodeled._worlds.builtin.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint
 
 DRIFT = """

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-from unmodeled._agent import readings
 from unmodeled._agent.processes.choose import _groups
 from unmodeled._agent.processes.growth import Growth
+from unmodeled._task.rehearsal import rehearse
+
+from unmodeled._agent import readings
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
-from unmodeled._task.rehearsal import rehearse
-from unmodeled._worlds.balloons import hover
+from unmodeled._worlds.builtin.balloons import hover
 from unmodeled._worlds.registry import blueprint
 
 PAPER = Path(__file__).resolve().parents[3] / "shared" / "paper" / "simulator.py"

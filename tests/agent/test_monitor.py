@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+from unmodeled._agent.state import outlook
 
 from unmodeled._agent.acting import carry_out
 from unmodeled._agent.event_log import EventLog
 from unmodeled._agent.monitor import Monitor
-from unmodeled._agent.state import outlook
 from unmodeled._robot.calls import Call
 
 

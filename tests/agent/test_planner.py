@@ -1,8 +1,8 @@
 import numpy as np
-
-from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.state import outlook
 from unmodeled._planning.skills.drafts import Drafter
+
+from unmodeled._agent.measurements import measured_poses
 from unmodeled._planning.skills.experiments import find_experiment, information
 from unmodeled._planning.skills.planner import find_plan
 from unmodeled._robot.calls import Call, offer_for

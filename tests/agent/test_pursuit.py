@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from unmodeled._agent.pursuit import Pursuer
 
 from unmodeled._agent import empiric
-from unmodeled._agent.monitor import Surprise
-from unmodeled._agent.pursuit import Pursuer
-from unmodeled._agent.results import Rehearsed
 from unmodeled._agent.measurements import measured_poses
+from unmodeled._agent.monitor import Surprise
+from unmodeled._agent.results import Rehearsed
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._robot.calls import Call
-from unmodeled._worlds import fan
+from unmodeled._worlds.builtin import fan
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 import unmodeled
 from unmodeled._physics.program import Program
-from unmodeled._worlds.pusher import PHYSICS
+from unmodeled._worlds.builtin.pusher import PHYSICS
 
 OWN = """
 from unmodeled._worlds.registry import blueprint

@@ -1,13 +1,13 @@
 import mujoco
 import numpy as np
 import pytest
-
 from unmodeled._agent.rest import steady_rows
-from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.state import outlook
+from unmodeled._task.rehearsal import rehearse
+
+from unmodeled._agent.measurements import measured_poses
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import compiled
-from unmodeled._task.rehearsal import rehearse
 
 WAIT = Call("wait", (), (2.0,))
 

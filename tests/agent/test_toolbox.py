@@ -8,7 +8,7 @@ from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
 from unmodeled._robot.calls import Call
-from unmodeled._worlds.pusher import PHYSICS
+from unmodeled._worlds.builtin.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint
 
 STEP = Call("apply", (), (0.1, 0.0))

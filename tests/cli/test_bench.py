@@ -16,7 +16,7 @@ import os
 from pathlib import Path
 
 from unmodeled._robot.calls import Call
-from unmodeled._worlds.pusher import Pusher
+from unmodeled._worlds.builtin.pusher import Pusher
 
 
 class Short(Pusher):

@@ -7,7 +7,7 @@ import pytest
 import unmodeled
 from unmodeled._agent.registry import AGENTS
 from unmodeled._tools import catalogue
-from unmodeled._worlds.pusher import PHYSICS
+from unmodeled._worlds.builtin.pusher import PHYSICS
 
 LEAVE = ("next_level", {"anyway": True})
 MODELS = {"guide", "write_model", "search", "fit", "use_model", "suggest"}

@@ -11,7 +11,7 @@ import pytest
 from unmodeled._api import play
 from unmodeled._api.saved_play import Terms
 from unmodeled._contain import walls
-from unmodeled._worlds import pusher
+from unmodeled._worlds.builtin import pusher
 
 pytestmark = pytest.mark.skipif(not walls.complete(), reason="this system has no Landlock")
 SLOW = """from unmodeled import Mechanism
@@ -61,7 +61,7 @@ def test_no_file_is_read_or_changed(run, folder):
 
 def test_the_worlds_source_is_out_of_reach(run):
     assert "PermissionError" in tried(run, f"open({pusher.__file__!r}).read()")
-    assert "line 2: PermissionError" in tried(run, "import unmodeled._worlds.pusher")
+    assert "line 2: PermissionError" in tried(run, "import unmodeled._worlds.builtin.pusher")
 
 
 def test_there_are_no_keys(run):

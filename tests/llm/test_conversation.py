@@ -10,7 +10,7 @@ import unmodeled
 from benchmarks.speed import plants
 from unmodeled._llm import client
 from unmodeled._tools import catalogue
-from unmodeled._worlds.pusher import PHYSICS
+from unmodeled._worlds.builtin.pusher import PHYSICS
 
 LEAVE = ("next_level", {"anyway": True})
 DRAG = '''import os

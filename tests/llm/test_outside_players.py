@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 from unmodeled._api.play import Play
 from unmodeled._api.saved_play import Terms
 from unmodeled._tools import catalogue
-from unmodeled._worlds.pusher import PHYSICS
+from unmodeled._worlds.builtin.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint
 
 FILLING = """import numpy as np

@@ -14,7 +14,7 @@ from unmodeled._robot.calls import Call
 from unmodeled._simulate.check import check_program
 from unmodeled._task.rollouts import roll_out
 from unmodeled._task.simulated import SimulatedWorld
-from unmodeled._worlds import balloons, boil, bridge, domino, fan
+from unmodeled._worlds.builtin import balloons, boil, bridge, domino, fan
 from unmodeled._worlds.registry import BENCHMARK, WORLDS
 
 NAMES = [world.name for world in BENCHMARK]
@@ -26,7 +26,7 @@ def last(name):
 
 def played(task, plans, *, kinematic=True, **cell):
     level = replace(task.level, cell=replace(task.level.cell, **cell))
-    return roll_out(level, task.program, task.values, plans, start=task.start, kinematic=sketch)
+    return roll_out(level, task.program, task.values, plans, start=task.start, kinematic=kinematic)
 
 
 def wait(seconds):

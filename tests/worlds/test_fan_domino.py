@@ -11,7 +11,7 @@ from unmodeled._robot.skills import SKILLS
 from unmodeled._simulate.check import check_program
 from unmodeled._task.rollouts import roll_out
 from unmodeled._task.simulated import SimulatedWorld, Task
-from unmodeled._worlds.fan_domino import (
+from unmodeled._worlds.builtin.fan_domino import (
     CONSTANTS,
     GREEN,
     GREY,

@@ -4,7 +4,7 @@ import pytest
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
 from unmodeled._task.rollouts import roll_out
-from unmodeled._worlds.pusher import CONSTANTS, PHYSICS, level
+from unmodeled._worlds.builtin.pusher import CONSTANTS, PHYSICS, level
 from unmodeled._worlds.registry import blueprint, make_world
 
 

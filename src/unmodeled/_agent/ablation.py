@@ -9,7 +9,7 @@ class Ablation:
 
     Without `mechanisms` only the engine's values are fitted. Without `fitting` values stay as
     their writer left them. Without `doubt` every draw is the best fit. `truth` gives it the
-    world's own model.
+    world's own model. Without `outline` it plans as if no level had one.
     """
 
     models: bool = True
@@ -18,6 +18,7 @@ class Ablation:
     fitting: bool = True
     doubt: bool = True
     truth: bool = False
+    outline: bool = True
 
 
 EVERYTHING = Ablation()

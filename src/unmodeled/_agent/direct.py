@@ -96,18 +96,25 @@ def _recalled(tools: Toolbox, variation: Variation, trials: Sequence[_Trial]) ->
     for trial in sorted([*here, *trials], key=lambda trial: -trial.score):
         with suppress(InputError):
             old = level if any(trial is each for each in here) else trial.episode.level
-            return [variation.options_in([carried_over(c, old, level) for c in calls_of(trial.plan)])]
+            return [
+                variation.options_in([carried_over(c, old, level) for c in calls_of(trial.plan)])
+            ]
     return []
 
 
 def carried_over(call: Call, old: Level, new: Level) -> Call:
     """With any place where it now is beside the nearest landmark. Raises InputError if illegal."""
     before, after = ({**m.fixtures, **m.goals} for m in map(Landmarks, (old, new)))
-    offers = [offer for offer in new.offers if (offer.skill, offer.objects) == (call.skill, call.objects)]
+    offers = [
+        offer for offer in new.offers if (offer.skill, offer.objects) == (call.skill, call.objects)
+    ]
     if offers and [argument.name for argument in offers[0].arguments][:2] == ["x", "y"]:
         place, rest = complex(*call.arguments[:2]), call.arguments[2:]
         gaps = {name: abs(mark.place - place) for name, mark in before.items() if name in after}
-        if gaps and gaps[name := min(gaps, key=gaps.__getitem__)] < _CARRIED * Landmarks(old).extent:
+        if (
+            gaps
+            and gaps[name := min(gaps, key=gaps.__getitem__)] < _CARRIED * Landmarks(old).extent
+        ):
             turn = after[name].way / before[name].way if before[name].way and after[name].way else 1
             place = after[name].place + (place - before[name].place) * turn
         call = clipped(offers[0], (place.real, place.imag, *rest))

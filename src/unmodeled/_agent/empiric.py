@@ -26,7 +26,7 @@ class _Level:
         self._used = False
 
     def train(self) -> None:
-        """Explore, solve, and spend spare steps on testing the model, since the test goes beyond."""
+        """Explore, solve, and test the model with spare steps."""
         executor, progress = self._executor, self._tools.progress()
         # One trial seldom tells one law from another, and a search is dear.
         for count in range(_FIRST_TRIALS):

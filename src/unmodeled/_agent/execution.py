@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from unmodeled._estimate.rest import steady_rows
-from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._agent.results import Rehearsed
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._estimate.rest import steady_rows
+from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.samplers import WAIT
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import STEP
@@ -23,7 +23,7 @@ _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
 
 
 class Executor:
-    """For one level. `surprised` says that the world has left a forecast since it was last unset."""
+    """For one level. `surprised` is set when the world leaves a forecast."""
 
     def __init__(self, tools: Toolbox) -> None:
         self._tools, self._level, self.surprised = tools, tools.describe(), False
@@ -62,7 +62,9 @@ class Executor:
                 self.watch()
             if not self.act(calls[:count], reason):
                 return
-            if landmarks.off_the_ground({n: np.array(x) for n, x in tools.observe().values.items()}):
+            if landmarks.off_the_ground(
+                {n: np.array(x) for n, x in tools.observe().values.items()}
+            ):
                 return
             calls = calls[count:]
             if not lingered and calls and calls[0].skill != WAIT and self._readings_change():
@@ -72,7 +74,10 @@ class Executor:
 
     def _readings_change(self) -> bool:
         episode, features = self._tools.episode(), Features(self._level)
-        rows = [episode.columns[name][-_ROWS_OF_A_TREND:] / features.noise(name) for name in self._level.readings]
+        rows = [
+            episode.columns[name][-_ROWS_OF_A_TREND:] / features.noise(name)
+            for name in self._level.readings
+        ]
         return bool(rows) and steady_rows(np.array(rows)) < len(rows[0])
 
     def wait(self, seconds: float, reason: str) -> None:
@@ -123,9 +128,16 @@ class Executor:
             if not calls or self.solved:
                 break
             rest = tools.rehearse(calls, sketch=True)
-            dropped = rest.share < plan.share - _DROP_IN_SHARE or rest.margin < plan.margin - _DROP_IN_MARGIN
+            dropped = (
+                rest.share < plan.share - _DROP_IN_SHARE
+                or rest.margin < plan.margin - _DROP_IN_MARGIN
+            )
             # Where there is another try, it is better to learn first than to go on in the dark.
-            if self.surprised and rest.share < LIKELY / 2 and not (self._level.test or self._is_midway()):
+            if (
+                self.surprised
+                and rest.share < LIKELY / 2
+                and not (self._level.test or self._is_midway())
+            ):
                 break
             if rest.share < SURE and dropped:
                 rest = tools.plan(calls)
@@ -160,7 +172,11 @@ def _next_stretch(calls: Sequence[Call]) -> tuple[tuple[Call, ...], tuple[Call, 
         count = min(_RAW_STEPS_AT_A_TIME, max(len(calls) // 3, 1))
         return tuple(calls[:count]), tuple(calls[count:])
     timed = any(call.skill != WAIT for call in rest)
-    if first.skill == WAIT and timed and (seconds := first.arguments[0]) > 2 * _LAST_SECONDS_OF_A_WAIT:
+    if (
+        first.skill == WAIT
+        and timed
+        and (seconds := first.arguments[0]) > 2 * _LAST_SECONDS_OF_A_WAIT
+    ):
         last = max(_LAST_SECONDS_OF_A_WAIT, round(seconds / 3 / STEP) * STEP)
         return (Call(WAIT, (), (seconds - last,)),), (Call(WAIT, (), (last,)), *rest)
     return (first,), tuple(rest)

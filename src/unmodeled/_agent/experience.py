@@ -53,7 +53,9 @@ class Experience:
             log, rows = whole.log, slice(first, last + 1)
             name = f"{log.name}-{first}" if first else log.name
             if last - first >= _FEWEST_ROWS - 1:
-                yield replace(whole, log=replace(log, name=name, time=log.time[rows], values=log.values[rows]))
+                yield replace(
+                    whole, log=replace(log, name=name, time=log.time[rows], values=log.values[rows])
+                )
 
     @property
     def logs(self) -> dict[str, tuple[Level, logged.Episode]]:
@@ -96,7 +98,7 @@ class Experience:
         for episode in self.episodes.values():
             old = {n: m for n, m in Landmarks(episode.level).fixtures.items() if n in fixtures}
             for place in _changes(episode):
-                if name := min(old, key=lambda n: abs(old[n].place - place), default=""):  # noqa: B023
+                if name := min(old, key=lambda n: abs(old[n].place - place), default=""):
                     turn = fixtures[name].way / old[name].way if old[name].way else 1
                     found.append(fixtures[name].place + (place - old[name].place) * (turn or 1))
                 else:
@@ -109,10 +111,15 @@ class Experience:
         for episode in {**self.episodes, now.log.name: now}.values():
             facts, columns = _facts(episode), smoothed(episode)
             for name in Features(episode.level).plain:
-                seen.setdefault(facts.of_its_kind(name), []).extend((columns[name].min(), columns[name].max()))
+                seen.setdefault(facts.of_its_kind(name), []).extend(
+                    (columns[name].min(), columns[name].max())
+                )
         found, wanted = {}, Landmarks(level).wanted
         for name in Features(level).plain:
-            values = [*seen[_facts(now).of_its_kind(name)], *[wanted.get(name, 0)] * (name in wanted)]
+            values = [
+                *seen[_facts(now).of_its_kind(name)],
+                *[wanted.get(name, 0)] * (name in wanted),
+            ]
             owner, _, part = name.partition(".")
             if level.cell and owner in level.cell.touchable and part in ("x", "y", "z"):
                 continue  # The arm can fetch it back.
@@ -156,8 +163,12 @@ def _changes(episode: Episode) -> list[complex]:
     for name, track in tracks_of(episode).items():
         changing = np.isin(np.arange(len(track.held)) + _ROWS_OF_A_CHANGE // 2, track.changes)
         for reading in (r for r in episode.level.readings if r.startswith(f"{name}.")):
-            later = columns[reading][np.minimum(np.arange(len(changing)) + _ROWS_OF_A_CHANGE, len(changing) - 1)]
-            fast = np.abs(later - columns[reading]) > _SIGMAS_OF_A_CHANGE * features.noise(reading) / 2
+            later = columns[reading][
+                np.minimum(np.arange(len(changing)) + _ROWS_OF_A_CHANGE, len(changing) - 1)
+            ]
+            fast = (
+                np.abs(later - columns[reading]) > _SIGMAS_OF_A_CHANGE * features.noise(reading) / 2
+            )
             changing |= fast & np.roll(track.resting, -_ROWS_OF_A_CHANGE)
         found |= {complex(x, y) for x, y in track.poses[:2, changing & track.resting].T.tolist()}
     return sorted(found, key=abs)

@@ -32,7 +32,7 @@ class MeasuredPose:
 
 @lru_cache(maxsize=64)
 def as_logged(episode: Episode) -> logged.Episode:
-    """In the scene without the arm. The log says what the arm holds, and where its fingertips are."""
+    """In the scene without the arm. It says what the arm holds, and where its fingertips are."""
     level, columns = episode.level, episode.columns
     channels = level.bare_channels
     if (cell := level.cell) and cell.things:
@@ -49,10 +49,14 @@ def as_logged(episode: Episode) -> logged.Episode:
             columns |= {c.name: own for c, own in zip(level.fingertips, tips, strict=True)}
             channels += level.fingertips
     values = np.column_stack([columns[channel.name] for channel in channels])
-    return logged.Episode(level.model_scene, Log(episode.log.name, episode.log.time, channels, values))
+    return logged.Episode(
+        level.model_scene, Log(episode.log.name, episode.log.time, channels, values)
+    )
 
 
-def _held(episode: Episode, name: str, touched: Array, hand: Array, columns: dict[str, Array]) -> Array:
+def _held(
+    episode: Episode, name: str, touched: Array, hand: Array, columns: dict[str, Array]
+) -> Array:
     """A mask of the rows. The arm's joints are exact, so in those it gives a better pose."""
     grasped, poses = np.zeros(len(touched), bool), poses_of(name, columns)
     for event in episode.events:
@@ -60,7 +64,9 @@ def _held(episode: Episode, name: str, touched: Array, hand: Array, columns: dic
             grasped[event.row :] = event.kind == "grasp"
     turn = rotations.from_rotvec(np.outer([0, 0, 1], hand[3]))
     back = rotations.inverse(turn)
-    seated = np.vstack([rotations.rotate(back, poses[:3] - hand[:3]), rotations.multiply(back, poses[3:])])
+    seated = np.vstack(
+        [rotations.rotate(back, poses[:3] - hand[:3]), rotations.multiply(back, poses[3:])]
+    )
     for rows in runs(held := grasped | touched):
         if len(firm := rows.start + np.flatnonzero(grasped[rows] & touched[rows])):
             grip = np.tile(mean_pose(seated[:, firm])[:, None], rows.stop - rows.start)
@@ -107,9 +113,15 @@ def present_readings(episode: Episode) -> dict[str, tuple[float, float]]:
 @lru_cache(maxsize=64)
 def smoothed(episode: Episode) -> dict[str, Array]:
     """Each channel of the level without the arm, with things on their tracks."""
-    columns = {channel.name: episode.columns[channel.name] for channel in episode.level.bare_channels}
+    columns = {
+        channel.name: episode.columns[channel.name] for channel in episode.level.bare_channels
+    }
     for name, track in tracks_of(episode).items():
-        parts = zip((*POSITION, *EULER), (*track.poses[:3], *rotations.to_euler(track.poses[3:])), strict=True)
+        parts = zip(
+            (*POSITION, *EULER),
+            (*track.poses[:3], *rotations.to_euler(track.poses[3:])),
+            strict=True,
+        )
         columns |= {f"{name}.{part}": own for part, own in parts if f"{name}.{part}" in columns}
     for name in Features(episode.level).plain[3 * len(episode.level.things) :]:
         if sigma := episode.level.noise.get(name):

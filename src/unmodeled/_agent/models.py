@@ -68,7 +68,11 @@ class Models:
         return self.present
 
     def write(
-        self, program: Program, level: Level, known: Mapping[str, float] | None = None, doubt: float = 1.0
+        self,
+        program: Program,
+        level: Level,
+        known: Mapping[str, float] | None = None,
+        doubt: float = 1.0,
     ) -> Version:
         """Until it is fitted, its parameters are `known`, or have this share of their priors."""
         check_program(level.system(program))
@@ -79,7 +83,10 @@ class Models:
             if known is None and not prior.choices
         }
         guesses = {name: prior.value for name, prior in priors.items()} | dict(known or {})
-        self.written, own = program, Hypothesis(program, 1.0, Stepping(STEP), guesses, draws, _DRAWS)
+        self.written, own = (
+            program,
+            Hypothesis(program, 1.0, Stepping(STEP), guesses, draws, _DRAWS),
+        )
         source = restated(program.source, known or {})
         return self.add(Belief((own,), level.bare_channels, {}), source, {}, ())
 
@@ -95,10 +102,19 @@ class Models:
         self._beliefs.append(belief)
         return self.adopt(len(self.versions) - 1)
 
-    def learn(self, data: Data, levels: Mapping[str, str], budget: Budget, *, search: bool, afresh: bool = False) -> Version:
+    def learn(
+        self,
+        data: Data,
+        levels: Mapping[str, str],
+        budget: Budget,
+        *,
+        search: bool,
+        afresh: bool = False,
+    ) -> Version:
         """Refit the present program, or search for what the written one lacks.
 
-        Unless it begins `afresh`, a search goes on from the last one. `levels` has each log's level by its name.
+        Unless it begins `afresh`, a search goes on from the last one.
+        `levels` has each log's level by its name.
         """
         ablation, best = self._ablation, self.belief.hypotheses[0].best
         # Where nothing is fitted, only the writer can change a value.
@@ -107,24 +123,37 @@ class Models:
         base, structures = self._structures.get(self._present, (None, ()))
         structures = structures if base is self.written and not afresh else ()
         guess = {n: v for n, v in best.items() if not search or structures or n in start.parameters}
-        method = Method(start, search, {} if self.written.mechanisms else _unit_of_mass(data), guess=guess, structures=structures if search else ())
+        method = Method(
+            start,
+            search,
+            {} if self.written.mechanisms else _unit_of_mass(data),
+            guess=guess,
+            structures=structures if search else (),
+        )
         learned = learn(data, method, self._rng, budget)
-        self._structures[len(self.versions)] = self.written, learned.structures if search else structures
+        self._structures[len(self.versions)] = (
+            self.written,
+            learned.structures if search else structures,
+        )
         belief, estimates, first = learned.belief, learned.estimates, learned.belief.hypotheses[0]
         if not ablation.fitting:
             declared = {name: prior.value for name, prior in first.program.parameters.items()}
             first = replace(first, best={**first.best, **declared})
             belief, estimates = replace(belief, hypotheses=(first,)), {}
         worst: dict[str, Residual] = {}
-        for log, channel, sigmas, seconds in (m for fit in (*learned.earlier, learned.fit) for m in _misses(fit)):
+        for log, channel, sigmas, seconds in (
+            m for fit in (*learned.earlier, learned.fit) for m in _misses(fit)
+        ):
             log = log if log in levels else log.rpartition("-")[0]
             if log not in worst or sigmas > worst[log].sigmas:
                 worst[log] = Residual(log, levels[log], channel, sigmas, seconds)
-        return self.add(belief, restated(first.program.source, first.best), estimates, tuple(worst.values()))
+        return self.add(
+            belief, restated(first.program.source, first.best), estimates, tuple(worst.values())
+        )
 
 
 def _unit_of_mass(data: Data) -> dict[str, None]:
-    """Motion shows masses only as ratios, so the first thing keeps the one that the scene gives it."""
+    """Motion shows masses only as ratios, so the first thing keeps the one in the scene."""
     return {f"body.{name}.mass": None for name in [*held_bodies(data.episodes[0])][:1]}
 
 

@@ -54,7 +54,11 @@ class Monitor:
     """`surprise` is the first contradiction. Things in the arm's grip are the skills' concern."""
 
     def __init__(self, level: Level, forecast: Rollouts) -> None:
-        self._features, self._forecast, self._channels = Features(level), forecast, level.bare_channels
+        self._features, self._forecast, self._channels = (
+            Features(level),
+            forecast,
+            level.bare_channels,
+        )
         self._paths = self._features.of(forecast.channels, forecast.values)
         self._handled = self._features.handled(forecast.touched)
         self._draws = np.arange(len(forecast.steps))

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from unmodeled._agent.ablation import EVERYTHING, Ablation
 from unmodeled._agent.direct import direct
 from unmodeled._agent.empiric import empiric
 from unmodeled._agent.event_log import Narrator
-from unmodeled._agent.ablation import EVERYTHING, Ablation
 from unmodeled._agent.oracle import oracle
 from unmodeled._agent.sceneless import ScenelessToolbox, can_model
 from unmodeled._agent.time_limit import TimeLimit
@@ -35,6 +35,7 @@ AGENTS = {
     "no-fitting": Agent(empiric, Ablation(fitting=False, doubt=False)),
     "no-uncertainty": Agent(empiric, Ablation(doubt=False)),
     "params-only": Agent(empiric, Ablation(mechanisms=False)),
+    "no-outline": Agent(empiric, Ablation(outline=False)),
 }
 
 
@@ -49,4 +50,12 @@ def toolbox_for(
     limit: TimeLimit | None = None,
 ) -> Toolbox:
     kind = ScenelessToolbox if ablation.models and not ablation.scene else Toolbox
-    return kind(world, seed, start_from=start_from, known=known, narrator=narrator, ablation=ablation, limit=limit)
+    return kind(
+        world,
+        seed,
+        start_from=start_from,
+        known=known,
+        narrator=narrator,
+        ablation=ablation,
+        limit=limit,
+    )

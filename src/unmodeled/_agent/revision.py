@@ -8,7 +8,7 @@ from unmodeled._discover.in_parts import NothingHappenedError
 
 _TRIES_OF_A_LINE = 3
 _CLOSE, _WORSE = 1.8, 1.25
-"""Residuals that need no search, in units of noise, and how much worse they must get for another."""
+"""Residuals that need no search, in units of noise, and by how much they must grow for another."""
 
 
 class Reviser:
@@ -28,7 +28,11 @@ class Reviser:
     def _revise(self, surprised: bool) -> None:
         tools, before = self._tools, self._tools.model()
         # A search begins with a refit, and stops there if that is enough.
-        if before.mechanisms and not surprised and tools.fit().worst < max(_CLOSE, _WORSE * self._searched):
+        if (
+            before.mechanisms
+            and not surprised
+            and tools.fit().worst < max(_CLOSE, _WORSE * self._searched)
+        ):
             return
         best = tools.fit(search=True)
         if not best.explained and before.mechanisms and before.explained:

@@ -1,4 +1,4 @@
-"""Draws of the present state, hidden quantities included, from the filter that `learn` fits with."""
+"""Draws of the present state, hidden quantities included, from the filter of `learn`."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -69,23 +69,35 @@ def belief_state(
 
 
 def _untested(
-    episode: Episode, values: Mapping[str, Array], moved: Collection[str], rng: np.random.Generator, count: int
+    episode: Episode,
+    values: Mapping[str, Array],
+    moved: Collection[str],
+    rng: np.random.Generator,
+    count: int,
 ) -> dict[str, Array]:
     table, found = engine_parameters(episode.level.model_scene), dict[str, Array]()
     kinds = {member: name for name, each in table.items() for member in each.members}
-    unmoved = {f"body.{thing.name}.mass" for thing in episode.level.things if thing.name not in moved}
+    unmoved = {
+        f"body.{thing.name}.mass" for thing in episode.level.things if thing.name not in moved
+    }
     for name, each in table.items():
         lacking = each.doubted and name not in kinds and not {name, *each.members} & values.keys()
         if lacking or (name in unmoved and name in kinds and name not in values):
             middle = each.prior.to_axis(np.asarray(fitted_value(table, {**values, **found}, name)))
             width = each.prior.spread * (1 if lacking else _LIKE_ITS_KIND)
             if not each.prior.on_bound:
-                found[name] = each.prior.from_axis(middle + width * np.append(0, rng.standard_normal(count)))
+                found[name] = each.prior.from_axis(
+                    middle + width * np.append(0, rng.standard_normal(count))
+                )
     return found
 
 
 def _estimated(
-    episode: Episode, hypothesis: Hypothesis, system: System, spread: Array, rng: np.random.Generator
+    episode: Episode,
+    hypothesis: Hypothesis,
+    system: System,
+    spread: Array,
+    rng: np.random.Generator,
 ) -> Snapshot:
     """Mechanisms follow the whole episode, with things on their tracks.
 
@@ -102,7 +114,9 @@ def _estimated(
         return replace(located, scatter=located.scatter * spread[:, None]).final_state()
 
     sim, whole = Simulator(system, hypothesis.count, hypothesis.draws), driven(log, found, found)
-    stepping = system.stepping if not found else Stepping(STEP, 1 if whole.scene.model.nv else SUBSTEPS)
+    stepping = (
+        system.stepping if not found else Stepping(STEP, 1 if whole.scene.model.nv else SUBSTEPS)
+    )
     if whole.channels:
         sim.restore(filtered(whole, replace(hypothesis, stepping=stepping)), engine=not found)
     elif system.remembers:
@@ -157,7 +171,10 @@ def _at_rest(
         at = _addresses(log.scene, name)[0]
         off = spread * seen.error[:, None] * rng.standard_normal((6, sim.size))
         quat = rotations.multiply(rotations.from_rotvec(off[3:]), seen.pose[3:, None])
-        qpos[:, at], pinned[at] = np.vstack([seen.pose[:3, None] + off[:3], quat]).T, not seen.resting
+        qpos[:, at], pinned[at] = (
+            np.vstack([seen.pose[:3, None] + off[:3], quat]).T,
+            not seen.resting,
+        )
     # With every switch off, and any fingertips far away.
     inputs = logged.Episode(log.scene, replace(log.log, channels=())).inputs(sim.system.inputs)[0]
     before, everywhere, first, speeds = sim.snapshot(), np.ones(sim.size, bool), qpos, qvel
@@ -165,6 +182,9 @@ def _at_rest(
     for _ in range(round(_SETTLING_SECONDS / (steps * sim.system.dt))):
         sim.place(Start(qpos, speeds), everywhere)
         sim.step(inputs[:, None], steps)
-        qpos, speeds = np.where(pinned, first, sim.engine.state["qpos"]), _DAMPING * sim.engine.state["qvel"]
+        qpos, speeds = (
+            np.where(pinned, first, sim.engine.state["qpos"]),
+            _DAMPING * sim.engine.state["qvel"],
+        )
         sim.restore(before)
     return qpos, qvel

@@ -1,25 +1,34 @@
-"""The seconds that a run may take."""
+"""The seconds that a run may take, and the work by which an agent paces itself within them."""
 
 import math
 import time
 
 SECONDS = 540.0
 """By default. Writing the report takes a little longer."""
+_LEEWAY = 0.15
+"""The share of the limit by which the clock may run ahead of the work before it sets the pace."""
 
 
-class OutOfTimeError(Exception):
-    """It ends the run, which keeps all that it has done."""
+class OutOfTime(BaseException):
+    """It ends the run, which keeps its work. As with an interrupt, no agent catches it."""
 
 
 class TimeLimit:
+    """Work is counted in seconds of a two-core laptop, so a seed gives one run on any machine."""
+
     def __init__(self, seconds: float = math.inf) -> None:
-        self.seconds, self._began = seconds, time.monotonic()
+        self.seconds, self.work, self._began = seconds, 0.0, time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
 
     @property
     def used(self) -> float:
         """As a share."""
-        return (time.monotonic() - self._began) / self.seconds
+        return max(self.work / self.seconds, self.elapsed / self.seconds - _LEEWAY)
 
-    def check(self) -> None:
-        if self.used >= 1:
-            raise OutOfTimeError(f"It has run for {self.seconds:g} s, which is its --time-limit.")
+    def spend(self, work: float = 0.0) -> None:
+        self.work += work
+        if self.elapsed >= self.seconds:
+            raise OutOfTime(f"It has run for {self.seconds:g} s, which is its --time-limit.")

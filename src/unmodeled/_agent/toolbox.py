@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -70,6 +71,9 @@ class Toolbox:
 
     def modelled(self, episode: Episode) -> Episode:
         """As models see it."""
+        level = episode.level
+        if level.outline and not self.ablation.outline:
+            return replace(episode, level=replace(level, outline=()))
         return episode
 
     @property
@@ -94,7 +98,9 @@ class Toolbox:
     def episode(self) -> Episode:
         """All that was measured since the last reset. Its `columns` has each channel by name."""
         known = self._episode
-        if not (known and known.last == self.observe() and known.level.name == self.describe().name):
+        if not (
+            known and known.last == self.observe() and known.level.name == self.describe().name
+        ):
             known = self._episode = self._world.episode()
         return known
 
@@ -123,13 +129,17 @@ class Toolbox:
             forecast = belief.roll_out([calls], belief.some(DRAWS // 2))
         monitor = Monitor(belief.level, forecast) if forecast else Unwatched()
         try:
-            acted = carry_out(self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal)
+            acted = carry_out(
+                self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal
+            )
         finally:
             self.experience.keep(episode := self.episode())
         if forecast:
             self.experience.forecasts.append(foreseen(forecast, episode, now.row))
         for plan in [p for p in self._plans if p.calls[0].skill == calls[0].skill][:1]:
-            self.experience.predictions.append(PredictedSuccess(episode.log.name, now.step, plan.chance))
+            self.experience.predictions.append(
+                PredictedSuccess(episode.log.name, now.step, plan.chance)
+            )
         self._plans.clear()
         return acted
 
@@ -151,7 +161,9 @@ class Toolbox:
 
     def write_model(self, source: str) -> Version:
         """Use this model file, unfitted. Later searches add to it."""
-        version = self.models.write(Program.from_source(source), self.modelled(self.episode()).level)
+        version = self.models.write(
+            Program.from_source(source), self.modelled(self.episode()).level
+        )
         self.journal.tell("model", narration.version(version, "as it was written."))
         return version
 
@@ -160,7 +172,9 @@ class Toolbox:
         evidence = self.evidence
         return {n: level.name for n, (level, _) in evidence.logs.items() if n not in evidence.aside}
 
-    def fit(self, *, search: bool = False, logs: Sequence[str] | None = None, afresh: bool = False) -> Version:
+    def fit(
+        self, *, search: bool = False, logs: Sequence[str] | None = None, afresh: bool = False
+    ) -> Version:
         """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them.
 
         A search goes on from what the last one found, unless it is to begin `afresh`.
@@ -169,8 +183,11 @@ class Toolbox:
             raise InputError("There is no log in which anything happened. Act first.")
         evidence, known = self.evidence, self.model().mechanisms
         levels = {name: level.name for name, (level, _) in evidence.logs.items()}
-        budget = Budget(listener=lambda *_: self.limit.check(), effort=EFFORT)
-        version = self.models.learn(evidence.data(names), levels, budget, search=search, afresh=afresh)
+        budget = Budget(listener=lambda *_: self.limit.spend(), effort=EFFORT)
+        version = self.models.learn(
+            evidence.data(names), levels, budget, search=search, afresh=afresh
+        )
+        self.limit.spend(budget.spent)
         how = f"{'rewritten from' if search else 'refitted to'} {narration.logs(names)}."
         self.journal.tell("model", narration.version(version, how, {} if search else known))
         return version
@@ -233,7 +250,12 @@ class Toolbox:
             return plan
         belief, evidence = self.belief_state().half(0), self.evidence
         failed = () if earlier else self._failed
-        planner = Planner(belief, self.variation(belief.past), evidence.tested(belief.past), failed, self.limit.check)
+        planner = Planner(
+            belief,
+            self.variation(belief.past),
+            evidence.tested(belief.past),
+            failed,
+        )
         calls = planner.plan(REPAIR, [earlier]) if earlier else planner.plan(SEARCH)
         plan = self.rehearse(calls, sketch=True)
         if not earlier:
@@ -260,9 +282,10 @@ class Toolbox:
 
     def suggest(self) -> Suggestion:
         """The trial that should teach most for its steps, from here."""
-        self.limit.check()
         belief, coverage = self.belief_state().half(0), self.evidence.coverage()
-        trial = find_experiment(belief, self.variation(belief.past), coverage, self.progress().budget)
+        trial = find_experiment(
+            belief, self.variation(belief.past), coverage, self.progress().budget
+        )
         reason = f"to see what happens when {trial.situation}"
         if not trial.is_novel:
             reason = "to settle what the model's draws disagree on most"
@@ -279,7 +302,8 @@ class Toolbox:
         if not self._belief or self._belief[0] != key:
             moved = None if self._known else self.evidence.moved()
             past, belief, scatter = self.modelled(key[0]), self.models.belief, self.ablation.doubt
-            self._belief = key, belief_state(past, belief, DRAWS, self.rng, moved=moved, scatter=scatter)
+            state = belief_state(past, belief, DRAWS, self.rng, moved=moved, scatter=scatter)
+            self._belief = key, replace(state, spend=self.limit.spend)
         return self._belief[1]
 
     def _begin_level(self) -> None:
@@ -291,7 +315,7 @@ class Toolbox:
             raise InputError("Give the calls as a list, as in [Call(skill, objects, arguments)].")
         if not calls:
             raise InputError("There are no calls. Give at least one.")
-        self.limit.check()
+        self.limit.spend()
         offers = self.describe().offers
         for call in calls:
             offer_for(call, offers)

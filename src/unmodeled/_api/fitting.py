@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -11,16 +12,16 @@ from unmodeled._api.record import Record
 from unmodeled._api.training import switches, training_data
 from unmodeled._api.work import reproducibly
 from unmodeled._discover import learn as discovery
+from unmodeled._discover.in_parts import parts_of
+from unmodeled._discover.method import Method
 from unmodeled._estimate.belief import Belief
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.conclude import Learned
 from unmodeled._estimate.data import Data
-from unmodeled._discover.in_parts import parts_of
-from unmodeled._discover.method import Method
 from unmodeled._estimate.episode import Episode
-from unmodeled._estimate.holds import has_holds
 from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
 from unmodeled._estimate.history import history
+from unmodeled._estimate.holds import has_holds
 from unmodeled._graph.graph import RECALL
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
@@ -56,7 +57,7 @@ def fit(
         method = replace(method, start_from=method.start_from.rewritten(own))
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, budget)
-        pieces = sum(parts_of(data), []) if has_holds(data) else data.episodes
+        pieces = [*chain(*parts_of(data))] if has_holds(data) else data.episodes
         forecasts = _forecast_training(learned.belief, pieces, rng, budget)
     belief = _up_to_date(learned, restate=restate)
     program = belief.hypotheses[0].program

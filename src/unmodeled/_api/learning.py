@@ -1,5 +1,6 @@
 """`learn`: from a scene and logs to a model."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -15,6 +16,7 @@ from unmodeled._api.study_file import with_study
 from unmodeled._api.training import stepping_wishes
 from unmodeled._api.work import PathLike, Paths, check_seconds, check_seed, names, paths
 from unmodeled._discover.method import Method
+from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
 from unmodeled._llm.speaker import speaker
 from unmodeled._physics.program import Program
@@ -58,6 +60,7 @@ def learn(
     max_tokens: int | None = None,
     max_cost: float | None = None,
     budget: float | None = None,
+    effort: float = 1.0,
     seed: int = 0,
     out: PathLike | None = None,
     force: bool = False,
@@ -71,6 +74,7 @@ def learn(
     their rows, and into how many steps a scene's timestep, or with no scene a row, is cut.
     `delay` says what is late, if anything is: "commands" or "sensors".
     `fix` holds parameters still, at a given value or at their own. `budget` is in seconds.
+    `effort` scales the work that is allowed instead, and so gives one result on any machine.
     Names in `fix`, `free` and `priors` may be patterns, such as "joint.*.armature".
     `priors` has, for some parameters, a range that holds the value nine times in ten.
     With `llm`, a language model writes the model, within `max_tokens` and `max_cost` dollars.
@@ -78,6 +82,8 @@ def learn(
     """
     check_seconds("--budget", budget)
     check_seed(seed)
+    if not 0 < effort < math.inf or (budget is not None and effort != 1):
+        raise InputError("--effort needs a number above 0, and cannot be given with --budget.")
     given: dict[str, Any] = {
         "scene": scene,
         "keyframe": keyframe,
@@ -92,7 +98,7 @@ def learn(
     given["delay"] = delay
     files, given = with_study(paths(logs), given)
     scene, keyframe, start_from = given["scene"], given["keyframe"], given["start_from"]
-    allowance = Budget(budget, progress)
+    allowance = Budget(budget, progress, effort)
     talker = speaker(llm, max_tokens, max_cost)
     if out is not None:
         folder.check_destination(Path(out), force=force, logs=files)

@@ -12,8 +12,8 @@ import numpy as np
 
 from unmodeled._agent.event_log import Entry, EventLog, Kind, Narrator
 from unmodeled._agent.experience import Experience
-from unmodeled._agent.results import Version, version_from_json
 from unmodeled._agent.registry import AGENTS, Agent
+from unmodeled._agent.results import Version, version_from_json
 from unmodeled._agent.sceneless import can_model
 from unmodeled._api import run_folder
 from unmodeled._api.referee import Referee
@@ -134,7 +134,7 @@ class Play:
             print(json.dumps({"step": self._world.progress().steps, **entry}), file=file)
 
     @property
-    def notebook(self) -> Experience:
+    def experience(self) -> Experience:
         return self._referee.experience
 
     def hear(self, kind: Kind, text: str) -> None:
@@ -299,11 +299,9 @@ class Play:
         return episode, Excerpt.of(episode.log, noise, **rows)
 
     def _handed_over(self) -> tuple[Any, ...]:
-        notebook, saved = self._referee.experience, self._saved
-        pushes = [(past, call) for past, call, _ in experience.pushes]
-        episodes, truth = list(experience.episodes.values()), self._truth
+        episodes, saved, truth = list(self.experience.episodes.values()), self._saved, self._truth
         given = truth and (truth[0].source, truth[1])
-        return episodes, pushes, saved.versions, saved.present, self._ablation, given
+        return episodes, saved.versions, saved.present, self._ablation, given
 
     def _answer(self, what: str, arguments: list[Any]) -> Any:
         if what == "tell" and arguments[0] in get_args(Kind):

@@ -15,10 +15,10 @@ from unmodeled._api.situation import Situation
 from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.data import Data
-from unmodeled._estimate.holds import with_held_bodies_driven
-from unmodeled._estimate.tracks import held_bodies
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.forecast import Forecast, forecast, rows_seen
+from unmodeled._estimate.holds import with_held_bodies_driven
+from unmodeled._estimate.tracks import held_bodies
 from unmodeled._files import check_file, write_files
 from unmodeled._logs.log import Log
 from unmodeled._logs.write import csv_text
@@ -65,7 +65,7 @@ def predict(situation: Situation, after: float | None, rng: np.random.Generator)
     episodes = situation.episodes
     if any(map(held_bodies, episodes)):
         channels = situation.belief.channels_with([c for e in episodes for c in e.log.channels])
-        episodes = with_held_bodies_driven(Data(tuple(episodes), channels))
+        episodes = tuple(with_held_bodies_driven(Data(tuple(episodes), channels)))
     seen = [rows_seen(episode, after) for episode in episodes]
     blind = [blinded(*each) for each in zip(episodes, seen, strict=True)]
     made = forecast(situation.belief, blind, seen, rng, Budget())

@@ -44,7 +44,7 @@ class Referee:
 
     def _act(self, call: Call, poses: Mapping[str, Sequence[float]], watch: Watcher) -> Outcome:
         move: dict[str, Any] = {"call": asdict(call), "poses": poses, "stopped_at": None}
-        past = self.world.episode()
+        before = self.world.observe().step
 
         def noted(now: Observation) -> bool:
             move["stopped_at"] = now.step  # A watcher that fails stops the skill too.
@@ -55,7 +55,6 @@ class Referee:
         try:
             return self.world.act(call, poses, noted)
         finally:
-            if self.world.observe().step > past.last.step:
+            if self.world.observe().step > before:
                 self._moves.append(move)
-                self.experience.expect(past, call)
                 self.experience.keep(self.world.episode())

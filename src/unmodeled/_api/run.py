@@ -1,14 +1,14 @@
 """`run`: an agent plays one world, from its first training level to its test."""
 
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from unmodeled._agent.event_log import Entry, Narrator
 from unmodeled._agent.experience import Experience
 from unmodeled._agent.registry import toolbox_for
+from unmodeled._agent.time_limit import SECONDS, OutOfTime, TimeLimit
 from unmodeled._api import run_folder
 from unmodeled._api.own_file import blaming
 from unmodeled._api.play import Play
@@ -16,12 +16,15 @@ from unmodeled._api.run_names import check_spoken, find_agent, find_world, openi
 from unmodeled._api.run_result import Run, played
 from unmodeled._api.run_takes import Truth
 from unmodeled._api.saved_play import Terms
-from unmodeled._api.work import PathLike, paths, reproducibly
+from unmodeled._api.work import PathLike, check_seconds, paths, reproducibly
 from unmodeled._files import check_file
 from unmodeled._llm.speaker import Speaker, speaker
 from unmodeled._physics.program import Program
 from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._task.world import OutOfStepsError
+from unmodeled._worlds.solutions import Checked, check_solutions
+
+_INTERRUPTED = "It was interrupted."
 
 
 def run(
@@ -32,6 +35,7 @@ def run(
     max_tokens: int | None = None,
     max_cost: float | None = None,
     start_from: PathLike | None = None,
+    time_limit: float | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     video: PathLike | None = None,
@@ -44,15 +48,17 @@ def run(
     journal as it is made. A run that fails its task still returns, and says so.
     With `llm`, a language model plays until it has used `max_tokens`, or `max_cost` dollars. If it
     was stopped or interrupted, the same call with the same `out` goes on from there.
-    `video` names a GIF or an MP4 to write.
+    `video` names a GIF or an MP4 to write. A run that passes its `time_limit`, in seconds, or is
+    interrupted, still writes its logs and report to `out`.
     """
+    check_seconds("--time-limit", time_limit)
     film = _checked_video(video, force, start_from)
-    if talker := speaker(llm, max_tokens, max_cost):
+    if talker := speaker(llm, max_tokens, max_cost, time_limit):
         check_spoken(agent)
         with tempfile.TemporaryDirectory() as scratch:
             terms, folder = Terms(world, seed, agent, llm), Path(out or scratch)
             return _talk(talker, terms, folder, film, force, start_from, narrator)
-    began = time.monotonic()
+    limit, stopped = TimeLimit(time_limit or SECONDS), None
     with reproducibly(seed):
         if out is not None:
             run_folder.check_destination(Path(out), force=force, start_from=start_from)
@@ -62,27 +68,52 @@ def run(
             tasks, arena = blueprint.tasks(seed), blueprint.world(seed)
         program, known = opening(player, tasks, start_from) or (program, None)
         tools = toolbox_for(
-            player.ablation, arena, seed, start_from=program, known=known, narrator=narrator
+            player.ablation,
+            arena,
+            seed,
+            start_from=program,
+            known=known,
+            narrator=narrator,
+            limit=limit,
         )
-        with blaming(agent), suppress(OutOfStepsError):
-            player.play(tools)
+        try:
+            with blaming(agent), suppress(OutOfStepsError):
+                player.play(tools)
+        except (OutOfTime, KeyboardInterrupt) as error:
+            stopped = error
     result = Run(
         world,
         agent,
         seed,
-        time.monotonic() - began,
+        limit.elapsed,
         tools.progress().budget,
         played(tools.progress(), tools.experience),
         tools.model(),
         tuple(tools.models.versions),
         tuple(tools.journal.entries),
-        any(task.level.outline for task in tasks),
+        player.ablation.outline and any(task.level.outline for task in tasks),
+        stopped="" if stopped is None else str(stopped) or _INTERRUPTED,
     )
     truth = arena.truth if isinstance(arena, SimulatedWorld) else {}
     if out is not None:
         run_folder.write_folder(Path(out), result, tools.experience, truth)
+    if isinstance(stopped, KeyboardInterrupt):
+        raise _saying_where(stopped, out)
     _film(film, result, tools.experience, truth)
     return result
+
+
+def check_world(world: str, seeds: Sequence[int]) -> list[Checked]:
+    """Play the reference solution of each level, on each of these seeds."""
+    blueprint = find_world(world)
+    with blaming(world):
+        return [level for seed in seeds for level in check_solutions(blueprint, seed)]
+
+
+def _saying_where(interrupt: KeyboardInterrupt, out: PathLike | None) -> KeyboardInterrupt:
+    if out is not None:
+        interrupt.add_note(f"The logs and the report so far are in {out}.")
+    return interrupt
 
 
 def _talk(
@@ -95,7 +126,11 @@ def _talk(
     narrator: Narrator | None,
 ) -> Run:
     with Play.begun(terms, folder, force=force, start_from=start_from, narrator=narrator) as play:
-        stopped = talker.work(play, play.usage, play.hear)
+        try:
+            stopped = talker.work(play, play.usage, play.hear)
+        except KeyboardInterrupt:
+            play.written_up(_INTERRUPTED)
+            raise
         result = play.written_up(stopped)
         _film(film, result, play.experience, {})
         return result

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._agent.experience import Experience
+from unmodeled._agent.toolbox import EFFORT
 from unmodeled._api.run_result import Run
 from unmodeled._api.run_takes import Truth
 from unmodeled._api.work import PathLike
@@ -45,7 +46,6 @@ def write_folder(folder: Path, result: Run, experience: Experience, truth: Truth
     from unmodeled._api.run_report import run_report  # Plotting takes a while to load.
 
     files, logs = _logs(experience)
-    files |= (episodes := _whole_episodes(experience))
     models = []
     for version in result.models:
         files[name := f"model-{version.number}.py"] = version.source or _NOTHING
@@ -56,7 +56,6 @@ def write_folder(folder: Path, result: Run, experience: Experience, truth: Truth
         "format": FORMAT,
         **result.to_json(),
         "logs": logs,
-        "episodes": list(episodes),
         "learn": _learn_command(logs),
         "model": result.model.number,
         "models": models,
@@ -73,31 +72,22 @@ def _logs(experience: Experience) -> tuple[dict[str, str], list[dict[str, Any]]]
     files: dict[str, str] = {}
     scenes: dict[str, str] = {}
     described = []
-    for name, stretch in experience.stretches.items():
-        log, level = stretch.log, stretch.level
-        if level.bare_scene and level.bare_scene not in scenes:
-            scenes[level.bare_scene] = f"scene-{_safe(level.name)}.xml" if scenes else SCENE
+    for name, (level, episode) in experience.logs.items():
+        log, scene = episode.log, level.model_mjcf
+        if scene and scene not in scenes:
+            scenes[scene] = f"scene-{_safe(level.name)}.xml" if scenes else SCENE
         columns = {c.name: values for c, values in zip(log.channels, log.values.T, strict=True)}
         files[file := f"{_safe(name)}.csv"] = csv_text(log.time, columns)
         described.append(
             {
                 "file": file,
                 "level": level.name,
-                "scene": scenes.get(level.bare_scene or ""),
+                "scene": scenes.get(scene or ""),
                 "inputs": [channel.name for channel in log.inputs],
                 "set_aside": name in experience.aside,
             }
         )
     return files | {file: text for text, file in scenes.items()}, described
-
-
-def _whole_episodes(experience: Experience) -> dict[str, str]:
-    """The readings of things change under the arm's hand, so no stretch shows them."""
-    return {
-        f"whole-{_safe(episode.log.name)}.csv": csv_text(episode.log.time, episode.columns)
-        for episode in experience.with_readings
-        if any(channel.role == "reading" and channel.target for channel in episode.log.channels)
-    }
 
 
 def _learn_command(logs: list[dict[str, Any]]) -> str | None:
@@ -110,7 +100,7 @@ def _learn_command(logs: list[dict[str, Any]]) -> str | None:
     words += ["--scene", scene] if scene else []
     for name in dict.fromkeys(name for log in chosen for name in log["inputs"]):
         words += ["--input", name]
-    return shlex.join([*words, "--out", "learned"])
+    return shlex.join([*words, "--effort", str(EFFORT), "--out", "learned"])
 
 
 def _safe(name: str) -> str:

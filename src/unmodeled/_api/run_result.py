@@ -29,7 +29,7 @@ class Played:
 class Run:
     """`models` has every version that was written, and `model` is the one in use at the end.
 
-    With a language model, `stopped` says why it did not play to the end, if it did not.
+    `stopped` says why it did not play to the end, if it did not.
     """
 
     world: str
@@ -60,7 +60,7 @@ class Run:
         return render("summary.html", run=self)
 
     def to_json(self) -> dict[str, Any]:
-        talk = {"usage": asdict(self.usage), "stopped": self.stopped} if self.usage else {}
+        talk = {"usage": asdict(self.usage)} if self.usage else {}
         return {
             "world": self.world,
             "agent": self.agent,
@@ -72,6 +72,7 @@ class Run:
             "outline": self.outline,
             "levels": [asdict(level) for level in self.levels],
             "mechanisms": [{"name": n, "summary": s} for n, s in self.model.mechanisms.items()],
+            "stopped": self.stopped,
             **talk,
         }
 

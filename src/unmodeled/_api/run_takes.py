@@ -7,9 +7,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from unmodeled._agent.forecasts import DRAWS
 from unmodeled._agent.event_log import Entry
 from unmodeled._agent.experience import Experience
+from unmodeled._agent.forecasts import DRAWS
 from unmodeled._api.run_result import Run
 from unmodeled._estimate import episode as logged
 from unmodeled._estimate.history import as_measured

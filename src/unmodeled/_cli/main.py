@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from unmodeled._cli.commands.bench import bench
+from unmodeled._cli.commands.check import check
 from unmodeled._cli.commands.effects import effects
 from unmodeled._cli.commands.export import export
 from unmodeled._cli.commands.inspect import inspect
@@ -35,6 +36,7 @@ for command in (
     export,
     scene,
     run,
+    check,
     bench,
     play,
     mcp,

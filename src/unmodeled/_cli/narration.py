@@ -45,8 +45,8 @@ def show_run(run: Run, out: Path | None) -> None:
     )
     screen.table(("Level", "Result", "Steps"), rows, numbers=[2])
     if run.stopped:
-        again = " The same command, with a higher limit if need be, goes on." * (out is not None)
-        screen.say(f"The language model stopped early. {run.stopped}{again}", "yellow")
+        again = " The same command, with a higher limit if need be, goes on."
+        screen.say(f"It stopped early. {run.stopped}{again * bool(out and run.llm)}", "yellow")
     if out is not None:
         screen.say()
         screen.say(f"The logs and models are in {out}. Open {out / 'report.html'}.")

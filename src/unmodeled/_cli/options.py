@@ -1,5 +1,6 @@
 """The arguments that several commands share, and the parsing of their values."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -163,3 +164,16 @@ def number(text: str, place: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"{place}: {text!r} is not a number. Give one, with no unit.") from None
+
+
+Seeds = Annotated[str, Option("--seeds", metavar="0-4", help="As in 0-4 or 3,7,10-12.")]
+
+
+def seeds(text: str) -> list[int]:
+    found: list[int] = []
+    for part in filter(None, map(str.strip, text.split(","))):
+        span = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", part)
+        if not span or not (seeds := range(int(span[1]), int(span[2] or span[1]) + 1)):
+            raise InputError(f"--seeds {text} cannot be read. Write it as 0-4 or 3,7,10-12.")
+        found += seeds
+    return found

@@ -24,7 +24,8 @@ def working(*, divert: bool = True) -> Iterator[None]:
     except BaseException as error:
         if not _is_interruption(error):
             raise
-        print("Interrupted. Nothing was left half-written.", file=sys.stderr)
+        kept = getattr(error, "__notes__", ["Nothing was left half-written."])
+        print("Interrupted.", *map(printable, kept), file=sys.stderr)
         raise SystemExit(1) from None
     finally:
         signal.signal(signal.SIGTERM, before)

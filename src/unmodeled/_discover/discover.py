@@ -166,7 +166,10 @@ class Line:
         def enough() -> bool:
             spent, gain = budget.spent - began, first.cost - search.best.cost
             due = self._refit * max(1, self._outdated / max(gain, 1e-9))
-            return spent > min(due, max(_LONGEST_ROUND * budget.effort, self._refit / 2)) or budget.exhausted
+            return (
+                spent > min(due, max(_LONGEST_ROUND * budget.effort, self._refit / 2))
+                or budget.exhausted
+            )
 
         done = search.run(enough)
         _log.debug(
@@ -291,7 +294,7 @@ def discover(
 ) -> list[Line]:
     """Readings may be of the first order or of the second, and each is a line of its own.
 
-    So is the scene as it was given, where corrections of its contacts may have stood in for a force.
+    So is the scene as it was given, where corrections of its contacts may stand in for a force.
     """
     lines, budget = [Line(plain, wishes, added, rng)], plain.setup.budget
     lines[0].improve()
@@ -316,8 +319,14 @@ def finely_stepped(plain: Candidate, wishes: Wishes) -> Candidate:
 
 def _uncorrected(plain: Candidate) -> Candidate | None:
     """Slopes across contacts are too rough to lead back from a friction that is far off."""
-    kept = {name: value for name, value in plain.kept.items() if not name.startswith(("geom.", "pair."))}
-    return plain.begun(plain.structure, kept) if kept != plain.kept and not plain.structure.laws else None
+    kept = {
+        name: value for name, value in plain.kept.items() if not name.startswith(("geom.", "pair."))
+    }
+    return (
+        plain.begun(plain.structure, kept)
+        if kept != plain.kept and not plain.structure.laws
+        else None
+    )
 
 
 def _of_second_order(plain: Candidate, best: Candidate, wishes: Wishes) -> Candidate | None:

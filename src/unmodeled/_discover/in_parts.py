@@ -71,7 +71,9 @@ def in_two_parts(
     facts = channel_facts(data, data.noise) | dict(first.belief.facts if first else {})
     own = {channel.key for channel in data.channels}
     hypotheses = (_stepped(h, own, moves=bool(moving)) for h in learned.belief.hypotheses)
-    belief = Belief(tuple(hypotheses), data.channels, {key: facts[key] for key in facts if key in own})
+    belief = Belief(
+        tuple(hypotheses), data.channels, {key: facts[key] for key in facts if key in own}
+    )
     return replace(learned, belief=belief)
 
 
@@ -99,7 +101,10 @@ def _of_motion(
     known, readings = first.belief.hypotheses[0], [c for c in data.measured if c.role == "reading"]
     told = {name: known.best[name] for name in _narrowed(known, method.start_from)}
     given = {c: Channel(f"{c.name} as measured", "input", unit=c.unit) for c in readings}
-    lines = [f"sim.reading({literal(c.name)}).set(sim.input({literal(own.name)}))" for c, own in given.items()]
+    lines = [
+        f"sim.reading({literal(c.name)}).set(sim.input({literal(own.name)}))"
+        for c, own in given.items()
+    ]
     extra = class_text("AsMeasured", ["Readings are as measured."], [], lines or ["pass"])
     program = with_classes(known.program, [extra])
     method = replace(method, start_from=program, fix={**method.fix, **told})
@@ -112,14 +117,28 @@ def _of_motion(
             read = f"sim.input({literal(stand_in.name)})"
             source = source.replace(read, f"sim.reading({literal(channel.name)}).value")
         draws = {name: np.resize(known.draws[name], own.count) for name in told}
-        noise = Noise(*({**a, **b} for a, b in zip(vars(known.noise).values(), vars(own.noise).values(), strict=True)))
+        noise = Noise(
+            *(
+                {**a, **b}
+                for a, b in zip(vars(known.noise).values(), vars(own.noise).values(), strict=True)
+            )
+        )
         misfit = _both(known.discrepancy, own.discrepancy)
-        return replace(own, program=program.rewritten(source), draws={**own.draws, **draws}, noise=noise, discrepancy=misfit)
+        return replace(
+            own,
+            program=program.rewritten(source),
+            draws={**own.draws, **draws},
+            noise=noise,
+            discrepancy=misfit,
+        )
 
     return replace(
         second,
         belief=replace(second.belief, hypotheses=tuple(map(joined, second.belief.hypotheses))),
-        estimates={**second.estimates, **{n: first.estimates[n] for n in told if n in first.estimates}},
+        estimates={
+            **second.estimates,
+            **{n: first.estimates[n] for n in told if n in first.estimates},
+        },
         unexplained=[*first.unexplained, *second.unexplained],
         explained=first.explained and second.explained,
         rivals=(*first.rivals, *second.rivals),
@@ -165,8 +184,12 @@ def _filled(table: np.ndarray) -> np.ndarray:
 
 def _both(a: Discrepancy, b: Discrepancy) -> Discrepancy:
     """With the horizons of the second."""
-    white, coloured, sensor = ({**vars(a)[n], **vars(b)[n]} for n in ("white", "coloured", "sensor"))
+    white, coloured, sensor = (
+        {**vars(a)[n], **vars(b)[n]} for n in ("white", "coloured", "sensor")
+    )
     envelope = replace(
-        b.envelope, ranges={**a.envelope.ranges, **b.envelope.ranges}, rates={**a.envelope.rates, **b.envelope.rates}
+        b.envelope,
+        ranges={**a.envelope.ranges, **b.envelope.ranges},
+        rates={**a.envelope.rates, **b.envelope.rates},
     )
     return replace(b, white=white, coloured=coloured, sensor=sensor, envelope=envelope)

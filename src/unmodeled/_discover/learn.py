@@ -1,8 +1,8 @@
 """From episodes to a belief: calibrate the engine, search for what is missing, and draw."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from unmodeled._discover.discover import (
 from unmodeled._discover.flexible import Trials, held_back
 from unmodeled._discover.in_parts import in_two_parts
 from unmodeled._discover.method import Method
-from unmodeled._estimate.holds import has_holds
 from unmodeled._discover.part import added_forms
 from unmodeled._discover.structure import Structure
 from unmodeled._discover.verdict import Verdict, chosen, written_up
@@ -30,12 +29,12 @@ from unmodeled._estimate.data import Data
 from unmodeled._estimate.disturbance import odd_one_out
 from unmodeled._estimate.excerpt import excerpt
 from unmodeled._estimate.first_path import first_paths
+from unmodeled._estimate.holds import has_holds
 from unmodeled._estimate.linearise import BlownUpError
 from unmodeled._estimate.optimise import held
 from unmodeled._estimate.setup import Setup
 from unmodeled._estimate.shooting import converge
 from unmodeled._estimate.stepping import (
-    Wishes,
     affordable,
     best_stepping,
     final_stepping,
@@ -46,7 +45,7 @@ from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
 from unmodeled._simulate.check import check_program
-from unmodeled._simulate.system import Stepping, System
+from unmodeled._simulate.system import System
 
 # Each stage ends at this share of the job. It may spend this much work, or on large data this many
 # simulations of every log.
@@ -71,7 +70,7 @@ _FOR_HAVING_SEEN = 200.0
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
     """Leaves the last tenth of the budget's progress to the caller."""
     if has_holds(data):
-        return in_two_parts(data, method, budget, lambda *part: _of_one_part(*part, rng, budget))
+        return in_two_parts(data, method, budget, partial(_of_one_part, rng=rng, budget=budget))
     return _of_one_part(data, method, rng, budget)
 
 
@@ -137,7 +136,9 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     settled = settle(setup, verdict.program, verdict.fit, rng)
     _begin(setup, "drawing from the posterior", *_DRAWING)
     learned = conclude(settled, rng, verdict.others)
-    learned = replace(learned, rivals=verdict.rivals, structures=(verdict.structure,) * bool(verdict.structure))
+    learned = replace(
+        learned, rivals=verdict.rivals, structures=(verdict.structure,) * bool(verdict.structure)
+    )
     first, *others = learned.belief.hypotheses
     first = replace(first, stepping=final_stepping(setup, learned.fit))
     learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
@@ -151,7 +152,11 @@ def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
         slots = {slot.effect: slot for slot in Vocabulary(plain.samples, structure.orders).slots}
         laws = structure.laws
         if laws and all(t.effect in slots and slots[t.effect].admits(t) for t in laws):
-            start = plain if plain.setup.data.episodes[0].jerky else finely_stepped(plain, method.wishes)
+            start = (
+                plain
+                if plain.setup.data.episodes[0].jerky
+                else finely_stepped(plain, method.wishes)
+            )
             if found := start.begun(structure, plain.kept | engine):
                 return found.improved(3)
     return None

@@ -101,7 +101,9 @@ def chosen(
             lead = trial.lead(forecaster) - each.structure.wary_price + best.structure.wary_price
             if _is_at_the_floor(trial) and _is_at_the_floor(forecaster):
                 lead = each.lead(best)
-            elif max(trial.worst, forecaster.worst) > _DECISIVE * min(trial.worst, forecaster.worst):
+            elif max(trial.worst, forecaster.worst) > _DECISIVE * min(
+                trial.worst, forecaster.worst
+            ):
                 lead = np.copysign(lead, forecaster.worst - trial.worst)
             _log.debug(
                 "Forecasts gain %.1f nats, missing by %.3g times the noise: %s",

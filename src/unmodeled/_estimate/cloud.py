@@ -5,8 +5,6 @@ and jagged valley: local slopes feel only the jags, and ranking points by cost a
 of rounds to follow the bend. A regression of the residuals themselves needs about ten.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from unmodeled._estimate.draws import normals

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import numpy as np
@@ -128,7 +127,9 @@ def conclude(
     if point is not tracked.point:
         tracked = Fit.at(fit.problem, point, tracked.filter)
     if any(scene.touches for scene in fit.observer.data.scenes):
-        posterior = replace(posterior, points=vetted(shot(tracked, horizons(tracked)[-1]), posterior.points))
+        posterior = replace(
+            posterior, points=vetted(shot(tracked, horizons(tracked)[-1]), posterior.points)
+        )
     residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
     discrepancy = _discrepancy(residuals, posterior.points, rng)
     hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]

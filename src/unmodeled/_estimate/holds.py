@@ -7,7 +7,6 @@ short segments in which some of them move by themselves.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-
 from itertools import pairwise
 
 import mujoco
@@ -35,7 +34,9 @@ def tracks_in(data: Data) -> list[Tracks]:
     return [tracks(episode, noise) for episode in data.episodes]
 
 
-def driven(episode: Episode, found: Tracks, bodies: Collection[str], rows: slice = slice(None)) -> Episode:
+def driven(
+    episode: Episode, found: Tracks, bodies: Collection[str], rows: slice = slice(None)
+) -> Episode:
     """Some rows, in a scene in which inputs place those bodies."""
     log = episode.log
     kept = tuple(c for c in log.channels if not (c.role == "pose" and c.target in bodies))
@@ -43,7 +44,9 @@ def driven(episode: Episode, found: Tracks, bodies: Collection[str], rows: slice
     columns = [own.T for name in bodies for own in (found[name].poses, found[name].velocities)]
     values = np.hstack([log.columns(kept), *columns])[rows]
     name = f"{log.name}-{rows.start}" if rows.start is not None else log.name
-    return Episode(episode.scene.with_mocap(frozenset(bodies)), Log(name, log.time[rows], kept + added, values))
+    return Episode(
+        episode.scene.with_mocap(frozenset(bodies)), Log(name, log.time[rows], kept + added, values)
+    )
 
 
 def with_held_bodies_driven(data: Data) -> list[Episode]:
@@ -79,17 +82,26 @@ def segments(
     A body is taken to rest once it has not been seen to move for so many rows `after`.
     """
     rows, scene, time = len(episode.since), episode.scene, episode.log.time
-    rests = {name: [*_rests(episode, found, name)] if _kind(episode, name) in mobile else [] for name in found}
+    rests = {
+        name: [*_rests(episode, found, name)] if _kind(episode, name) in mobile else []
+        for name in found
+    }
     moving = {}
     for name, track in found.items():
         # To hang in the air takes a force, so that is looked at for longer.
-        lying = np.any([np.zeros(rows, bool), *((a <= time) & (time <= b) for _, a, b in rests[name])], axis=0)
+        lying = np.any(
+            [np.zeros(rows, bool), *((a <= time) & (time <= b) for _, a, b in rests[name])], axis=0
+        )
         lately = _around(track.changes, rows, 0, 2 * _LONG_REST) & ~lying
         moving[name] = (_around(track.changes, rows, _LEAD_IN, after) | lately) & ~track.held
-    given = [c for c in episode.log.inputs if c.key not in scene.mocap_inputs and not c.key.endswith(HELD)]
+    given = [
+        c
+        for c in episode.log.inputs
+        if c.key not in scene.mocap_inputs and not c.key.endswith(HELD)
+    ]
     exposed = [name for name in found if _kind(episode, name) in mobile]
     inputs = episode.log.columns(tuple(given))
-    on = inputs.any(axis=1) & bool(exposed)
+    on = np.asarray(inputs.any(axis=1) & bool(exposed))
     # What an input has not moved at first, it is unlikely to move later.
     news = np.column_stack([inputs, *(found[name].held for name in exposed)])
     begun = np.flatnonzero(on & np.diff(news, axis=0, prepend=0).any(axis=1))
@@ -108,7 +120,9 @@ def segments(
             }
             if loose:
                 segment = driven(episode, found, [n for n in found if n not in loose], part)
-                yield replace(segment, rests=tuple(r for name in sorted(loose) for r in rests[name]))
+                yield replace(
+                    segment, rests=tuple(r for name in sorted(loose) for r in rests[name])
+                )
 
 
 def _rests(episode: Episode, found: Tracks, name: str) -> Iterator[tuple[str, float, float]]:
@@ -139,4 +153,6 @@ def _around(marked: Array, rows: int, before: int, after: int) -> Array:
 def data_of(episodes: Sequence[Episode], like: Data) -> Data:
     channels = {channel.key: channel for episode in episodes for channel in episode.log.channels}
     given = {key: sigma for key, sigma in like.given_noise.items() if key in channels}
-    return replace(like, episodes=tuple(episodes), channels=tuple(channels.values()), given_noise=given)
+    return replace(
+        like, episodes=tuple(episodes), channels=tuple(channels.values()), given_noise=given
+    )

@@ -260,7 +260,9 @@ def locate(
         )
         return Located(hypothesis, data.episodes, observer, values, *none)
     last, gains = fit.observer.edges[1:] - 1, fit.filter.gains
-    covariances = np.nan_to_num(gains.P[last] - gains.M[last] @ gains.M[last].mT, posinf=0, neginf=0)
+    covariances = np.nan_to_num(
+        gains.P[last] - gains.M[last] @ gains.M[last].mT, posinf=0, neginf=0
+    )
     scales = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2).clip(1e-100))[..., None]
     variances, vectors = np.linalg.eigh(covariances / scales / scales.mT)
     roots = scales * vectors * np.sqrt(variances.clip(0))[:, None]

@@ -83,10 +83,13 @@ def _track(episode: Episode, body: str, held: Array, noise: Mapping[str, float])
 
 
 def _measured(episode: Episode, body: str, noise: Mapping[str, float]) -> tuple[Array, list[float]]:
-    """(7, rows), as the scene has it where the log does not, and the noise of a length and a turn."""
+    """(7, rows), from the scene where the log is silent, and the noise of a length and a turn."""
     start, at = episode.scene.start, episode.scene.model.body(body).id
     first = [*start.xpos[at], *start.xquat[at], *rotations.to_euler(start.xquat[at])]
-    parts = {p: np.full(len(episode.since), x) for p, x in zip((*POSITION, *QUATERNION, *EULER), first, strict=True)}
+    parts = {
+        p: np.full(len(episode.since), x)
+        for p, x in zip((*POSITION, *QUATERNION, *EULER), first, strict=True)
+    }
     sigmas: dict[str, float] = {}
     for channel, values in zip(episode.channels, episode.unwrapped, strict=True):
         own = (channel.source, channel.target) == ("body", body) and channel.part in parts

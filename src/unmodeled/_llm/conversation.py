@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from dataclasses import asdict
 
 from pydantic_ai import exceptions
@@ -29,6 +30,10 @@ _MOST_SILENCES, _MOST_FAILURES, _MOST_REPEATS, _MOST_REQUESTS = 3, 10, 12, 500
 _REPORT_EVERY = 10
 _TOO_LONG = re.compile(r"context.{0,20}(size|length|window)|prompt is too long", re.IGNORECASE)
 _NUDGE = "Go on by calling a tool. The work ends only through its last tool."
+_CUT_OFF = (
+    "Your reply was cut off at the token limit, so its last part was not carried out. Say less "
+    "before a call, and make a long file shorter."
+)
 _SOON = "Your memory will soon be cleared. Put what you need into `note` now."
 
 
@@ -51,6 +56,7 @@ class _Conversation:
         self._usage, self._listener, self._context = usage, listener, float(CONTEXT)
         self._recent: list[str] = []
         self._silences = self._failures = self._repeats = 0
+        self._began = time.monotonic()
         self._begin(0)
 
     def _begin(self, recalled: int) -> None:
@@ -82,6 +88,8 @@ class _Conversation:
 
     def _limit(self) -> str:
         speaker, usage = self._speaker, self._usage
+        if time.monotonic() - self._began >= speaker.seconds:
+            return f"It has run for {speaker.seconds:g} s, which is its time limit."
         if usage.tokens >= speaker.max_tokens:
             return (
                 f"It has used {usage.tokens:,} tokens, and --max-tokens is {speaker.max_tokens:,}."
@@ -143,10 +151,12 @@ class _Conversation:
         return f"The provider failed, even on retries: {said}"
 
     def _results(self, response: ModelResponse) -> list[ModelRequestPart]:
+        # Arguments that were cut off may still parse, and half a plan must not be carried out.
+        cut_off = response.parts[-1:] if response.finish_reason == "length" else []
         self._silences = 0 if response.tool_calls else self._silences + 1
         returns, pictures = list[ModelRequestPart](), list[ModelRequestPart]()
         for call in response.tool_calls:
-            result = self._call(call)
+            result = self._call(call, cut_off=any(call is part for part in cut_off))
             text = result.text[:_LONGEST_RESULT] + "\n[cut short]" * (
                 len(result.text) > _LONGEST_RESULT
             )
@@ -160,9 +170,14 @@ class _Conversation:
             self._repeats = self._repeats + 1 if self._recent[-1:] == [line] else 0
             self._failures = self._failures + 1 if result.failed else 0
             self._recent = [*self._recent[-_RECALLED:], line]
-        return [*returns, *pictures] or [UserPromptPart(_NUDGE)]
+        nudge = _CUT_OFF if response.finish_reason == "length" else _NUDGE
+        return [*returns, *pictures] or [UserPromptPart(nudge)]
 
-    def _call(self, call: ToolCallPart) -> Result:
+    def _call(self, call: ToolCallPart, *, cut_off: bool) -> Result:
+        if cut_off:
+            self._desk.record(tool=call.tool_name, cut_off=str(call.args)[:_LONGEST_RECALL])
+            call.args = {}
+            return Result(_CUT_OFF, failed=True)
         try:
             arguments = call.args_as_dict(raise_if_invalid=True)
         except (ValueError, AssertionError):

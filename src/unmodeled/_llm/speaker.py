@@ -14,6 +14,7 @@ from unmodeled._tools.definition import Desk
 
 Listener = Callable[[Literal["thought", "usage"], str], None]
 _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
+_SECONDS = 4 * 3600.0
 _KEY_OF_A_SERVER = "UNMODELED_LLM_KEY"
 _ADDRESS = re.compile(r"(https?://(?:\[[^\]]*\]|[^/:]+)(?::\d+)?(?:/[^:]*)?):(.+)")
 
@@ -27,6 +28,7 @@ class Speaker:
     key: str = field(repr=False)
     max_tokens: float = math.inf
     max_cost: float = math.inf
+    seconds: float = _SECONDS
 
     @property
     def hosted(self) -> bool:
@@ -43,7 +45,9 @@ class Speaker:
         return text.replace(self.key, "[key]") if len(self.key) > 7 else text
 
 
-def speaker(llm: str | None, max_tokens: int | None, max_cost: float | None) -> Speaker | None:
+def speaker(
+    llm: str | None, max_tokens: int | None, max_cost: float | None, seconds: float | None = None
+) -> Speaker | None:
     for flag, limit in (("--max-tokens", max_tokens), ("--max-cost", max_cost)):
         if limit is not None and not (llm and limit > 0):
             raise InputError(f"{flag} needs --llm, and a number above 0.")
@@ -64,4 +68,6 @@ def speaker(llm: str | None, max_tokens: int | None, max_cost: float | None) -> 
     key = os.environ.get(_KEYS.get(provider, _KEY_OF_A_SERVER), "").strip()
     if not (key or found):
         raise InputError(f"--llm {llm} needs a key. Set {_KEYS[provider]}.")
-    return Speaker(provider, name, key, max_tokens or math.inf, max_cost or math.inf)
+    return Speaker(
+        provider, name, key, max_tokens or math.inf, max_cost or math.inf, seconds or _SECONDS
+    )

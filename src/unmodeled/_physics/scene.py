@@ -225,7 +225,9 @@ class Scene:
         model = self.model
         solid = (model.geom_contype | model.geom_conaffinity) > 0
         apart = len(set(model.body_weldid[model.geom_bodyid[solid]])) > 1
-        return bool(model.nv and (apart or model.npair)) and not model.opt.disableflags & _NO_CONTACT
+        return (
+            bool(model.nv and (apart or model.npair)) and not model.opt.disableflags & _NO_CONTACT
+        )
 
     def box(self, body: int) -> tuple[Array, Array]:
         """The middle and the half sizes of the box around a body's solid geoms, in its frame."""

@@ -54,7 +54,9 @@ class Snapshot:
         for name, part in parts.items():
             for key, like in {k: v for s in snapshots for k, v in s.parts[name].items()}.items():
                 own = (
-                    s.parts[name][key] if key in s.parts[name] else np.zeros((*like.shape[:-1], len(s)))
+                    s.parts[name][key]
+                    if key in s.parts[name]
+                    else np.zeros((*like.shape[:-1], len(s)))
                     for s in snapshots
                 )
                 part[key] = np.concatenate([*own], axis=-1)

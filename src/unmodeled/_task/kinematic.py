@@ -41,7 +41,7 @@ class Played:
 def recorded(
     sim: Simulator, level: Level, inputs: Array, steps: Array, carrying: Carrying | None = None
 ) -> Array:
-    """(channels, rows, n), under (inputs, changes, n) that divide the steps evenly, and one more."""
+    """(channels, rows, n), under (inputs, 1 + changes, n), which divide the steps evenly."""
     count, changes, size = inputs.shape
     rows, per_row = max(int(steps.max()), 1), sim.system.steps_in(STEP)
     knots = np.linspace(0, rows * per_row, changes)
@@ -49,7 +49,9 @@ def recorded(
     series = Inputs.held(np.arange(size + 1) * changes, np.tile(knots, size), table)
     records, spans = per_row * np.arange(1, rows + 1), np.tile([0, rows], (size, 1))
     stop, channels = np.where(steps > 0, steps * per_row, -1), level.bare_channels
-    course = Course(series, np.arange(size), stop, stop > 0, channels, records, spans, None, carrying)
+    course = Course(
+        series, np.arange(size), stop, stop > 0, channels, records, spans, None, carrying
+    )
     sim.run(course)
     return course.output.reshape(size, rows, len(channels)).T
 
@@ -92,7 +94,9 @@ class KinematicArm:
         until = np.where(grasps, grasped.argmax(axis=0) + 1, steps)
         values = self._run(inputs, poses, held[0], 0 * steps, until)
         if grasps.any():
-            caught, centred = self._caught(hand[:, until - 1, each], controller.trajectory.widest(until))
+            caught, centred = self._caught(
+                hand[:, until - 1, each], controller.trajectory.widest(until)
+            )
             failures[grasps & ~caught] = "the fingers closed on nothing"
             steps = np.where(grasps & ~caught, until, steps)
             for mine, planned in zip(vars(grip).values(), vars(aim).values(), strict=True):
@@ -111,7 +115,7 @@ class KinematicArm:
 
     def _inputs(self, hand: Array, effect: Array) -> tuple[Array, list[Array]]:
         """(inputs, 1 + rows, ticks, n), and the switchboard's two arrays at each of those rows."""
-        board, (rows, size) = self.switchboard, effect.shape
+        board, rows = self.switchboard, len(effect)
         history = [(board.left, board.down)]
         if self._cell.switches:
             tops = np.array([switch.position for switch in self._cell.switches]).T[..., None, None]
@@ -173,7 +177,9 @@ class KinematicArm:
         """
         carried = np.arange(len(self._bodies))[:, None] == np.where(rows.any(axis=0), held, NOTHING)
         poses, welds = np.full((10, len(self._bodies), *rows.shape), np.nan), self._sim.state.welds
-        pairs = [pair for pair, weld in welds.items() if {*pair} <= {*self._bodies} and weld[0].any()]
+        pairs = [
+            pair for pair, weld in welds.items() if {*pair} <= {*self._bodies} and weld[0].any()
+        ]
         for pair in pairs * len(pairs):
             ends = [self._bodies.index(body) for body in pair]
             carried[ends] |= carried[ends].any(axis=0) & (welds[pair][0] > 0)

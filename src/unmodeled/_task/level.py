@@ -109,11 +109,14 @@ class Level:
         return arm.FINGERTIP_POSE if self.cell and "push" in self.cell.skills else ()
 
     @property
-    def model_scene(self) -> Scene:
+    def model_mjcf(self) -> str | None:
         """The base scene as models have it: without the arm, but with any fingertips."""
-        if self.bare_scene is None:
-            return _no_scene()
-        return compiled(_with_fingertips(self.bare_scene) if self.fingertips else self.bare_scene)
+        bare = self.bare_scene
+        return _with_fingertips(bare) if bare and self.fingertips else bare
+
+    @property
+    def model_scene(self) -> Scene:
+        return compiled(self.model_mjcf) if self.model_mjcf else _no_scene()
 
     @property
     def stepping(self) -> Stepping:

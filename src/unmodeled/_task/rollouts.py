@@ -189,7 +189,8 @@ class _Record:
             for table, part in zip(tables, parts, strict=True):
                 table[..., before[sims] + 1 + rows, sims] = part[..., rows, sims]
         welds = sum((weld[0] for weld in sim.state.welds.values()), np.zeros(sim.size))
-        return Rollouts(channels, *tables, self.ends, tuple(self.failures), welds)  # type: ignore[call-arg]
+        values, touched, margins = tables
+        return Rollouts(channels, values, touched, margins, self.ends, tuple(self.failures), welds)
 
 
 @quiet
@@ -225,11 +226,13 @@ def advance(
             going = np.array([at < len(part) for part in parts]) & (record.failures == "")
             if len(which := np.flatnonzero(going)):
                 believed = _believed(arm.poses, robot["error"])[..., which]
-                yield arm.play(which, [parts[i][at] for i in which], believed)
+                yield arm.play(which, [parts[i][at] for i in which.tolist()], believed)
 
     for index in range(max(map(len, plans))):
         over = (record.failures != "") | (check.solved & until_solved)
-        parts = [() if out or index >= len(p) else p[index] for p, out in zip(plans, over, strict=True)]
+        parts = [
+            () if out or index >= len(p) else p[index] for p, out in zip(plans, over, strict=True)
+        ]
         for played in skills(arm, parts) if arm else _applied(level, sim, parts):
             rows = _named(level, np.concatenate([record.row[:, None], played.values], axis=1))
             margins = check.see(rows, played.touched, played.steps)
@@ -247,7 +250,7 @@ def _applied(level: Level, sim: Simulator, parts: Sequence[Plan]) -> Iterator[Pl
     """Raw actions need no look at the state, so all of them take one rollout."""
     steps, size = np.array([len(part) for part in parts]), len(parts)
     inputs = np.zeros((len(level.inputs), steps.max() + 1, size))
-    for i in np.flatnonzero(steps):
+    for i in np.flatnonzero(steps).tolist():
         own = np.transpose([call.arguments for call in parts[i]])
         inputs[:, :, i], inputs[:, : steps[i], i] = own[:, -1:], own
     if steps.any():
@@ -265,16 +268,22 @@ def with_the_arm(
     check, lengths = GoalCheck(level.goal, level.things), np.array([len(plan) for plan in plans])
     check.state, now = dict(state.parts["goal"]), past.last if past else None
     check.start_counting()
-    stage = Stage(level, system, state.parts["values"], len(plans), start=state, now=now, check=check)
+    stage = Stage(
+        level, system, state.parts["values"], len(plans), start=state, now=now, check=check
+    )
     robot = stage.robot
     assert robot
     record = _Record(stage.row, stage.margin, len(level.things), lengths.max())
     while (active := (record.done < lengths) & (record.failures == "")).any():
         if len(idle := np.flatnonzero(active & ~robot.controller.busy)):
             believed = _believed(robot.poses, state.parts["robot"]["error"])[..., idle]
-            robot.controller.begin(idle, [plans[i][record.done[i]] for i in idle], believed)
+            robot.controller.begin(
+                idle, [plans[i][record.done[i]] for i in idle.tolist()], believed
+            )
         stage.step(active)
-        record.add(stage.row[:, None], stage.touched[:, None], stage.margin[None], active.astype(int))
+        record.add(
+            stage.row[:, None], stage.touched[:, None], stage.margin[None], active.astype(int)
+        )
         record.end_a_call(ended := active & (~robot.controller.busy | stage.sim.failed))
         record.failures[ended] = robot.controller.failures[ended]
         record.failures[active & stage.sim.failed] = BLOWN_UP

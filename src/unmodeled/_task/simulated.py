@@ -123,7 +123,9 @@ class SimulatedWorld:
     def _start(self) -> None:
         task = self._tasks[self._index]
         self._episodes += 1
-        self._stage = Stage(task.level, task.level.with_arm(task.program), task.values, 1, start=task.start)
+        self._stage = Stage(
+            task.level, task.level.with_arm(task.program), task.values, 1, start=task.start
+        )
         self._recorder = Recorder(task.level, name := f"{task.level.name}-episode-{self._episodes}")
         self._true_rows = self.truth[name] = []
         self._record(None)

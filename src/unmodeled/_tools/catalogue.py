@@ -73,7 +73,7 @@ PLAY: tuple[Tool, ...] = (
         "What calls would do from here, in many draws of the model. It costs no step.",
         (_CALLS, Field("quick", bool, "Leave out the arm: faster, and less exact.", False)),
     ),
-    Tool("plan", "Search for calls that reach the goal under the model. Best for a few calls."),
+    Tool("plan", "Search for calls that reach the goal under the model."),
     Tool("suggest", "An experiment that should teach much for its steps."),
     Tool("reset", "Start a training level again, for one step. If it was solved, it stays so."),
     Tool(

@@ -5,7 +5,7 @@ from inspect import getdoc
 
 import numpy as np
 
-from unmodeled._agent.measurements import present_readings, measured_poses
+from unmodeled._agent.measurements import measured_poses, present_readings
 from unmodeled._physics import rotations
 from unmodeled._physics.scene import Scene
 from unmodeled._robot.calls import Offer

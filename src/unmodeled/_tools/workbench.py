@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import unmodeled._simulate.preload  # noqa: F401
-from unmodeled._agent import narration, written
-from unmodeled._agent.event_log import Entry
+from unmodeled._agent import narration
 from unmodeled._agent.ablation import Ablation
-from unmodeled._agent.results import version_from_json
+from unmodeled._agent.event_log import Entry
 from unmodeled._agent.registry import toolbox_for
+from unmodeled._agent.results import version_from_json
 from unmodeled._contain.child import Link
 from unmodeled._errors import InputError
-from unmodeled._estimate.belief import Hypothesis
+from unmodeled._estimate.belief import Belief, Hypothesis
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._simulate.check import check_program
@@ -26,6 +26,9 @@ from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._task.world import Progress, Watcher
 from unmodeled._tools import calls, verdicts
+
+_OF_A_GUESS = 0.02
+"""The share of a prior's width that a written value keeps until it is fitted."""
 
 
 class _RemoteWorld:
@@ -65,20 +68,19 @@ class _RemoteWorld:
 
 
 class Workbench:
-    """It takes up a run from the `episodes`, `pushes` and `saved` versions that the parent kept."""
+    """It takes up a run from the `episodes` and `saved` versions that the parent kept."""
 
     def __init__(
         self,
         link: Link,
         episodes: Sequence[Episode],
-        pushes: Sequence[tuple[Episode, Call]],
         saved: Sequence[Mapping[str, Any]],
         present: int,
         ablation: Ablation,
         truth: tuple[str, Mapping[str, float]] | None,
     ) -> None:
         rollout_callback()  # Compiling must not count toward a call's time limit.
-        self._link, self._rng, self._told = link, np.random.default_rng(len(saved)), False
+        self._link, self._told = link, False
         self._tools = tools = toolbox_for(
             *(ablation, _RemoteWorld(link), len(saved)),
             start_from=Program.from_source(truth[0]) if truth else None,
@@ -87,20 +89,16 @@ class Workbench:
         )
         for episode in episodes:
             tools.experience.keep(episode)
-        for past, call in pushes:
-            tools.experience.expect(past, call)
         for each in saved[1:]:
             belief, version = each["belief"], version_from_json(each)
             draws = {name: np.array(values) for name, values in belief["draws"].items()}
             program = Program.from_source(belief["source"])
-            whole = Hypothesis(
-                program, 1.0, Stepping(belief["period"]), belief["best"], draws, belief["count"]
-            )
-            tools.models.add(
-                written.Fitted(whole, version.parameters, version.residuals), version.source
-            )
+            stepping = Stepping(belief["period"], belief.get("substeps", 1))
+            whole = Hypothesis(program, 1.0, stepping, belief["best"], draws, belief["count"])
+            restored = Belief((whole,), self._level.bare_channels, {})
+            tools.models.add(restored, version.source, version.parameters, version.residuals)
         tools.models.adopt(present)
-        self._searched, self._sent, self._told = set[int](), len(saved), True
+        self._sent, self._told = len(saved), True
 
     def _tell(self, entry: Entry) -> None:
         if self._told:
@@ -122,6 +120,7 @@ class Workbench:
             belief = {
                 "source": own.program.source,
                 "period": own.stepping.interval,
+                "substeps": own.stepping.substeps,
                 "count": own.count,
             }
             new.append({**asdict(version), "belief": {**belief, "best": own.best, "draws": draws}})
@@ -135,20 +134,23 @@ class Workbench:
     def suit_the_level(self) -> str:
         """A model with no scene may speak of things that are no longer there."""
         try:
-            check_program(self._tools.modelled.system(self._program))
+            check_program(self._level.system(self._program))
         except InputError:
             self._tools.adopt(0)
         return ""
 
     @property
+    def _level(self) -> Level:
+        return self._tools.modelled(self._tools.episode()).level
+
+    @property
     def _program(self) -> Program:
-        return self._tools.models.belief.hypotheses[0].program
+        return self._tools.models.program
 
     def write_model(self, source: str) -> str:
         tools = self._tools
-        guessed = written.guessed(Program.from_source(source), tools.modelled, self._rng)
-        version = tools.models.add(guessed, source)
-        tools.journal.tell("model", words.version(version, "as it was written."))
+        version = tools.models.write(Program.from_source(source), self._level, doubt=_OF_A_GUESS)
+        tools.journal.tell("model", narration.version(version, "as it was written."))
         names = ", ".join(version.mechanisms) or "no mechanism"
         until = " until you `fit`" * tools.ablation.fitting
         return f"Model {version.number} is in use, with {names}. Its guesses stand{until}."
@@ -157,27 +159,11 @@ class Workbench:
         return verdicts.version(self._tools.adopt(version))
 
     def fit(self) -> str:
-        tools = self._tools
-        if not (tools.logs() or tools.evidence.with_readings):
-            raise InputError("There is no log in which anything happened. Act first.")
-        if not self._program.mechanisms:
-            return verdicts.version(tools.fit())
-        begun = tools.models.belief.hypotheses[0]
-        fitted = written.fitted(begun, tools.evidence, self._rng)
-        version = tools.models.add(fitted, tools.model().source)
-        tools.journal.tell("model", words.version(version, "refitted.", version.mechanisms))
-        return verdicts.version(version)
+        return verdicts.version(self._tools.fit())
 
     def search(self, keep: bool) -> str:
-        tools, models = self._tools, self._tools.models
-        program = self._program
-        if keep and tools.modelled.cell and tools.modelled.system(program).uses_readings:
-            raise InputError("The search cannot add to laws of readings. Leave out keep.")
-        if keep or models.present.number not in self._searched:
-            models.start_again(program if keep else Program.from_source())
-        version = tools.fit(search=True)
-        self._searched |= set() if keep else {version.number}
-        return verdicts.version(version, source=True)
+        self._tools.models.written = self._program if keep else Program.from_source()
+        return verdicts.version(self._tools.fit(search=True, afresh=True), source=True)
 
     def act(self, calls: Sequence[Call], reason: str, watch: bool) -> str:
         now = self._tools.observe()

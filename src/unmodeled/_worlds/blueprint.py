@@ -10,7 +10,8 @@ from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._simulate.state import Start
-from unmodeled._task.rollouts import Rollouts, roll_out
+from unmodeled._task import rollouts
+from unmodeled._task.rollouts import Rollouts
 from unmodeled._task.simulated import SimulatedWorld, Task
 from unmodeled._task.world import World
 from unmodeled._worlds.vetting import vetted
@@ -49,19 +50,28 @@ def _drawn(blueprint: Blueprint, seed: int) -> tuple[Task, ...]:
 
 
 def constants(program: Program) -> dict[str, float]:
+    """Its parameters' values as they are written."""
     return {name: parameter.value for name, parameter in program.parameters.items()}
 
 
-def sketched(task: Task, plans: Sequence[Sequence[Call]], start: Start | None = None) -> Rollouts:
-    """Some plans under the true physics, without the arm."""
-    start = start or task.start
-    return roll_out(task.level, task.program, task.values, plans, start=start, kinematic=True)
+def roll_out(
+    task: Task,
+    plans: Sequence[Sequence[Call]],
+    start: Start | None = None,
+    *,
+    with_the_arm: bool = False,
+) -> Rollouts:
+    """Some plans under the true physics. Without the arm, that is many times as quick."""
+    start, kinematic = start or task.start, not with_the_arm
+    return rollouts.roll_out(
+        task.level, task.program, task.values, plans, start=start, kinematic=kinematic
+    )
 
 
-def borne_out(task: Task, plan: Sequence[Call]) -> Task | None:
+def certified(task: Task, plan: Sequence[Call]) -> Task | None:
     """`task` with this solution, if the real arm solves it so."""
-    played = roll_out(task.level, task.program, task.values, [plan], start=task.start)
-    return replace(task, solution=tuple(plan)) if played.success[0] else None
+    solved = roll_out(task, [plan], with_the_arm=True).success[0]
+    return replace(task, solution=tuple(plan)) if solved else None
 
 
 def varied(constants: Mapping[str, float], random: np.random.Generator) -> dict[str, float]:

@@ -1,8 +1,6 @@
 """One run to play, and the row that records it."""
 
-import ast
 import hashlib
-import inspect
 import json
 import math
 import platform
@@ -14,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._api.own_file import code_of, names_a_file
-from unmodeled._api.run_names import find_world
 from unmodeled._errors import InputError
+from unmodeled._worlds.registry import version_of
 
 FORMAT = 1
 Row = dict[str, Any]
@@ -51,17 +49,9 @@ class Job:
         return {**self.crashed(cause, seconds), "timeout": self.timeout}
 
 
-_SAME_TASKS = {"b645a0a0ce": "96965b3f7f"}
-"""Digests of worlds that were reworded, and those under which their results were stored."""
-
-
 def code_version(name: str) -> str:
-    """A digest of the code of a world, or of a user's agent. Comments and layout do not count."""
-    if names_a_file(name):
-        return _digest(code_of(name))
-    source = Path(inspect.getfile(type(find_world(name)))).read_bytes()
-    digest = _digest(ast.unparse(ast.parse(source)))
-    return _SAME_TASKS.get(digest, digest)
+    """Of a built-in world, or a digest of a user's code less its comments and layout."""
+    return _digest(code_of(name)) if names_a_file(name) else version_of(name)
 
 
 def provenance() -> dict[str, Any]:

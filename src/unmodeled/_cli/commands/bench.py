@@ -1,6 +1,5 @@
 """`unmodeled bench`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,6 @@ from typer import Option
 
 from unmodeled._cli import options
 from unmodeled._cli.running import print_json, printable, working
-from unmodeled._errors import InputError
 
 
 def bench(
@@ -20,7 +18,7 @@ def bench(
     agents: Annotated[
         str, Option("--agents", metavar="A,B", help="All built-in ones by default.")
     ] = "",
-    seeds: Annotated[str, Option("--seeds", metavar="0-4", help="As in 0-4 or 3,7,10-12.")] = "0-4",
+    seeds: options.Seeds = "0-4",
     llm: options.Llm = None,
     against: Annotated[
         str | None, Option("--against", metavar="NAME", help="Test against this, not empiric.")
@@ -52,7 +50,7 @@ def bench(
             out,
             worlds=_listed(worlds),
             agents=_listed(agents),
-            seeds=_seeds(seeds),
+            seeds=options.seeds(seeds),
             llm=llm,
             against=against,
             ray=ray,
@@ -72,16 +70,6 @@ def bench(
 
 def _listed(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def _seeds(text: str) -> list[int]:
-    found: list[int] = []
-    for part in _listed(text):
-        span = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", part)
-        if not span or not (seeds := range(int(span[1]), int(span[2] or span[1]) + 1)):
-            raise InputError(f"--seeds {text} cannot be read. Write it as 0-4 or 3,7,10-12.")
-        found += seeds
-    return found
 
 
 def _named(row: dict[str, Any]) -> str:

@@ -65,6 +65,9 @@ def learn(
     budget: Annotated[
         float | None, Option("--budget", metavar="SECONDS", help="Finish in about this time.")
     ] = None,
+    effort: Annotated[
+        float, Option("--effort", metavar="FACTOR", help="Do so many times the usual work.")
+    ] = 1.0,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
@@ -94,6 +97,7 @@ def learn(
                 fix=options.fixed(fix or ()),
                 free=free or (),
                 budget=budget,
+                effort=effort,
                 priors=options.limits(prior or (), "--prior"),
                 llm=llm,
                 max_tokens=max_tokens,

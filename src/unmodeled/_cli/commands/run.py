@@ -26,6 +26,10 @@ def run(
     video: Annotated[
         Path | None, Option("--video", metavar="FILE", help="Film the run, as a GIF or an MP4.")
     ] = None,
+    time_limit: Annotated[
+        float | None,
+        Option("--time-limit", metavar="SECONDS", help="By default 540, or 4 hours with --llm."),
+    ] = None,
     seed: options.Seed = 0,
     force: options.Force = False,
     json: options.Json = False,
@@ -44,6 +48,7 @@ def run(
             llm=llm,
             max_tokens=max_tokens,
             max_cost=max_cost,
+            time_limit=time_limit,
             seed=seed,
             out=out,
             video=video,

@@ -79,12 +79,17 @@ def edits(
         for _, new in scan.best(free.without(factor), words, 12):
             yield from grammar.swapped(structure, term, factor, new)
     # What several inputs do in one way, they may all do less in some place or state.
-    like = [t for t in rest if (t.effect, t.direction) == (term.effect, term.direction) and causes([t])]
+    like = [
+        t for t in rest if (t.effect, t.direction) == (term.effect, term.direction) and causes([t])
+    ]
     like = [t for t in like if len(t.factors) < MOST_FACTORS] * bool(causes([term]))
     for at, (_, new) in enumerate(scan.best(free, words, 20 * (len(term.factors) < MOST_FACTORS))):
         yield [*rest, free.with_factors([*term.factors, new])]
         if like and at < _SHARED:
-            grown = (t.with_factors([*t.factors, new]) if new not in t.factors else t for t in (free, *like))
+            grown = (
+                t.with_factors([*t.factors, new]) if new not in t.factors else t
+                for t in (free, *like)
+            )
             yield [*(t for t in rest if t not in like), *grown]
     for a, b in combinations(term.factors, 2):
         for _, new in scan.best(

@@ -50,7 +50,11 @@ def _seen_together(survey: Survey, these: Sequence[str], those: Sequence[str]) -
 def _turns(survey: Survey, names: Sequence[str]) -> bool:
     """Whether the logs show how these bodies turn, and that they do."""
     data = survey.data
-    angles = [i for i, c in enumerate(data.measured) if c.target in names and c.part in (*EULER, *QUATERNION)]
+    angles = [
+        i
+        for i, c in enumerate(data.measured)
+        if c.target in names and c.part in (*EULER, *QUATERNION)
+    ]
     if angles and (data.ranges[angles] < _SIGMAS_OF_A_TURN * data.noise[angles]).all():
         return False
     for section in survey.sections:
@@ -71,8 +75,14 @@ def _turns_by_itself(survey: Survey, names: Sequence[str]) -> bool:
     """Not only from one log to the next, as what is put down askew does."""
     data, changes = survey.data, []
     for episode, rows in zip(data.episodes, data.rows_of, strict=True):
-        for channel, values, noise in zip(episode.channels, episode.unwrapped, data.noise[rows], strict=True):
-            if channel.target in names and channel.part in (*EULER, *QUATERNION) and np.isfinite(values).any():
+        for channel, values, noise in zip(
+            episode.channels, episode.unwrapped, data.noise[rows], strict=True
+        ):
+            if (
+                channel.target in names
+                and channel.part in (*EULER, *QUATERNION)
+                and np.isfinite(values).any()
+            ):
                 changes.append((np.nanmax(values) - np.nanmin(values)) / noise)
     return max(changes, default=np.inf) > _SIGMAS_OF_A_TURN
 
@@ -161,7 +171,12 @@ def _of_body(
 
 
 def _add_fields(
-    survey: Survey, slot: Slot, names: Sequence[str], position: Expression, velocity: Expression, axes: Sequence[int]
+    survey: Survey,
+    slot: Slot,
+    names: Sequence[str],
+    position: Expression,
+    velocity: Expression,
+    axes: Sequence[int],
 ) -> None:
     """Directions toward and around marked and guessed places, and those of a stream."""
     level = [axis for axis in axes if axis < 2]

@@ -35,10 +35,14 @@ def extremes(survey: Survey) -> list[Expression]:
     for kind in dict.fromkeys(map(survey.kind_of, survey.placed)):
         each, word = f"for each in sim.bodies({literal(kind)})", identifier(kind)
         if all(scene.bodies(kind) for scene in survey.scenes):
-            found.append(Signal(f"np.max([each.z {each}], axis=0)", f"highest_{word}", "m", price=1)())
+            found.append(
+                Signal(f"np.max([each.z {each}], axis=0)", f"highest_{word}", "m", price=1)()
+            )
             for site in survey.sites():
                 code = f"np.min([distance(each, {site.names[0]}) {each}], axis=0)"
-                found.append(Signal(code, f"distance({word}, {site.names[0]})", "m", "", (site,), price=3)())
+                found.append(
+                    Signal(code, f"distance({word}, {site.names[0]})", "m", "", (site,), price=3)()
+                )
     return found
 
 
@@ -49,7 +53,10 @@ def _of_some(
     kinds: dict[str, list[str]],
     price: float = 3.0,
 ) -> Iterator[Slot]:
-    (it,), first_order = subject.names, [c for c in survey.readings if survey.orders.get(c.key, 1) == 1]
+    (it,), first_order = (
+        subject.names,
+        [c for c in survey.readings if survey.orders.get(c.key, 1) == 1],
+    )
     seen, places = survey.whereabouts(subject, names)
     own = {c.part: _reading(subject, c) for c in first_order if c.target in names}
     shared = {c: survey.readings[c] for c in first_order if c.target not in survey.placed}
@@ -75,19 +82,31 @@ def _of_some(
         alike = (x for c, x in (shared | theirs).items() if c.part in (channel.part, ""))
         moved = [value, g.DIFFERENCE(value, _reading(subject, channel, "start"))]
         moved += [g.DIFFERENCE(value, x) for x in alike]
-        port, words = Port("rate", f"{reading}.name.casefold()"), f"of the {channel.part} of {subject.words}"
+        port, words = (
+            Port("rate", f"{reading}.name.casefold()"),
+            f"of the {channel.part} of {subject.words}",
+        )
         effect = _rate(channel, subject, port, reading, channel.part, words, price)
         yield slot(effect, moved)
     for channel, value in shared.items():
-        reading, words = survey.one("reading", channel.name), f"of {channel.name} by {subject.words}"
+        code, words = (
+            survey.one("reading", channel.name).code,
+            f"of {channel.name} by {subject.words}",
+        )
         port = Port("rate", literal(channel.key))
-        effect = _rate(channel, subject, port, reading.code, channel.name, words, price)
+        effect = _rate(channel, subject, port, code, channel.name, words, price)
         moved = [value, g.DIFFERENCE(value, survey.reading(channel, "start"))]
         yield slot(effect, moved)
 
 
 def _rate(
-    channel: Channel, subject: Subject, port: Port, reading: str, name: str, words: str, price: float
+    channel: Channel,
+    subject: Subject,
+    port: Port,
+    reading: str,
+    name: str,
+    words: str,
+    price: float,
 ) -> Effect:
     code = reading.replace("{", "{{").replace("}", "}}") + ".change({value})"
     unit = product_of_units([channel.unit], ["s"])
@@ -119,11 +138,15 @@ def _neighbours(
 
         def nearest(code: str, name: str, price: float, kind: str = kind) -> Expression:
             each = f"for other in sim.bodies({literal(kind)}) if other is not {it}"
-            return Signal(f"np.min([{code} {each}], axis=0)", name, "m", "", (subject,), price=price)()
+            return Signal(
+                f"np.min([{code} {each}], axis=0)", name, "m", "", (subject,), price=price
+            )()
 
         yield (apart := nearest(f"distance({it}, other)", f"distance({it}, {identifier(kind)})", 3))
         scene = next(s for s in survey.scenes if s.names and names[0] in s.names.bodies)
-        sizes = [scene.box(body)[1].max() for body in (scene.bodies(names[0])[0], scene.bodies(kind)[0])]
+        sizes = [
+            scene.box(body)[1].max() for body in (scene.bodies(names[0])[0], scene.bodies(kind)[0])
+        ]
         for side in SIDES if survey.samples.of(apart).min() < 1.5 * np.sum(sizes) else ():
             face, words = f'{it}.face("{side}")', f"({it}{side}, {identifier(kind)})"
             gap = nearest(f"np.minimum({face}.gap(other), {_FAR})", f"gap{words}", 4)

@@ -100,7 +100,9 @@ def _surroundings(survey: Survey) -> tuple[list[Expression], list[Expression]]:
     return signals, places
 
 
-def _whereabouts(survey: Survey, bodies: Sequence[str]) -> tuple[list[Expression], list[Expression]]:
+def _whereabouts(
+    survey: Survey, bodies: Sequence[str]
+) -> tuple[list[Expression], list[Expression]]:
     names = [*filter(survey.in_every_scene, bodies)][:MOST_NEIGHBOURS]
     found = [survey.whereabouts(survey.one("body", name), [name]) for name in names]
     return [x for own, _ in found for x in own], [x for _, own in found for x in own]

@@ -215,7 +215,8 @@ class Survey:
     def sites(self) -> list[Subject]:
         scene, models = self.scenes[0], [scene.model for scene in self.scenes]
         fixed = [
-            self.model.site(i).name for i in np.flatnonzero(~scene.origin.moving[self.model.site_bodyid])
+            self.model.site(i).name
+            for i in np.flatnonzero(~scene.origin.moving[self.model.site_bodyid])
         ]
         shared = (
             n
@@ -229,7 +230,9 @@ class Survey:
         spans = self.samples.of(vector)[:, 0].std(axis=1)
         pairs = zip(self.data.measured, self.data.noise, strict=True)
         noise = min((sigma for c, sigma in pairs if c.role == "pose" and c.unit == "m"), default=0)
-        return np.flatnonzero(spans > max(_MOVES * spans.max(), min(noise, spans.max() / 2), 1e-9)).tolist()
+        return np.flatnonzero(
+            spans > max(_MOVES * spans.max(), min(noise, spans.max() / 2), 1e-9)
+        ).tolist()
 
     def guessed_places(self, position: Expression, axes: Sequence[int]) -> list[Expression]:
         """Spread over where it has been, each as far as can be from those before."""
@@ -247,7 +250,7 @@ class Survey:
     def whereabouts(
         self, subject: Subject, names: Sequence[str]
     ) -> tuple[list[Expression], list[Expression]]:
-        """Signals of where some bodies are and how fast they go, and distances to guessed places."""
+        """Signals of some bodies' places and speeds, and their distances to guessed places."""
         position = self.part(subject, "pos", price=0)
         axes = self.axes(position)
         signals = [self.part(subject, name) for name in ("speed", *("xyz"[i] for i in axes))]

@@ -20,7 +20,7 @@ _BEST, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 10, 5
 
 
 class Judged(NamedTuple):
-    """Of each plan: its score, the facts that it makes true, and the kind of outcome that it has."""
+    """Of each plan: its score, the facts that it makes true, and the kind of its outcome."""
 
     scores: Array
     facts: Sequence[frozenset[str]]
@@ -88,7 +88,10 @@ class Beam:
         if not self.nodes:
             return [None] * count
         rng, ranks = self._variation.sampler.rng, np.arange(len(self.nodes))
-        by_rank, by_turns = 1 / (2 + ranks) ** 1.5, 1 / (1 + np.array([n.turns for n in self.nodes]))
+        by_rank, by_turns = (
+            1 / (2 + ranks) ** 1.5,
+            1 / (1 + np.array([n.turns for n in self.nodes])),
+        )
         weights = 0.6 * by_rank / by_rank.sum() + 0.33 * by_turns / by_turns.sum()
         chosen = rng.choice(len(ranks) + 1, max(count, 0), p=np.append(weights, 1 - weights.sum()))
         for at in np.unique(chosen[chosen < len(ranks)]).tolist():
@@ -97,7 +100,11 @@ class Beam:
 
     def _rolled_out(self, plans: Sequence[Plan]) -> list[Node]:
         shared = [
-            next(n for n in range(0 if self._whole else len(plan) - 1, -1, -1) if plan[:n] in self._saved)
+            next(
+                n
+                for n in range(0 if self._whole else len(plan) - 1, -1, -1)
+                if plan[:n] in self._saved
+            )
             for plan in plans
         ]
         starts = [self._saved[plan[:n]] for plan, n in zip(plans, shared, strict=True)]
@@ -113,8 +120,14 @@ class Beam:
         parts = [[*[()] * (longest - len(rest)), *rest, self._tail] for rest in rests]
         belief, system = self._belief, self._belief.likeliest.system
         rollouts, states = advance(
-            belief.level, system, gathered.take(order.argsort()), parts, until_solved=not self._whole, keep=not self._whole
+            belief.level,
+            system,
+            gathered.take(order.argsort()),
+            parts,
+            until_solved=not self._whole,
+            keep=not self._whole,
         )
+        belief.charge(rollouts)
         ends, firsts = np.vstack([0 * rollouts.ends[:1], rollouts.ends]), []
         for i, (plan, rest, start) in enumerate(zip(plans, rests, starts, strict=True)):
             rows = ends[np.cumsum([0, *map(len, rest)]), i].tolist()
@@ -125,7 +138,7 @@ class Beam:
                     self._saved.setdefault(plan[: shared[i] + k + 1], saved)
         before = np.array([start.steps for start in starts])
         judged = self._objective(rollouts, plans, np.array(firsts), before)
-        return [Node(plan, *own) for plan, *own in zip(plans, *judged, strict=True)]
+        return [*map(Node, plans, judged.scores.tolist(), judged.facts, judged.kinds)]
 
     def _keep(self, nodes: Sequence[Node]) -> None:
         """The best, the best of each kind, and those that make a fact true which no better does."""

@@ -1,6 +1,6 @@
 """Draws of what the world may be like at present, from which plans are rolled out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +15,9 @@ from unmodeled._task.level import Level
 from unmodeled._task.rollouts import Plan, Rollouts, advance, with_the_arm
 from unmodeled._types import Array
 
+_PER_CALL, _PER_ROW, _PER_ROW_AND_BODY, _WITH_THE_ARM = 0.02, 5e-6, 2e-5, 8
+"""The work of rollouts, in seconds of a two-core laptop, and a factor."""
+
 
 class Particles(NamedTuple):
     """Draws of one program's parameters, each with its own `first_state`."""
@@ -27,13 +30,14 @@ class Particles(NamedTuple):
 class BeliefState:
     """Equally likely draws at the end of `past`, and apart from them the `likeliest` one.
 
-    Skills believe that things are at `poses`.
+    Skills believe that things are at `poses`. `spend` hears of the work of each rollout.
     """
 
     past: Episode
     poses: Mapping[str, Array]
     likeliest: Particles
     groups: tuple[Particles, ...]
+    spend: Callable[[float], None] = lambda _: None
 
     @property
     def level(self) -> Level:
@@ -81,14 +85,21 @@ class BeliefState:
             own, first = state.take(every[mine] - first), first + len(state)
             if not len(mine):
                 continue
-            chosen = [plans[i] for i in mine // len(draws)]
+            chosen = [plans[i] for i in (mine // len(draws)).tolist()]
             places.append(mine)
             if kinematic or not level.cell:
                 split = [[plan] if not level.cell else [*zip(plan)] for plan in chosen]
                 parts.append(advance(level, system, own, split, until_solved=until_solved)[0])
             else:
                 parts.append(with_the_arm(level, system, own, self.past, chosen))
+            self.charge(parts[-1], kinematic=kinematic)
         return parts[0] if len(parts) == 1 else _joined(parts, np.concatenate(places).argsort())
+
+    def charge(self, rollouts: Rollouts, *, kinematic: bool = True) -> None:
+        calls, rows = len(rollouts.ends) if self.level.cell else 1, int(rollouts.steps.sum())
+        bodies = len(self.level.things) + bool(self.level.inputs and self.level.bare_scene)
+        each = _PER_ROW + _PER_ROW_AND_BODY * bodies * (1 if kinematic else _WITH_THE_ARM)
+        self.spend(_PER_CALL * calls + rows * each)
 
     def some(self, count: int) -> Array:
         """So many draws at most, spread over all."""

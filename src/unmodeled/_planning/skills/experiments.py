@@ -41,17 +41,21 @@ class Trial(NamedTuple):
 def situations(
     facts: Facts, values: Mapping[str, Array], touched: Array
 ) -> tuple[list[Fact], list[Fact], Array]:
-    """The facts about state and inputs, and the rows (n, state, inputs) for which each pair holds."""
+    """The facts of state and inputs, and the rows (n, state, inputs) in which each pair holds."""
     values, touched = {name: own[::STRIDE] for name, own in values.items()}, touched[:, ::STRIDE]
     live = np.isfinite(next(iter(values.values())))
     inputs = [Fact("", 0.5, live), *facts.inputs(values)]
-    merged = {"": Fact("", 3.0, live)} | {f.name: f._replace(weight=f.weight / 8) for f in inputs[1:]}
+    merged = {"": Fact("", 3.0, live)} | {
+        f.name: f._replace(weight=f.weight / 8) for f in inputs[1:]
+    }
     for kind in (facts.changes, facts.places, facts.ground):
         for fact in kind(values, touched):
             holds = fact.holds | (merged[fact.name].holds if fact.name in merged else False)
             merged[fact.name] = fact._replace(holds=holds)
     state = [*merged.values()]
-    tables = (np.array([fact.holds & live for fact in own], np.float32).T for own in (state, inputs))
+    tables = (
+        np.array([fact.holds & live for fact in own], np.float32).T for own in (state, inputs)
+    )
     return state, inputs, STRIDE * (next(tables).mT @ next(tables))
 
 
@@ -77,12 +81,12 @@ def find_experiment(
         values = {c.name: own for c, own in zip(rollouts.channels, rollouts.values, strict=True)}
         state, inputs, rows = situations(facts, values, rollouts.touched)
         seen = np.array([[coverage[a.name, b.name] for b in inputs] for a in state])
-        weights = np.outer(*([fact.weight for fact in own] for own in (state, inputs)))
+        weights = np.outer([fact.weight for fact in state], [fact.weight for fact in inputs])
         weights[0, 0] = 0
         weights[:, 0] *= 1 + (len(inputs) == 1)
         enough = np.array([fact.rows for fact in state])[:, None]
         gains = weights * np.exp(-seen / enough) * -np.expm1(-rows / enough)
-        made = []
+        made: list[frozenset[str]] = []
         for plan, own, steps in zip(plans, gains, rollouts.steps.tolist(), strict=True):
             i, j = np.unravel_index(own.argmax(), own.shape)
             chief = " and ".join(dict.fromkeys(filter(None, (state[i].name, inputs[j].name))))

@@ -1,4 +1,4 @@
-"""Facts that may hold at a row. Experiments seek to cover them, and the planner keeps novel ones."""
+"""Facts that may hold at a row. Experiments cover them, and the planner keeps novel ones."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -48,7 +48,7 @@ class Facts:
             if len(on) > 1:
                 yield Fact(f"{name} alone is on", 0.8, own & (sum(on.values()) == 1))
         if on:
-            yield Fact("no switch is on", 0.7, sum(on.values()) == 0)
+            yield Fact("no switch is on", 0.7, ~np.any([*on.values()], axis=0))
         for given in self._level.inputs:
             share = (values[given.name] - given.low) / (given.high - given.low or 1)
             yield Fact(f"{given.name} is high", 0.5, share > 2 / 3)
@@ -69,7 +69,7 @@ class Facts:
         features = self._features
         own = [c for c in features.plain if c.partition(".")[0] == name]
         table = np.array([values[c] / features.noise(c) for c in features.points.get(name, own)])
-        moves = (np.abs(np.diff(table, axis=1, prepend=table[:, :1])) > 1).any(axis=0)
+        moves: Array = np.max(np.abs(np.diff(table, axis=1, prepend=table[:, :1])) > 1, axis=0)
         if name in features.things:
             held = touched[features.things.index(name)]
             moves &= ~(held | np.roll(held, 1, axis=0))
@@ -82,7 +82,10 @@ class Facts:
             kind = self._kinds.get(name, name)
             free = ~touched[things.index(name)] if name in things else True
             changed = [
-                (self.of_its_kind(channel), np.abs(values[channel] - self._first[channel]) > 2 * step)
+                (
+                    self.of_its_kind(channel),
+                    np.abs(values[channel] - self._first[channel]) > 2 * step,
+                )
                 for channel, step in self._steps.items()
                 if channel.startswith(f"{name}.")
             ]
@@ -100,17 +103,25 @@ class Facts:
         for name, place in places.items():
             free = ~touched[things.index(name)] if name in things else True
             for share, weight in _CELLS.items():
-                cells = np.where(free, np.floor((xy := place / (share * extent)).real) + 1j * np.floor(xy.imag), np.nan)
+                cells = np.where(
+                    free,
+                    np.floor((xy := place / (share * extent)).real) + 1j * np.floor(xy.imag),
+                    np.nan,
+                )
                 for cell in np.unique(cells[np.isfinite(cells)]).tolist():
                     middle = share * extent * (cell + 0.5 + 0.5j)
-                    words = f"{self._kinds.get(name, name)} is near ({middle.real:.2f}, {middle.imag:.2f})"
+                    at = f"({middle.real:.2f}, {middle.imag:.2f})"
+                    words = f"{self._kinds.get(name, name)} is near {at}"
                     yield Fact(words, weight, cells == cell, STRIDE)
         for (a, here), (b, there) in combinations(places.items(), 2):
             for share in _NEAR:
                 pair = " and ".join(sorted(self._kinds.get(name, name) for name in (a, b)))
                 yield Fact(f"{pair} are within {share}", 0.6, np.abs(here - there) < share * extent)
         for thing, own in zip(things, touched, strict=True):
-            there = (np.abs(places[thing] - complex(*(self._first[f"{thing}.{a}"] for a in "xy"))) > _AT * extent) & ~own
+            there = (
+                np.abs(places[thing] - complex(*(self._first[f"{thing}.{a}"] for a in "xy")))
+                > _AT * extent
+            ) & ~own
             yield Fact(f"{thing} itself is out of its place", 0.5, there, STRIDE)
 
     @cached_property

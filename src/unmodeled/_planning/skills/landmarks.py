@@ -81,7 +81,7 @@ class Layout:
 class Landmarks:
     """`fixtures` has the sites and other fixed parts of a scene, and `goals` where things belong.
 
-    `wanted` has what the goal wants of each channel, and `targets` the objects that it wants changed.
+    `wanted` has what the goal wants of each channel, and `targets` the objects that must change.
     `subjects` has those, and what must be its cause.
     """
 

@@ -5,7 +5,7 @@ few over many draws, and the one that does best in them is taken.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,9 +50,8 @@ class Planner:
         variation: Variation,
         tested: Ranges,
         failed: Sequence[Sequence[Call]] = (),
-        each_round: Callable[[], None] = lambda: None,
     ) -> None:
-        self._belief, self._variation, self._each_round = belief, variation, each_round
+        self._belief, self._variation = belief, variation
         self._progress, self._tail = Progress(belief.past, tested), longest_wait(variation.sampler)
         self._failed = [self._read(calls) for calls in failed]
 
@@ -81,13 +80,17 @@ class Planner:
             beam.grow(0, [*map(self._read, seeds)])
         best, known, idle = -np.inf, set[object](), 0.0
         for round_ in range(effort.rounds):
-            self._each_round()
             beam.grow(effort.children * (1 if beam.nodes else 2))
-            score, kinds = max((n.score for n in beam.nodes), default=best), {n.kind for n in beam.nodes}
+            score, kinds = (
+                max((n.score for n in beam.nodes), default=best),
+                {n.kind for n in beam.nodes},
+            )
             new = score < SUCCESS / 2 and not kinds <= known
             idle = 0 if score > best + _GAIN else idle + (0.5 if new else 1)
             best, known = score if not idle else best, known | kinds
-            _log.debug("Round %d scores %.2f: %s", round_, score, beam.nodes and _told(beam.nodes[0]))
+            _log.debug(
+                "Round %d scores %.2f: %s", round_, score, beam.nodes and _told(beam.nodes[0])
+            )
             if idle >= (effort.polish if score > SUCCESS / 2 else effort.patience):
                 break
         shortest = None
@@ -115,17 +118,22 @@ class Planner:
         # A miss is a miss, and how far it is only breaks ties.
         scores = self._progress.scores(rollouts)
         scores = np.where(scores > 0, scores, -0.3 * np.log1p(np.abs(scores)))
-        return tuple(each.reshape(len(plans), -1).mean(axis=1) for each in (scores, rollouts.success))  # type: ignore[return-value]
+        return tuple(
+            each.reshape(len(plans), -1).mean(axis=1) for each in (scores, rollouts.success)
+        )
 
     def _refined(self, plan: Plan, rounds: int) -> Plan:
         """By the cross-entropy method."""
         variation, rng = self._variation, self._variation.sampler.rng
-        mean, spread = variation.arguments(plan), _FIRST_SPREAD
+        mean = variation.arguments(plan)
+        spread = np.full(len(mean), _FIRST_SPREAD)
         for _ in range(rounds * bool(len(mean))):
             sizes = spread * rng.uniform(0.2, 1.5, (_POPULATION, 1))
             points = (mean + sizes * rng.standard_normal((_POPULATION, len(mean)))).clip(0, 1)
             points[0] = mean
-            scores = self._over_draws([variation.with_arguments(plan, x) for x in points], _DRAWS)[0]
+            scores, _ = self._over_draws(
+                [variation.with_arguments(plan, x) for x in points], _DRAWS
+            )
             elite = np.argsort(-scores)[:_ELITE]
             weights = np.exp((scores[elite] - scores.max()) / _GAIN / 4)
             spread = 0.5 * spread + np.sqrt(np.average((points[elite] - mean) ** 2, 0, weights))

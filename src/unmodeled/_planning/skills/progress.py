@@ -77,7 +77,10 @@ class Progress:
         """As a share of the range, in the channel that goes furthest beyond its own."""
         beyond, things = np.zeros(touched.shape[2]), self._features.things
         for name, (low, high) in self._tested.items():
-            outside, owner = np.fmax(low - values[name], values[name] - high), name.partition(".")[0]
+            outside, owner = (
+                np.fmax(low - values[name], values[name] - high),
+                name.partition(".")[0],
+            )
             if owner in things and name not in self._level.readings:
                 outside = outside * ~touched[things.index(owner)]
             width = max(high - low, 20 * self._features.noise(name))

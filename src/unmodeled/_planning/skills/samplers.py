@@ -78,7 +78,9 @@ class Sampler:
         while at < len(earlier):
             later = range(following, len(outline))
             index = next((i for i in later if follows(earlier[at:], outline[i])), -1)
-            following, at = (following, at + 1) if index < 0 else (index + 1, at + len(outline[index]))
+            following, at = (
+                (following, at + 1) if index < 0 else (index + 1, at + len(outline[index]))
+            )
         skipped = int(self.rng.geometric(0.75)) - 1
         return outline[(following + skipped) % len(outline)]
 
@@ -92,7 +94,9 @@ class Sampler:
             aimed = self._push(box, offer.objects[0], layout) if "heading" in names else None
             return clipped(offer, aimed or self._at_a_face(box, layout))
         if offer.objects and offer.arguments:
-            return self._in_a_region([o for o in offers if o.objects[0] not in layout.boxes], layout)
+            return self._in_a_region(
+                [o for o in offers if o.objects[0] not in layout.boxes], layout
+            )
         shares = self.rng.random(len(offer.arguments))
         if offer.skill == WAIT:
             shares = shares ** self.choice([1, 2])
@@ -106,7 +110,9 @@ class Sampler:
         if mark is None:
             offer = self.choice(offers)
             return offer.call(self.rng.random(len(offer.arguments)).tolist())
-        bounds = [[tuple(getattr(a, end) for a in o.arguments) for end in ("low", "high")] for o in offers]
+        bounds = [
+            [tuple(getattr(a, end) for a in o.arguments) for end in ("low", "high")] for o in offers
+        ]
         gaps = [distance_to(low, high, mark.place) for low, high in bounds]
         offer = self.choice([o for o, gap in zip(offers, gaps, strict=True) if gap == min(gaps)])
         way = mark.way or self.choice([1, 1, 1j, cmath.exp(2j * math.pi * self.rng.random())])
@@ -136,7 +142,9 @@ class Sampler:
             along = way * marks.extent * rng.random() ** 2 * self.chance(0.85)
             return Mark(place + along + scatter, 0.0, way * self.choice([1, 1, 1, 1j]))
         if kind == "thing":
-            near = layout.last if layout.last in others and self.chance(0.6) else self.choice(others)
+            near = (
+                layout.last if layout.last in others and self.chance(0.6) else self.choice(others)
+            )
             return self._beside(layout.boxes[near], layout.boxes.get(layout.held))
         if kind == "between":
             wanted = [Mark(layout.boxes[n].place) for n in others if n in marks.subjects]
@@ -167,8 +175,14 @@ class Sampler:
         """Square to a face, toward a place, or any way."""
         mark, kind = self._place(Layout(layout.boxes, name)), self.rng.random()
         if mark and kind < 0.5:
-            return cmath.phase(mark.place - box.place), abs(mark.place - box.place) * self.choice([1, self.rng.random()])
-        way = box.way * self.choice([1, -1, 1j, -1j]) if kind < 0.85 else cmath.exp(6.3j * self.rng.random())
+            return cmath.phase(mark.place - box.place), abs(mark.place - box.place) * self.choice(
+                [1, self.rng.random()]
+            )
+        way = (
+            box.way * self.choice([1, -1, 1j, -1j])
+            if kind < 0.85
+            else cmath.exp(6.3j * self.rng.random())
+        )
         return cmath.phase(way), 4 * max(box.half) * self.rng.random() ** 2
 
 

@@ -56,20 +56,28 @@ class Variation:
                 (value - argument.low) / (argument.high - argument.low or 1)
                 for call in calls_of([*map(_distinct, plan)])
                 for value, argument in zip(
-                    call.arguments, self.sampler.offers[call.skill, call.objects].arguments, strict=True
+                    call.arguments,
+                    self.sampler.offers[call.skill, call.objects].arguments,
+                    strict=True,
                 )
             ]
         )
 
     def with_arguments(self, plan: Plan, shares: Array) -> Plan:
         """An option whose arguments stay is the very same, so that its rollout is found again."""
-        left, changed, found = iter(shares.tolist()), iter((shares != self.arguments(plan)).tolist()), []
+        left, changed, found = (
+            iter(shares.tolist()),
+            iter((shares != self.arguments(plan)).tolist()),
+            [],
+        )
         for option in plan:
             new = []
             for call in _distinct(option):
                 own = [next(left) for _ in call.arguments]
                 differs = any([next(changed) for _ in call.arguments])
-                new.append(self.sampler.offers[call.skill, call.objects].call(own) if differs else call)
+                new.append(
+                    self.sampler.offers[call.skill, call.objects].call(own) if differs else call
+                )
             found.append(tuple(new) * (len(option) // len(new)))
         return tuple(found)
 

@@ -1,22 +1,27 @@
 """A pusher and a puck in the plane, with no scene: the toy of the World Models Handbook."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._physics.program import Program
-from unmodeled._physics.rotations import wrap
-from unmodeled._robot.calls import Argument, Call
-from unmodeled._simulate.state import Start
-from unmodeled._task.conditions import Near
-from unmodeled._task.goal import Goal
-from unmodeled._task.level import RAW, Level
-from unmodeled._task.simulated import Task
-from unmodeled._task.stage import Stage
-from unmodeled._types import Array
-from unmodeled._worlds.blueprint import Blueprint, varied
+from unmodeled.worlds import (
+    Argument,
+    Array,
+    Blueprint,
+    Call,
+    Goal,
+    Level,
+    Near,
+    Start,
+    Task,
+    physics,
+    roll_out,
+    varied,
+    wrap,
+)
 
-PHYSICS = Program.from_source(
+PHYSICS = physics(
     '''import numpy as np
 
 from unmodeled import Mechanism, Param
@@ -38,8 +43,7 @@ class Contact(Mechanism):
         apart = np.hypot(pusher[0].value - puck[0].value, pusher[1].value - puck[1].value)
         for axis, move in zip(puck, moves):
             axis.set(axis.value + np.where(apart < self.radius, self.gain * move, 0))
-''',
-    "pusher.py",
+'''
 )
 CONSTANTS = {name: parameter.value for name, parameter in PHYSICS.parameters.items()}
 
@@ -77,14 +81,14 @@ def level(name: str, start: Array, target: Array) -> Level:
 def _solved(name: str, state: Array, target: Array, values: Mapping[str, float]) -> Task | None:
     told, none = level(name, state, target), np.zeros((1, 0))
     start = Start(none, none, dict(zip(_READINGS, state[:, None], strict=True)))
-    stage, plan = Stage(told, told.system(PHYSICS), values, 1, start=start), []
+    task = Task(told, PHYSICS, values, start)
     for _ in range(_MOST_STEPS):
-        puck, pusher = stage.row[-4:, 0].reshape(2, 2)
-        move = _steer(puck, pusher, target, values)
-        plan.append(Call(RAW, (), tuple(move.tolist())))
-        stage.step(np.ones(1, bool), move[:, None])
-        if stage.check.solved[0]:
-            return Task(told, PHYSICS, values, start, tuple(plan))
+        puck, pusher = state.reshape(2, 2)
+        move = Call("apply", (), tuple(_steer(puck, pusher, target, values).tolist()))
+        task = replace(task, solution=(*task.solution, move))
+        if (played := roll_out(task, [task.solution])).success[0]:
+            return task
+        state = np.concatenate([played.final(name) for name in _READINGS])
     return None
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from unmodeled._physics.rotations import wrap
-from unmodeled._types import Array
+from unmodeled.worlds import Array, wrap
 
 _ALONG = np.linspace(0, 1, 60)[:, None]
 

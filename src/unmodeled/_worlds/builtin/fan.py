@@ -4,18 +4,33 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import STEP, Cell, Switch, Thing
-from unmodeled._task.conditions import Beyond, Near
-from unmodeled._task.goal import Goal
-from unmodeled._task.level import Level, pose_noise
-from unmodeled._task.simulated import Task
-from unmodeled._types import Array
-from unmodeled._worlds.blueprint import Blueprint, borne_out, constants, sketched, varied
-from unmodeled._worlds.tabletop import BASE, FACING, placed, resting, tabletop
+from unmodeled.worlds import (
+    BASE,
+    FACING,
+    STEP,
+    Array,
+    Beyond,
+    Blueprint,
+    Call,
+    Cell,
+    Goal,
+    Level,
+    Near,
+    Switch,
+    Task,
+    Thing,
+    certified,
+    constants,
+    physics,
+    placed,
+    pose_noise,
+    resting,
+    roll_out,
+    tabletop,
+    varied,
+)
 
-PHYSICS = Program.from_source(
+PHYSICS = physics(
     '''import numpy as np
 
 from unmodeled import Mechanism, Param
@@ -40,8 +55,7 @@ class Wind(Mechanism):
             to_stop = -wind - rolling_mass * velocity / (2 * sim.dt)
             resistance = to_stop * np.minimum(1, most / np.maximum(norm(to_stop), 1e-12))
             ball.push(wind + resistance - self.damping * rolling_mass * velocity)
-''',
-    "fan.py",
+'''
 )
 CONSTANTS = constants(PHYSICS)
 BANKS = {"east": (1, 0), "west": (-1, 0), "north": (0, 1), "south": (0, -1)}
@@ -154,10 +168,10 @@ def plan_for(banks: Sequence[str], waits: Sequence[float]) -> tuple[Call, ...]:
 
 def _solved(task: Task, banks: Sequence[str], random: np.random.Generator) -> Task | None:
     def margins(waits: Array) -> Array:
-        return sketched(task, [plan_for(banks, [*own, 6.0]) for own in waits]).margin
+        return roll_out(task, [plan_for(banks, [*own, 6.0]) for own in waits]).margin
 
     best = _tuned(margins, 2 * len(banks) - 1, random)
-    return None if best is None else borne_out(task, plan_for(banks, [*best, 6.0]))
+    return None if best is None else certified(task, plan_for(banks, [*best, 6.0]))
 
 
 def _tuned(margins: Callable[[Array], Array], count: int, rng: np.random.Generator) -> Array | None:

@@ -4,17 +4,33 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import STEP, Cell, Region, Switch, Thing
-from unmodeled._task.conditions import Beyond, Condition
-from unmodeled._task.goal import Goal
-from unmodeled._task.level import Step, Level, Outline, pose_noise
-from unmodeled._task.simulated import Task
-from unmodeled._worlds.blueprint import Blueprint, borne_out, constants, varied
-from unmodeled._worlds.tabletop import BASE, FACING, nudged, placed, resting, tabletop
+from unmodeled.worlds import (
+    BASE,
+    FACING,
+    STEP,
+    Beyond,
+    Blueprint,
+    Call,
+    Cell,
+    Condition,
+    Goal,
+    Level,
+    Region,
+    Switch,
+    Task,
+    Thing,
+    certified,
+    constants,
+    nudged,
+    physics,
+    placed,
+    pose_noise,
+    resting,
+    tabletop,
+    varied,
+)
 
-PHYSICS = Program.from_source(
+PHYSICS = physics(
     '''import numpy as np
 
 from unmodeled import Hidden, Mechanism, Param
@@ -58,8 +74,7 @@ class Heat(Mechanism):
             full = jug.reading("water").value >= 0.8
             self.heat[jug] += sim.dt * self.rate * sim.input("burner") * on_it * full
             jug.reading("bubbling").set(np.clip((self.heat[jug] - 0.85) / 0.15, 0, 1))
-''',
-    "boil.py",
+'''
 )
 CONSTANTS = constants(PHYSICS)
 
@@ -107,7 +122,7 @@ class Boil(Blueprint):
             outlet = (x, 0.2) + values["Water.outlet"] * np.array(
                 [np.cos(heading), np.sin(heading)]
             )
-            tasks.append(borne_out(task, plan_for(count, outlet.tolist(), values)))
+            tasks.append(certified(task, plan_for(count, outlet.tolist(), values)))
         return tuple(filter(None, tasks)) if all(tasks) else None
 
 
@@ -135,20 +150,8 @@ def level(name: str, count: int, x: float, heading: float) -> Level:
         reach=tuple(reach),
     )
     noise = pose_noise(things, 0.0125, 0.05) | dict.fromkeys(readings, 0.07)
-    scene, outline = tabletop("boil", cell, bodies, 0.6), _outline(cell.names)
-    return Level(name, name == "test", goal, noise, scene, cell, (), readings, outline, STEP)
-
-
-def _outline(jugs: Sequence[str]) -> Outline:
-    def visit(jug: str, region: str, switch: str) -> tuple[Step, ...]:
-        press = Step("press", (switch,))
-        return Step("pick", (jug,)), Step("place", (region,)), press, Step("wait"), press
-
-    parts = []
-    for before, jug in zip([None, *jugs], jugs, strict=False):
-        clearing = (Step("pick", (before,)), Step("place", ("counter",))) if before else ()
-        parts += [visit(jug, "sink", "faucet"), (*clearing, *visit(jug, "stove", "burner"))]
-    return tuple(parts)
+    scene = tabletop("boil", cell, bodies, 0.6)
+    return Level(name, name == "test", goal, noise, scene, cell, (), readings, tick=STEP)
 
 
 def plan_for(count: int, outlet: Sequence[float], values: Mapping[str, float]) -> tuple[Call, ...]:

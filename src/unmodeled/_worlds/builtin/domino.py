@@ -5,19 +5,36 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import Cell, Region, Thing
-from unmodeled._worlds.chains import chain
-from unmodeled._task.conditions import Enough, Not, Vertical, Within
-from unmodeled._task.goal import Cause, Goal
-from unmodeled._task.level import Level, pose_noise
-from unmodeled._task.simulated import Task
-from unmodeled._types import Array
-from unmodeled._worlds.blueprint import Blueprint, borne_out, sketched, varied
-from unmodeled._worlds.tabletop import BASE, FACING, nudged, placed, resting, tabletop
+from unmodeled._worlds.builtin.chains import chain
+from unmodeled.worlds import (
+    BASE,
+    FACING,
+    Array,
+    Blueprint,
+    Call,
+    Cause,
+    Cell,
+    Enough,
+    Goal,
+    Level,
+    Not,
+    Region,
+    Task,
+    Thing,
+    Vertical,
+    Within,
+    certified,
+    nudged,
+    physics,
+    placed,
+    pose_noise,
+    resting,
+    roll_out,
+    tabletop,
+    varied,
+)
 
-PHYSICS = Program.from_source()
+PHYSICS = physics()
 CONSTANTS, BASE_FRICTION = {"geom.domino.friction": 0.5}, 0.1
 BLUES = ("blue1", "blue2", "blue3", "blue4")
 TOPPLE = (Call("push", ("green",), (0.0, 0.04)), Call("wait", (), (2.0,)))
@@ -50,11 +67,11 @@ class Domino(Blueprint):
         liked = _best(replace(test, values={}), rows, random)
         if liked is not None and toppled(test, [liked])[0]:
             return None
-        if not (solved_test := borne_out(test, plan_for(row))):
+        if not (solved_test := certified(test, plan_for(row))):
             return None
         train = _task("train-1", (random.uniform(0.29, 0.31), 0.0, 0.0), values, random)
         row = _best(train, _rows(train, random)[:_FINALISTS], random)
-        solved_train = None if row is None else borne_out(train, plan_for(row))
+        solved_train = None if row is None else certified(train, plan_for(row))
         return (solved_train, solved_test) if solved_train else None
 
 
@@ -110,7 +127,7 @@ def toppled(task: Task, rows: Sequence[Array]) -> Array:
     poses = np.tile(_poses(task), (len(rows), 1, 1))
     for own, row in zip(poses, rows, strict=True):
         own[2 : 2 + len(row), [0, 1, 5]] = row
-    return sketched(task, [TOPPLE] * len(rows), resting(poses)).success
+    return roll_out(task, [TOPPLE] * len(rows), resting(poses)).success
 
 
 def _best(task: Task, rows: Sequence[Array], random: np.random.Generator) -> Array | None:

@@ -5,17 +5,33 @@ from itertools import combinations
 
 import numpy as np
 
-from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import Cell, Switch, Thing
-from unmodeled._task.conditions import Beyond, Still, Within
-from unmodeled._task.goal import Goal
-from unmodeled._task.level import Level, pose_noise
-from unmodeled._task.simulated import Task
-from unmodeled._worlds.blueprint import Blueprint, borne_out, constants, sketched, varied
-from unmodeled._worlds.tabletop import BASE, FACING, nudged, placed, resting, tabletop
+from unmodeled.worlds import (
+    BASE,
+    FACING,
+    Beyond,
+    Blueprint,
+    Call,
+    Cell,
+    Goal,
+    Level,
+    Still,
+    Switch,
+    Task,
+    Thing,
+    Within,
+    certified,
+    constants,
+    nudged,
+    physics,
+    placed,
+    pose_noise,
+    resting,
+    roll_out,
+    tabletop,
+    varied,
+)
 
-PHYSICS = Program.from_source(
+PHYSICS = physics(
     '''import numpy as np
 
 from unmodeled import Mechanism, Param
@@ -47,8 +63,7 @@ class Air(Mechanism):
     def step(self, sim):
         for box in sim.bodies("box"):
             box.push((0.004 - box.mass * self.drag * (1 + box.speed)) * box.vel)
-''',
-    "balloons.py",
+'''
 )
 CONSTANTS = {**constants(PHYSICS), "body.pine.mass": 0.05, "body.oak.mass": 0.08}
 COLOURS = {
@@ -138,7 +153,7 @@ def _task(
     start = resting(nudged(_POSE[None], random, 0.01, 0.1))
     task = Task(level(name, wood, rack, height), PHYSICS, values, start)
     plan = plan_for(sorted(right, key=lambda colour: -values[f"Balloons.lift[{colour}]"]))
-    return borne_out(task, plan) if sketched(task, [plan]).success[0] else None
+    return certified(task, plan) if roll_out(task, [plan]).success[0] else None
 
 
 def level(name: str, wood: str, rack: Sequence[str], height: float) -> Level:

@@ -5,18 +5,38 @@ from itertools import pairwise
 
 import numpy as np
 
-from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import STEP, Cell, Region, Thing
-from unmodeled._task.conditions import Condition, InLine, Still, Vertical, Within
-from unmodeled._task.goal import Goal
-from unmodeled._task.level import Step, Level, Outline, pose_noise
-from unmodeled._task.simulated import Task
-from unmodeled._types import Array
-from unmodeled._worlds.blueprint import Blueprint, borne_out, constants, varied
-from unmodeled._worlds.tabletop import BASE, FACING, nudged, placed, resting, tabletop
+from unmodeled.worlds import (
+    BASE,
+    FACING,
+    STEP,
+    Array,
+    Blueprint,
+    Call,
+    Cell,
+    Condition,
+    Goal,
+    InLine,
+    Level,
+    Outline,
+    Region,
+    Step,
+    Still,
+    Task,
+    Thing,
+    Vertical,
+    Within,
+    certified,
+    constants,
+    nudged,
+    physics,
+    placed,
+    pose_noise,
+    resting,
+    tabletop,
+    varied,
+)
 
-PHYSICS = Program.from_source(
+PHYSICS = physics(
     '''import numpy as np
 
 from unmodeled import Hidden, Mechanism, Param
@@ -61,8 +81,7 @@ class Curing(Mechanism):
                     cured = self.held[face, other] > self.seconds - sim.dt / 2
                     sim.weld(block, other, where=cured)
                     glue.set(glue.value * ~cured)
-''',
-    "bridge.py",
+'''
 )
 CONSTANTS = constants(PHYSICS)
 LEGS, GLUES = ("leg1", "leg2"), ("glue_top", "glue_end_a", "glue_end_b")
@@ -101,7 +120,7 @@ class Bridge(Blueprint):
         for name, count in (("train-1", 3), ("test", 4)):
             poses = nudged(_poses(count), random, 0.01, 0.04)
             task = Task(level(name, count), PHYSICS, values, resting(poses))
-            tasks.append(borne_out(task, plan_for(count, poses[len(LEGS)])))
+            tasks.append(certified(task, plan_for(count, poses[len(LEGS)])))
         return tuple(filter(None, tasks)) if all(tasks) else None
 
 

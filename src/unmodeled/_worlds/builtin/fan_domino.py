@@ -6,19 +6,32 @@ from itertools import compress, product
 
 import numpy as np
 
-from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import Cell, Region, Switch, Thing
-from unmodeled._simulate.state import Start
-from unmodeled._task.conditions import Not, Still, Vertical, Within
-from unmodeled._task.goal import Cause, Goal
-from unmodeled._task.level import Level, pose_noise
-from unmodeled._task.rollouts import Rollouts, roll_out
-from unmodeled._task.simulated import Task
-from unmodeled._worlds.blueprint import Blueprint, varied
-from unmodeled._worlds.tabletop import tabletop
+from unmodeled.worlds import (
+    Blueprint,
+    Call,
+    Cause,
+    Cell,
+    Goal,
+    Level,
+    Not,
+    Region,
+    Rollouts,
+    Start,
+    Still,
+    Switch,
+    Task,
+    Thing,
+    Vertical,
+    Within,
+    certified,
+    physics,
+    pose_noise,
+    roll_out,
+    tabletop,
+    varied,
+)
 
-PHYSICS = Program.from_source(
+PHYSICS = physics(
     '''import numpy as np
 
 from unmodeled import Hidden, Mechanism, Param
@@ -40,8 +53,7 @@ class Wind(Mechanism):
             fade = np.exp(-distance(domino, fan) / self.reach)
             exposed = np.abs(dot(domino.x_axis, fan.axis))
             domino.push(self.force * self.level * fade * exposed, along=fan.axis)
-''',
-    "fan_domino.py",
+'''
 )
 CONSTANTS = {
     **{name: parameter.value for name, parameter in PHYSICS.parameters.items()},
@@ -124,7 +136,7 @@ def level(name: str, target: str, distance: float, random: np.random.Generator) 
 def gust(task: Task, stands: Sequence[Stand]) -> Rollouts:
     """One gust on each arrangement, without the arm."""
     plans, start = [GUST] * len(stands), standing(stands)
-    return roll_out(task.level, task.program, task.values, plans, start=start, kinematic=True)
+    return roll_out(task, plans, start)
 
 
 def standing(stands: Sequence[Stand]) -> Start:
@@ -161,7 +173,7 @@ def _solved(task: Task, stands: Sequence[Stand]) -> Task | None:
         return None
     places = np.array([[x for x, _, _ in stand.values()] for stand in works])
     plan = plan_for(works[int(np.linalg.norm(places - places.mean(axis=0), axis=1).argmin())])
-    if not roll_out(task.level, task.program, task.values, [plan], start=task.start).success[0]:
+    if not certified(task, plan):
         return None
-    in_base_scene = roll_out(task.level, Program.from_source(), {}, [plan], kinematic=True)
+    in_base_scene = roll_out(Task(task.level, physics(), {}), [plan])
     return None if in_base_scene.success[0] else replace(task, solution=plan)

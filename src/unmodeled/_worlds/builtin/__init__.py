@@ -1,0 +1,1 @@
+"""The built-in worlds. They use only what `unmodeled.worlds` gives to anyone."""
