@@ -163,8 +163,9 @@ def _misses(fit: Fit) -> Iterator[tuple[str, str, float, float]]:
     That start is the linear model's, or where contact defies that, the smoothed one.
     """
     observer, data = fit.observer, fit.observer.data
+    noise = np.sqrt(fit.filter.r) if fit.filter.free else data.noise
     both = Residuals(fit).table, shot(fit, horizons(fit)[-1]).misfit.errors
-    tables = (observer.split(np.nan_to_num(each / data.noise).clip(-_LOST, _LOST)) for each in both)
+    tables = (observer.split(np.nan_to_num(each / noise).clip(-_LOST, _LOST)) for each in both)
     for episode, rows, *own in zip(data.episodes, observer.own_rows, *tables, strict=True):
         lasting = median_filter(np.array(own), (1, _ROWS_OF_A_BLIP, 1), mode="nearest")
         squares = uniform_filter1d(lasting**2, min(_ROWS_OF_A_MISS, lasting.shape[1]), axis=1)

@@ -187,7 +187,7 @@ class Toolbox:
         version = self.models.learn(
             evidence.data(names), levels, budget, search=search, afresh=afresh
         )
-        self.limit.spend(budget.spent)
+        self.limit.spend(_WITH_CONTACT * budget.spent)
         how = f"{'rewritten from' if search else 'refitted to'} {narration.logs(names)}."
         self.journal.tell("model", narration.version(version, how, {} if search else known))
         return version

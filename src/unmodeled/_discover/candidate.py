@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Candidate:
     draft: Draft
     fit: Fit
 
-    def with_fit(self, fit: Fit) -> "Candidate":
+    def with_fit(self, fit: Fit) -> Self:
         """Its structure takes the fit's values."""
         setup = (
             replace(self.setup, stepping=fit.observer.stepping)
@@ -103,6 +104,10 @@ class Candidate:
         except BlownUpError:
             return None
         return None if fit.misfit.failed else replace(self, draft=written).with_fit(fit)
+
+    def under(self, program: Program) -> Fit:
+        """Its values in another program. Raises BlownUpError."""
+        return self.setup.start(program, self.fit.values, self.fit)
 
     def improved(self, rounds: int = 2, to_beat: "Candidate | None" = None) -> "Candidate":
         def hopeless(fit: Fit, gain: float) -> bool:

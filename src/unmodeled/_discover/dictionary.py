@@ -1,6 +1,6 @@
 """Many candidate factors at once, as the rows of a matrix."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,12 +56,17 @@ class Dictionary:
 
 
 class Factors:
-    """Dictionaries for some samples. `added` has the user's own forms."""
+    """Dictionaries for some samples. `added` has the user's own forms.
 
-    def __init__(self, samples: Samples, added: Sequence[Form] = ()) -> None:
+    The forms that are `left_out` are named.
+    """
+
+    def __init__(
+        self, samples: Samples, added: Sequence[Form] = (), left_out: Container[str] = ()
+    ) -> None:
         self.samples = samples
-        self.shapes = [*SHAPES, *(form for form in added if not form.remembers)]
-        self.memories = [*MEMORIES, *(form for form in added if form.remembers)]
+        self.shapes = [f for f in (*SHAPES, *added) if not (f.remembers or f.name in left_out)]
+        self.memories = [f for f in (*MEMORIES, *added) if f.remembers and f.name not in left_out]
         self._blocks: dict[tuple[object, ...], Block | None] = {}
         self._whole: dict[tuple[Effect, bool], Dictionary] = {}
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -159,7 +159,7 @@ class Line:
         search.consider(self.front)
         if not first.explained and self._is_new(self._leapt.get("sparse")):
             self._leapt["sparse"] = now
-            _seed(search, now, self._barred)
+            seed_sparsely(search, library(slots, now.samples))
         if budget.spent - began > self._refit / 2 or any(slot.gates for slot in slots):
             search.extend_the_first()
 
@@ -257,8 +257,8 @@ class Line:
         self._idle = 0 if self.gain > least else self._idle + 1
 
 
-def _seed(search: Search, now: Candidate, barred: Container[str] = ()) -> None:
-    terms = [term for term in library(now.vocabulary.slots, now.samples) if term.key not in barred]
+def seed_sparsely(search: Search, terms: Sequence[Term]) -> None:
+    terms = [term for term in terms if search.admits([term])]
     for found in sparse_fits(search.first.regression, search.first.structure, terms):
         _log.debug(
             "Sparse regression gains %.1f nats: %s", search.first.cost - found.cost, found.structure
@@ -281,7 +281,7 @@ def far_sighted(
     regression = regression.far_sighted(max(np.diff(now.fit.observer.edges).max() / _FAR, _FAR))
     first = scored(regression, regression.solve(list(now.structure)))
     search = Search(Moves(Factors(now.samples, added), slots, rng), first, Counter(), ())
-    _seed(search, now)
+    seed_sparsely(search, library(slots, now.samples))
     simpler = search.best.solution.price < first.solution.price
     yield [search.best] * (simpler or not now.structure.laws)
     end = budget.spent + _LONGEST_ROUND * budget.effort / 3

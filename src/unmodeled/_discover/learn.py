@@ -16,6 +16,7 @@ from unmodeled._discover.discover import (
     with_one_payload,
 )
 from unmodeled._discover.flexible import Trials, held_back
+from unmodeled._discover.from_rest.homotopy import Homotopy
 from unmodeled._discover.in_parts import in_two_parts
 from unmodeled._discover.method import Method
 from unmodeled._discover.part import added_forms
@@ -24,11 +25,12 @@ from unmodeled._discover.verdict import Verdict, chosen, written_up
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.conclude import Learned, conclude, settle
+from unmodeled._estimate.conclude import Learned, Settled, conclude, settle
 from unmodeled._estimate.data import Data
 from unmodeled._estimate.disturbance import odd_one_out
 from unmodeled._estimate.excerpt import excerpt
 from unmodeled._estimate.first_path import first_paths
+from unmodeled._estimate.free_run import starts_from_rest
 from unmodeled._estimate.holds import has_holds
 from unmodeled._estimate.linearise import BlownUpError
 from unmodeled._estimate.optimise import held
@@ -57,6 +59,7 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _FLEXING, _SETTLING, _DRAWING = (
     (0.82, 12, 200),
     (0.9, 5, 200),
 )
+_SEARCHING_FROM_REST = 0.82, 30, 1200
 # The rows of a search: the work of a filter on them, with the fewest and the most.
 _SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
 _CHECKED = 8
@@ -84,7 +87,8 @@ def _of_one_part(data: Data, method: Method, rng: np.random.Generator, budget: B
     freed = (*method.free, *(name for name in priors if name not in fixed))
     try:
         with np.errstate(all="ignore"):  # Trials may overflow, and then they lose.
-            return _learned(Setup(data, stepping, budget, fixed, freed, priors), method, rng)
+            setup = Setup(data, stepping, budget, fixed, freed, priors)
+            return (_from_rest if starts_from_rest(data) else _learned)(setup, method, rng)
     except BlownUpError:
         culprit = f"{program.filename} and its first guesses" if program.mechanisms else "the scene"
         raise InputError(
@@ -143,6 +147,23 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     first = replace(first, stepping=final_stepping(setup, learned.fit))
     learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
     return replace(learned, sole_witness=odd.index) if odd else learned
+
+
+def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learned:
+    _begin(setup, "fitting the scene's own parameters", *_CALIBRATING)
+    homotopy = Homotopy(setup, method, rng)
+    homotopy.refit(from_afar=not method.search)
+    verdict = Verdict(method.start_from, homotopy.best.fit)
+    if method.search:
+        _begin(setup, "looking for what is missing", *_SEARCHING_FROM_REST)
+        if not homotopy.best.explained:
+            homotopy.search()
+        verdict = written_up(homotopy.best, homotopy.fitted)
+    _begin(setup, "drawing from the posterior", *_DRAWING)
+    fit = homotopy.best.under(verdict.program)
+    learned = conclude(Settled(fit, fit), rng, verdict.others)
+    structures = (verdict.structure,) * bool(verdict.structure)
+    return replace(learned, rivals=verdict.rivals, structures=structures)
 
 
 def _taken_up(plain: Candidate, method: Method) -> Candidate | None:

@@ -108,6 +108,13 @@ class LinearModel:
             found.append(whole)
         return Causes(*found)
 
+    def back_through(self, effect: Effect, of_drifts: Array, of_offsets: Array) -> Array:
+        """(samples, components, k): the adjoint of `through`."""
+        response = self.responses.of(effect)
+        pairs = (response.drift, of_drifts), (response.offset, of_offsets)
+        whole = sum(table @ own[response.rows] for table, own in pairs if table.any())
+        return whole + np.zeros((*response.drift.shape[:2], of_drifts.shape[2]))
+
     def causes(self, term: Term) -> Causes:
         """For its coefficient, and then for a step of each of its constants."""
         if term not in self._causes:

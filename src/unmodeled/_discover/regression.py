@@ -143,9 +143,11 @@ class Regression:
         price = self._prior_cost(structure) + _cancelling(products) + self._doubt(solved)
         return Solution(structure, values[size:], float(misfit), price)
 
+    def _price(self, structure: Structure) -> float:
+        return structure.price if self.misfit.independent is None else structure.wary_price
+
     def _prior_cost(self, structure: Structure) -> float:
-        model = self.model
-        cost = structure.price if self.misfit.independent is None else structure.wary_price
+        model, cost = self.model, self._price(structure)
         for term, value in structure.coefficients.items():
             if term.corrects and not (prior := model.setup.engine[term.corrects].prior).on_bound:
                 away = prior.to_axis(np.array(model.value(term.corrects, value))) - prior.centre
@@ -180,7 +182,7 @@ class Regression:
         drift, offset = ((a + b)[..., 0] for a, b in zip(model.bare, total, strict=True))
         filter = self.filter.driven(drift, offset)
         if filter.held:
-            return Regression(model, Misfit(filter, filter.errors, self.misfit.independent))
+            return type(self)(model, Misfit.of(filter, filter.errors, self.misfit.independent))
         filter = filter.with_process(np.maximum(filter.q, 1e-5 * filter.noticed)).likeliest()
         return Regression(model, Misfit(filter, filter.errors))
 

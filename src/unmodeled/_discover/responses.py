@@ -14,6 +14,7 @@ from unmodeled._estimate.observer import Observer
 from unmodeled._estimate.setup import Setup
 from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._physics.parameter import Parameter
+from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _PROBE = """
@@ -32,7 +33,9 @@ _CODE = {
     "turn": _EACH_BODY + "body.turn({value} * (body.name == {name}), about={axis})",
     "drive": "sim.joint({name}).drive({value})",
     "command": "sim.set_input({name}, sim.input({name}) + {value})",
+    "parameter": "sim.set_parameter({name}, sim.parameter({name}) + {value})",
 }
+_FORCES = ("push", "turn", "drive", "command")
 # A probe's acceleration, its share of a command's range, and what is left of a parameter in one.
 _GENTLE, _OF_A_COMMAND, _LOWERED = 1e-2, 1e-3, 0.75
 
@@ -82,6 +85,40 @@ def is_a_size(prior: Parameter) -> bool:
     return prior.low == 0 and prior.high == np.inf
 
 
+Ports = list[list[list[tuple[Port, int]]]]
+"""With their signs, by object and by component. Objects come section by section."""
+
+
+def named_ports(samples: Samples, effect: Effect) -> Ports:
+    subject, found = effect.subject, []
+    for view, objects in zip(samples.views[False], samples.layout(subject).objects, strict=True):
+        for own in objects_of(subject, view) if subject else objects:
+            given = dict(zip(subject.names if subject else (), own, strict=False))
+            names = {**NAMESPACE, "sim": view, **given}
+            named = [(port.kind, eval(port.name, names), sign) for port, sign in effect.ports]
+            axes = range(3 if effect.vector else 1)
+            found.append(
+                [[(Port(kind, name, i), sign) for kind, name, sign in named] for i in axes]
+            )
+    return found
+
+
+def all_ports(several: Iterable[Ports]) -> list[Port]:
+    return [*dict.fromkeys(p for own in several for each in own for part in each for p, _ in part)]
+
+
+def probe_line(port: Port, value: str) -> str:
+    """Code that adds to a port."""
+    axis = tuple(int(port.axis == i) for i in range(3))
+    return _CODE[port.kind].format(name=literal(port.name), value=value, axis=axis)
+
+
+def with_a_probe(program: Program, sizes: Iterable[str], lines: Iterable[str]) -> Program:
+    """Its lines may read `self.size`, which has a 0 under each of these keys."""
+    probe = _PROBE.format(sizes=dict.fromkeys(sizes, 0.0), lines="\n        ".join(lines))
+    return program.rewritten(program.source + probe)
+
+
 class Responses:
     """`by_value` is for a unit of a `LinearAxis`, of a size, or else of a prior's own axis."""
 
@@ -95,11 +132,9 @@ class Responses:
         rates: Mapping[str, str],
     ) -> None:
         self._fit, self._samples, self._setup, self._rates = samples.fit, samples, setup, rates
-        self._ports = {effect: self._named_ports(effect) for effect in effects}
-        ports = dict.fromkeys(
-            p for own in self._ports.values() for each in own for parts in each for p, _ in parts
-        )
-        forces = {port: self._size(port) for port in ports if port.kind in _CODE}
+        self._ports = {effect: named_ports(samples, effect) for effect in effects}
+        ports = all_ports(self._ports.values())
+        forces = {port: self._size(port) for port in ports if port.kind in _FORCES}
         altered = [setup.engine[port.name].prior for port in ports if port.kind == "parameter"]
         values, others, steps = dict(values), {}, {}
         for prior in dict.fromkeys([*parameters, *altered]):
@@ -149,27 +184,6 @@ class Responses:
         )
         return other, LinearAxis(prior).at(other) - LinearAxis(prior).at(value)
 
-    def _named_ports(self, effect: Effect) -> list[list[list[tuple[Port, int]]]]:
-        """By object and by component. Objects come section by section."""
-        subject, found = effect.subject, []
-        for view, objects in zip(
-            self._samples.views[False], self._samples.layout(subject).objects, strict=True
-        ):
-            for own in objects_of(subject, view) if subject else objects:
-                names = {
-                    **NAMESPACE,
-                    "sim": view,
-                    **dict(zip(subject.names if subject else (), own, strict=False)),
-                }
-                named = [(port.kind, eval(port.name, names), sign) for port, sign in effect.ports]
-                found.append(
-                    [
-                        [(Port(kind, name, axis), sign) for kind, name, sign in named]
-                        for axis in range(3 if effect.vector else 1)
-                    ]
-                )
-        return found
-
     def _size(self, port: Port) -> float:
         data = self._fit.observer.data
         if port.kind == "command":
@@ -193,18 +207,9 @@ class Responses:
         observer = self._fit.observer
         if not ports:
             return observer
-        lines = (
-            _CODE[kind].format(
-                name=literal(name),
-                value=f'self.size["{i}"]',
-                axis=tuple(int(axis == j) for j in range(3)),
-            )
-            for i, (kind, name, axis) in enumerate(ports)
-        )
-        probe = _PROBE.format(
-            sizes=dict.fromkeys(map(str, range(len(ports))), 0.0), lines="\n        ".join(lines)
-        )
-        return self._setup.observer(observer.program.rewritten(observer.program.source + probe))
+        keys = [*map(str, range(len(ports)))]
+        lines = (probe_line(port, f'self.size["{i}"]') for i, port in enumerate(ports))
+        return self._setup.observer(with_a_probe(observer.program, keys, lines))
 
     def first_port(self, effect: Effect) -> Port:
         return self._ports[effect][0][0][0][0]

@@ -73,13 +73,7 @@ class Scan:
         """(samples, vectors), for a term that is yet to be multiplied by a factor."""
         model, effect = self._regression.model, term.effect
         if effect not in self._by_effect:
-            response, (r, u) = model.responses.of(effect), self._adjoint
-            whole = sum(
-                t @ own[response.rows]
-                for t, own in ((response.drift, r), (response.offset, u))
-                if t.any()
-            )
-            whole = whole + np.zeros((*response.drift.shape[:2], r.shape[2]))
+            whole = model.back_through(effect, *self._adjoint)
             self._by_effect[effect] = (
                 (whole / (np.abs(whole).max() + 1e-300)).transpose(1, 0, 2).astype(np.float32)
             )

@@ -104,7 +104,7 @@ class Search:
             self.best = new
             self.steps.append(new)
 
-    def _admits(self, terms: Iterable[Term]) -> bool:
+    def admits(self, terms: Iterable[Term]) -> bool:
         return all(term.key not in self._barred and self._moves.admits(term) for term in terms)
 
     def consider(self, structures: Iterable[Structure]) -> None:
@@ -113,7 +113,7 @@ class Search:
             if (
                 structure.key not in self.seen
                 and structure.orders == self.best.structure.orders
-                and self._admits(structure)
+                and self.admits(structure)
             ):
                 regression = self.best.regression
                 self.keep(scored(regression, fitted(regression, list(structure))))
@@ -169,7 +169,7 @@ class Search:
 
     def _try(self, now: Scored, move: Move) -> None:
         regression, structure, solution = now.regression, now.structure, now.solution
-        new = {tuple(terms): None for terms in move.candidates(regression) if self._admits(terms)}
+        new = {tuple(terms): None for terms in move.candidates(regression) if self.admits(terms)}
         numbers, own_price = (
             regression.misfit.counts @ regression.misfit.worth,
             price(structure.laws),

@@ -178,9 +178,7 @@ def written_up(best: Candidate, fitted: Sequence[Candidate]) -> Verdict:
 def _evidence(best: Candidate, mechanism: str) -> str:
     program, data = best.fit.observer.program, best.setup.data
     try:
-        without = best.setup.start(
-            program.only(program.summaries.keys() - {mechanism}), best.fit.values, best.fit
-        )
+        without = best.under(program.only(program.summaries.keys() - {mechanism}))
     except ArithmeticError:
         return "Without it, the simulation of the training logs fails."
     missing, whole = (shot(fit, horizons(fit)[-1]).misfit for fit in (without, best.fit))

@@ -8,13 +8,11 @@ of rounds to follow the bend. A regression of the residuals themselves needs abo
 import numpy as np
 
 from unmodeled._estimate.draws import normals
-from unmodeled._estimate.misfit import whitened
+from unmodeled._estimate.misfit import softened, whitened
 from unmodeled._estimate.problem import Fit, Problem
 from unmodeled._estimate.slopes import secants
 from unmodeled._types import Array
 
-# Beyond this many sigmas a residual grows only as its logarithm.
-_KNEE = 3.0
 _SPARE_POINTS = 8
 _LONGEST_STEP, _MOST_SHRINKAGE, _MOST_GROWTH = 3.0, 0.55, 1.4
 _FIRST_ROUND = 2  # times as many points as a later one
@@ -37,7 +35,7 @@ def home_in(fit: Fit, rng: np.random.Generator, *, from_afar: bool = False) -> F
     """Improve a fit's parameters with no slope. It keeps its filter."""
     if not len(fit.point):
         return fit
-    return _shrink(_shrink(fit, rng, *_AFAR) if from_afar else fit, rng, *_NEARBY)
+    return shrink(shrink(fit, rng, *_AFAR) if from_afar else fit, rng, *_NEARBY)
 
 
 def vetted(fit: Fit, points: Array) -> Array:
@@ -59,7 +57,7 @@ def vetted(fit: Fit, points: Array) -> Array:
     return points
 
 
-def _shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fit:
+def shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fit:
     """The best fit found from a cloud `reach` prior scales wide."""
     problem, size = fit.problem, len(fit.point)
     count, root = size + _SPARE_POINTS, np.diag(reach * problem.spread)
@@ -79,8 +77,7 @@ def _shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fi
 
 def _residuals(fit: Fit, points: Array) -> Array:
     """(points, numbers), in units of noise. A simulation that fails gives infinity."""
-    z = whitened(fit.filter, fit.errors(points)).reshape(-1, len(points)).T
-    return _KNEE * np.arcsinh(z / _KNEE)
+    return softened(whitened(fit.filter, fit.errors(points)).reshape(-1, len(points)).T)
 
 
 def _costs(problem: Problem, points: Array, residuals: Array) -> Array:

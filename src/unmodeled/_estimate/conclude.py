@@ -165,7 +165,7 @@ def _discrepancy(residuals: Residuals, points: Array, rng: np.random.Generator) 
     fit, found = residuals.fit, Discrepancy()
     if fit.misfit.failed:
         return found
-    if not residuals.white.all():
+    if not (residuals.white.all() or fit.filter.free):
         part = _affordable(fit)
         found = Coloured.likeliest(part.smoother).discrepancy
         if fit.observer.budget.effort >= 1 or not fit.observer.budget.exhausted:

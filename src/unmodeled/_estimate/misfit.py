@@ -11,6 +11,10 @@ from unmodeled._estimate.smoother import Filter
 from unmodeled._types import Array
 
 _FEWEST_FOR_A_SANDWICH, _MOST_INDEPENDENT = 10, 1500
+KNEE = 3.0
+"""Beyond this many sigmas, the error of a free run grows only as its logarithm."""
+_LEAST_SQUARE, _ROWS_OF_AN_ERROR = 0.5, 7.0
+"""A free run is never corrected, so even the error of its start lasts for about so many rows."""
 _FAR, _SLIGHT, _OF_NOISE = 4.0, 0.3, 1.2
 
 
@@ -32,6 +36,10 @@ class Misfit:
     filter: Filter
     errors: Array
     independent: Array | None = None
+
+    @staticmethod
+    def of(filter: Filter, errors: Array, independent: Array | None = None) -> "Misfit":
+        return (FreeRunMisfit if filter.free else Misfit)(filter, errors, independent)
 
     @property
     def observer(self) -> Observer:
@@ -138,3 +146,40 @@ class Misfit:
         slopes = weights * (noise.TAILS - z**2) / (noise.TAILS + z**2)
         sandwich = np.mean((weights * z) ** 2) * weights.mean() / max(slopes.mean(), 0.3) ** 2
         return float(np.sqrt(max(sandwich * len(z) / (len(z) - unknowns - 2), least)))
+
+
+def softened(z: Array) -> Array:
+    return KNEE * np.arcsinh(z / KNEE)
+
+
+class FreeRunMisfit(Misfit):
+    """Channels of one unit share a scale, since a body that goes astray does so in all of them."""
+
+    @cached_property
+    def scales(self) -> Array:
+        units = np.array([channel.unit for channel in self.observer.data.measured])
+        alike = units == units[:, None]
+        squares = alike @ (softened(self.z) ** 2).sum(axis=0) / (alike @ self.counts).clip(1)
+        return np.sqrt(squares.clip(_LEAST_SQUARE))
+
+    @cached_property
+    def excess(self) -> Array:
+        return (softened(self.z) ** 2).sum(axis=0) / np.maximum(self.counts, 1) / _OF_NOISE - 1
+
+    @cached_property
+    def surprises(self) -> Array:
+        each = (softened(self.z) / self.scales) ** 2 / 2 + np.log(self.scales)
+        return np.add.reduceat(each * self.seen, self.observer.edges[:-1])
+
+    @cached_property
+    def worth(self) -> Array:
+        return np.full(len(self.counts), 1 / _ROWS_OF_AN_ERROR)
+
+    def costs(self, errors: Array) -> Array:
+        z = softened(whitened(self.filter, errors)) / self.scales[:, None]
+        return self.worth @ (z**2).sum(axis=0) / 2
+
+    @cached_property
+    def weights(self) -> Array:
+        z = np.abs(self.z) + 1e-9
+        return np.sqrt(softened(z) / z / np.hypot(1, z / KNEE) * self.worth) / self.scales

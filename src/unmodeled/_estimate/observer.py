@@ -26,7 +26,7 @@ from unmodeled._simulate.state import Start
 from unmodeled._simulate.system import Stepping, System
 from unmodeled._types import Array
 
-_LEAST_BLOCK, _MOST_BLOCK = 8, 40
+_LEAST_BLOCK, _MOST_BLOCK, _SECONDS_TO_SLEEP = 8, 40, 0.04
 
 Values = Mapping[str, Any]
 """By parameter, one value or a value for each of some trials."""
@@ -122,7 +122,11 @@ class Section:
         """The errors (rows, channels, trials), which are infinite where a simulation failed."""
         feedback, trials = replace(self.feedback, **fed_back), sim.size // len(self.episodes)
         counts = [trials] * len(self.episodes)
-        course = course_of(self.inputs, self.records, counts, self.channels, feedback)
+        if fed_back:
+            course = course_of(self.inputs, self.records, counts, self.channels, feedback)
+        else:  # Trials may then share an engine until they part, and that may sleep.
+            course = course_of(self.inputs, self.records, counts, self.channels)
+            course = replace(course, steps_to_sleep=self.system.steps_in(_SECONDS_TO_SLEEP))
         errors = np.empty((self.edges[-1], len(self.channels), trials))
         for i, recorded in enumerate(run(sim, course, counts, block=block, pauses=pauses)):
             rows, at = slice(*self.edges[i : i + 2]), self._places[i]

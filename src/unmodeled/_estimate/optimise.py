@@ -134,4 +134,6 @@ def with_best_thresholds(fit: Fit) -> Fit:
 def best_of(fit: Fit, points: Array) -> tuple[int, Fit]:
     errors = fit.errors(points)
     chosen = int(np.argmin(fit.misfit.costs(errors) + fit.problem.prior_cost(points)))
-    return chosen, Fit(fit.problem, points[chosen], Misfit(fit.filter, errors[..., chosen].copy()))
+    return chosen, Fit(
+        fit.problem, points[chosen], Misfit.of(fit.filter, errors[..., chosen].copy())
+    )

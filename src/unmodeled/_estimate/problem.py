@@ -66,7 +66,7 @@ class Fit:
 
     @classmethod
     def at(cls, problem: Problem, point: Array, filter: Filter) -> "Fit":
-        return cls(problem, point, Misfit(filter, problem.errors(point[None], filter)[..., 0]))
+        return cls(problem, point, Misfit.of(filter, problem.errors(point[None], filter)[..., 0]))
 
     @property
     def filter(self) -> Filter:

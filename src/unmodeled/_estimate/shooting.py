@@ -33,6 +33,8 @@ def horizons(tracked: Fit) -> list[int]:
 
 def shot(tracked: Fit, horizon: int, point: Array | None = None) -> Fit:
     """With no correction, except that every so many rows the state is the smoothed one."""
+    if tracked.filter.free:
+        return tracked if point is None else Fit.at(tracked.problem, point, tracked.filter)
     resets = []
     for section, path in zip(tracked.observer.sections, tracked.paths, strict=True):
         coordinates, counts = section.coordinates, np.diff(section.edges)

@@ -28,7 +28,8 @@ class Filter:
     """A linearisation, with the variances of its process noise `q`, its sensors `r` and its starts.
 
     A `held` one has noise that was chosen and not estimated, so its innovations need not be white.
-    One with `resets`, a path for each section, makes no correction but to put the state there.
+    One with `resets`, a path for each section, makes no correction but to put the state there,
+    and a `free` one makes none at all.
     """
 
     linear: Linearisation
@@ -37,6 +38,7 @@ class Filter:
     start: Array
     held: bool = False
     resets: Sequence[Array] = ()
+    free: bool = False
 
     @classmethod
     def of(
@@ -91,6 +93,8 @@ class Filter:
     @cached_property
     def fed_back(self) -> list[dict[str, Any]]:
         """For each section, as `Feedback` takes it."""
+        if self.free:
+            return [{} for _ in self.linear.observer.sections]
         gains = [] if self.resets else self.linear.observer.parted(self.K)
         return [*({"path": path} for path in self.resets), *({"gains": own} for own in gains)]
 

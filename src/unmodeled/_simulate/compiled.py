@@ -155,7 +155,8 @@ class CompiledLoop:
             smooth_count=len(inputs.smooth),
             records=course.records,
             feedback=self._feed_back(course) if course.feedback else 0,
-            steps_to_sleep=0,
+            steps_to_sleep=course.steps_to_sleep,
+            carriers=table([]),
         )
         runs["carried"][:] = 0
         if carrying := course.carrying:

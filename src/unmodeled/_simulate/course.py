@@ -31,6 +31,7 @@ class Course:
 
     Its `channels` are recorded at the rising steps that lie in `records` between its two `spans`.
     Where `moving` is false the engine stands still, and only the mechanisms go on.
+    An engine that has been at rest for `steps_to_sleep` may skip its steps, as under `carrying`.
     """
 
     inputs: Inputs
@@ -42,6 +43,7 @@ class Course:
     spans: Array
     feedback: Feedback | None = None
     carrying: Carrying | None = None
+    steps_to_sleep: int = 0
 
     @cached_property
     def offsets(self) -> Array:

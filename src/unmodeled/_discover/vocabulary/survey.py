@@ -7,6 +7,7 @@ import numpy as np
 
 from unmodeled._discover import geometry as g
 from unmodeled._discover.expression import Expression, Signal, Subject
+from unmodeled._discover.from_rest.tether import AIM
 from unmodeled._discover.samples import Samples
 from unmodeled._discover.words import identifier, literal, product_of_units
 from unmodeled._estimate.tracks import HELD
@@ -77,7 +78,7 @@ class Survey:
         """Measured poses then drive bodies, so the sensors are taken at their word."""
         taken = {name.casefold() for name in self.placed}
         inputs = [c for c in inputs if owners[c] not in taken and not c.key.endswith(HELD)]
-        given = {c: self._input(c.name, c.unit) for c in inputs}
+        given = {c: self._input(c.name, c.unit) for c in inputs if AIM not in c.name}
         self.inputs = {c: x for c, x in given.items() if np.ptp(samples.of(x))}
         self.free_inputs = [x for c, x in self.inputs.items() if not c.source]
         self.time = Signal("sim.time", "t", "s", "time", price=4.5)()

@@ -1,0 +1,176 @@
+"""The usual search, in rounds, under a tether that is slackened as the model comes right."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discover.dictionary import Factors
+from unmodeled._discover.discover import seed_sparsely
+from unmodeled._discover.from_rest.prior import (
+    RARE,
+    first_terms,
+    has_a_cause,
+    steady,
+    usual,
+)
+from unmodeled._discover.from_rest.run import QUICK, THOROUGH, Run
+from unmodeled._discover.from_rest.tether import RATE, tethered
+from unmodeled._discover.method import Method
+from unmodeled._discover.moves import Moves
+from unmodeled._discover.part import added_forms
+from unmodeled._discover.search import Scored, Search, scored
+from unmodeled._discover.structure import Term
+from unmodeled._estimate.setup import Setup
+from unmodeled._physics.engine_parameters import fitted_value
+
+_log = logging.getLogger(__name__)
+_RATES = 0.7, 0.25, 0.08
+"""The tether's natural frequencies, in radians a row."""
+_SILENT, _NEAR, _AMISS, _WITHIN_REACH = 1.1, 1.2, 1.5, 2.0
+"""Errors, in units of noise, that tell nothing, or no more, that ask for rarer terms, and that a refit mends."""
+_OF_A_TETHER = 0.5
+"""What a tether adds to them, for each radian a row, by passing on the noise of its path."""
+_PROPOSED, _FITTED, _WORK_OF_A_SEARCH = 8, 2, 0.6
+_PROGRESS, _HOPELESS = 8.0, 30.0
+"""In nats: the gain that earns another round, and by how much a proposal may trail the best."""
+
+
+class _CausedMoves(Moves):
+    """A tether starts every motion itself, so a force with no cause would fit as well as any."""
+
+    def admits(self, term: Term) -> bool:
+        return super().admits(term) and has_a_cause(term)
+
+
+class Homotopy:
+    """`best` is a free run, and `fitted` has all of those that were tried.
+
+    Every value that scenes often get wrong is free, since a force may hide behind one.
+    """
+
+    def __init__(self, setup: Setup, method: Method, rng: np.random.Generator) -> None:
+        program, guess, self._rng = method.start_from, method.guess, rng
+        setup = replace(setup, freed=(*setup.freed, *setup.doubted(guess)))
+        own = {n: fitted_value(setup.engine, guess, n) for n in setup.freed if n in setup.engine}
+        self.best = self._plain = Run.of(setup, program, {**own, **guess})
+        self._setup, self._program = tethered(setup, program)
+        self._barred, self._tries, self.fitted = set[str](), Counter[str](), list[Run]()
+        effects = {slot.effect for slot in self._plain.vocabulary.slots} if method.search else ()
+        for structure in method.structures if method.search else ():
+            if structure.laws and all(term.effect in effects for term in structure.laws):
+                self.best = self._plain.begun(structure, self._plain.kept) or self.best
+
+    def _at(self, rate: float, like: Run, *, with_contacts: bool = False) -> Run:
+        """The same model on another tether, or on none.
+
+        Friction would vanish to let a tether do a missing force's work, so it is usually held.
+        """
+        plain, values = self._plain, {n: v for n, v in like.kept.items() if n != RATE}
+        if rate:
+            held = {n: v for n, v in values.items() if n.startswith(("geom.", "pair."))}
+            fixed = {**({} if with_contacts else held), **self._setup.fixed}
+            fixed[RATE] = rate / self._setup.data.interval
+            plain = Run.of(replace(self._setup, fixed=fixed), self._program, values)
+        return plain.begun(like.structure, values) or plain
+
+    def _consider(self, *runs: Run) -> None:
+        self.fitted += runs
+        self.best = max([self.best, *runs], key=lambda each: each.lead(self.best))
+
+    def refit(self, *, from_afar: bool) -> None:
+        """Values that are not within reach of a free run are sought only `from_afar`."""
+        if self.best.error < _WITHIN_REACH or from_afar:
+            self._consider(self.best.refitted(self._rng, THOROUGH))
+        if self.best.error > _WITHIN_REACH and from_afar:
+            now = self.best
+            for rate in _RATES[:-1]:
+                now = self._at(rate, now, with_contacts=True).refitted(self._rng, THOROUGH)
+            self._consider(self._at(0, now).refitted(self._rng, THOROUGH))
+
+    def search(self) -> None:
+        now, budget, stages = self.best, self.best.setup.budget, list[Run]()
+        for rate in _RATES if now.error > _NEAR else ():
+            now = self._at(rate, now)
+            if now.error > _NEAR and now.fit.observer.program.parameters.keys() - {RATE}:
+                now = now.refitted(self._rng, QUICK)
+            _log.debug("On a tether of %g, errors are %.2f times the noise", rate, now.error)
+            stages += (found := [*self._rounds(now)])
+            now = [now, *found][-1]
+        freed = [self._at(0, each) for each in dict.fromkeys([now, *stages[::-1]])]
+        others = sorted(freed[1:], key=lambda each: -each.lead(freed[0]))
+        self._consider(freed[0].refitted(self._rng, THOROUGH))
+        if others and others[0].lead(self.best) > -_HOPELESS:
+            self._consider(others[0].refitted(self._rng, THOROUGH))
+        if self.best.error > _NEAR and not self.best.structure.laws:
+            self.refit(from_afar=True)
+        _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
+        if not budget.exhausted:
+            self._consider(*self._rounds(self.best))
+
+    def _rounds(self, now: Run) -> Iterator[Run]:
+        """After one that gains nothing, a wider choice of terms is tried."""
+        idle, seeded = 0, False
+        while not now.setup.budget.exhausted and idle < 1 + (now.error > _AMISS + now.rate):
+            near = _NEAR + now.rate * _OF_A_TETHER if now.structure.laws else _SILENT
+            if now.error < near and (now.is_tethered or seeded):
+                return
+            before, now = now, self._round(now, wide=bool(idle), seeded=seeded and not idle)
+            idle, seeded = 0 if now.lead(before) > _PROGRESS else idle + 1, True
+            if now is not before:
+                yield now
+
+    def _round(self, now: Run, *, wide: bool, seeded: bool) -> Run:
+        kinds = ("push", "parameter", *["turn"] * (wide and not now.is_tethered))
+        slots = [steady(s, now.samples) for s in now.vocabulary.slots if s.effect.kind in kinds]
+        slots = slots if wide else usual(slots, now.structure)
+        regression, budget = now.linearised([slot.effect for slot in slots]), now.setup.budget
+        first = scored(regression, regression.solve(list(now.structure)))
+        known = all(map(has_a_cause, now.structure.laws))
+        kind = _CausedMoves if now.is_tethered and known and not wide else Moves
+        moves = kind(Factors(now.samples, added_forms(now.base), RARE), slots, self._rng)
+        search = Search(moves, first, self._tries, self._barred)
+        if not seeded:
+            seed_sparsely(search, first_terms(slots, now.samples))
+        end = budget.spent + _WORK_OF_A_SEARCH
+        search.run(lambda: budget.spent > end)
+        begun = [*filter(None, map(now.proposed, [*_proposals(search, now)][:_PROPOSED]))]
+        begun.sort(key=lambda each: -each.lead(now))
+        found = self._refitted(begun)
+        for each in found:
+            gain, error = each.lead(now), each.error
+            _log.debug("A run gains %.1f nats, at %.2f: %s", gain, error, each.structure)
+        self.fitted += found * (not now.is_tethered)
+        if (best := max([now, *found], key=lambda each: each.lead(now))) is now:
+            self._barred |= {t.key for each in found for t in each.structure.laws}
+            self._barred -= {term.key for term in now.structure}
+        return best
+
+    def _refitted(self, begun: Sequence[Run]) -> list[Run]:
+        hopeful = (each for each in begun[:_FITTED] if each.lead(begun[0]) > -_HOPELESS)
+        found = [each.refitted(self._rng, QUICK) for each in hopeful]
+        found.sort(key=lambda each: -each.lead(begun[0]))
+        if found and not found[0].is_tethered:
+            found[0] = found[0].refitted(self._rng, THOROUGH)
+        return found
+
+
+def _proposals(search: Search, now: Run) -> Iterator[Scored]:
+    """The surest first, and then the steps that led there, which ask less of the linear model."""
+    seen = {now.structure.key}
+    for found in (
+        search.surest(),
+        *search.steps[:2],
+        search.best,
+        *search.front(),
+        *search.runners_up(),
+    ):
+        if (
+            found.structure.key not in seen
+            and np.isfinite(found.cost)
+            and found.cost < search.first.cost + _PROGRESS * (not now.structure.laws)
+        ):
+            seen.add(found.structure.key)
+            yield found

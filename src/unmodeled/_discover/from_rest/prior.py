@@ -1,0 +1,127 @@
+"""Which laws a few short runs of bodies in contact may be taken to show, and at what price."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discover.expression import Expression
+from unmodeled._discover.from_rest.tether import RATE
+from unmodeled._discover.memories import LAG, MEMORIES
+from unmodeled._discover.naming import causes
+from unmodeled._discover.regression import Regression
+from unmodeled._discover.samples import Samples
+from unmodeled._discover.shapes import SHAPES
+from unmodeled._discover.slot import Slot
+from unmodeled._discover.sparse import library
+from unmodeled._discover.structure import Effect, Structure, Term, price
+from unmodeled._discover.vocabulary.survey import Survey
+from unmodeled._estimate.setup import Setup
+
+RARE = {form.name for form in (*SHAPES, *MEMORIES) if not form.common} - {"band", "ramp"}
+RARE |= {"wave", "sine", "resonance", "relay", "cube", "integral"}
+"""Such logs cannot tell these forms from plainer ones."""
+_FADING = ("Gaussian", "decay", "ramp", "shortfall", "offset")
+_LEAST_TURN, _RULED_OUT = 0.3, 1e3
+_DEARER, _OF_A_LAW, _FOR_A_SWITCH = 1.4, 10.0, 5.0
+"""Chatter lets a new term gain by luck, so prices are raised by a factor, and by some nats."""
+_OF_A_SIBLING, _FOR_A_FIRST = 5.0, 16.0
+"""The same law for one more switch, and what a first law is spared where a tether hides its worth."""
+
+
+def price_of(structure: Structure, setup: Setup) -> float:
+    """A force that a switch turns on is likelier than one that is always there."""
+    firsts = dict[object, Term]()
+    for term in structure.laws:
+        others = frozenset(x for x in term.factors if x.arguments or not _is_an_input(x))
+        alike = _is_switched(term) and len(others) == len(term.factors) - 1
+        firsts.setdefault((term.effect, term.direction, others) if alike else term, term)
+    each = (_OF_A_LAW - _FOR_A_SWITCH * _is_switched(term) for term in firsts.values())
+    siblings = _OF_A_SIBLING * (len(structure.laws) - len(firsts))
+    spared = _FOR_A_FIRST * (RATE in setup.fixed and bool(firsts))
+    return _DEARER * price([*firsts.values()]) + sum(each) + siblings - spared
+
+
+def _is_an_input(x: Expression) -> bool:
+    return all(signal.quantity == "input" for signal in x.signals)
+
+
+def _is_switched(term: Term) -> bool:
+    return term.effect.vector and any(not name.endswith("as_measured") for name in causes([term]))
+
+
+def first_terms(slots: Sequence[Slot], samples: Samples) -> list[Term]:
+    """For a sparse regression: drags, and forces that one input turns on."""
+    terms = [term for term in library(slots, samples) if term.effect.vector]
+    switched = (t for t in terms if len(t.factors) == 1 and _is_switched(t) and not t.tunable)
+    return [*switched, *(term for term in terms if not term.factors and _with_speed(term))]
+
+
+def steady(slot: Slot, samples: Samples) -> Slot:
+    """A sliding body chatters, so its spin and its slight turns would only mark where it moves."""
+
+    def chatters(x: Expression) -> bool:
+        own = [s.code for s in x.signals if any("sim.bod" in each.code for each in s.subjects)]
+        if any(code.endswith("axis") for code in own):
+            turns = np.ptp(samples.of(x), axis=-1).max() > _LEAST_TURN
+            return not turns or any(code.endswith("vel") for code in own)
+        return any(signal.code.endswith(("spin", "time")) for signal in x.signals)
+
+    def kept(given: Sequence[Expression]) -> list[Expression]:
+        return [x for x in given if not chatters(x)]
+
+    if slot.effect.kind == "turn":
+        return replace(slot, elements=[])
+    return replace(
+        slot, signals=kept(slot.signals), directions=kept(slot.directions), elements=[], prompt=True
+    )
+
+
+def usual(slots: Sequence[Slot], structure: Structure) -> list[Slot]:
+    """Forces from outside, alike on all bodies of a kind, and about no place that is unmarked."""
+    effects, parts = {t.effect for t in structure}, {p.key for t in structure for p in t.parts}
+    return [
+        replace(
+            slot,
+            places=[x for x in slot.places if x.key in parts],
+            lengths={x: y for x, y in slot.lengths.items() if not x.tunable or x.key in parts},
+        )
+        for slot in slots
+        if slot.effect in effects or _is_from_outside(slot.effect)
+    ]
+
+
+def _is_from_outside(effect: Effect) -> bool:
+    return len(effect.ports) == 1 and bool(effect.subject and effect.subject.loops)
+
+
+def has_a_cause(term: Term) -> bool:
+    """An input, a body's own motion, or some place that it points to or is felt near."""
+    lengths = any(s.code.endswith(".pos") for x in term.expressions for s in x.signals)
+    return bool(
+        _is_switched(term) or _with_speed(term) or lengths or (term.factors and not term.direction)
+    )
+
+
+def _with_speed(term: Term) -> list[Expression]:
+    return [x for x in term.expressions if any(s.quantity == "velocity" for s in x.signals)]
+
+
+class PassiveRegression(Regression):
+    """A force that grows with a body's speed must resist it, or it would only repeat the log."""
+
+    def _price(self, structure: Structure) -> float:
+        drives = any(self._feeds(term, structure.coefficients[term]) for term in structure.laws)
+        lags = (part for term in structure.laws for part in term.tunable if part.head is LAG)
+        hasty = sum(lag.values[0] < self.model.samples.times[0] for lag in lags)
+        return price_of(structure, self.model.setup) + _RULED_OUT * (drives + hasty)
+
+    def _feeds(self, term: Term, coefficient: float) -> bool:
+        subject, way, parts = term.effect.subject, term.direction, _with_speed(term)
+        if not (subject and way) or way.tunable or len(term.effect.ports) > 1:
+            return False
+        if all(x.head.name in _FADING for x in parts):
+            return False
+        moving = Survey.part(subject, "vel" if term.effect.kind == "push" else "spin")
+        power = self.model.gains(term) * self.model.samples.on(subject, moving)
+        return bool(coefficient * power.sum() > 0)

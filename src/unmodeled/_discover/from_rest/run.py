@@ -1,0 +1,92 @@
+"""A candidate that is judged by one run of each log, free or on a tether."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discover.candidate import Candidate
+from unmodeled._discover.codegen import Draft
+from unmodeled._discover.from_rest.impulses import ImpulseModel, Impulses, TetheredImpulses
+from unmodeled._discover.from_rest.prior import PassiveRegression, price_of
+from unmodeled._discover.from_rest.tether import RATE
+from unmodeled._discover.regression import Regression
+from unmodeled._discover.search import Scored
+from unmodeled._discover.structure import Effect, Structure
+from unmodeled._estimate.cloud import shrink
+from unmodeled._estimate.free_run import free_run
+from unmodeled._estimate.linearise import BlownUpError
+from unmodeled._estimate.optimise import descend
+from unmodeled._estimate.problem import Fit
+from unmodeled._estimate.setup import Setup
+from unmodeled._estimate.smoother import Noise
+from unmodeled._logs.log import POSITION
+from unmodeled._physics.program import Program
+
+QUICK, THOROUGH = 2, 4
+"""The rounds of a cloud."""
+_REACH = 0.12
+"""Its first width on a tether, in prior scales. A free run is more sensitive."""
+
+
+class Run(Candidate):
+    @classmethod
+    def of(cls, setup: Setup, program: Program, values: Mapping[str, float]) -> "Run":
+        """With no structure. Raises BlownUpError."""
+        if (fit := _run(setup, program, values)).misfit.failed:
+            raise BlownUpError
+        return cls(setup, program, Structure(), Draft(), fit).with_fit(fit)
+
+    @property
+    def is_tethered(self) -> bool:
+        return RATE in self.setup.fixed
+
+    @property
+    def rate(self) -> float:
+        """Its tether's, in radians a row."""
+        return self.setup.fixed.get(RATE, 0.0) * self.setup.data.interval
+
+    @property
+    def error(self) -> float:
+        """Of its positions, in units of their noise."""
+        placed = [channel.part in POSITION for channel in self.setup.data.measured]
+        return float(self.fit.misfit.scales[placed].max(initial=1))
+
+    def lead(self, other: Candidate) -> float:
+        dearer = price_of(self.structure, self.setup) - price_of(other.structure, other.setup)
+        return self.fit.lead(other.fit) - dearer
+
+    def begun(
+        self, structure: Structure, values: Mapping[str, float], noise: Noise | None = None
+    ) -> "Run | None":
+        written, program = self.written(structure)
+        fit = _run(self.setup, program, values)
+        return None if fit.misfit.failed else replace(self, draft=written).with_fit(fit)
+
+    def proposed(self, found: Scored) -> "Run | None":
+        """What a search found in its linear model, as yet unfitted."""
+        return self.begun(found.structure, self._values_in(found))
+
+    def under(self, program: Program) -> Fit:
+        return _run(self.setup, program, self.fit.values)
+
+    def refitted(self, rng: np.random.Generator, rounds: int) -> "Run":
+        """Sliding bodies chatter, so slopes are first taken across a cloud."""
+        if not len(self.fit.point):
+            return self
+        fit = shrink(self.fit, rng, rounds, _REACH if self.is_tethered else _REACH / 2)
+        return self.with_fit(fit if self.is_tethered or rounds == QUICK else descend(fit, 3, 1.0))
+
+    def linearised(self, effects: Sequence[Effect]) -> Regression:
+        setup, fit, structure, samples = self.setup, self.fit, self.structure, self.samples
+        ambient = [p for p in fit.problem.free if p.name in self.kept]
+        effects = [*dict.fromkeys([*effects, *(term.effect for term in structure.laws)])]
+        kind = TetheredImpulses if self.is_tethered else Impulses
+        responses = kind(setup, samples, effects, ambient)
+        model = ImpulseModel(setup, fit, structure, samples, responses, ambient, ())  # type: ignore[arg-type]
+        return PassiveRegression(model, replace(fit.misfit, filter=fit.smoother))
+
+
+def _run(setup: Setup, program: Program, values: Mapping[str, float]) -> Fit:
+    problem = setup.problem(program, values)
+    return free_run(problem, problem.axis(values))
