@@ -8,6 +8,19 @@ from unmodeled._agent.toolbox import Toolbox
 from unmodeled._estimate.belief import Belief, Hypothesis
 from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._worlds.registry import blueprint, make_world
+from unmodeled.worlds import Argument, Goal, Level, Task, Within, physics
+
+LEAK = physics("""
+from unmodeled import Mechanism, Param
+
+class Tank(Mechanism):
+    inflow = Param(1.0, low=0)
+    leak = Param(0.8, low=0)
+
+    def step(self, sim):
+        depth = sim.reading("depth")
+        depth.change(self.inflow * sim.input("pump") - self.leak * depth.value)
+""")
 
 
 @pytest.fixture(autouse=True)
@@ -43,3 +56,22 @@ def knowing():
 @pytest.fixture
 def tools():
     return Toolbox(make_world("pusher", 0))
+
+
+@pytest.fixture(scope="session")
+def told(world_of):
+    """A toolbox that has one task's true model."""
+    return lambda task: Toolbox(world_of(task), start_from=task.program, known=task.values)
+
+
+@pytest.fixture(scope="session")
+def tank():
+    """Two levels in which a pump must hold a leaking tank at a depth."""
+    truth = {"Tank.inflow": 2.0, "Tank.leak": 0.8}
+
+    def task(name, depth):
+        goal = Goal("Fill it.", (Within(("depth",), (depth,), (0.03,)),), steps=2)
+        given = {"inputs": (Argument("pump", 0.0, 1.0),), "readings": {"depth": 0.0}}
+        return Task(Level(name, name == "test", goal, {"depth": 0.002}, **given), LEAK, truth)
+
+    return task("train", 0.4), task("test", 0.8)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from unmodeled._agent.recall import carried_over
 
 from unmodeled import InputError
-from unmodeled._agent import hindsight
+from unmodeled._agent.direct import carried_over
+from unmodeled._agent.episode_score import episode_score
 from unmodeled._agent.registry import AGENTS, toolbox_for
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
@@ -50,9 +50,9 @@ def test_params_only_writes_no_law_however_plain():
 def test_no_uncertainty_draws_only_the_best_fit():
     def rates(agent):
         tools = tools_of(agent, start_from=Program.from_source(DRIFT))
-        return tools.models.belief.hypotheses[0].draws["Drift.rate"]
+        return tools.models.belief.hypotheses[0].draws.get("Drift.rate", [])
 
-    assert np.ptp(rates("empiric")) > 1 and set(rates("no-uncertainty")) == {2.0}
+    assert np.ptp(rates("empiric")) > 1 and not len(rates("no-uncertainty"))
 
 
 def test_no_fitting_has_the_searchs_values_and_no_intervals():
@@ -79,21 +79,23 @@ def test_standalone_times_a_press_as_it_saw_one_and_has_no_gravity():
 
 
 def test_direct_solves_a_level_by_trials_and_never_rehearses(monkeypatch):
-    monkeypatch.setattr("unmodeled._planning.skills.outlook.rehearse", None)
+    monkeypatch.setattr("unmodeled._agent.toolbox.belief_state", None)
     world = SimulatedWorld(blueprint("balloons").tasks(0)[:1], 3000, 0)
     AGENTS["direct"].play(tools := toolbox_for(AGENTS["direct"].ablation, world))
     assert world.progress().solved and len(tools.models.versions) == 1
     *failed, solved = tools.experience.episodes.values()
     goal = replace(solved.level.goal, reach=solved.level.goal.reach[:1], steps=12)
-    assert hindsight.margin(solved, goal) > 0 > hindsight.margin(failed[0], goal)
+    assert episode_score(solved, goal) > episode_score(failed[0], goal)
 
 
 def test_a_place_is_recalled_beside_its_site_on_another_level():
-    train, test = tasks = blueprint("boil").tasks(0)
-    world = SimulatedWorld(tasks, 100, 0)
-    then, _, now = world.episode(), world.next_level(), world.episode()
-    draft = [c if c.skill != "wait" else wait(1.0) for c in train.solution[:5]]
-    recalled = carried_over(train.solution[:5], then, draft, now)
-    assert recalled[1].arguments == pytest.approx(test.solution[1].arguments, abs=1e-3)
-    assert recalled[1].arguments != pytest.approx(train.solution[1].arguments, abs=0.01)
-    assert recalled[3] == train.solution[3]
+    train, test = blueprint("boil").tasks(0)
+    recalled = carried_over(train.solution[1], train.level, test.level)
+    assert recalled.arguments == pytest.approx(test.solution[1].arguments, abs=1e-3)
+    assert recalled.arguments != pytest.approx(train.solution[1].arguments, abs=0.01)
+
+
+def test_no_outline_plans_as_if_the_level_had_none():
+    given, withheld = (tools_of(agent, "bridge") for agent in ("empiric", "no-outline"))
+    assert given.modelled(given.episode()).level.outline
+    assert not withheld.modelled(withheld.episode()).level.outline

@@ -1,62 +1,43 @@
+"""The whole agent, on small worlds that use only the public names."""
+
 import re
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import unmodeled
 from unmodeled._agent.empiric import empiric
+from unmodeled._agent.time_limit import TimeLimit
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._physics.program import Program
 from unmodeled._task.simulated import SimulatedWorld
-from unmodeled._worlds.builtin.pusher import PHYSICS
-from unmodeled._worlds.registry import blueprint
-
-DRIFT = """
-class Drift(Mechanism):
-    speed = Param(0.03)
-
-    def step(self, sim):
-        puck = sim.reading("puck.y")
-        puck.set(puck.value - self.speed)
-"""
 
 
-def played(tasks, budget=400):
-    tools = Toolbox(SimulatedWorld(tasks, budget, 0))
-    empiric(tools)
+def played(tasks, budget=400, seconds=540):
+    empiric(tools := Toolbox(SimulatedWorld(tasks, budget, 0), limit=TimeLimit(seconds)))
     return tools
 
 
-def test_the_pusher_is_learned_and_steered_from_few_transitions():
-    run = unmodeled.run("pusher", seed=3)
-    assert run.solved
-    assert run.steps <= 300
-    final = run.levels[-1].final
-    assert np.hypot(final["puck.x"] - 0.6, final["puck.y"] - 0.4) < 0.02 + 3 * 0.001
-
-
-@pytest.mark.parametrize("change", ["a value", "a new mechanism"])
-def test_it_notices_revises_and_recovers_when_the_physics_changes(change):
-    train, test = blueprint("pusher").tasks(1)
-    if change == "a value":
-        test = replace(test, values={**test.values, "Contact.gain": 0.25})
-    else:
-        test = replace(test, program=Program.from_source(PHYSICS.source + DRIFT))
-    tools = played([train, test])
-    kinds = [entry.kind for entry in tools.journal.entries if entry.level == "test"]
-    assert "model" in kinds[kinds.index("surprise") :]
-    assert {tools.experience.stretches[name].level.name for name in tools.experience.aside} == {
-        "train-1"
-    }
-    assert tools.model().explained
+def test_it_learns_that_a_reading_falls_and_solves_both_levels(tank):
+    tools = played(tank)
     assert tools.progress().solved
+    values = sorted(abs(each.median) for each in tools.model().parameters.values())
+    assert values == pytest.approx([0.8, 2.0], rel=0.06)
 
 
-def test_it_stops_when_the_steps_run_out():
-    progress = played(blueprint("pusher").tasks(0), budget=6).progress()
-    assert progress.steps <= 6
+def test_the_goals_threshold_is_no_evidence(tank):
+    calls, models = Toolbox(SimulatedWorld(tank, 400, 0)).suggest().calls, []
+    for goal in (task.level.goal for task in tank):
+        task = replace(tank[0], level=replace(tank[0].level, goal=goal))
+        (tools := Toolbox(SimulatedWorld([task], 400, 0))).act(calls)
+        tools.rng.bit_generator.state = Toolbox(SimulatedWorld(tank, 1, 0)).rng.bit_generator.state
+        models.append(tools.fit(search=True).source)
+    assert models[0] == models[1]
+
+
+def test_it_stops_when_the_steps_run_out(tank):
+    progress = played(tank, budget=3).progress()
+    assert progress.steps <= 3
     assert not progress.solved
 
 

@@ -1,18 +1,21 @@
 from dataclasses import replace
 
 import numpy as np
-from unmodeled._agent.state import outlook
 
 from unmodeled._agent.acting import carry_out
 from unmodeled._agent.event_log import EventLog
 from unmodeled._agent.monitor import Monitor
+from unmodeled._agent.state_estimate import belief_state
 from unmodeled._robot.calls import Call
 
 
 def watched(world, belief, calls, for_the_goal=True):
     world.act(Call("wait", (), (0.75,)))
-    draws = outlook(world.episode(), belief, 24, np.random.default_rng(0))
-    monitor, journal = Monitor(world.describe(), draws.in_every_draw(calls)), EventLog(world)
+    draws = belief_state(world.episode(), belief, 24, np.random.default_rng(0), moved=None)
+    monitor, journal = (
+        Monitor(world.describe(), draws.roll_out([calls], draws.some(24))),
+        EventLog(world),
+    )
     return carry_out(world, calls, monitor, journal, "to see", for_the_goal=for_the_goal), journal
 
 

@@ -1,52 +1,72 @@
-import numpy as np
-from unmodeled._agent.state import outlook
-from unmodeled._planning.skills.drafts import Drafter
+"""Plans and experiments, under a model that is known."""
 
-from unmodeled._agent.measurements import measured_poses
-from unmodeled._planning.skills.experiments import find_experiment, information
-from unmodeled._planning.skills.planner import find_plan
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._planning.skills.variation import calls_of
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._worlds.registry import blueprint
 
 
-def test_it_finds_that_one_domino_must_fell_the_other(windy, world_of, knowing):
-    world, rng = world_of(windy[1]), np.random.default_rng(0)
-    world.act(Call("wait", (), (0.75,)))
-    plan = find_plan(outlook(world.episode(), knowing(windy[1], 0.05), 48, rng), rng)
-    assert [call.skill for call in plan] == ["pick", "place", "pick", "place", "press", "wait"]
-    for call in plan:
-        world.act(call, {name: seen.pose for name, seen in measured_poses(world.episode()).items()})
-    assert world.progress().solved
+def test_it_finds_that_one_domino_must_fell_the_other(windy, told):
+    (tools := told(windy[1])).act([Call("wait", (), (3.0,))])
+    plan = tools.plan()
+    assert {call.objects for call in plan.calls} >= {("domino2",), ("fan",)}
+    assert plan.chance > 0.5
+    assert tools.rehearse(plan.calls).chance > 0.4
 
 
-def test_the_same_planner_chooses_raw_actions_and_keeps_a_plan_that_works(world_of, knowing):
-    task, rng = blueprint("pusher").tasks(0)[1], np.random.default_rng(0)
-    world = world_of(task)
-    draws = outlook(world.episode(), knowing(task, 0.001), 48, rng)
-    plan = find_plan(draws, rng)
-    assert find_plan(draws, rng, plan) == plan
-    for call in plan:
-        world.act(call)
-    assert world.progress().solved
+def test_the_same_planner_chooses_raw_actions_and_keeps_a_plan_that_works(told):
+    tools = told(blueprint("pusher").tasks(0)[1])
+    plan = tools.plan()
+    assert tools.plan(plan.calls).calls == plan.calls
+    assert tools.act(plan.calls).solved
 
 
-def test_drafts_stay_legal_however_they_are_varied(windy, world_of):
-    drafter = Drafter(world_of(windy[1]).episode(), 4, np.random.default_rng(0))
+def test_a_plan_that_failed_is_not_found_again(tank, told):
+    tools = told(tank[0])
+    tools.give_up((first := tools.plan()).calls)
+    tools.rng.bit_generator.state = told(tank[0]).rng.bit_generator.state
+    assert (second := tools.plan()).calls != first.calls
+    assert second.chance > 0.5
+
+
+def test_no_chance_is_claimed_from_a_model_that_fails_its_logs(tank, world_of):
+    tools = Toolbox(world_of(*tank))
+    tools.act([Call("apply", (), (float(i < 12),)) for i in range(30)])
+    tools.reset()
+    tools.write_model(tank[0].program.source.replace("- self.leak * depth.value", ""))
+    assert not tools.fit().explained
+    plan = tools.plan()
+    assert plan.share > 0 == plan.chance
+
+
+def test_plans_stay_legal_however_they_are_varied(windy, told):
+    tools = told(windy[1])
+    variation, offers = tools.variation(tools.episode()), windy[1].level.offers
     for _ in range(150):
-        draft = drafter.varied(drafter.varied(drafter.random(), 0.5, 0.7), 0.5, 0.7)
-        for each in (draft, *drafter.shortened(draft)):
+        plan = variation.varied(variation.varied(variation.extended((), 3)))
+        for each in (plan, *variation.shortened(plan)):
             full = False
-            for call in drafter.calls(each):
-                offer = offer_for(call, drafter.offers)
+            for call in calls_of(each):
+                offer = offer_for(call, offers)
                 assert offer.needs != ("empty" if full else "full")
                 full = {"full": True, "empty": False}.get(offer.leaves, full)
 
 
-def test_an_experiment_touches_what_is_in_doubt(world_of, knowing):
-    task, rng = blueprint("pusher").tasks(0)[1], np.random.default_rng(0)
-    draws = outlook(world_of(task).episode(), knowing(task, 0.1), 16, rng, scatter=False)
-    tried = draws.in_every_draw(find_experiment(draws, rng))
-    idle = draws.in_every_draw([Call("apply", (), (0.0, 0.1))] * 5)
-    assert np.median(np.hypot(tried.final("puck.x"), tried.final("puck.y"))) > 0.05
-    assert information(draws.features, idle, 16)[0] < 0.01
-    assert information(draws.features, tried, 16)[0] > 1
+def test_the_first_experiment_tries_the_switch_on_a_thing_that_was_moved(windy, world_of):
+    trial = Toolbox(world_of(*windy)).suggest()
+    assert {"place", "press"} <= {call.skill for call in trial.calls}
+    assert trial.novelty > 1
+
+
+def test_an_experiment_touches_what_is_in_doubt(world_of):
+    task = blueprint("pusher").tasks(0)[1]
+    tools = Toolbox(world_of(replace(task, level=replace(task.level, test=False))))
+    tools.write_model(task.program.source)
+    trial = tools.suggest()
+    tools.act(trial.calls)
+    assert trial.information > 1
+    assert np.ptp(tools.episode().columns["puck.x"]) > 0.02

@@ -1,54 +1,38 @@
-"""When the agent gives up a model."""
+"""When the agent refits, searches, and gives up what it knew."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
-from unmodeled._agent.results import Residual, Version
-from unmodeled._agent.revision import revise
+from unmodeled._agent.empiric import empiric
+from unmodeled._agent.revision import Reviser
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._robot.calls import Call
+from unmodeled.worlds import physics
+
+PULSE = [Call("apply", (), (float(i % 20 < 8),)) for i in range(40)]
 
 
-class Scripted:
-    """Stands in for a toolbox whose search and refit leave residuals of the given sizes."""
-
-    def __init__(self, searched, refitted):
-        self.sizes, self.versions = {True: searched, False: refitted}, []
-        self.present = self.add("old law", 3.8)
-
-    def add(self, source, sigmas):
-        residuals = (Residual("log", "train", "thing.x", sigmas, smooth=True),)
-        self.versions.append(Version(len(self.versions), source, {"Push": ""}, {}, residuals))
-        return self.versions[-1]
-
-    def logs(self):
-        return {"log": "train"}
-
-    def describe(self):
-        return SimpleNamespace(remote=True)
-
-    def model(self):
-        return self.present
-
-    def adopt(self, number):
-        self.present = self.versions[number]
-        return self.present
-
-    def fit(self, search=False):
-        source = "new law" if search else self.present.source
-        return self.adopt(self.add(source, self.sizes[search]).number)
+def test_a_model_that_was_not_surprised_is_only_refitted(tank, world_of):
+    tools = Toolbox(world_of(*tank))
+    reviser = Reviser(tools)
+    for _ in range(2):
+        reviser.revise(surprised=bool(tools.act(PULSE).surprise))
+        reviser.revise(surprised=True)
+    told = [entry.text.split()[2] for entry in tools.journal.entries if entry.kind == "model"]
+    assert told == ["nothing", "rewritten", "refitted"]
+    assert tools.model().explained
 
 
-@pytest.mark.parametrize(
-    ("searched", "refitted", "kept", "explained"),
-    [
-        (52.0, 3.9, "old law", False),
-        (52.0, 1.1, "old law", True),
-        (20.0, 30.0, "new law", False),
-        (2.0, 3.9, "new law", False),
-        (1.2, 1.1, "new law", True),
-    ],
-)
-def test_a_failed_search_does_not_displace_a_better_law(searched, refitted, kept, explained):
-    tools = Scripted(searched, refitted)
-    assert revise(tools, None) == explained
-    assert tools.model().source == kept
+@pytest.mark.parametrize("change", ["a value", "a new mechanism"])
+def test_it_notices_revises_and_recovers_when_the_physics_changes(tank, world_of, change):
+    train, test = tank
+    if change == "a value":
+        test = replace(test, values={**test.values, "Tank.inflow": 1.1})
+    else:
+        source = test.program.source.replace("depth.value)", "depth.value - depth.value**2)")
+        test = replace(test, program=physics(source))
+    empiric(tools := Toolbox(world_of(train, test)))
+    kinds = [entry.kind for entry in tools.journal.entries if entry.level == "test"]
+    assert "model" in kinds[kinds.index("surprise") :]
+    assert tools.progress().solved

@@ -33,6 +33,14 @@ def interrupted(tools):
     raise KeyboardInterrupt
 
 
+def stubborn(tools):
+    while True:
+        try:
+            tools.suggest()
+        except Exception:
+            pass
+
+
 def probing(tools):
     tools.act(tools.suggest().calls)
 
@@ -136,11 +144,25 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, options, mess
     assert not (tmp_path / "out").exists()
 
 
-def test_an_interrupted_run_writes_nothing(tmp_path):
-    before = set(tmp_path.iterdir())
-    with pytest.raises(KeyboardInterrupt):
-        unmodeled.run("pusher", agent="own.py:interrupted", out="out")
-    assert set(tmp_path.iterdir()) == before
+def test_an_interrupted_run_keeps_its_logs_and_report(tmp_path):
+    done = command("run pusher --agent own.py:interrupted --out out", status=1)
+    assert "Interrupted. The logs and the report so far are in out." in done.stderr
+    record = json.loads((tmp_path / "out" / "run.json").read_text())
+    assert record["stopped"] == "It was interrupted." and record["steps"] > 0
+    assert {"report.html", record["logs"][0]["file"]} <= {
+        p.name for p in (tmp_path / "out").iterdir()
+    }
+
+
+def test_a_run_ends_at_its_time_limit_though_its_agent_catches_errors(tmp_path):
+    run = unmodeled.run("pusher", agent="own.py:stubborn", time_limit=0.5, out="out")
+    assert "--time-limit" in run.stopped and not run.solved
+    assert (tmp_path / "out" / "report.html").is_file()
+
+
+def test_reference_solutions_are_checked():
+    assert json.loads(command("check pusher --seeds 0-1 --json").stdout)["solved"]
+    assert "more steps than the budget" in command("check own.py:Short --seeds 0", 3).stdout
 
 
 def test_force_replaces_an_earlier_run_and_nothing_else(tmp_path):

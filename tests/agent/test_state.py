@@ -1,19 +1,19 @@
 import mujoco
 import numpy as np
 import pytest
-from unmodeled._agent.rest import steady_rows
-from unmodeled._agent.state import outlook
-from unmodeled._task.rehearsal import rehearse
 
 from unmodeled._agent.measurements import measured_poses
+from unmodeled._agent.state_estimate import belief_state
+from unmodeled._estimate.rest import steady_rows
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import compiled
+from unmodeled._worlds.blueprint import roll_out
 
 WAIT = Call("wait", (), (2.0,))
 
 
-def drawn(world, belief, count=24, **options):
-    return outlook(world.episode(), belief, count, np.random.default_rng(1), **options)
+def drawn(world, belief):
+    return belief_state(world.episode(), belief, 24, np.random.default_rng(1), moved=None)
 
 
 def test_rest_begins_after_the_last_change():
@@ -36,7 +36,7 @@ def test_rows_at_rest_are_pooled(windy, world_of):
 def test_every_draw_from_one_noisy_row_is_a_possible_scene(windy, world_of, knowing):
     world = world_of(windy[0])
     draws = drawn(world, knowing(windy[0]))
-    qpos = draws.groups[0].states.parts["engine"]["qpos"].T
+    qpos = draws.groups[0].state.parts["engine"]["qpos"].T
     assert 0.0015 < qpos[:, 0].std() < 0.006
     model = compiled(windy[0].level.bare_scene).model
     data = mujoco.MjData(model)
@@ -45,7 +45,7 @@ def test_every_draw_from_one_noisy_row_is_a_possible_scene(windy, world_of, know
         mujoco.mj_forward(model, data)
         assert data.ncon >= 2
         assert data.contact.dist.min() > -0.0005
-    left_alone = draws.in_every_draw([WAIT])
+    left_alone = draws.roll_out([[WAIT]], draws.some(24))
     for channel in draws.features.plain:
         assert np.ptp(left_alone[channel], axis=0).max() < 0.002
 
@@ -57,19 +57,18 @@ def test_draws_carry_the_hidden_state_and_the_motion_of_a_fall(windy, world_of, 
     world.act(WAIT, watch=lambda now: abs(now.values["domino1.pitch"]) > 0.3)
     assert not measured_poses(world.episode())["domino1"].resting
     draws = drawn(world, knowing(task))
-    (level,) = draws.groups[0].states.parts["hidden"].values()
+    (level,) = draws.groups[0].state.parts["hidden"].values()
     on = world.episode().log.columns(task.level.bare_channels[:1])[:-1].sum() / 12
     np.testing.assert_allclose(level, 1 - np.exp(-on / task.values["Wind.lag"]), atol=0.03)
-    true = rehearse(task.level, task.program, task.values, [task.solution], start=task.start)
-    ends = draws.in_every_draw([WAIT]).final("domino1.x")
+    true = roll_out(task, [task.solution], with_the_arm=True)
+    ends = draws.roll_out([[WAIT]], draws.some(24)).final("domino1.x")
     assert np.median(ends) == pytest.approx(true.final("domino1.x")[0], abs=0.015)
 
 
 def test_no_search_sees_the_draws_that_judge_it(windy, world_of, knowing):
-    world, belief = world_of(windy[0]), knowing(windy[0])
+    draws = drawn(world_of(windy[0]), knowing(windy[0]))
     searched, judged = (
-        set(drawn(world, belief, 48, held_out=held).groups[0].values["Wind.force"])
-        for held in (False, True)
+        set(draws.half(i).groups[0].state.parts["values"]["Wind.force"]) for i in (0, 1)
     )
-    assert len(searched) == len(judged) == 32
+    assert len(searched) == len(judged) == 12
     assert not searched & judged

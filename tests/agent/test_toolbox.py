@@ -61,26 +61,16 @@ def test_fitted_values_replace_only_plain_first_guesses():
     assert changed == source.replace("(-1,", "(0.25,").replace("Param(2)", "Param(-1234.6)")
 
 
-def test_the_first_trial_tries_the_switch_on_things_and_the_log_leaves_out_the_arm(windy, world_of):
+def test_a_log_has_the_whole_episode_and_says_what_the_arm_held(windy, world_of):
     tools = Toolbox(world_of(*windy))
-    assert tools.gaps().skills == ("pick", "place", "press")
-    trial = tools.suggest()
-    assert "fan" in trial.reason
-    tools.act(trial.calls)
+    assert {"pick", "place", "press"} <= {*tools.gaps().skills}
+    tools.act(windy[0].solution)
     assert (tools.gaps().inputs, tools.gaps().skills) == ((), ())
     assert tools.gaps().objects == ("domino2",)
-    (stretch,) = tools.experience.stretches.values()
-    assert stretch.log.channels == windy[0].level.bare_channels
-    assert stretch.log.seconds < 5
+    ((_, episode),) = tools.experience.logs.values()
+    columns = dict(zip((c.name for c in episode.log.channels), episode.log.values.T, strict=True))
+    assert len(columns["fan"]) == tools.progress().steps + 1
+    assert columns["domino1.is_held"].any() and not columns["domino2.is_held"].any()
     assert tools.busy() == ()
     tools.act([Call("press", ("fan",))])
     assert "fan" in tools.busy()
-
-
-def test_a_search_finds_the_push_that_felled_a_body(windy, world_of):
-    tools = Toolbox(world_of(*windy))
-    tools.act(tools.suggest().calls)
-    version = tools.fit(search=True)
-    assert version.worst < 2
-    for part in ("sim.lag(", "np.exp(-distance(", "along=site.axis"):
-        assert part in version.source

@@ -5,7 +5,7 @@ import pytest
 
 from unmodeled._robot.cell import Thing
 from unmodeled._task.conditions import Near, Not, Still, Vertical, Within
-from unmodeled._task.goal import Cause, Goal, Judge
+from unmodeled._task.goal import Cause, Goal, GoalCheck
 
 THINGS = Thing("a", (1, 1, 1)), Thing("b", (1, 1, 1)), Thing("c", (1, 1, 1), touchable=False)
 THERE = Within(("x",), (1.0,), (0.5,))
@@ -13,11 +13,17 @@ THERE = Within(("x",), (1.0,), (0.5,))
 
 def solved(goal, x, touches="", switch=""):
     """Each argument has a character for each row."""
-    judge = Judge(goal, THINGS)
-    for at, touch, on in zip(x, touches.ljust(len(x)), switch.ljust(len(x)), strict=True):
-        now = {"x": np.array([float(at)]), "switch": np.array([float(on == "1")])}
-        judge.see(now, np.array([[touch == thing.name] for thing in THINGS]))
-    return bool(judge.solved[0])
+    on = [float(each == "1") for each in switch.ljust(len(x))]
+    table = {"x": np.array([*map(float, x)]), "switch": np.array(on)}
+    table = {name: np.append(own[0], own)[:, None] for name, own in table.items()}
+    touched = np.array([[[c == thing.name] for c in touches.ljust(len(x))] for thing in THINGS])
+    at_once, by_rows = GoalCheck(goal, THINGS), GoalCheck(goal, THINGS)
+    at_once.see(table, touched, np.array([len(x)]))
+    for row in range(len(x)):
+        pair = {name: own[row : row + 2] for name, own in table.items()}
+        by_rows.see(pair, touched[:, row : row + 1], np.ones(1, int))
+    assert at_once.margin == by_rows.margin
+    return bool(at_once.solved[0])
 
 
 def test_margins_have_known_values():

@@ -127,8 +127,8 @@ def test_a_box_or_a_ball_that_the_arm_has_touched_does_not_count():
     start = replace(task.start, qpos=task.start.qpos.copy())
     start.qpos[0, :2] = x, y
     world = SimulatedWorld([replace(task, start=start)], 100, 0)
-    judge, touch = world._stage.judge, np.ones((1, 1), bool)
-    judge.see({name: np.array([value]) for name, value in world.observe().values.items()}, touch)
+    rows = {name: np.full((2, 1), value) for name, value in world.observe().values.items()}
+    world._stage.check.see(rows, np.ones((1, 1, 1), bool), np.ones(1, int))
     world.act(wait(3.0))
     assert not world.observe().solved
     assert played(replace(task, start=start), [[wait(3.0)]]).success[0]

@@ -35,6 +35,8 @@ from unmodeled._task.world import OutOfStepsError, Progress, World
 
 DRAWS, EFFORT = 40, 0.45
 """Of the state, half to search with and half to judge. And `--effort`: an agent learns often."""
+_WITH_CONTACT = 1.5
+"""The learner's work takes so many times as long as it counts, in scenes such as these."""
 _BODY_CALLS_WITH_THE_ARM, _STANDS = 900, 0.9
 
 

@@ -30,7 +30,8 @@ _log = logging.getLogger(__name__)
 _RATES = 0.7, 0.25, 0.08
 """The tether's natural frequencies, in radians a row."""
 _SILENT, _NEAR, _AMISS, _WITHIN_REACH = 1.1, 1.2, 1.5, 2.0
-"""Errors, in units of noise, that tell nothing, or no more, that ask for rarer terms, and that a refit mends."""
+"""Errors, in units of noise: those that tell nothing, that tell no more, that ask for rarer terms,
+and that a refit may mend."""
 _OF_A_TETHER = 0.5
 """What a tether adds to them, for each radian a row, by passing on the noise of its path."""
 _PROPOSED, _FITTED, _WORK_OF_A_SEARCH = 8, 2, 0.6

@@ -127,7 +127,7 @@ class Impulses:
             gather, spread = [], []
             for axis, at in product(range(3 if effect.vector else 1), range(len(rows))):
                 ports = self._ports[effect][at][axis]
-                table = sum(sign * self._of_ports[port] for port, sign in ports)
+                table = np.sum([sign * self._of_ports[port] for port, sign in ports], axis=0)
                 for own in np.split(rows[at], np.flatnonzero(observer.since[rows[at]] == 0)[1:]):
                     stuck = np.all([self._stuck(port)[own] for port, _ in ports], axis=0)
                     impulses, errors = self._shares(own, stuck), table[own]

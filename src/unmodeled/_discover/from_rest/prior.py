@@ -26,7 +26,7 @@ _LEAST_TURN, _RULED_OUT = 0.3, 1e3
 _DEARER, _OF_A_LAW, _FOR_A_SWITCH = 1.4, 10.0, 5.0
 """Chatter lets a new term gain by luck, so prices are raised by a factor, and by some nats."""
 _OF_A_SIBLING, _FOR_A_FIRST = 5.0, 16.0
-"""The same law for one more switch, and what a first law is spared where a tether hides its worth."""
+"""One law for a further switch, and what a first law is spared where a tether hides its worth."""
 
 
 def price_of(structure: Structure, setup: Setup) -> float:

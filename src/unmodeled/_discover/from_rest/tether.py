@@ -51,7 +51,7 @@ def is_on_its_way(episode: Episode, body: str, since: Array) -> Array:
     """A mask of some times, at which its log does not have it at rest."""
     loose = any(channel.target == body for channel in episode.channels)
     dofs = episode.scene.model.dof_bodyid == episode.scene.model.body(body).id if loose else []
-    return ~episode.resting(since)[:, dofs].any(axis=1) & loose
+    return np.asarray(~episode.resting(since)[:, dofs].any(axis=1) & loose)
 
 
 def _is_a_position(channel: Channel) -> bool:
