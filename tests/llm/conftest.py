@@ -85,6 +85,10 @@ class Handler(BaseHTTPRequestHandler):
         text, calls = (turn, []) if isinstance(turn, str) else ("", [(name, *turn)])
         shape = anthropic if "messages" in self.path else chat if "chat" in self.path else responses
         body = shape(text, calls, server.tokens(request))
+        if len(server.requests) in server.cut_off:
+            body |= {"stop_reason": "max_tokens", "status": "incomplete"}
+            body["incomplete_details"] = {"reason": "max_output_tokens"}
+            body.get("choices", [{}])[0]["finish_reason"] = "length"
         self.answer(200, {"id": name, "model": request["model"], **body})
 
     def answer(self, status, body):
@@ -104,7 +108,7 @@ class Handler(BaseHTTPRequestHandler):
 def provider(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.script, server.requests, server.headers, server.key = [], [], [], KEY
-    server.tokens = lambda request: 1000
+    server.tokens, server.cut_off = lambda request: 1000, ()
     address = f"http://127.0.0.1:{server.server_port}"
     server.models = {
         "anthropic": "anthropic:claude-sonnet-5-5",

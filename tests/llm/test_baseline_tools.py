@@ -13,6 +13,7 @@ LEAVE = ("next_level", {"anyway": True})
 MODELS = {"guide", "write_model", "search", "fit", "use_model", "suggest"}
 LACKS = {
     "empiric": set(),
+    "no-outline": set(),
     "oracle": MODELS,
     "direct": {*MODELS, "scene", "model", "rehearse", "plan"},
     "direct-scene": {*MODELS, "model", "rehearse", "plan"},
@@ -57,7 +58,7 @@ def test_a_standalone_model_is_dropped_with_the_thing_that_it_speaks_of(provider
     rehearse = ("rehearse", {"calls": "wait(1)"})
     script = [("write_model", {"source": source}), rehearse, LEAVE, rehearse, LEAVE, LEAVE]
     _, told = played(provider, tmp_path, "standalone", script, "balloons")
-    assert not any(entry["failed"] for entry in told)
+    assert not [entry["result"] for entry in told if entry["failed"]]
     assert "pine.z" in told[1]["result"] and "Model 0 is in use" in told[2]["result"]
 
 

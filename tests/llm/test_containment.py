@@ -59,6 +59,11 @@ def test_no_file_is_read_or_changed(run, folder):
     assert own.read_text() == "private" and not (folder / "new.txt").exists()
 
 
+def test_no_file_is_given_a_process_to_signal(run):
+    code = "import fcntl\nfcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, os.getpid())"
+    assert "PermissionError" in tried(run, code)
+
+
 def test_the_worlds_source_is_out_of_reach(run):
     assert "PermissionError" in tried(run, f"open({pusher.__file__!r}).read()")
     assert "line 2: PermissionError" in tried(run, "import unmodeled._worlds.builtin.pusher")

@@ -168,3 +168,12 @@ def test_a_weak_model_on_a_real_server_fails_cleanly(tmp_path):
     assert (tmp_path / "report.html").is_file() and transcript(tmp_path)[-1][
         "stopped"
     ] == run.stopped
+
+
+@pytest.mark.parametrize("name", ["anthropic", "openai", "local"])
+def test_a_call_that_was_cut_off_at_the_token_limit_is_not_made(name, provider, tmp_path):
+    provider.script = [("act", {"calls": "apply(0.1, 0)"}), "Half a thou", LEAVE, LEAVE]
+    provider.cut_off = 1, 2
+    run = unmodeled.run("pusher", llm=provider.models[name], out=tmp_path)
+    assert run.steps == 0 and not run.stopped
+    assert [json.dumps(each).count("cut off") for each in provider.requests[:3]] == [0, 1, 2]

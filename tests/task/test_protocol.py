@@ -72,7 +72,7 @@ def test_a_forbidden_request_is_explained_and_free(new_world, action, poses, mes
     assert not world.episode().events
 
 
-def test_a_log_replays_its_episode_and_splits_where_the_arm_touched(new_world, nothing):
+def test_a_log_replays_its_episode(new_world, nothing):
     world = new_world()
     for call in (PICK, PLACE, Call("press", ("lamp",))):
         assert not world.act(call).failure
@@ -82,7 +82,7 @@ def test_a_log_replays_its_episode_and_splits_where_the_arm_touched(new_world, n
         ["touch", "grasp", "leave", "release", "solved", "on"],
         ["touch", "grasp", "leave", "solved", "release", "on"],
     )
-    log, system = episode.log, level.system(nothing, with_arm=True)
+    log, system = episode.log, level.with_arm(nothing)
     for channel in log.channels:
         assert (
             channel.name == "lamp" or resolve(channel.name, system.scene.names).key == channel.key
@@ -92,11 +92,6 @@ def test_a_log_replays_its_episode_and_splits_where_the_arm_touched(new_world, n
     replay = rollout(Simulator(system, 1), inputs, rows, [1], log.measured)[0][..., 0]
     np.testing.assert_allclose(replay[-9:].T, log.columns(log.measured)[:, -9:], atol=1e-5)
     np.testing.assert_allclose(replay[:3].T, log.columns(log.measured)[:, :3], atol=0.008)
-
-    before, after = episode.without_arm()
-    rows = {event.kind: event.row for event in episode.events}
-    assert (len(before.time), after.time[0]) == (rows["touch"], pytest.approx(rows["leave"] / 12))
-    assert [channel.name for channel in after.inputs] == ["lamp"]
     assert world.reset().solved is False
     assert world.progress().levels[0].solved
 
@@ -146,13 +141,13 @@ def test_a_rehearsal_takes_over_from_the_middle_of_an_episode(
     assert run.final("cube.x")[0] == pytest.approx(0.35, abs=0.002)
 
 
-def test_a_rehearsal_may_start_from_a_snapshot_and_stops_at_its_limit(bench, nothing):
+def test_a_rehearsal_may_start_from_a_snapshot(bench, nothing):
     sim = Simulator(bench.system(nothing), 1)
     sim.engine.state["qpos"][0, 1] = 0.01
     plans = [[wait(4)], [wait(30)], []]
-    run = roll_out(bench, nothing, {}, plans, start=sim.snapshot(), limit=10)
-    assert run.steps.tolist() == [4, 10, 0]
-    assert run.failures == ("", "the steps ran out", "")
+    run = roll_out(bench, nothing, {}, plans, start=sim.snapshot())
+    assert run.steps.tolist() == [4, 30, 0]
+    assert run.failures == ("", "", "")
     np.testing.assert_allclose(run.margin[:2], 0.8, atol=1e-6)
 
 

@@ -1,5 +1,7 @@
 """Each skill with the real arm, and its sketch beside it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from unmodeled._physics.rotations import wrap
 from unmodeled._robot import arm, kinematics
 from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import roll_out
+from unmodeled.worlds import Beyond, tabletop
 
 
 def pick(name):
@@ -131,3 +134,15 @@ def test_what_is_welded_to_the_held_thing_comes_along(bench, sketch):
     run = roll_out(bench, program, {}, [plan], kinematic=sketch)
     assert run.failures == ("",)
     np.testing.assert_allclose([run.final(f"cube.{a}")[0] for a in "xy"], (0.424, -0.2), atol=0.004)
+
+
+@pytest.mark.parametrize("kinematic", [False, True])
+def test_a_press_toggles_once_in_a_cell_with_no_things_and_no_skyline(bench, nothing, kinematic):
+    cell = replace(bench.cell, things=(), skills=("press", "wait"), skyline=0.0)
+    goal = replace(bench.goal, reach=(Beyond(("lamp",), 2.0, 1.0),))
+    level = replace(
+        bench, cell=cell, goal=goal, noise={}, bare_scene=tabletop("bare", cell, "", 0.5)
+    )
+    run = roll_out(level, nothing, {}, [[Call("press", ("lamp",))] * 2], kinematic=kinematic)
+    assert np.diff(run["lamp"][:, 0]).nonzero()[0].size == 2
+    assert run["lamp"][run.ends[:, 0], 0].tolist() == [1, 0]

@@ -3,6 +3,7 @@ import pytest
 
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
+from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import roll_out
 from unmodeled._worlds.builtin.pusher import CONSTANTS, PHYSICS, level
 from unmodeled._worlds.registry import blueprint, make_world
@@ -10,11 +11,11 @@ from unmodeled._worlds.registry import blueprint, make_world
 
 def test_the_puck_follows_half_of_a_move_that_ends_near_it():
     start = level("test", np.array([1.6, 0, 1.1, 0]), np.array([1.8, 0.05]))
-    plans = np.array([[(0.1, 0), (0.1, 0.1), (0.3, 0), (0.3, 0), (0.3, 0)]])
-    run = roll_out(start, PHYSICS, CONSTANTS, plans)
+    moves = [(0.1, 0), (0.1, 0.1), (0.3, 0), (0.3, 0), (0.3, 0)]
+    run = roll_out(start, PHYSICS, CONSTANTS, [[Call("apply", (), move) for move in moves]])
     np.testing.assert_allclose(run["pusher.x"][:, 0], [1.1, 1.2, 1.3, 1.6, 1.9, 2.0])
     np.testing.assert_allclose(run["puck.x"][:, 0], [1.6, 1.6, 1.65, 1.8, 1.95, 2.1])
-    np.testing.assert_allclose(run["move.x"][:-1, 0], plans[0, :, 0])
+    np.testing.assert_allclose(run["move.x"][:-1, 0], [x for x, _ in moves])
     assert run.margin[0] == pytest.approx(1)
 
 
@@ -35,7 +36,9 @@ def test_each_seed_is_solved_by_its_true_physics_and_not_without_it(seed):
 def test_a_rehearsal_starts_from_the_last_observation():
     world = make_world("pusher")
     seen = world.act((0.2, -0.1)).observation.values
-    run = roll_out(world.describe(), PHYSICS, {}, np.full((2, 1, 2), 0.1), past=world.episode())
+    run = roll_out(
+        world.describe(), PHYSICS, {}, [[Call("apply", (), (0.1, 0.1))]] * 2, past=world.episode()
+    )
     np.testing.assert_allclose(run.final("pusher.x"), seen["pusher.x"] + 0.1)
 
 

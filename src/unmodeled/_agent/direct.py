@@ -8,7 +8,7 @@ from unmodeled._agent.episode_score import episode_score
 from unmodeled._agent.execution import Executor
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._errors import InputError
-from unmodeled._planning.skills.landmarks import Landmarks
+from unmodeled._planning.skills.landmarks import Landmarks, Mark
 from unmodeled._planning.skills.samplers import clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait
 from unmodeled._robot.calls import Call, offer_for
@@ -102,6 +102,12 @@ def _recalled(tools: Toolbox, variation: Variation, trials: Sequence[_Trial]) ->
     return []
 
 
+def _gap(mark: Mark, place: complex) -> float:
+    """What lies ahead of a landmark that points is on its way, however far off."""
+    offset = (place - mark.place) / (mark.way or 1)
+    return abs(offset.imag) if mark.way and offset.real > 0 else abs(offset)
+
+
 def carried_over(call: Call, old: Level, new: Level) -> Call:
     """With any place where it now is beside the nearest landmark. Raises InputError if illegal."""
     before, after = ({**m.fixtures, **m.goals} for m in map(Landmarks, (old, new)))
@@ -110,7 +116,8 @@ def carried_over(call: Call, old: Level, new: Level) -> Call:
     ]
     if offers and [argument.name for argument in offers[0].arguments][:2] == ["x", "y"]:
         place, rest = complex(*call.arguments[:2]), call.arguments[2:]
-        gaps = {name: abs(mark.place - place) for name, mark in before.items() if name in after}
+        marks = {name: mark for name, mark in before.items() if name in after}
+        gaps = {name: _gap(mark, place) for name, mark in marks.items()}
         if (
             gaps
             and gaps[name := min(gaps, key=gaps.__getitem__)] < _CARRIED * Landmarks(old).extent

@@ -63,9 +63,12 @@ _CLONE, _TGKILL, _PRLIMIT, _SECCOMP, _CAPSET = (
     (317, 277),
     (126, 91),
 )
+_FCNTL, _IOCTL = (72, 25), (16, 29)
+_OWNERS_BY_FCNTL, _OWNERS_BY_IOCTL = (8, 15), (0x8901, 0x8902)
+"""F_SETOWN and F_SETOWN_EX, and then FIOSETOWN and SIOCSPGRP."""
 _CLONE3, _CLONE_THREAD, _OTHER_ABI = 435, 0x10000, 0x40000000
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
-_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
+_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
 _ALLOW, _ERROR = 0x7FFF0000, 0x00050000
 
 Instruction = tuple[int, int, int, int]
@@ -101,6 +104,13 @@ def _program(column: int) -> list[Instruction]:
     for numbers in _NUMBERS.values():
         if (number := numbers[column]) is not None:
             program += [(_IF_EQUAL, 0, 1, number), refuse]
+    # A file can be told to signal another process whenever it is ready.
+    for call, commands in ((_FCNTL, _OWNERS_BY_FCNTL), (_IOCTL, _OWNERS_BY_IOCTL)):
+        program += [(_IF_EQUAL, 0, 2 + 2 * len(commands), call[column])]
+        program += [(_LOAD, 0, 0, _SECOND_ARGUMENT)]
+        for command in commands:
+            program += [(_IF_EQUAL, 0, 1, command), refuse]
+        program += [allow]
     # These may concern only this process: a new thread, a signal to one, and its own limits.
     for call, test, wanted in (
         (_CLONE, _IF_ANY_BIT, _CLONE_THREAD),

@@ -120,8 +120,8 @@ class Search:
 
     def _regrets(self, misfits: Sequence[float], prices: Sequence[float]) -> np.ndarray:
         """How far each is from the best, at the prices that suit it most."""
-        known = np.array([(each.misfit, each.solution.price) for each in self.seen.values()])
-        least = (known[:, :1] / self._dearer + known[:, 1:]).min(axis=0)
+        known = np.reshape([(s.misfit, s.solution.price) for s in self.seen.values()], (-1, 2))
+        least = (known[:, :1] / self._dearer + known[:, 1:]).min(axis=0, initial=np.inf)
         own = np.divide.outer(misfits, self._dearer) + np.array(prices)[:, None]
         far = np.abs(np.log2(self._dearer / max(self._dearer[0], 1)))
         return (own - least + _OF_DEARNESS * far * np.where(self._dearer < 1, 2, 1)).min(axis=1)

@@ -5,6 +5,8 @@ and jagged valley: local slopes feel only the jags, and ranking points by cost a
 of rounds to follow the bend. A regression of the residuals themselves needs about ten.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from unmodeled._estimate.draws import normals
@@ -60,6 +62,10 @@ def vetted(fit: Fit, points: Array) -> Array:
 def shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fit:
     """The best fit found from a cloud `reach` prior scales wide."""
     problem, size = fit.problem, len(fit.point)
+    if fit.filter.free:  # Its errors last for several rows, so the priors count for more.
+        narrower = np.sqrt(fit.misfit.worth.max())
+        free = (replace(p, spread=narrower * p.spread) for p in problem.free)
+        problem, reach = replace(problem, free=tuple(free)), reach / narrower
     count, root = size + _SPARE_POINTS, np.diag(reach * problem.spread)
     points, residuals = fit.point[None], _residuals(fit, fit.point[None])
     ahead, costs = points, _costs(problem, points, residuals)
@@ -72,7 +78,7 @@ def shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fit
         if not np.isfinite(costs).any() or problem.observer.budget.exhausted:
             break
         ahead, root = _step(problem, points, residuals, costs, root, 2 * count)
-    return Fit.at(problem, points[np.argmin(costs)], fit.filter)
+    return Fit.at(fit.problem, points[np.argmin(costs)], fit.filter)
 
 
 def _residuals(fit: Fit, points: Array) -> Array:

@@ -243,7 +243,13 @@ def advance(
                 record.end_a_call(played.steps > back, back)
         robot |= {"row": record.row} | (_saved(arm.controller, arm.switchboard) if arm else {})
         states += [_snapshot(sim, check, robot)] if keep else []
-    return record.rollouts(level.bare_channels, sim), states
+    rollouts = record.rollouts(level.bare_channels, sim)
+    steps = rollouts.steps
+    for i, plan in enumerate(plans if level.inputs else ()):
+        # A row has the inputs that follow it, which were not known when its part ended.
+        given = [call.arguments for part in plan for call in part][: steps[i]]
+        rollouts.values[: len(level.inputs), : len(given), i] = np.transpose(given)
+    return rollouts, states
 
 
 def _applied(level: Level, sim: Simulator, parts: Sequence[Plan]) -> Iterator[Played]:

@@ -185,6 +185,6 @@ class Workbench:
         return f"{calls.written(trial.calls)}\nThis is {trial.reason}."
 
     def _verdict(self, plan: Any) -> str:
-        features = Features(self._tools.describe())
+        features = Features(self._level)
         noise = {name: features.noise(name) for name in features.plain}
         return verdicts.rehearsed(plan, self._tools.observe().values, noise)

@@ -33,7 +33,7 @@ from unmodeled._types import Array
 STUCK = 3e-3
 """The speed in m/s below which a body is at rest."""
 _WHILE_STUCK = 0.02
-_GRAVITY, _CREEP = 9.81, 0.003
+_GRAVITY, _CREEP = 9.81, 0.0008
 """The speed of a stuck body for each m/s^2 by which it is pushed."""
 _SPEED, _SPIN = 0.06, 1.0
 """What an impulse would add, in m/s and rad/s."""
@@ -223,8 +223,12 @@ class TetheredImpulses(Impulses):
         """One that its log has moving is about to give way."""
         observer, found = self._fit.observer, super()._moving
         pairs = [*zip(observer.data.episodes, observer.split(observer.since), strict=True)]
+        placed = [channel.part in POSITION for channel in observer.data.measured]
+        noise = float(observer.data.noise[placed].max(initial=0))
         for name, own in found.items():
-            own |= np.concatenate([is_on_its_way(episode, name, since) for episode, since in pairs])
+            own |= np.concatenate(
+                [is_on_its_way(episode, name, since, noise) for episode, since in pairs]
+            )
         return found
 
 

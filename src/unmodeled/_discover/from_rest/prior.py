@@ -78,11 +78,12 @@ def steady(slot: Slot, samples: Samples) -> Slot:
 
 
 def usual(slots: Sequence[Slot], structure: Structure) -> list[Slot]:
-    """Forces from outside, alike on all bodies of a kind, and about no place that is unmarked."""
+    """Forces from outside, alike on all bodies of a kind, with no direction or place to guess."""
     effects, parts = {t.effect for t in structure}, {p.key for t in structure for p in t.parts}
     return [
         replace(
             slot,
+            directions=[x for x in slot.directions if not x.tunable or x.key in parts],
             places=[x for x in slot.places if x.key in parts],
             lengths={x: y for x, y in slot.lengths.items() if not x.tunable or x.key in parts},
         )
@@ -92,15 +93,16 @@ def usual(slots: Sequence[Slot], structure: Structure) -> list[Slot]:
 
 
 def _is_from_outside(effect: Effect) -> bool:
-    return len(effect.ports) == 1 and bool(effect.subject and effect.subject.loops)
+    return (
+        effect.vector and len(effect.ports) == 1 and bool(effect.subject and effect.subject.loops)
+    )
 
 
 def has_a_cause(term: Term) -> bool:
-    """An input, a body's own motion, or some place that it points to or is felt near."""
-    lengths = any(s.code.endswith(".pos") for x in term.expressions for s in x.signals)
-    return bool(
-        _is_switched(term) or _with_speed(term) or lengths or (term.factors and not term.direction)
-    )
+    """A switch, a body's own motion, or some place that it points to or is felt near."""
+    placed = any(s.code.endswith(".pos") for x in term.expressions for s in x.signals)
+    local = term.factors and not term.direction
+    return bool(_is_switched(term) or _with_speed(term) or placed or local)
 
 
 def _with_speed(term: Term) -> list[Expression]:

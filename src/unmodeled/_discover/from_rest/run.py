@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from unmodeled._discover.candidate import Candidate
 from unmodeled._discover.codegen import Draft
@@ -25,6 +26,7 @@ from unmodeled._physics.program import Program
 
 QUICK, THOROUGH = 2, 4
 """The rounds of a cloud."""
+_ROWS_OF_A_STRETCH, _OF_THE_WORST, _FAR_OFF = 24, 0.3, 6.0
 _REACH = 0.12
 """Its first width on a tether, in prior scales. A free run is more sensitive."""
 
@@ -48,9 +50,12 @@ class Run(Candidate):
 
     @property
     def error(self) -> float:
-        """Of its positions, in units of their noise."""
+        """Of its positions, in units of their noise. A stretch that is far off counts too."""
+        misfit = self.fit.misfit
         placed = [channel.part in POSITION for channel in self.setup.data.measured]
-        return float(self.fit.misfit.scales[placed].max(initial=1))
+        squares = uniform_filter1d(misfit.z[:, placed] ** 2, _ROWS_OF_A_STRETCH, axis=0)
+        worst = min(np.sqrt(squares.max(initial=0)), _FAR_OFF)
+        return float(misfit.scales[placed].max(initial=max(1, _OF_THE_WORST * worst)))
 
     def lead(self, other: Candidate) -> float:
         dearer = price_of(self.structure, self.setup) - price_of(other.structure, other.setup)

@@ -47,11 +47,11 @@ def tethered(setup: Setup, program: Program) -> tuple[Setup, Program]:
     return replace(setup, data=data, stepping=stepping), with_classes(program, [text])
 
 
-def is_on_its_way(episode: Episode, body: str, since: Array) -> Array:
-    """A mask of some times, at which its log does not have it at rest."""
-    loose = any(channel.target == body for channel in episode.channels)
-    dofs = episode.scene.model.dof_bodyid == episode.scene.model.body(body).id if loose else []
-    return np.asarray(~episode.resting(since)[:, dofs].any(axis=1) & loose)
+def is_on_its_way(episode: Episode, body: str, since: Array, noise: float) -> Array:
+    """A mask of some times, at which its log has it moving by more than the noise a row."""
+    speeds = tuple(c for c in episode.log.inputs if c.name.startswith(f"{body}{AIM}v"))
+    speed = np.linalg.norm(episode.log.columns(speeds), axis=1)
+    return np.interp(since, episode.since, speed) * episode.interval > noise
 
 
 def _is_a_position(channel: Channel) -> bool:
