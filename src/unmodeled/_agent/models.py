@@ -1,6 +1,6 @@
 """The versions of a run's model: writing them, learning them, and choosing the one in use."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -40,7 +40,7 @@ class Models:
         self.versions: list[Version] = []
         self._beliefs: list[Belief] = []
         self.written, self._present = Program.from_source(), 0
-        self._structures: dict[int, tuple[Program, Sequence[Structure]]] = {}
+        self._structures: dict[int, tuple[Program, Mapping[str, Structure]]] = {}
 
     @property
     def present(self) -> Version:
@@ -120,15 +120,15 @@ class Models:
         # Where nothing is fitted, only the writer can change a value.
         search = (search or not ablation.fitting) and ablation.mechanisms
         start = self.written if search else self.program
-        base, structures = self._structures.get(self._present, (None, ()))
-        structures = structures if base is self.written and not afresh else ()
+        base, structures = self._structures.get(self._present, (None, {}))
+        structures = structures if base is self.written and not afresh else {}
         guess = {n: v for n, v in best.items() if not search or structures or n in start.parameters}
         method = Method(
             start,
             search,
             {} if self.written.mechanisms else _unit_of_mass(data),
             guess=guess,
-            structures=structures if search else (),
+            structures=structures if search else {},
         )
         learned = learn(data, method, self._rng, budget)
         self._structures[len(self.versions)] = (

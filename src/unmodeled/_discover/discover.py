@@ -331,7 +331,11 @@ def _uncorrected(plain: Candidate) -> Candidate | None:
 
 def _of_second_order(plain: Candidate, best: Candidate, wishes: Wishes) -> Candidate | None:
     pairs = zip(plain.setup.data.measured, best.fit.misfit.explained_channels, strict=True)
-    open_ = [c for c, done in pairs if c.role == "reading" and not done]
+    open_ = [
+        c
+        for c, done in pairs
+        if c.role == "reading" and not done and c not in plain.setup.data.flags
+    ]
     orders = {channel.key: 2 for channel in open_ if channel.target not in plain.vocabulary.placed}
     if not orders or plain.structure.laws:
         return None

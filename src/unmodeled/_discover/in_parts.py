@@ -4,7 +4,7 @@ The likelihood is that of the readings given the poses, times that of the poses 
 Each part is learned as any logs are, with the other's measurements as its inputs.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,6 +28,7 @@ from unmodeled._logs.log import Channel
 from unmodeled._physics.program import Program
 from unmodeled._simulate.system import Stepping
 
+Learner = Callable[[Data, Method], Learned]
 SUBSTEPS = 4
 """Of a row, in a scene in which inputs place all that could move."""
 _NARROWED, _ROWS_OF_A_MEDIAN = 0.5, 5
@@ -45,13 +46,24 @@ def parts_of(data: Data) -> tuple[list[Episode], list[Episode]]:
     """Whole episodes with their free bodies driven, if anything else is measured, and segments."""
     pairs = [*zip(data.episodes, found := tracks_in(data), strict=True)]
     whole, mobile = [driven(e, own, own) for e, own in pairs], mobile_kinds(data.episodes, found)
-    moving = [segment for pair in pairs for segment in segments(*pair, mobile)]
+    moving = [each for pair in pairs for each in _until_an_event(segments(*pair, mobile), data)]
     return [e for e in whole if e.channels and len(e.since) > 2], moving
 
 
-def in_two_parts(
-    data: Data, method: Method, budget: Budget, learn: Callable[[Data, Method], Learned]
-) -> Learned:
+def _until_an_event(segments: Iterable[Episode], data: Data) -> Iterator[Episode]:
+    """A flag that changes in the midst of a motion may mark another law, which few rows show."""
+    for segment in segments:
+        log = segment.log
+        flags = tuple(channel for channel in log.channels if channel in data.flags)
+        values, ranges = log.columns(flags), data.ranges[[*map(data.measured.index, flags)]]
+        end = int((np.abs(values - values[0]) > ranges / 2).any(axis=1).argmax())
+        if end > _ROWS_OF_A_MEDIAN and not segment.resting(segment.since[end - 2 : end - 1]).any():
+            yield replace(segment, log=replace(log, time=log.time[:end], values=log.values[:end]))
+            return
+        yield segment
+
+
+def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Learned:
     (whole, moving), method = parts_of(data), replace(method, wary=False, stepping=None)
     if not (whole or moving):
         raise NothingHappenedError
@@ -60,12 +72,15 @@ def in_two_parts(
         budget.within(0, middle)
         substeps = method.wishes.substeps or SUBSTEPS * (not whole[0].scene.model.nv)
         wishes = _settled(method.wishes, whole, smooth=False, substeps=substeps)
-        first = learn(data_of(whole, data), replace(method, wishes=wishes))
+        first = _of_readings(data_of(whole, data), replace(method, wishes=wishes), learn)
     learned = first
     if moving:
         budget.within(middle, 1)
         wishes = _settled(method.wishes, moving, smooth=True, substeps=method.wishes.substeps)
-        learned = _of_motion(data_of(moving, data), replace(method, wishes=wishes), first, learn)
+        method = replace(method, wishes=wishes, part="motion")
+        own = data_of(moving, data)
+        readings = [channel for channel in own.measured if channel.role == "reading"]
+        learned = _after(first, own, method, learn, readings) if first else learn(own, method)
     budget.within(0, 1)
     assert learned
     facts = channel_facts(data, data.noise) | dict(first.belief.facts if first else {})
@@ -75,6 +90,25 @@ def in_two_parts(
         tuple(hypotheses), data.channels, {key: facts[key] for key in facts if key in own}
     )
     return replace(learned, belief=belief)
+
+
+def _of_readings(data: Data, method: Method, learn: Learner) -> Learned:
+    """Flags come last. One that no law explains would make every law of the rest seem poor."""
+    flags = tuple(channel for channel in data.measured if channel in data.flags)
+    if not (method.search and 0 < len(flags) < len(data.measured)):
+        return learn(data, method)
+    episodes = [_without(episode, flags) for episode in data.episodes]
+    first = learn(replace(data_of(episodes, data), unlogged=flags), method)
+    others = [channel for channel in data.measured if channel.role == "reading"]
+    others = [channel for channel in others if channel not in flags]
+    return _after(first, data, replace(method, part="flags"), learn, others)
+
+
+def _without(episode: Episode, channels: Collection[Channel]) -> Episode:
+    kept = tuple(channel for channel in episode.log.channels if channel not in channels)
+    return replace(
+        episode, log=replace(episode.log, channels=kept, values=episode.log.columns(kept))
+    )
 
 
 def _settled(wishes: Wishes, episodes: Sequence[Episode], *, smooth: bool, substeps: int) -> Wishes:
@@ -92,28 +126,23 @@ def _stepped(hypothesis: Hypothesis, inputs: set[str], *, moves: bool) -> Hypoth
     return replace(hypothesis, stepping=new)
 
 
-def _of_motion(
-    data: Data, method: Method, first: Learned | None, learn: Callable[[Data, Method], Learned]
+def _after(
+    first: Learned, data: Data, method: Method, learn: Learner, readings: Sequence[Channel]
 ) -> Learned:
-    """What the readings have narrowed stays as they left it."""
-    if not first:
-        return learn(data, method)
-    known, readings = first.belief.hypotheses[0], [c for c in data.measured if c.role == "reading"]
+    """What the `first` part has narrowed stays as it is, and its `readings` are as measured."""
+    inputs = {c: Channel(f"{c.name} as measured", "input", unit=c.unit) for c in readings}
+    data, given = replace(_with_inputs(data, inputs), unlogged=tuple(readings)), inputs.items()
+    known = first.belief.hypotheses[0]
     told = {name: known.best[name] for name in _narrowed(known, method.start_from)}
-    given = {c: Channel(f"{c.name} as measured", "input", unit=c.unit) for c in readings}
-    lines = [
-        f"sim.reading({literal(c.name)}).set(sim.input({literal(own.name)}))"
-        for c, own in given.items()
-    ]
+    lines = [f"sim.reading({literal(c.name)}).set(sim.input({literal(x.name)}))" for c, x in given]
     extra = class_text("AsMeasured", ["Readings are as measured."], [], lines or ["pass"])
     program = with_classes(known.program, [extra])
     method = replace(method, start_from=program, fix={**method.fix, **told})
-    method = replace(method, free=tuple(name for name in method.free if name not in told))
-    second = learn(replace(_with_inputs(data, given), unlogged=tuple(readings)), method)
+    second = learn(data, replace(method, free=tuple(n for n in method.free if n not in told)))
 
     def joined(own: Hypothesis) -> Hypothesis:
         source = own.program.source.replace(f"\n\n\n{extra}", "")
-        for channel, stand_in in given.items():
+        for channel, stand_in in given:
             read = f"sim.input({literal(stand_in.name)})"
             source = source.replace(read, f"sim.reading({literal(channel.name)}).value")
         draws = {name: np.resize(known.draws[name], own.count) for name in told}
@@ -142,8 +171,8 @@ def _of_motion(
         unexplained=[*first.unexplained, *second.unexplained],
         explained=first.explained and second.explained,
         rivals=(*first.rivals, *second.rivals),
-        earlier=(first.fit,),
-        structures=(*first.structures, *second.structures),
+        earlier=(*first.earlier, first.fit),
+        structures={**first.structures, **second.structures},
     )
 
 
@@ -159,6 +188,8 @@ def _narrowed(known: Hypothesis, given: Program) -> list[str]:
 def _with_inputs(data: Data, given: Mapping[Channel, Channel]) -> Data:
     """A reading that never changes here is a constant, so that no law can turn on its noise."""
     tables = [e.log.columns(tuple(given)) for e in data.episodes]
+    if not given:
+        return data
     tables = [median_filter(_filled(t), (_ROWS_OF_A_MEDIAN, 1), mode="nearest") for t in tables]
     noise = dict(zip(data.measured, data.noise, strict=True))
     for i, (channel, values) in enumerate(zip(given, np.vstack(tables).T, strict=True)):

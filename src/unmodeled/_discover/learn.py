@@ -17,7 +17,7 @@ from unmodeled._discover.discover import (
 )
 from unmodeled._discover.flexible import Trials, held_back
 from unmodeled._discover.from_rest.homotopy import Homotopy
-from unmodeled._discover.in_parts import in_two_parts
+from unmodeled._discover.in_parts import in_parts
 from unmodeled._discover.method import Method
 from unmodeled._discover.part import added_forms
 from unmodeled._discover.structure import Structure
@@ -73,7 +73,7 @@ _FOR_HAVING_SEEN = 200.0
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
     """Leaves the last tenth of the budget's progress to the caller."""
     if has_holds(data):
-        return in_two_parts(data, method, budget, partial(_of_one_part, rng=rng, budget=budget))
+        return in_parts(data, method, budget, partial(_of_one_part, rng=rng, budget=budget))
     return _of_one_part(data, method, rng, budget)
 
 
@@ -109,7 +109,11 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     if program.mechanisms and not method.stepping:
         setup = replace(setup, stepping=flowing(setup.observer(program), wishes))
     # A search chooses the engine's corrections for itself.
-    guess = {n: v for n, v in method.guess.items() if not (method.structures and n in setup.engine)}
+    guess = {
+        n: v
+        for n, v in method.guess.items()
+        if not (method.part in method.structures and n in setup.engine)
+    }
     setup, fit = stable_start(setup, program, guess, wishes)
     if len(fit.point) or fit.problem.discrete:
         setup, fit = best_stepping(setup, converge(fit, rng), wishes)
@@ -140,9 +144,7 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     settled = settle(setup, verdict.program, verdict.fit, rng)
     _begin(setup, "drawing from the posterior", *_DRAWING)
     learned = conclude(settled, rng, verdict.others)
-    learned = replace(
-        learned, rivals=verdict.rivals, structures=(verdict.structure,) * bool(verdict.structure)
-    )
+    learned = replace(learned, rivals=verdict.rivals, structures=_to_go_on_from(verdict, method))
     first, *others = learned.belief.hypotheses
     first = replace(first, stepping=final_stepping(setup, learned.fit))
     learned = replace(learned, belief=replace(learned.belief, hypotheses=(first, *others)))
@@ -162,25 +164,25 @@ def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learne
     _begin(setup, "drawing from the posterior", *_DRAWING)
     fit = homotopy.best.under(verdict.program)
     learned = conclude(Settled(fit, fit), rng, verdict.others)
-    structures = (verdict.structure,) * bool(verdict.structure)
+    structures = _to_go_on_from(verdict, method)
     return replace(learned, rivals=verdict.rivals, structures=structures)
 
 
+def _to_go_on_from(verdict: Verdict, method: Method) -> dict[str, Structure]:
+    return {method.part: verdict.structure} if verdict.structure else {}
+
+
 def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
-    """The first of the earlier structures that has laws, all of which these logs allow."""
+    """The earlier structure, if it has laws, and these logs allow them all."""
+    if not (method.search and (structure := method.structures.get(method.part)) and structure.laws):
+        return None
+    slots = {slot.effect: slot for slot in Vocabulary(plain.samples, structure.orders).slots}
+    if not all(term.effect in slots and slots[term.effect].admits(term) for term in structure.laws):
+        return None
     engine = {name: value for name, value in method.guess.items() if name in plain.setup.engine}
-    for structure in method.structures if method.search else ():
-        slots = {slot.effect: slot for slot in Vocabulary(plain.samples, structure.orders).slots}
-        laws = structure.laws
-        if laws and all(t.effect in slots and slots[t.effect].admits(t) for t in laws):
-            start = (
-                plain
-                if plain.setup.data.episodes[0].jerky
-                else finely_stepped(plain, method.wishes)
-            )
-            if found := start.begun(structure, plain.kept | engine):
-                return found.improved(3)
-    return None
+    start = plain if plain.setup.data.episodes[0].jerky else finely_stepped(plain, method.wishes)
+    found = start.begun(structure, plain.kept | engine)
+    return found and found.improved(3)
 
 
 def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Generator) -> Verdict:

@@ -17,6 +17,7 @@ class Method:
     `priors` has ranges that hold nine tenths of some parameters' priors.
     With `wary`, one log that disagrees with all the others is left out.
     A search goes on from the `structures` that one of fewer logs chose, with the `guess` it left.
+    Logs may be learned from in parts, and those are by the name of the `part`.
     `stepping` is the one to begin with, from which the evidence may depart within the `wishes`.
     """
 
@@ -29,4 +30,5 @@ class Method:
     stepping: Stepping | None = None
     wishes: Wishes = field(default_factory=Wishes)
     priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    structures: Sequence[Structure] = ()
+    structures: Mapping[str, Structure] = field(default_factory=dict)
+    part: str = ""

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from unmodeled._discover.expression import Expression, Form
+from unmodeled._discover.geometry import DIFFERENCE
 from unmodeled._discover.memories import DELAY, LATENESS
-from unmodeled._discover.shapes import CUBE, RIPPLES, SQUARE
+from unmodeled._discover.shapes import CUBE, OFFSET, RIPPLES, SQUARE
 from unmodeled._discover.structure import Effect, Term
 
 
@@ -19,6 +20,8 @@ class Slot:
     and `compounds` factors of several signals, each with a part and the constants to try in that.
     A new term may begin with one of the `carriers`. What is known to be `prompt` is not delayed.
     The signals in `gates` act through some shape, so no plain product of them is tried.
+    What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
+    there better than no law does, and so pass for one.
     """
 
     effect: Effect
@@ -37,6 +40,7 @@ class Slot:
     carriers: list[Expression] = field(default_factory=list)
     prompt: bool = False
     gates: list[Expression] = field(default_factory=list)
+    still_at_first: bool = False
 
     @cached_property
     def _readable(self) -> set[Expression]:
@@ -60,6 +64,9 @@ class Slot:
         ):
             return False
         if self.prompt and any(part.head is DELAY for part in term.parts):
+            return False
+        own = [x for x in factors if self.own[0] in x.parts] if self.still_at_first else []
+        if len(own) > 1 or (own and len(factors) == 1 and {*own[0].forms} - {OFFSET, DIFFERENCE}):
             return False
         inner = (form for part in term.parts for x in part.arguments for form in x.forms)
         if any(form.passive for form in inner) or not all(any(x.signals) for x in factors):

@@ -1,7 +1,7 @@
 """From a good fit to a belief."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ class Learned:
     disturbed: int | None = None
     sole_witness: int | None = None
     earlier: tuple[Fit, ...] = ()
-    structures: tuple[Any, ...] = ()
+    structures: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from unmodeled._estimate.episode import Episode
 from unmodeled._estimate.noise import white_noise
 from unmodeled._estimate.outliers import outliers
+from unmodeled._estimate.rest import is_a_flag
 from unmodeled._estimate.rows import Rows
 from unmodeled._estimate.starts import StartPrior, start_prior
 from unmodeled._logs.log import QUATERNION, Channel
@@ -51,6 +52,21 @@ class Data:
         """For each episode, the index in `measured` of each of its channels."""
         keys = [channel.key for channel in self.measured]
         return [np.array([keys.index(c.key) for c in e.channels], int) for e in self.episodes]
+
+    @cached_property
+    def flags(self) -> frozenset[Channel]:
+        """The readings that have two values, and jump from one to the other."""
+        series = zip(
+            self.measured,
+            self.by_channel([e.measured for e in self.episodes]),
+            self.noise,
+            strict=True,
+        )
+        return frozenset(
+            channel
+            for channel, own, noise in series
+            if channel.role == "reading" and is_a_flag(np.concatenate([x for _, x in own]), noise)
+        )
 
     def by_channel(self, tables: Sequence[Array]) -> list[list[tuple[Array, Array]]]:
         """Regroup one (channels, rows) table an episode into each channel's (time, values)."""

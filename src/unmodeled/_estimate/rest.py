@@ -17,3 +17,13 @@ def steady_rows(features: Array) -> int:
             break
         features = features[:, int(shifts.argmax()) + 1 :]
     return features.shape[1]
+
+
+def is_a_flag(values: Array, noise: float) -> bool:
+    """Whether all lie about two levels that are far apart."""
+    values = np.sort(values[np.isfinite(values)])
+    if len(values) < 2:
+        return False
+    parts = np.split(values, [1 + np.diff(values).argmax()])
+    apart = parts[1][0] - parts[0][-1]
+    return bool(all(own.std() < min(1.5 * noise, apart / 5) for own in parts))

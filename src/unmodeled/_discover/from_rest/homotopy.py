@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._discover.dictionary import Factors
 from unmodeled._discover.discover import seed_sparsely
+from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves
 from unmodeled._discover.from_rest.prior import (
     RARE,
     first_terms,
@@ -19,10 +20,8 @@ from unmodeled._discover.from_rest.prior import (
 from unmodeled._discover.from_rest.run import QUICK, THOROUGH, Run
 from unmodeled._discover.from_rest.tether import RATE, tethered
 from unmodeled._discover.method import Method
-from unmodeled._discover.moves import Moves
 from unmodeled._discover.part import added_forms
 from unmodeled._discover.search import Scored, Search, scored
-from unmodeled._discover.structure import Term
 from unmodeled._estimate.setup import Setup
 from unmodeled._physics.engine_parameters import fitted_value
 
@@ -39,13 +38,6 @@ _PROGRESS, _HOPELESS = 8.0, 30.0
 """In nats: the gain that earns another round, and by how much a proposal may trail the best."""
 
 
-class _CausedMoves(Moves):
-    """A tether starts every motion itself, so a force with no cause would fit as well as any."""
-
-    def admits(self, term: Term) -> bool:
-        return super().admits(term) and has_a_cause(term)
-
-
 class Homotopy:
     """`best` is a free run, and `fitted` has all of those that were tried.
 
@@ -59,9 +51,9 @@ class Homotopy:
         self.best = self._plain = Run.of(setup, program, {**own, **guess})
         self._setup, self._program = tethered(setup, program)
         self._barred, self._tries, self.fitted = set[str](), Counter[str](), list[Run]()
-        effects = {slot.effect for slot in self._plain.vocabulary.slots} if method.search else ()
-        for structure in method.structures if method.search else ():
-            if structure.laws and all(term.effect in effects for term in structure.laws):
+        if method.search and (structure := method.structures.get(method.part)):
+            effects = {slot.effect for slot in self._plain.vocabulary.slots}
+            if all(term.effect in effects for term in structure.laws):
                 self.best = self._plain.begun(structure, self._plain.kept) or self.best
 
     def _at(self, rate: float, like: Run, *, with_contacts: bool = False) -> Run:
@@ -130,7 +122,7 @@ class Homotopy:
         regression, budget = now.linearised([slot.effect for slot in slots]), now.setup.budget
         first = scored(regression, regression.solve(list(now.structure)))
         known = all(map(has_a_cause, now.structure.laws))
-        kind = _CausedMoves if now.is_tethered and known and not wide else Moves
+        kind = CausedMoves if now.is_tethered and known and not wide else SwitchMoves
         moves = kind(Factors(now.samples, added_forms(now.base), RARE), slots, self._rng)
         search = Search(moves, first, self._tries, self._barred)
         if not seeded:

@@ -55,7 +55,11 @@ def _of_some(
 ) -> Iterator[Slot]:
     (it,), first_order = (
         subject.names,
-        [c for c in survey.readings if survey.orders.get(c.key, 1) == 1],
+        [
+            c
+            for c in survey.readings
+            if survey.orders.get(c.key, 1) == 1 and c not in survey.data.flags
+        ],
     )
     seen, places = survey.whereabouts(subject, names)
     own = {c.part: _reading(subject, c) for c in first_order if c.target in names}
@@ -75,7 +79,16 @@ def _of_some(
         levels = (reach.low - _BEYOND * reach.span, reach.high + _BEYOND * reach.span)
         toward = [OFFSET(moved[0], at=[level]) for level in levels] * reach.graded
         every = [*dict.fromkeys([*moved, *signals])]
-        return Slot(effect, every, moved, places=places, carriers=toward, gates=gates[1:])
+        return Slot(
+            effect,
+            every,
+            moved,
+            places=places,
+            carriers=toward,
+            gates=gates[1:],
+            prompt=True,
+            still_at_first=True,
+        )
 
     for channel in {c.part: c for c in first_order if c.target in names}.values():
         value, reading = own[channel.part], f"{it}.reading({literal(channel.part)})"

@@ -42,7 +42,7 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         seen += extremes(survey) if channel in readings else []
         signals = [*around, *seen, *survey.free_inputs, *commands, *others, survey.time]
         yield Slot(shown, signals, places=[*places, *guessed], gates=seen)
-        if not order or channel not in readings:
+        if not order or channel not in readings or channel in survey.data.flags:
             continue
         alike = [
             g.DIFFERENCE(value, x)
@@ -73,7 +73,10 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
             else [(form, hidden_rate(channel)) for form in ELEMENTS]
         )
         yield Slot(effect, signals, [*own, *rates], places=places, elements=elements)
-    yield from _of_like_readings(survey, [c for c in states if survey.orders.get(c.key, 1) == 1])
+    yield from _of_like_readings(
+        survey,
+        [c for c in states if survey.orders.get(c.key, 1) == 1 and c not in survey.data.flags],
+    )
 
 
 def _surroundings(survey: Survey) -> tuple[list[Expression], list[Expression]]:
