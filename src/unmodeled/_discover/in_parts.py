@@ -78,9 +78,9 @@ def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Lear
         budget.within(middle, 1)
         wishes = _settled(method.wishes, moving, smooth=True, substeps=method.wishes.substeps)
         method = replace(method, wishes=wishes, part="motion")
-        own = data_of(moving, data)
-        readings = [channel for channel in own.measured if channel.role == "reading"]
-        learned = _after(first, own, method, learn, readings) if first else learn(own, method)
+        motion = data_of(moving, data)
+        readings = [channel for channel in motion.measured if channel.role == "reading"]
+        learned = _after(first, motion, method, learn, readings) if first else learn(motion, method)
     budget.within(0, 1)
     assert learned
     facts = channel_facts(data, data.noise) | dict(first.belief.facts if first else {})

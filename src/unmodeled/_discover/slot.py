@@ -21,7 +21,8 @@ class Slot:
     A new term may begin with one of the `carriers`. What is known to be `prompt` is not delayed.
     The signals in `gates` act through some shape, so no plain product of them is tried.
     What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
-    there better than no law does, and so pass for one.
+    there better than no law does, and so pass for one. So would a ripple, through the few places
+    at which something was put.
     """
 
     effect: Effect
@@ -67,6 +68,8 @@ class Slot:
             return False
         own = [x for x in factors if self.own[0] in x.parts] if self.still_at_first else []
         if len(own) > 1 or (own and len(factors) == 1 and {*own[0].forms} - {OFFSET, DIFFERENCE}):
+            return False
+        if self.still_at_first and any(form in RIPPLES for x in factors for form in x.forms):
             return False
         inner = (form for part in term.parts for x in part.arguments for form in x.forms)
         if any(form.passive for form in inner) or not all(any(x.signals) for x in factors):

@@ -36,10 +36,10 @@ def extremes(survey: Survey) -> list[Expression]:
         each, word = f"for each in sim.bodies({literal(kind)})", identifier(kind)
         if all(scene.bodies(kind) for scene in survey.scenes):
             found.append(
-                Signal(f"np.max([each.z {each}], axis=0)", f"highest_{word}", "m", price=1)()
+                Signal(f"np.max(np.stack([each.z {each}]), axis=0)", f"highest_{word}", "m", price=1)()
             )
             for site in survey.sites():
-                code = f"np.min([distance(each, {site.names[0]}) {each}], axis=0)"
+                code = f"np.min(np.stack([distance(each, {site.names[0]}) {each}]), axis=0)"
                 found.append(
                     Signal(code, f"distance({word}, {site.names[0]})", "m", "", (site,), price=3)()
                 )
@@ -152,10 +152,10 @@ def _neighbours(
         def nearest(code: str, name: str, price: float, kind: str = kind) -> Expression:
             each = f"for other in sim.bodies({literal(kind)}) if other is not {it}"
             return Signal(
-                f"np.min([{code} {each}], axis=0)", name, "m", "", (subject,), price=price
+                f"np.min(np.stack([{code} {each}]), axis=0)", name, "m", "", (subject,), price=price
             )()
 
-        yield (apart := nearest(f"distance({it}, other)", f"distance({it}, {identifier(kind)})", 3))
+        yield (apart := nearest(f"distance({it}, other)", f"distance({it}, nearest_{identifier(kind)})", 3))
         scene = next(s for s in survey.scenes if s.names and names[0] in s.names.bodies)
         sizes = [
             scene.box(body)[1].max() for body in (scene.bodies(names[0])[0], scene.bodies(kind)[0])
