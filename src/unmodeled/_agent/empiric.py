@@ -5,7 +5,7 @@ from unmodeled._agent.results import Suggestion
 from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
-_FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 12, 3
+_FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 24, 3
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
 
@@ -73,10 +73,11 @@ class _Level:
             if executor.solved or not executor.in_time or hopeless == _HOPELESS_TRIES:
                 return
             plan = executor.best_plan()
-            hopeless += plan.share == 0
+            known = self._tools.model().mechanisms
             executor.attempt(plan, self._revise)
             if executor.surprised and not executor.solved:
                 self._revise()
+            hopeless += plan.share == 0 and self._tools.model().mechanisms == known
 
     def _begin(self) -> None:
         if self._used and self._tools.progress().left:

@@ -17,7 +17,7 @@ from unmodeled._task.level import RAW
 LIKELY, SURE = 0.5, 0.85
 _DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN = 0.1, 0.15, 2.0
 _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
-_SECONDS_TO_LINGER, _ROWS_OF_A_TREND = 4.0, 24
+_SECONDS_TO_LINGER, _ROWS_OF_A_TREND, _FEWEST_ROWS = 4.0, 24, 3
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
 """The last two are the shares of a run that its training may take."""
 
@@ -62,9 +62,9 @@ class Executor:
                 self.watch()
             if not self.act(calls[:count], reason):
                 return
-            if landmarks.off_the_ground(
-                {n: np.array(x) for n, x in tools.observe().values.items()}
-            ):
+            now = tools.observe()
+            values = {name: np.array(value) for name, value in now.values.items()}
+            if now.row >= _FEWEST_ROWS and landmarks.off_the_ground(values):
                 return
             calls = calls[count:]
             if not lingered and calls and calls[0].skill != WAIT and self._readings_change():

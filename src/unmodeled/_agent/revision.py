@@ -6,16 +6,17 @@ from unmodeled._agent.results import Version
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._discover.in_parts import NothingHappenedError
 
-_TRIES_OF_A_LINE = 3
-_CLOSE, _WORSE = 1.8, 1.25
+_TRIES_OF_A_LINE, _A_CHANGE = 3, 5.0
+_CLOSE, _WORSE = 2.2, 1.25
 """Residuals that need no search, in units of noise, and by how much they must grow for another."""
 
 
 class Reviser:
-    """It remembers what was last fitted, and how near the last search came."""
+    """It remembers what was last fitted, and how near the last search came to each log."""
 
     def __init__(self, tools: Toolbox) -> None:
-        self._tools, self._steps, self._searched, self._failures = tools, 0, 0.0, 0
+        self._tools, self._steps, self._failures = tools, 0, 0
+        self._searched: dict[str, float] = {}
 
     def revise(self, *, surprised: bool) -> None:
         """If there are new rows. Where the model was not `surprised`, a refit may be enough."""
@@ -27,20 +28,20 @@ class Reviser:
 
     def _revise(self, surprised: bool) -> None:
         tools, before = self._tools, self._tools.model()
-        # A search begins with a refit, and stops there if that is enough.
-        if (
-            before.mechanisms
-            and not surprised
-            and tools.fit().worst < max(_CLOSE, _WORSE * self._searched)
-        ):
-            return
+        # A search begins with a refit too, so where one is likely it is not put off.
+        if self._searched and (not surprised or (not before.mechanisms and _mostly_fits(before))):
+            residuals = tools.fit().residuals
+            if all(
+                r.sigmas < max(_CLOSE, _WORSE * self._searched.get(r.log, 0)) for r in residuals
+            ):
+                return
         best = tools.fit(search=True)
-        if not best.explained and before.mechanisms and before.explained:
+        if best.worst > _A_CHANGE and before.mechanisms and before.explained:
             best = self._after_a_change(before) or best
-        self._failures = (self._failures + 1) * (not best.explained)
+        self._failures = (self._failures + 1) * (not _mostly_fits(best))
         if self._failures and not self._failures % _TRIES_OF_A_LINE and before.mechanisms:
             best = min(best, tools.fit(search=True, afresh=True), key=_misfit)
-        self._searched = tools.adopt(best.number).worst
+        self._searched = {r.log: r.sigmas for r in tools.adopt(best.number).residuals}
 
     def _after_a_change(self, before: Version) -> Version | None:
         """If no one model fits this level and earlier ones, the world may have changed."""
@@ -59,3 +60,7 @@ class Reviser:
 
 def _misfit(version: Version) -> float:
     return sum(residual.sigmas for residual in version.residuals)
+
+
+def _mostly_fits(version: Version) -> bool:
+    return 3 * sum(not each.explained for each in version.residuals) < len(version.residuals)

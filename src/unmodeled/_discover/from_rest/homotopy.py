@@ -33,6 +33,8 @@ _SILENT, _NEAR, _AMISS, _WITHIN_REACH = 1.1, 1.2, 1.5, 2.0
 and that a refit may mend."""
 _OF_A_TETHER = 0.5
 """What a tether adds to them, for each radian a row, by passing on the noise of its path."""
+_CONTACTS, _FACTORS, _CUT = ("geom.", "pair."), (0.25, 0.5, 2, 3, 4.5, 7), 0.9
+"""Such values are tried at these factors, and kept if they cut the error to this share."""
 _PROPOSED, _FITTED, _WORK_OF_A_SEARCH = 8, 2, 0.6
 _PROGRESS, _HOPELESS = 8.0, 30.0
 """In nats: the gain that earns another round, and by how much a proposal may trail the best."""
@@ -63,7 +65,7 @@ class Homotopy:
         """
         plain, values = self._plain, {n: v for n, v in like.kept.items() if n != RATE}
         if rate:
-            held = {n: v for n, v in values.items() if n.startswith(("geom.", "pair."))}
+            held = {n: v for n, v in values.items() if n.startswith(_CONTACTS)}
             fixed = {**({} if with_contacts else held), **self._setup.fixed}
             fixed[RATE] = rate / self._setup.data.interval
             plain = Run.of(replace(self._setup, fixed=fixed), self._program, values)
@@ -83,9 +85,22 @@ class Homotopy:
                 now = self._at(rate, now, with_contacts=True).refitted(self._rng, THOROUGH)
             self._consider(self._at(0, now).refitted(self._rng, THOROUGH))
 
+    def _calibrate(self) -> None:
+        """A contact's value may be several times off, which no slope shows."""
+        now = self.best
+        for name in (name for name in now.kept if name.startswith(_CONTACTS)):
+            if name not in now.setup.fixed:
+                tried = (now.kept | {name: factor * now.kept[name]} for factor in _FACTORS)
+                runs = filter(None, (now.begun(now.structure, values) for values in tried))
+                now = max([now, *runs], key=lambda each: each.lead(self.best))
+        if now.lead(self.best) > _HOPELESS and now.usual_error < _CUT * self.best.usual_error:
+            self._consider(now.refitted(self._rng, THOROUGH))
+
     def search(self) -> None:
+        if self.best.usual_error > _NEAR and not self.best.structure.laws:
+            self._calibrate()
         now, budget, stages = self.best, self.best.setup.budget, list[Run]()
-        for rate in _RATES if now.error > _NEAR else ():
+        for rate in _RATES if now.usual_error > _NEAR else ():
             now = self._at(rate, now)
             if now.error > _NEAR and now.fit.observer.program.parameters.keys() - {RATE}:
                 now = now.refitted(self._rng, QUICK)
@@ -94,10 +109,11 @@ class Homotopy:
             now = [now, *found][-1]
         freed = [self._at(0, each) for each in dict.fromkeys([now, *stages[::-1]])]
         others = sorted(freed[1:], key=lambda each: -each.lead(freed[0]))
-        self._consider(freed[0].refitted(self._rng, THOROUGH))
+        if stages or not self.fitted:
+            self._consider(freed[0].refitted(self._rng, THOROUGH))
         if others and others[0].lead(self.best) > -_HOPELESS:
             self._consider(others[0].refitted(self._rng, THOROUGH))
-        if self.best.error > _NEAR and not self.best.structure.laws:
+        if self.best.usual_error > _AMISS and not self.best.structure.laws:
             self.refit(from_afar=True)
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
         if not budget.exhausted:

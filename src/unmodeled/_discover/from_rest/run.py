@@ -49,13 +49,19 @@ class Run(Candidate):
         return self.setup.fixed.get(RATE, 0.0) * self.setup.data.interval
 
     @property
+    def usual_error(self) -> float:
+        """Of its positions, in units of their noise."""
+        placed = [channel.part in POSITION for channel in self.setup.data.measured]
+        return float(self.fit.misfit.scales[placed].max(initial=1))
+
+    @property
     def error(self) -> float:
-        """Of its positions, in units of their noise. A stretch that is far off counts too."""
+        """Likewise, but a stretch that is far off counts too."""
         misfit = self.fit.misfit
         placed = [channel.part in POSITION for channel in self.setup.data.measured]
         squares = uniform_filter1d(misfit.z[:, placed] ** 2, _ROWS_OF_A_STRETCH, axis=0)
         worst = min(np.sqrt(squares.max(initial=0)), _FAR_OFF)
-        return float(misfit.scales[placed].max(initial=max(1, _OF_THE_WORST * worst)))
+        return max(self.usual_error, _OF_THE_WORST * float(worst))
 
     def lead(self, other: Candidate) -> float:
         dearer = price_of(self.structure, self.setup) - price_of(other.structure, other.setup)

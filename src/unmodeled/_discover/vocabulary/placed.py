@@ -36,7 +36,9 @@ def extremes(survey: Survey) -> list[Expression]:
         each, word = f"for each in sim.bodies({literal(kind)})", identifier(kind)
         if all(scene.bodies(kind) for scene in survey.scenes):
             found.append(
-                Signal(f"np.max(np.stack([each.z {each}]), axis=0)", f"highest_{word}", "m", price=1)()
+                Signal(
+                    f"np.max(np.stack([each.z {each}]), axis=0)", f"highest_{word}", "m", price=1
+                )()
             )
             for site in survey.sites():
                 code = f"np.min(np.stack([distance(each, {site.names[0]}) {each}]), axis=0)"
@@ -155,7 +157,11 @@ def _neighbours(
                 f"np.min(np.stack([{code} {each}]), axis=0)", name, "m", "", (subject,), price=price
             )()
 
-        yield (apart := nearest(f"distance({it}, other)", f"distance({it}, nearest_{identifier(kind)})", 3))
+        yield (
+            apart := nearest(
+                f"distance({it}, other)", f"distance({it}, nearest_{identifier(kind)})", 3
+            )
+        )
         scene = next(s for s in survey.scenes if s.names and names[0] in s.names.bodies)
         sizes = [
             scene.box(body)[1].max() for body in (scene.bodies(names[0])[0], scene.bodies(kind)[0])

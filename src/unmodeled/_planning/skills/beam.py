@@ -64,6 +64,7 @@ class Beam:
         self._tail, self._whole = tail, whole
         self._saved: dict[Plan, _Saved] = {(): _Saved(belief.likeliest.state, 0, 0)}
         self._tried: set[Plan] = set()
+        self.work = 0.0
         self.nodes: list[Node] = []
         """The best first."""
 
@@ -127,7 +128,7 @@ class Beam:
             until_solved=not self._whole,
             keep=not self._whole,
         )
-        belief.charge(rollouts)
+        self.work += belief.charge(rollouts)
         ends, firsts = np.vstack([0 * rollouts.ends[:1], rollouts.ends]), []
         for i, (plan, rest, start) in enumerate(zip(plans, rests, starts, strict=True)):
             rows = ends[np.cumsum([0, *map(len, rest)]), i].tolist()

@@ -95,11 +95,13 @@ class BeliefState:
             self.charge(parts[-1], kinematic=kinematic)
         return parts[0] if len(parts) == 1 else _joined(parts, np.concatenate(places).argsort())
 
-    def charge(self, rollouts: Rollouts, *, kinematic: bool = True) -> None:
+    def charge(self, rollouts: Rollouts, *, kinematic: bool = True) -> float:
+        """Returns their work."""
         calls, rows = len(rollouts.ends) if self.level.cell else 1, int(rollouts.steps.sum())
         bodies = len(self.level.things) + bool(self.level.inputs and self.level.bare_scene)
-        each = _PER_ROW + _PER_ROW_AND_BODY * bodies * (1 if kinematic else _WITH_THE_ARM)
-        self.spend(_PER_CALL * calls + rows * each)
+        each = _PER_ROW + _PER_ROW_AND_BODY * bodies**1.4 * (1 if kinematic else _WITH_THE_ARM)
+        self.spend(work := _PER_CALL * calls + rows * each)
+        return work
 
     def some(self, count: int) -> Array:
         """So many draws at most, spread over all."""

@@ -18,7 +18,7 @@ from unmodeled._types import Array
 
 Coverage = Counter[tuple[str, str]]
 """The rows for which each fact about the state has held beside each fact about the inputs."""
-_FOR_STRAYING = 0.5
+_FOR_STRAYING, _LOST, _MOST_WORK = 0.5, 1e4, 2.5
 _ROUNDS, _CHILDREN, _FINALISTS, _DRAWS = 5, 80, 10, 8
 _STEPS_OF_A_TRIAL, _FOR_A_NAT, _SECONDS_TO_SEE = 0.06, 0.15, 2.5
 """What a trial costs beyond its own steps, as a share of the budget. What a nat is worth."""
@@ -102,7 +102,7 @@ def find_experiment(
     tail = (clipped(offer, [_SECONDS_TO_SEE]),) if offer else ()
     beam = Beam(belief, variation, judged, tail, whole=True)
     for _ in range(_ROUNDS):
-        beam.grow(_CHILDREN)
+        beam.grow(_CHILDREN if beam.work < _MOST_WORK else 0)
     nodes = beam.nodes[: _FINALISTS // 2] + beam.nodes[_FINALISTS // 2 :: 4]
     plans = [node.plan for node in nodes[:_FINALISTS]] or [*found][:1]
     trials = [(*calls_of(plan), *tail) for plan in plans]
@@ -119,7 +119,8 @@ def _information(belief: BeliefState, trials: Sequence[Sequence[Call]]) -> Array
     paths = belief.features.of(rollouts.channels, rollouts.values)[: len(belief.features.plain)]
     paths[belief.features.handled(rollouts.touched)[: len(paths)]] = np.nan
     paths = paths.reshape(-1, len(trials), len(draws))
-    spread = np.nan_to_num(paths - paths.mean(axis=2, keepdims=True)).transpose(1, 2, 0)
+    spread = np.nan_to_num(paths - paths.mean(axis=2, keepdims=True)).clip(-_LOST, _LOST)
+    spread = spread.transpose(1, 2, 0)
     variances = np.linalg.eigvalsh(spread @ spread.mT / len(draws)).clip(0)
     failed = np.reshape([bool(why) for why in rollouts.failures], (len(trials), -1)).mean(axis=1)
     return np.log1p(variances).sum(axis=1) / 2 * (1 - failed) - failed / _FOR_A_NAT

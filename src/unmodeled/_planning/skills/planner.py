@@ -29,6 +29,7 @@ class Effort:
     """Rounds of so many `children` go on until so many have gained nothing.
 
     That is `patience`, or `polish` once a plan succeeds. There are `refinements` after that.
+    No round begins once that `work` is spent.
     """
 
     children: int
@@ -36,9 +37,10 @@ class Effort:
     patience: int
     polish: int
     refinements: int
+    work: float
 
 
-SEARCH, REPAIR = Effort(160, 60, 12, 2, 3), Effort(96, 10, 3, 1, 1)
+SEARCH, REPAIR = Effort(160, 60, 12, 2, 3, 50.0), Effort(96, 10, 3, 1, 1, 8.0)
 
 
 class Planner:
@@ -91,7 +93,8 @@ class Planner:
             _log.debug(
                 "Round %d scores %.2f: %s", round_, score, beam.nodes and _told(beam.nodes[0])
             )
-            if idle >= (effort.polish if score > SUCCESS / 2 else effort.patience):
+            enough = effort.polish if score > SUCCESS / 2 else effort.patience
+            if idle >= enough or beam.work > effort.work:
                 break
         shortest = None
         while beam.nodes and beam.nodes[0] is not shortest:
@@ -105,7 +108,7 @@ class Planner:
         plans = [plan for plan in plans if not self._has_failed(plan)]
         scores, chances = self._over_draws(plans, _DRAWS_TO_CHOOSE)
         plan = plans[at := int(scores.argmax())]
-        if chances[at] < _SURE:
+        if chances[at] < _SURE and (chances[at] or beam.work < effort.work / 2):
             rivals = [plan, self._refined(plan, effort.refinements)]
             plan = rivals[int(self._over_draws(rivals, _DRAWS_TO_CHOOSE)[0].argmax())]
         return (*calls_of(plan), *self._tail)
