@@ -21,8 +21,8 @@ import mujoco
 import numpy as np
 
 import unmodeled
-from unmodeled._estimate.episode import Episode
-from unmodeled._estimate.starts import start_prior
+from unmodeled._estimate.episodes.episode import Episode
+from unmodeled._estimate.episodes.starts import start_prior
 from unmodeled._logs.write import csv_text
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import rollout

@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from unmodeled._api.bench.results import Bench, Cell
+from unmodeled._api.bench.results import Bench, Tally
 
 WORLDS = ("domino", "bridge", "balloons", "boil", "fan")
 PAPER_SOLVED = {
@@ -22,7 +22,7 @@ PAPER_SOLVED = {
 }
 PAPER_STEPS = {"empiric": (345, 3795, 847, 1331, 2475), "oracle": (308, 3205, 726, 765, 2694)}
 
-Cells = dict[tuple[str, str], Cell]
+Cells = dict[tuple[str, str], Tally]
 
 
 def tables(folder: Path) -> list[str]:

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unmodeled._api.bench.campaign import bench
     from unmodeled._api.bench.results import Bench
-    from unmodeled._api.effects import Effects
-    from unmodeled._api.first_experiment import first_experiment
-    from unmodeled._api.inspection import Inspection, inspect
-    from unmodeled._api.lab import Lab
-    from unmodeled._api.learning import learn
+    from unmodeled._api.hardware.lab import Lab
+    from unmodeled._api.learn.learning import learn
+    from unmodeled._api.logs.inspection import Inspection, inspect
+    from unmodeled._api.logs.parameters import parameters
     from unmodeled._api.model import Model, load
-    from unmodeled._api.parameters import parameters
-    from unmodeled._api.planning import Plan
-    from unmodeled._api.prediction import Prediction
-    from unmodeled._api.run import run
-    from unmodeled._api.run_result import Run
-    from unmodeled._api.suggestion import Suggestion
-    from unmodeled._api.tracker import Tracker
-    from unmodeled._discover.part import Part
+    from unmodeled._api.plan.first_experiment import first_experiment
+    from unmodeled._api.plan.planning import Plan
+    from unmodeled._api.plan.suggestion import Suggestion
+    from unmodeled._api.predict.effects import Effects
+    from unmodeled._api.predict.prediction import Prediction
+    from unmodeled._api.predict.tracker import Tracker
+    from unmodeled._api.runs.result import Run
+    from unmodeled._api.runs.run import run
+    from unmodeled._discover.grammar.part import Part
     from unmodeled._errors import InputError
     from unmodeled._physics.mechanism import Delay, Hidden, Mechanism, Param
 
@@ -53,20 +53,20 @@ __all__ = [
 _HOMES = {
     "_api.bench.campaign": ("bench",),
     "_api.bench.results": ("Bench",),
-    "_api.effects": ("Effects",),
-    "_api.inspection": ("Inspection", "inspect"),
-    "_api.lab": ("Lab",),
-    "_api.learning": ("learn",),
+    "_api.predict.effects": ("Effects",),
+    "_api.logs.inspection": ("Inspection", "inspect"),
+    "_api.hardware.lab": ("Lab",),
+    "_api.learn.learning": ("learn",),
     "_api.model": ("Model", "load"),
-    "_api.first_experiment": ("first_experiment",),
-    "_api.parameters": ("parameters",),
-    "_api.planning": ("Plan",),
-    "_api.prediction": ("Prediction",),
-    "_api.run": ("run",),
-    "_api.run_result": ("Run",),
-    "_api.suggestion": ("Suggestion",),
-    "_api.tracker": ("Tracker",),
-    "_discover.part": ("Part",),
+    "_api.plan.first_experiment": ("first_experiment",),
+    "_api.logs.parameters": ("parameters",),
+    "_api.plan.planning": ("Plan",),
+    "_api.predict.prediction": ("Prediction",),
+    "_api.runs.run": ("run",),
+    "_api.runs.result": ("Run",),
+    "_api.plan.suggestion": ("Suggestion",),
+    "_api.predict.tracker": ("Tracker",),
+    "_discover.grammar.part": ("Part",),
     "_errors": ("InputError",),
     "_physics.mechanism": ("Delay", "Hidden", "Mechanism", "Param"),
 }

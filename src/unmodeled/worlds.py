@@ -20,9 +20,9 @@ from unmodeled._task.goal import Cause, Goal
 from unmodeled._task.level import Level, Outline, Step, pose_noise
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._task.simulated import Task
-from unmodeled._task.world import World as _World
 from unmodeled._types import Array
 from unmodeled._worlds.blueprint import Blueprint, certified, constants, roll_out, varied
+from unmodeled._worlds.registry import make_world
 from unmodeled._worlds.tabletop import BASE, FACING, nudged, placed, resting, tabletop
 
 __all__ = [
@@ -72,10 +72,3 @@ __all__ = [
 def physics(source: str = "") -> _Program:
     """A world's hidden physics, from the text of a model file."""
     return _Program.from_source(source, "the text given to physics()")
-
-
-def make_world(name: str, seed: int = 0) -> _World:
-    """A built-in world, ready to play."""
-    from unmodeled._worlds import registry  # Its worlds are written with this module.
-
-    return registry.make_world(name, seed)

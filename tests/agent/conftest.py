@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._estimate.belief import Belief, Hypothesis
+from unmodeled._estimate.posterior.belief import Belief, Hypothesis
 from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._worlds.registry import blueprint, make_world
 from unmodeled.worlds import Argument, Goal, Level, Task, Within, physics

@@ -6,7 +6,7 @@ import pytest
 
 import unmodeled
 from benchmarks.mystery.folder import write_table
-from unmodeled._api.starters import KINDS, write_starter
+from unmodeled._api.logs.starter_scenes import KINDS, write_starter
 
 SCENE = """<mujoco><worldbody><geom type="plane" size="1 1 1"/>
 <body name="puck" pos="0.2 0 0.01"><freejoint/><geom type="box" size=".03 .03 .01"/></body>

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from unmodeled._api.transfer import transferred
-from unmodeled._estimate.belief import Belief, Hypothesis
+from unmodeled._api.predict.transfer import transferred
+from unmodeled._estimate.posterior.belief import Belief, Hypothesis
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.system import Stepping

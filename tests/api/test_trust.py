@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import unmodeled
-from unmodeled._contain import walls
+from unmodeled._contain import rules
 
-confinable = pytest.mark.skipif(not walls.complete(), reason="this system cannot confine code")
+confinable = pytest.mark.skipif(not rules.complete(), reason="this system cannot confine code")
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def error(folder, tank, **options):
 
 
 def test_the_graph_serves_where_nothing_can_be_confined(folder, tank, monkeypatch):
-    monkeypatch.setattr(walls, "complete", lambda: False)
+    monkeypatch.setattr(rules, "complete", lambda: False)
     assert error(folder, tank) < 0.03
 
 
@@ -55,7 +55,7 @@ def test_code_that_cannot_be_traced_runs_confined_to_the_same_numbers(folder, ta
 
 
 def test_with_no_confinement_changed_code_waits_for_trust(folder, tank, monkeypatch):
-    monkeypatch.setattr(walls, "complete", lambda: False)
+    monkeypatch.setattr(rules, "complete", lambda: False)
     mark = leaving_a_mark(folder)
     with pytest.raises(unmodeled.InputError, match="--trust"):
         error(folder, tank)
@@ -64,7 +64,7 @@ def test_with_no_confinement_changed_code_waits_for_trust(folder, tank, monkeypa
 
 
 def test_ones_own_file_and_the_folder_made_of_it_need_no_step(tank, tmp_path, monkeypatch):
-    monkeypatch.setattr(walls, "complete", lambda: False)
+    monkeypatch.setattr(rules, "complete", lambda: False)
     own = tmp_path / "own.py"
     own.write_text((tank / "tank.py").read_text().replace("level.value", "level.value.T"))
     reading = {"inputs": ["pump", "valve"], "units": {"time": "ms"}}

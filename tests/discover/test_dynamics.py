@@ -6,11 +6,11 @@ from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 import unmodeled
-from unmodeled._discover.flexible import Trials
+from unmodeled._discover.empirical.flexible import Trials
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.data import Data
-from unmodeled._estimate.episode import Episode
-from unmodeled._estimate.setup import Setup
+from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.episode import Episode
+from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene

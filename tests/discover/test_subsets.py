@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unmodeled._discover.subsets import Quadratic
+from unmodeled._discover.scoring.subsets import Quadratic
 
 
 def problem(columns, y, low=-np.inf):

@@ -8,8 +8,8 @@ import pytest
 from unmodeled._discover.learn import learn
 from unmodeled._discover.method import Method
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.data import Data
-from unmodeled._estimate.episode import Episode
+from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene

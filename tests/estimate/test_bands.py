@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.forecast import forecast, middle_orientation
+from unmodeled._estimate.forecasting.forecast import forecast, middle_orientation
 from unmodeled._physics import rotations
 
 NOISE = 0.05

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from unmodeled._estimate import noise
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.disturbance import odd_one_out
-from unmodeled._estimate.outliers import outliers
-from unmodeled._estimate.setup import Setup
+from unmodeled._estimate.episodes.outliers import outliers
+from unmodeled._estimate.filtering import noise
+from unmodeled._estimate.fitting.disturbance import odd_one_out
+from unmodeled._estimate.fitting.setup import Setup
 
 NOISE = 0.05
 

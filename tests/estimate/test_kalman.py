@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
-from unmodeled._estimate import kalman
+from unmodeled._estimate.filtering import kalman
 
 ROWS, STATES, CHANNELS = 9, 3, 2
 

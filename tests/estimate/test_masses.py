@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import unmodeled
-from unmodeled._report.words import parameter_row
+from unmodeled._report.formatting import parameter_row
 
 SCENE = """<mujoco><option timestep="0.01" gravity="0 0 0"/><worldbody><body name="box">
 <joint type="slide" axis="1 0 0"/><geom size="0.05" mass="0.1" contype="0" conaffinity="0"/>

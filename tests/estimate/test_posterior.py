@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from unmodeled._estimate import posterior
-from unmodeled._estimate.conclude import Settled, conclude
+from unmodeled._estimate.posterior import sampling
+from unmodeled._estimate.posterior.conclude import Settled, conclude
 
 NOISE = 0.05
 
@@ -118,7 +118,7 @@ def test_dear_simulations_give_fewer_draws(bench, rng):
     u = bench.steps(rng)
     program = bench.program("report((self.a + self.b) * u)", a="1, low=0", b="1")
     fit = bench.learn(program, (u, 0, 2 * u + rng.normal(0, NOISE, 200))).fit
-    assert len(posterior.sample(fit, rng, work=0).points) == 32
+    assert len(sampling.sample(fit, rng, work=0).points) == 32
 
 
 def test_rivals_share_the_draws_by_their_odds(bench, rng):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.setup import Setup
+from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.system import Stepping
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from unmodeled._estimate.episode import Episode
-from unmodeled._estimate.starts import start_prior
+from unmodeled._estimate.episodes.episode import Episode
+from unmodeled._estimate.episodes.starts import start_prior
 from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.scene import Scene
 

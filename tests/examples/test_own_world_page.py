@@ -8,7 +8,7 @@ import pytest
 
 import unmodeled
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._api.run_names import find_world
+from unmodeled._api.runs.names import find_world
 from unmodeled.worlds import Call
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "own-world.md"

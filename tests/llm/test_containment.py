@@ -8,12 +8,12 @@ import textwrap
 
 import pytest
 
-from unmodeled._api import play
-from unmodeled._api.saved_play import Terms
-from unmodeled._contain import walls
+from unmodeled._api.tool_use import play
+from unmodeled._api.tool_use.saved_play import Terms
+from unmodeled._contain import rules
 from unmodeled._worlds.builtin import pusher
 
-pytestmark = pytest.mark.skipif(not walls.complete(), reason="this system has no Landlock")
+pytestmark = pytest.mark.skipif(not rules.complete(), reason="this system has no Landlock")
 SLOW = """from unmodeled import Mechanism
 
 

@@ -9,8 +9,8 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from unmodeled._api.play import Play
-from unmodeled._api.saved_play import Terms
+from unmodeled._api.tool_use.play import Play
+from unmodeled._api.tool_use.saved_play import Terms
 from unmodeled._tools import catalogue
 from unmodeled._worlds.builtin.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unmodeled._errors import InputError
-from unmodeled._planning.goal import parse_condition
+from unmodeled._planning.goals.goal import parse_condition
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 

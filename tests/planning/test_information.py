@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 from unmodeled._estimate.draws import normals
-from unmodeled._planning.information import nats_about, nats_about_each, nats_about_rivals, whitened
+from unmodeled._planning.experiments.information import (
+    nats_about,
+    nats_about_each,
+    nats_about_rivals,
+    whitened,
+)
 
 DRAWS = normals(64, 3, np.random.default_rng(0))
 SLOPES = np.array([[3.0, 0, 0, 1], [0, 2, 0, 1], [0, 0, 0, 0]])

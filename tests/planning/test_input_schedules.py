@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from unmodeled._logs.log import Channel
-from unmodeled._planning.evolve import evolve
-from unmodeled._planning.levers import Lever
-from unmodeled._planning.schedules import Schedules
+from unmodeled._planning.inputs.control_inputs import ControlInput
+from unmodeled._planning.inputs.evolve import evolve
+from unmodeled._planning.inputs.schedules import Schedules
 
 
 def test_ranges_rates_and_switches_hold_for_any_genes():
     levers = [
-        Lever(Channel("slow", "input"), 0.7, -1, 1, rate=0.5, interval=0.1),
-        Lever(Channel("switch", "input"), 2, 2, 5, rate=30, interval=0.1, switch=True),
-        Lever(Channel("once", "input"), 0, 0, 1, rate=0, interval=0.1),
+        ControlInput(Channel("slow", "input"), 0.7, -1, 1, rate=0.5, interval=0.1),
+        ControlInput(Channel("switch", "input"), 2, 2, 5, rate=30, interval=0.1, switch=True),
+        ControlInput(Channel("once", "input"), 0, 0, 1, rate=0, interval=0.1),
     ]
     space, rng = Schedules(levers, 3.0), np.random.default_rng(0)
     corners = rng.integers(2, size=(50, space.size)).astype(float)
@@ -40,8 +40,8 @@ def test_evolution_finds_a_narrow_peak_beside_a_broad_one():
 
 def test_ticked_rows_fall_on_the_logs_clock():
     levers = [
-        Lever(Channel("slow", "input"), 0.7, -1, 1, rate=5, interval=0.04),
-        Lever(Channel("switch", "input"), 0, 0, 1, rate=10, interval=0.04, switch=True),
+        ControlInput(Channel("slow", "input"), 0.7, -1, 1, rate=5, interval=0.04),
+        ControlInput(Channel("switch", "input"), 0, 0, 1, rate=10, interval=0.04, switch=True),
     ]
     space = Schedules(levers, 3.0, ticked=True)
     for genes in space.seeds(100, np.random.default_rng(0)):

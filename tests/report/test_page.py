@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 import unmodeled
-from unmodeled._estimate.belief import Estimate
-from unmodeled._estimate.diagnose import Unexplained
+from unmodeled._estimate.posterior.belief import Estimate
+from unmodeled._estimate.posterior.diagnose import Unexplained
 from unmodeled._report.findings import Findings
-from unmodeled._report.words import headline, parameter_row
+from unmodeled._report.formatting import headline, parameter_row
 
 
 def test_the_page_is_offline_bounded_and_escapes_the_users_text(tmp_path):

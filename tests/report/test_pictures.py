@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 import unmodeled
 from unmodeled._cli.main import app
 from unmodeled._logs.log import Channel
-from unmodeled._planning.aim import Aim
-from unmodeled._planning.futures import Course
-from unmodeled._planning.goal import parse_condition
+from unmodeled._planning.chance.aim import Aim
+from unmodeled._planning.chance.ensemble import Course
+from unmodeled._planning.goals.goal import parse_condition
 from unmodeled._report.camera import Camera
 from unmodeled._report.meshes import triangles
 from unmodeled._report.result_plots import inputs_figure

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from unmodeled import InputError
-from unmodeled._estimate.episode import Episode
-from unmodeled._estimate.starts import first_actuation
+from unmodeled._estimate.episodes.episode import Episode
+from unmodeled._estimate.episodes.starts import first_actuation
 from unmodeled._logs.log import Log
 from unmodeled._logs.roles import resolve
 from unmodeled._physics.engine_parameters import engine_parameters

@@ -15,13 +15,13 @@ from unmodeled._simulate.check import check_program
 from unmodeled._task.rollouts import roll_out
 from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._worlds.builtin import balloons, boil, bridge, domino, fan
-from unmodeled._worlds.registry import BENCHMARK, WORLDS
+from unmodeled._worlds.registry import BENCHMARK, WORLDS, blueprint
 
-NAMES = [world.name for world in BENCHMARK]
+NAMES = BENCHMARK
 
 
 def last(name):
-    return WORLDS[name].tasks(0)[-1]
+    return blueprint(name).tasks(0)[-1]
 
 
 def played(task, plans, *, kinematic=True, **cell):
@@ -41,7 +41,7 @@ def moved(thing, region, *at):
 def test_a_real_episode_solves_the_test_level_and_the_base_scene_would_not(name):
     task = last(name)
     check_program(task.level.system(task.program))
-    world = SimulatedWorld([task], WORLDS[name].budget, 0)
+    world = SimulatedWorld([task], blueprint(name).budget, 0)
     assert task.level.test and not world.observe().solved
     for call in task.solution:
         truth = world._stage.robot.poses[..., 0].T
@@ -54,7 +54,7 @@ def test_a_real_episode_solves_the_test_level_and_the_base_scene_would_not(name)
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_level_gives_no_hidden_value_away(name):
-    for task in WORLDS[name].tasks(0):
+    for task in blueprint(name).tasks(0):
         told = repr(task.level) + task.level.scene
         assert task.values
         assert not [value for value in task.values.values() if f"{value:.7g}"[:-1] in told]
@@ -96,7 +96,7 @@ def test_bridge_needs_glue_and_does_not_count_while_it_is_held_up():
 
 
 def test_glue_wets_in_three_steps_and_cures_in_25_with_one_face_wet():
-    task = replace(WORLDS["bridge"].tasks(0)[0], values=bridge.CONSTANTS)
+    task = replace(blueprint("bridge").tasks(0)[0], values=bridge.CONSTANTS)
     run = played(task, [[*task.solution[:6], wait(3.0)]])
     glue, gap = run["span1.glue_end_b"][:, 0], run["span2.x"][:, 0] - run["span1.x"][:, 0]
     assert list(dict.fromkeys(glue.round(6).tolist())) == [0, 0.2, 0.4, 1]
@@ -122,7 +122,7 @@ def test_a_box_or_a_ball_that_the_arm_has_touched_does_not_count():
     for name, thing in (("balloons", last("balloons").level.cell.names[0]), ("fan", "ball")):
         with pytest.raises(InputError, match="pick"):
             SimulatedWorld([last(name)], 100, 0).act(Call("pick", (thing,)))
-    task = WORLDS["fan"].tasks(0)[0]
+    task = blueprint("fan").tasks(0)[0]
     x, y, _ = task.level.goal.reach[0].target
     start = replace(task.start, qpos=task.start.qpos.copy())
     start.qpos[0, :2] = x, y
@@ -135,7 +135,7 @@ def test_a_box_or_a_ball_that_the_arm_has_touched_does_not_count():
 
 
 def test_boil_fails_on_a_spill_a_lit_burner_or_an_empty_jug():
-    task = WORLDS["boil"].tasks(0)[0]
+    task = blueprint("boil").tasks(0)[0]
     fill, heat, tap = task.solution[:5], task.solution[5:], Call("press", ("faucet",))
     plans = [
         task.solution,
@@ -184,7 +184,7 @@ def test_an_environment_rewards_a_solution_and_names_a_wrong_level():
 
 
 def test_the_briefest_push_counts_as_a_touch():
-    task, rng = WORLDS["domino"].tasks(0)[0], np.random.default_rng(0)
+    task, rng = blueprint("domino").tasks(0)[0], np.random.default_rng(0)
     pushes = [[Call("push", ("green",), (0.0, far))] for far in rng.uniform(0.035, 0.06, 48)]
     run = roll_out(task.level, task.program, task.values, pushes, start=task.start)
     assert (run.final("green.z") < 0.07).all() and run.touched[0].any(axis=0).all()

@@ -12,7 +12,7 @@ from unmodeled._planning.skills.landmarks import Landmarks, Mark
 from unmodeled._planning.skills.samplers import clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait
 from unmodeled._robot.calls import Call, offer_for
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.level import Level
 
 _FRESH, _PARENTS, _TELLING, _MOST_DRAWS, _TRIES_IN_A_TEST = 0.25, 3, 0.04, 20, 30
@@ -23,7 +23,7 @@ _CARRIED = 0.3
 class _Trial(NamedTuple):
     score: float
     plan: Plan
-    episode: Episode
+    episode: Recording
 
 
 def direct(tools: Toolbox) -> None:

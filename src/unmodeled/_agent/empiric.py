@@ -1,7 +1,7 @@
 """The built-in agent: experiment, learn, plan, act and revise, with the toolbox alone."""
 
 from unmodeled._agent.execution import LIKELY, Executor
-from unmodeled._agent.results import Suggestion
+from unmodeled._agent.results import SuggestedTrial
 from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
@@ -85,11 +85,11 @@ class _Level:
         self._used = False
         self._executor.look()
 
-    def _suggestion(self) -> Suggestion:
+    def _suggestion(self) -> SuggestedTrial:
         self._begin()
         return self._tools.suggest()
 
-    def _experiment(self, trial: Suggestion) -> None:
+    def _experiment(self, trial: SuggestedTrial) -> None:
         self._used = True
         self._executor.experiment(trial.calls, trial.reason)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from unmodeled._agent.results import Rehearsed
+from unmodeled._agent.results import PlanEvaluation
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._estimate.rest import steady_rows
+from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.samplers import WAIT
 from unmodeled._robot.calls import Call
@@ -102,14 +102,16 @@ class Executor:
         if all(abs(ends[name][1] - now[name]) < 5 * features.noise(name) for name in ends):
             self.act(calls, "to see just where things are")
 
-    def best_plan(self) -> Rehearsed:
+    def best_plan(self) -> PlanEvaluation:
         """A test has no second try, so a poor plan for one is sought again."""
         plans = [self._tools.plan()]
         if self._level.test and plans[0].share < SURE and self._tools.limit.used < _OF_THE_TIME:
             plans.append(self._tools.plan())
         return max(plans, key=lambda plan: (plan.share, plan.margin))
 
-    def attempt(self, plan: Rehearsed, on_a_surprise: Callable[[], None] = lambda: None) -> None:
+    def attempt(
+        self, plan: PlanEvaluation, on_a_surprise: Callable[[], None] = lambda: None
+    ) -> None:
         """Until the goal is reached, or the plan has ended or is past repair."""
         tools, first, calls = self._tools, plan.calls, plan.calls
         overdue = tools.progress().steps + _OVERRUN * plan.steps + 10 * _RAW_STEPS_AT_A_TIME

@@ -10,13 +10,13 @@ import numpy as np
 
 from unmodeled._agent.forecasts import PoseForecast, PredictedSuccess
 from unmodeled._agent.measurements import as_logged, smoothed, tracks_of
-from unmodeled._estimate import episode as logged
-from unmodeled._estimate.data import Data
+from unmodeled._estimate.episodes import episode as logged
+from unmodeled._estimate.episodes.data import Data
 from unmodeled._planning.skills.experiments import Coverage, covered
 from unmodeled._planning.skills.facts import Facts
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.progress import Ranges
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
@@ -29,24 +29,24 @@ class Experience:
     """`aside` names the logs that are no longer learned from."""
 
     def __init__(self) -> None:
-        self.episodes: dict[str, Episode] = {}
+        self.episodes: dict[str, Recording] = {}
         self.aside: set[str] = set()
         self.forecasts: list[PoseForecast] = []
         self.predictions: list[PredictedSuccess] = []
         self._cuts: dict[str, set[int]] = {}
 
-    def keep(self, episode: Episode) -> None:
+    def keep(self, episode: Recording) -> None:
         """Add an episode, or a later view of one."""
         self.episodes[episode.log.name] = episode
 
-    def isolate(self, episode: Episode, row: int) -> tuple[str, ...]:
+    def isolate(self, episode: Recording, row: int) -> tuple[str, ...]:
         """Make the rows from this one to the last a log of their own."""
         self._cuts.setdefault(episode.log.name, set()).update((row - 1, episode.last.row))
         self.keep(episode)
         pieces = (piece.log for piece in self._pieces(episode))
         return tuple(log.name for log in pieces if log.time[-1] >= episode.log.time[row])
 
-    def _pieces(self, episode: Episode) -> Iterator[logged.Episode]:
+    def _pieces(self, episode: Recording) -> Iterator[logged.Episode]:
         """The row at a cut ends one piece and begins the next."""
         whole, cuts = as_logged(episode), self._cuts.get(episode.log.name, set())
         for first, last in pairwise(sorted({0, *cuts, episode.last.row})):
@@ -105,7 +105,7 @@ class Experience:
                     found.append(place)
         return found
 
-    def tested(self, now: Episode) -> Ranges:
+    def tested(self, now: Recording) -> Ranges:
         """What objects of each kind have been seen to span, and what this level must span."""
         level, seen = now.level, dict[str, list[float]]()
         for episode in {**self.episodes, now.log.name: now}.values():
@@ -143,22 +143,22 @@ class Experience:
             for name in Features(episode.level).plain
         }
 
-    def _of(self, level: str) -> list[Episode]:
+    def _of(self, level: str) -> list[Recording]:
         return [episode for episode in self.episodes.values() if episode.level.name == level]
 
 
-def _facts(episode: Episode) -> Facts:
+def _facts(episode: Recording) -> Facts:
     return Facts(episode.level, {name: own[0] for name, own in smoothed(episode).items()})
 
 
 @lru_cache(maxsize=64)
-def _covered(episode: Episode) -> Coverage:
+def _covered(episode: Recording) -> Coverage:
     values = {name: own[:, None] for name, own in smoothed(episode).items()}
     return covered(_facts(episode), values, episode.touched.T[..., None])
 
 
 @lru_cache(maxsize=64)
-def _changes(episode: Episode) -> list[complex]:
+def _changes(episode: Recording) -> list[complex]:
     columns, features, found = smoothed(episode), Features(episode.level), set[complex]()
     for name, track in tracks_of(episode).items():
         changing = np.isin(np.arange(len(track.held)) + _ROWS_OF_A_CHANGE // 2, track.changes)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
 
@@ -30,7 +30,7 @@ class PoseForecast:
     poses: Mapping[str, Array]
 
 
-def foreseen(forecast: Rollouts, episode: Episode, first: int) -> PoseForecast:
+def foreseen(forecast: Rollouts, episode: Recording, first: int) -> PoseForecast:
     """For calls made from row `first` on. Each is matched with its forecast from its own start."""
     starts = [e.row for e in episode.events if e.kind == "start" and e.row >= first]
     draws = np.arange(min(DRAWS, len(forecast.steps)))

@@ -6,13 +6,13 @@ from functools import lru_cache
 import numpy as np
 from scipy.ndimage import median_filter
 
-from unmodeled._estimate import episode as logged
-from unmodeled._estimate.rest import steady_rows
-from unmodeled._estimate.tracks import HELD, Track, runs, tracks
+from unmodeled._estimate.episodes import episode as logged
+from unmodeled._estimate.episodes.rest import steady_rows
+from unmodeled._estimate.episodes.tracks import HELD, Track, runs, tracks
 from unmodeled._logs.log import EULER, POSITION, Channel, Log
 from unmodeled._physics import rotations
 from unmodeled._robot import arm, kinematics
-from unmodeled._task.experience import Episode, mean_pose, poses_of
+from unmodeled._task.experience import Recording, mean_pose, poses_of
 from unmodeled._task.features import Features
 from unmodeled._types import Array
 
@@ -31,7 +31,7 @@ class MeasuredPose:
 
 
 @lru_cache(maxsize=64)
-def as_logged(episode: Episode) -> logged.Episode:
+def as_logged(episode: Recording) -> logged.Episode:
     """In the scene without the arm. It says what the arm holds, and where its fingertips are."""
     level, columns = episode.level, episode.columns
     channels = level.bare_channels
@@ -55,7 +55,7 @@ def as_logged(episode: Episode) -> logged.Episode:
 
 
 def _held(
-    episode: Episode, name: str, touched: Array, hand: Array, columns: dict[str, Array]
+    episode: Recording, name: str, touched: Array, hand: Array, columns: dict[str, Array]
 ) -> Array:
     """A mask of the rows. The arm's joints are exact, so in those it gives a better pose."""
     grasped, poses = np.zeros(len(touched), bool), poses_of(name, columns)
@@ -81,12 +81,12 @@ def _held(
 
 
 @lru_cache(maxsize=64)
-def tracks_of(episode: Episode) -> dict[str, Track]:
+def tracks_of(episode: Recording) -> dict[str, Track]:
     log, features = as_logged(episode), Features(episode.level)
     return tracks(log, {channel.key: features.noise(channel.name) for channel in log.channels})
 
 
-def measured_poses(episode: Episode) -> dict[str, MeasuredPose]:
+def measured_poses(episode: Recording) -> dict[str, MeasuredPose]:
     """A thing at rest is the mean of all the rows since it last moved or was touched."""
     features, found = Features(episode.level), {}
     for name, track in tracks_of(episode).items():
@@ -99,7 +99,7 @@ def measured_poses(episode: Episode) -> dict[str, MeasuredPose]:
     return found
 
 
-def present_readings(episode: Episode) -> dict[str, tuple[float, float]]:
+def present_readings(episode: Recording) -> dict[str, tuple[float, float]]:
     """Each reading's value and its standard deviation."""
     features, found = Features(episode.level), {}
     for channel, values in zip(episode.log.channels, episode.log.values.T, strict=True):
@@ -111,7 +111,7 @@ def present_readings(episode: Episode) -> dict[str, tuple[float, float]]:
 
 
 @lru_cache(maxsize=64)
-def smoothed(episode: Episode) -> dict[str, Array]:
+def smoothed(episode: Recording) -> dict[str, Array]:
     """Each channel of the level without the arm, with things on their tracks."""
     columns = {
         channel.name: episode.columns[channel.name] for channel in episode.level.bare_channels

@@ -8,17 +8,17 @@ from scipy.ndimage import median_filter, uniform_filter1d
 
 from unmodeled._agent.ablation import Ablation
 from unmodeled._agent.results import Residual, Version
+from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.learn import learn
 from unmodeled._discover.method import Method
-from unmodeled._discover.structure import Structure
 from unmodeled._errors import InputError
-from unmodeled._estimate.belief import Belief, Estimate, Hypothesis
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.data import Data
-from unmodeled._estimate.diagnose import Residuals
-from unmodeled._estimate.problem import Fit
-from unmodeled._estimate.shooting import horizons, shot
-from unmodeled._estimate.tracks import held_bodies
+from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.tracks import held_bodies
+from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._estimate.fitting.shooting import horizons, shot
+from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis
+from unmodeled._estimate.posterior.diagnose import Residuals
 from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
 from unmodeled._robot.cell import STEP

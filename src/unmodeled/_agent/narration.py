@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from unmodeled._agent.monitor import Change, Surprise
-from unmodeled._agent.results import Rehearsed, Version
-from unmodeled._estimate.belief import Estimate
+from unmodeled._agent.results import PlanEvaluation, Version
+from unmodeled._estimate.posterior.belief import Estimate
 
 
 def action(what: str, reason: str) -> str:
@@ -31,14 +31,14 @@ def surprise(surprise: Surprise) -> str:
     return f"At step {surprise.step}, {surprise.channel} was {where}."
 
 
-def plan(plan: Rehearsed) -> str:
+def plan(plan: PlanEvaluation) -> str:
     steps = "1 step" if plan.steps == 1 else f"{plan.steps} steps"
     if plan.share > plan.chance:
         return f"The best plan takes {steps}. {unclaimed(plan)}"
     return f"The best plan takes {steps}, with a chance of {plan.chance:.0%}."
 
 
-def unclaimed(plan: Rehearsed) -> str:
+def unclaimed(plan: PlanEvaluation) -> str:
     return (
         f"It succeeds in {plan.share:.0%} of the draws, but the model does not explain its logs, "
         "so no chance is claimed."

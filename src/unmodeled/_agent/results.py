@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from unmodeled._agent.monitor import Change, Surprise
-from unmodeled._estimate.belief import Estimate
+from unmodeled._estimate.posterior.belief import Estimate
 from unmodeled._robot.calls import Call
 
 # In units of noise. Impacts leave about twice the noise even under the true law, and up to the
@@ -26,7 +26,7 @@ class Acted:
 
 
 @dataclass(frozen=True)
-class Rehearsed:
+class PlanEvaluation:
     """A plan in fresh draws: its chance of success, its median steps, and how it may fail.
 
     `ends` has the 5%, 50% and 95% points of each position and reading when it is over. `share`
@@ -44,7 +44,7 @@ class Rehearsed:
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class SuggestedTrial:
     """A trial, why it was chosen, and the nats that it should give about the parameters.
 
     `novelty` is the weight of the situations that it would be the first to cover.

@@ -9,7 +9,7 @@ from unmodeled._agent.toolbox import Toolbox
 from unmodeled._logs.log import Log
 from unmodeled._robot.calls import Call
 from unmodeled._robot.cell import Thing
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.level import RAW, Level
 
 _SKILLS = ("press", "wait", RAW)
@@ -31,18 +31,18 @@ def stripped(level: Level) -> Level:
 
 
 @lru_cache(maxsize=64)
-def _stripped_episode(episode: Episode) -> Episode:
+def _stripped_episode(episode: Recording) -> Recording:
     level, log = stripped(episode.level), episode.log
     bare = Log(log.name, log.time, level.bare_channels, log.columns(episode.level.bare_channels))
     hand = episode.last.hand and replace(episode.last.hand, held="")
     last = replace(episode.last, touched=(), hand=hand)
-    return Episode(level, bare, episode.events, episode.touched[:, :0], last)
+    return Recording(level, bare, episode.events, episode.touched[:, :0], last)
 
 
 class ScenelessToolbox(Toolbox):
     """A model speaks of things by name, so levels with other things have models of their own."""
 
-    def modelled(self, episode: Episode) -> Episode:
+    def modelled(self, episode: Recording) -> Recording:
         return _stripped_episode(episode)
 
     @property

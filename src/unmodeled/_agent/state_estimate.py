@@ -7,13 +7,13 @@ import numpy as np
 
 from unmodeled._agent.measurements import as_logged, measured_poses, present_readings, tracks_of
 from unmodeled._discover.in_parts import SUBSTEPS
-from unmodeled._estimate import episode as logged
-from unmodeled._estimate.belief import Belief, Hypothesis
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.data import Data
-from unmodeled._estimate.holds import driven, mobile_kinds, segments
-from unmodeled._estimate.locate import locate
-from unmodeled._estimate.smoother import Noise
+from unmodeled._estimate.episodes import episode as logged
+from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.holds import driven, mobile_kinds, segments
+from unmodeled._estimate.filtering.smoother import Noise
+from unmodeled._estimate.filtering.state_estimation import locate
+from unmodeled._estimate.posterior.belief import Belief, Hypothesis
 from unmodeled._physics import rotations
 from unmodeled._physics.engine_parameters import engine_parameters, fitted_value
 from unmodeled._physics.scene import Scene
@@ -24,7 +24,7 @@ from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._simulate.system import Stepping, System
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
 from unmodeled._task.rollouts import first_state
 from unmodeled._types import Array
@@ -37,7 +37,7 @@ _AS_MEASURED = 4.0
 
 
 def belief_state(
-    episode: Episode,
+    episode: Recording,
     belief: Belief,
     count: int,
     rng: np.random.Generator,
@@ -69,7 +69,7 @@ def belief_state(
 
 
 def _untested(
-    episode: Episode,
+    episode: Recording,
     values: Mapping[str, Array],
     moved: Collection[str],
     rng: np.random.Generator,
@@ -93,7 +93,7 @@ def _untested(
 
 
 def _estimated(
-    episode: Episode,
+    episode: Recording,
     hypothesis: Hypothesis,
     system: System,
     spread: Array,
@@ -139,7 +139,7 @@ def _estimated(
     return sim.snapshot()
 
 
-def _hold_to_the_measurement(values: Array, episode: Episode, name: str, system: System) -> None:
+def _hold_to_the_measurement(values: Array, episode: Recording, name: str, system: System) -> None:
     """A filter that trusts a wrong law may have let a reading stray."""
     if not system.misreports:
         last, noise = episode.last.values[name], Features(episode.level).noise(name)
@@ -162,7 +162,7 @@ def _replayed(part: logged.Episode, hypothesis: Hypothesis, stepping: Stepping) 
 
 
 def _at_rest(
-    sim: Simulator, episode: Episode, spread: Array, rng: np.random.Generator
+    sim: Simulator, episode: Recording, spread: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Noise leaves resting things tilted, afloat or sunk. Let them down slowly, off the clock."""
     qpos, qvel = sim.engine.state["qpos"].copy(), 0 * sim.engine.state["qvel"]

@@ -15,7 +15,7 @@ from unmodeled._agent.forecasts import PredictedSuccess, foreseen
 from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.models import Models
 from unmodeled._agent.monitor import Monitor, Unwatched
-from unmodeled._agent.results import Acted, Gaps, Rehearsed, Residual, Suggestion, Version
+from unmodeled._agent.results import Acted, Gaps, PlanEvaluation, Residual, SuggestedTrial, Version
 from unmodeled._agent.state_estimate import belief_state
 from unmodeled._agent.time_limit import TimeLimit
 from unmodeled._errors import InputError, choices
@@ -28,7 +28,7 @@ from unmodeled._planning.skills.planner import REPAIR, SEARCH, Planner
 from unmodeled._planning.skills.samplers import Sampler
 from unmodeled._planning.skills.variation import Variation
 from unmodeled._robot.calls import Call, offer_for
-from unmodeled._task.experience import Episode, Observation
+from unmodeled._task.experience import Observation, Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._task.world import OutOfStepsError, Progress, World
@@ -61,17 +61,17 @@ class Toolbox:
         self._world, self.ablation, self.rng = world, ablation, np.random.default_rng([seed, 2])
         self.journal, self.experience = EventLog(world, narrator), Experience()
         self.models, self.limit = Models(self.rng, ablation), limit or TimeLimit()
-        self._plans, self._failed = list[Rehearsed](), list[Sequence[Call]]()
+        self._plans, self._failed = list[PlanEvaluation](), list[Sequence[Call]]()
         self._known = known is not None or not ablation.doubt
-        self._episode: Episode | None = None
-        self._belief: tuple[tuple[Episode, int], BeliefState] | None = None
+        self._episode: Recording | None = None
+        self._belief: tuple[tuple[Recording, int], BeliefState] | None = None
         program = start_from or Program.from_source()
         first = self.models.write(program, self.modelled(self.episode()).level, known)
         self._begin_level()
         how = "as it was given." if start_from else "nothing is added to what the level describes."
         self.journal.tell("model", narration.version(first, how))
 
-    def modelled(self, episode: Episode) -> Episode:
+    def modelled(self, episode: Recording) -> Recording:
         """As models see it."""
         level = episode.level
         if level.outline and not self.ablation.outline:
@@ -97,7 +97,7 @@ class Toolbox:
         """Every channel at the present step, as measured."""
         return self._world.observe()
 
-    def episode(self) -> Episode:
+    def episode(self) -> Recording:
         """All that was measured since the last reset. Its `columns` has each channel by name."""
         known = self._episode
         if not (
@@ -220,7 +220,7 @@ class Toolbox:
             self.experience.aside |= set(names)
             self.journal.tell("model", f"Set aside {narration.logs(names)}: {', '.join(names)}.")
 
-    def rehearse(self, calls: Sequence[Call], *, sketch: bool = False) -> Rehearsed:
+    def rehearse(self, calls: Sequence[Call], *, sketch: bool = False) -> PlanEvaluation:
         """What calls would do from here, in draws that no search has used.
 
         A `sketch` leaves out the arm, and is many times as quick.
@@ -241,9 +241,9 @@ class Toolbox:
         }
         share, steps = float(tried.success.mean()), int(np.median(tried.steps))
         chance, margin = share * self.model().explained, float(np.median(tried.margin))
-        return Rehearsed(tuple(calls), chance, steps, failures, ends, share, margin)
+        return PlanEvaluation(tuple(calls), chance, steps, failures, ends, share, margin)
 
-    def plan(self, earlier: Sequence[Call] = ()) -> Rehearsed:
+    def plan(self, earlier: Sequence[Call] = ()) -> PlanEvaluation:
         """The plan most likely to reach the goal from here, or a repair of an `earlier` one.
 
         None that was `given_up` is found again.
@@ -282,7 +282,7 @@ class Toolbox:
             tuple(name for name in Features(level).points if name not in moved),
         )
 
-    def suggest(self) -> Suggestion:
+    def suggest(self) -> SuggestedTrial:
         """The trial that should teach most for its steps, from here."""
         belief, coverage = self.belief_state().half(0), self.evidence.coverage()
         trial = find_experiment(
@@ -291,9 +291,9 @@ class Toolbox:
         reason = f"to see what happens when {trial.situation}"
         if not trial.is_novel:
             reason = "to settle what the model's draws disagree on most"
-        return Suggestion(trial.calls, reason, trial.nats, trial.novelty)
+        return SuggestedTrial(trial.calls, reason, trial.nats, trial.novelty)
 
-    def variation(self, past: Episode) -> Variation:
+    def variation(self, past: Recording) -> Variation:
         """For plans from the end of an episode."""
         level, poses = past.level, {n: seen.pose for n, seen in measured_poses(past).items()}
         layout = Layout.of(level.cell, poses, past.last.hand.held if past.last.hand else "")

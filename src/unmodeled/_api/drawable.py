@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from unmodeled._api.work import PathLike
+from unmodeled._api.common import PathLike
 from unmodeled._errors import InputError
 from unmodeled._files import check_file, write_files
 

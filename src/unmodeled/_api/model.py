@@ -6,31 +6,31 @@ from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unmodeled._api import folder
-from unmodeled._api.applied import Applied
-from unmodeled._api.edits import current_belief, current_estimates, edit_warnings
-from unmodeled._api.effects import Effects, effects
-from unmodeled._api.export import Exported, Exporter
-from unmodeled._api.plan_file import plan_text
-from unmodeled._api.planning import Plan, plan
-from unmodeled._api.prediction import Prediction, forecast_files, predict, write_forecasts
-from unmodeled._api.reading import reading_options
-from unmodeled._api.record import Record
-from unmodeled._api.situation import situate
-from unmodeled._api.steering import Request
-from unmodeled._api.suggestion import Suggestion, suggest
-from unmodeled._api.tracker import Tracker
-from unmodeled._api.work import PathLike, Paths, names, paths, reproducibly
+from unmodeled._api.common import PathLike, Paths, names, paths, reproducibly
+from unmodeled._api.deploy.applied import Applied
+from unmodeled._api.deploy.export import Exported, Exporter
+from unmodeled._api.logs.reading import reading_options
+from unmodeled._api.plan.plan_file import plan_text
+from unmodeled._api.plan.planning import Plan, plan
+from unmodeled._api.plan.request import Request
+from unmodeled._api.plan.suggestion import Suggestion, suggest
+from unmodeled._api.predict.effects import Effects, effects
+from unmodeled._api.predict.prediction import Prediction, forecast_files, predict, write_forecasts
+from unmodeled._api.predict.situation import situate
+from unmodeled._api.predict.tracker import Tracker
+from unmodeled._api.store import folder
+from unmodeled._api.store.edits import current_belief, current_estimates, edit_warnings
+from unmodeled._api.store.record import Record
 from unmodeled._errors import InputError
-from unmodeled._estimate.belief import Estimate
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.diagnose import Rival, Unexplained
+from unmodeled._estimate.posterior.belief import Estimate
+from unmodeled._estimate.posterior.diagnose import Rival, Unexplained
 from unmodeled._files import check_file, write_files
 from unmodeled._llm.usage import Usage
 from unmodeled._report.findings import ForecastError
 
 if TYPE_CHECKING:
-    from unmodeled._api.model_env import ModelEnv, ModelVectorEnv, Reward
+    from unmodeled._api.deploy.model_env import ModelEnv, ModelVectorEnv, Reward
 
 
 class Model:
@@ -298,7 +298,7 @@ class Model:
         It begins as a training log did, or at rest with the values of `start`. `watch` has more
         channels for the function. With `disturb`, random forces stand for the model's misfit.
         """
-        from unmodeled._api.model_env import ModelEnv, ModelVectorEnv, Task
+        from unmodeled._api.deploy.model_env import ModelEnv, ModelVectorEnv, Task
 
         goal = reward if isinstance(reward, str) else None
         task = Task(Request.parse(goal, keep, horizon, limits), reward, rate, start, names(watch))

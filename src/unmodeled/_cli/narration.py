@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from unmodeled._agent.event_log import Entry
-from unmodeled._api.run_result import Run
+from unmodeled._api.runs.result import Run
 from unmodeled._cli.running import printable
 from unmodeled._cli.screen import Screen
 

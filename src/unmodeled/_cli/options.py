@@ -126,8 +126,8 @@ def _listed(text: str, place: str) -> list[float]:
 
 
 def warn_unless_contained() -> None:
+    from unmodeled._contain.rules import complete
     from unmodeled._contain.sandbox import require_confinement
-    from unmodeled._contain.walls import complete
 
     require_confinement()
     if not complete():

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from unmodeled._api.export import Exported
+from unmodeled._api.deploy.export import Exported
 from unmodeled._api.model import Model
-from unmodeled._api.planning import Plan
-from unmodeled._api.prediction import Prediction
-from unmodeled._api.suggestion import Suggestion
+from unmodeled._api.plan.planning import Plan
+from unmodeled._api.plan.suggestion import Suggestion
+from unmodeled._api.predict.prediction import Prediction
 from unmodeled._cli.screen import Screen
-from unmodeled._report import words
+from unmodeled._report import formatting
 from unmodeled._report.findings import ForecastError
 
 _MOST_LINES_OF_CODE = 45
@@ -21,11 +21,11 @@ _WORTH_TELLING = 0.05
 
 def show_model(model: Model, out: Path) -> None:
     screen, findings = Screen(), model._record.findings
-    screen.heading(words.headline(findings, len(model.mechanisms)))
+    screen.heading(formatting.headline(findings, len(model.mechanisms)))
     for name, summary in model.mechanisms.items():
         screen.say(f"  {name}: {summary}" if summary else f"  {name}")
-    for name, estimate in list(words.corrected(findings.parameters).items())[:_MOST_LISTED]:
-        screen.say(f"  {name} {words.correction(name, estimate)}")
+    for name, estimate in list(formatting.corrected(findings.parameters).items())[:_MOST_LISTED]:
+        screen.say(f"  {name} {formatting.correction(name, estimate)}")
     if (code := _classes(model.source)) and code.count("\n") <= _MOST_LINES_OF_CODE:
         screen.say()
         screen.code(code)
@@ -37,16 +37,18 @@ def show_model(model: Model, out: Path) -> None:
     if findings.rivals:
         screen.heading("The logs do not rule out")
         for rival in findings.rivals:
-            screen.say(f"  {words.rival(rival)}")
+            screen.say(f"  {formatting.rival(rival)}")
 
-    if rows := [words.parameter_row(*each) for each in words.meaningful(model.parameters).items()]:
+    if rows := [
+        formatting.parameter_row(*each) for each in formatting.meaningful(model.parameters).items()
+    ]:
         screen.heading("Parameters")
         screen.table(
             ("name", "value", "90% interval", "unit", "in the scene"),
             [(row.name, row.value, row.interval, row.unit, row.scene) for row in rows],
             numbers=(1, 4),
         )
-        if footnote := words.starred(model.parameters.values()):
+        if footnote := formatting.starred(model.parameters.values()):
             screen.say(f"  {footnote}")
         notes = [f"  {row.name} is {row.note}." for row in rows if row.note]
         if len(notes) > _MOST_LISTED:
@@ -59,9 +61,9 @@ def show_model(model: Model, out: Path) -> None:
         screen.heading("Forecast error on the training logs (RMS, from the first tenth of each)")
         _errors(screen, model.errors, findings.has_scene, model.noise)
     screen.say()
-    screen.say(words.leftover(findings), "yellow" if findings.unexplained else "")
+    screen.say(formatting.leftover(findings), "yellow" if findings.unexplained else "")
     for stretch in findings.unexplained[:_MOST_LISTED]:
-        screen.say(f"  {words.stretch(stretch)}")
+        screen.say(f"  {formatting.stretch(stretch)}")
     if model._usage:
         screen.say(f"The language model took {model._usage}. Read its code before you use it.")
     screen.say(f"Wrote {out / 'model.py'} to read and edit, and {out / 'report.html'} with plots.")
@@ -95,7 +97,8 @@ def show_export(exported: Exported, *, as_code: bool) -> None:
     if exported.errors:
         screen.heading("Forecast error on the training logs (RMS)")
         rows = [
-            (n, *map(words.figure, (e["model"], e["exported"]))) for n, e in exported.errors.items()
+            (n, *map(formatting.figure, (e["model"], e["exported"])))
+            for n, e in exported.errors.items()
         ]
         screen.table(("channel", "model", "exported"), rows, numbers=(1, 2))
     more = f", and {len(exported.files) - 1} draws beside it" * (len(exported.files) > 1)
@@ -168,13 +171,13 @@ def _errors(
     rows = [
         (
             name,
-            words.figure(error.bare),
-            words.figure(error.model),
-            words.figure(noise[name], 2) if name in noise else "",
+            formatting.figure(error.bare),
+            formatting.figure(error.model),
+            formatting.figure(noise[name], 2) if name in noise else "",
             error.unit,
-            words.change(error),
+            formatting.change(error),
         )
         for name, error in errors.items()
     ]
-    headers = ("channel", words.baseline(has_scene), "model", "noise", "unit", "")
+    headers = ("channel", formatting.baseline(has_scene), "model", "noise", "unit", "")
     screen.table(headers, rows, numbers=(1, 2, 3))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from unmodeled._api import keeper
+from unmodeled._api.tool_use import daemon
 from unmodeled._errors import InputError
 from unmodeled._files import unused_name, write_files
 from unmodeled._tools import catalogue
@@ -18,18 +18,18 @@ def manual(tools: Sequence[Tool], folder: Path) -> str:
     for tool in tools:
         lines += ["", " ".join([tool.name, *map(_usage, tool.fields)]), f"    {tool.about}"]
         lines += [f"    {_usage(f).strip('[]')}: {_about(f)}" for f in tool.fields]
-    return "\n".join([*lines, "", keeper.CLOSE, "    Pause. The next tool takes the run up again."])
+    return "\n".join([*lines, "", daemon.CLOSE, "    Pause. The next tool takes the run up again."])
 
 
 def use(folder: Path, words: Sequence[str]) -> tuple[str, Path | None]:
     """The result's text, and the file that holds its picture."""
     if not words:
         return manual(catalogue.PLAY, folder), None
-    if words[0] == keeper.CLOSE:
-        keeper.dismiss(folder)
+    if words[0] == daemon.CLOSE:
+        daemon.dismiss(folder)
         return "The run is saved, and the next tool takes it up again.", None
     tool = find(catalogue.PLAY, words[0].replace("-", "_"))
-    result = keeper.call(folder, tool.name, _arguments(tool, list(words[1:])))
+    result = daemon.call(folder, tool.name, _arguments(tool, list(words[1:])))
     if result.failed:
         raise InputError(result.text)
     if not result.picture:

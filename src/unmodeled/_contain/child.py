@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from unmodeled._contain import walls
+from unmodeled._contain import rules
 from unmodeled._errors import InputError
 
 
@@ -36,11 +36,11 @@ class Link:
 
 
 def main() -> None:
-    walls.end_with_parent()
+    rules.end_with_parent()
     link = Link()
     sys.path[:], module, name, readable, hidden, memory = link.hear()
     kind = getattr(import_module(module), name)
-    walls.confine(readable, hidden, memory)
+    rules.confine(readable, hidden, memory)
     worker = None
     while True:
         method, arguments = link.hear()

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from unmodeled._contain import walls
+from unmodeled._contain import rules
 from unmodeled._errors import InputError
 
 MEMORY = 4 * 2**30
@@ -43,7 +43,7 @@ class Lost(InputError):
 
 def may_run() -> bool:
     """Whether a stranger's code can be confined here, or the user has said that it need not be."""
-    return walls.complete() or os.environ.get("UNMODELED_TRUST") == "1"
+    return rules.complete() or os.environ.get("UNMODELED_TRUST") == "1"
 
 
 def require_confinement() -> None:

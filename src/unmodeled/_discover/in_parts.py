@@ -10,20 +10,20 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
+from unmodeled._discover.codegen.identifiers import literal
+from unmodeled._discover.codegen.source import class_text, with_classes
 from unmodeled._discover.method import Method
-from unmodeled._discover.source import class_text, with_classes
-from unmodeled._discover.words import literal
 from unmodeled._errors import InputError
-from unmodeled._estimate.belief import Belief, Hypothesis, channel_facts
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.conclude import Learned
-from unmodeled._estimate.data import Data
-from unmodeled._estimate.discrepancy import Discrepancy
-from unmodeled._estimate.episode import Episode
-from unmodeled._estimate.holds import data_of, driven, mobile_kinds, segments, tracks_in
-from unmodeled._estimate.rest import steady_rows
-from unmodeled._estimate.smoother import Noise
-from unmodeled._estimate.stepping import Wishes
+from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.episode import Episode
+from unmodeled._estimate.episodes.holds import data_of, driven, mobile_kinds, segments, tracks_in
+from unmodeled._estimate.episodes.rest import steady_rows
+from unmodeled._estimate.filtering.smoother import Noise
+from unmodeled._estimate.fitting.stepping import SteppingOptions
+from unmodeled._estimate.posterior.belief import Belief, Hypothesis, channel_facts
+from unmodeled._estimate.posterior.conclude import Learned
+from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._logs.log import Channel
 from unmodeled._physics.program import Program
 from unmodeled._simulate.system import Stepping
@@ -111,12 +111,14 @@ def _without(episode: Episode, channels: Collection[Channel]) -> Episode:
     )
 
 
-def _settled(wishes: Wishes, episodes: Sequence[Episode], *, smooth: bool, substeps: int) -> Wishes:
+def _settled(
+    wishes: SteppingOptions, episodes: Sequence[Episode], *, smooth: bool, substeps: int
+) -> SteppingOptions:
     """A body that pushes must move smoothly. One that only shows where it is need not."""
     placed = {key for episode in episodes for key in episode.scene.mocap_inputs}
     speeds = {f"{key[:-2]}.v{key[-1]}" for key in placed if key[-2] == "."}
     given = dict.fromkeys(placed, smooth) | dict.fromkeys(speeds, False)
-    return Wishes(given | dict(wishes.interpolated), substeps)
+    return SteppingOptions(given | dict(wishes.interpolated), substeps)
 
 
 def _stepped(hypothesis: Hypothesis, inputs: set[str], *, moves: bool) -> Hypothesis:

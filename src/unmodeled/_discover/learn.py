@@ -6,43 +6,43 @@ from functools import partial
 
 import numpy as np
 
-from unmodeled._discover.candidate import Candidate
-from unmodeled._discover.codegen import Draft
-from unmodeled._discover.discover import (
+from unmodeled._discover.codegen.mechanisms import Generated
+from unmodeled._discover.empirical.flexible import Trials, held_back
+from unmodeled._discover.from_rest.homotopy import Homotopy
+from unmodeled._discover.grammar.part import added_forms
+from unmodeled._discover.grammar.structure import Structure
+from unmodeled._discover.in_parts import in_parts
+from unmodeled._discover.method import Method
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.model_selection import Selection, chosen, written_up
+from unmodeled._discover.search.rounds import (
     calibrated,
     discover,
     finely_stepped,
     recalibrated,
     with_one_payload,
 )
-from unmodeled._discover.flexible import Trials, held_back
-from unmodeled._discover.from_rest.homotopy import Homotopy
-from unmodeled._discover.in_parts import in_parts
-from unmodeled._discover.method import Method
-from unmodeled._discover.part import added_forms
-from unmodeled._discover.structure import Structure
-from unmodeled._discover.verdict import Verdict, chosen, written_up
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.conclude import Learned, Settled, conclude, settle
-from unmodeled._estimate.data import Data
-from unmodeled._estimate.disturbance import odd_one_out
-from unmodeled._estimate.excerpt import excerpt
-from unmodeled._estimate.first_path import first_paths
-from unmodeled._estimate.free_run import starts_from_rest
-from unmodeled._estimate.holds import has_holds
-from unmodeled._estimate.linearise import BlownUpError
-from unmodeled._estimate.optimise import held
-from unmodeled._estimate.setup import Setup
-from unmodeled._estimate.shooting import converge
-from unmodeled._estimate.stepping import (
+from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.excerpt import excerpt
+from unmodeled._estimate.episodes.holds import has_holds
+from unmodeled._estimate.filtering.first_path import first_paths
+from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.fitting.disturbance import odd_one_out
+from unmodeled._estimate.fitting.free_run import starts_from_rest
+from unmodeled._estimate.fitting.optimise import held
+from unmodeled._estimate.fitting.setup import Setup
+from unmodeled._estimate.fitting.shooting import converge
+from unmodeled._estimate.fitting.stepping import (
     affordable,
     best_stepping,
     final_stepping,
     flowing,
     stable_start,
 )
+from unmodeled._estimate.posterior.conclude import Learned, Settled, conclude, settle
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
@@ -117,13 +117,13 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     setup, fit = stable_start(setup, program, guess, wishes)
     if len(fit.point) or fit.problem.discrete:
         setup, fit = best_stepping(setup, converge(fit, rng), wishes)
-    plain = Candidate(setup, program, Structure(), Draft(), fit).with_fit(fit)
+    plain = Candidate(setup, program, Structure(), Generated(), fit).with_fit(fit)
     if earlier := _taken_up(plain, method):
         simple, verdict = plain.fit, _searched(earlier, whole, method, rng)
     else:
         simple, plain = (plain := calibrated(plain)).fit, recalibrated(plain, rng)
         plain = with_one_payload(plain) if plain.explained else plain
-        verdict = Verdict(program, plain.fit)
+        verdict = Selection(program, plain.fit)
         if method.search and (
             unexplained := _where_it_fails(plain, whole) if plain.explained else plain
         ):
@@ -155,7 +155,7 @@ def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learne
     _begin(setup, "fitting the scene's own parameters", *_CALIBRATING)
     homotopy = Homotopy(setup, method, rng)
     homotopy.refit(from_afar=not method.search)
-    verdict = Verdict(method.start_from, homotopy.best.fit)
+    verdict = Selection(method.start_from, homotopy.best.fit)
     if method.search:
         _begin(setup, "looking for what is missing", *_SEARCHING_FROM_REST)
         if not homotopy.best.explained:
@@ -168,7 +168,7 @@ def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learne
     return replace(learned, rivals=verdict.rivals, structures=structures)
 
 
-def _to_go_on_from(verdict: Verdict, method: Method) -> dict[str, Structure]:
+def _to_go_on_from(verdict: Selection, method: Method) -> dict[str, Structure]:
     return {method.part: verdict.structure} if verdict.structure else {}
 
 
@@ -185,7 +185,9 @@ def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
     return found and found.improved(3)
 
 
-def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Generator) -> Verdict:
+def _searched(
+    plain: Candidate, whole: Setup, method: Method, rng: np.random.Generator
+) -> Selection:
     setup, wishes = plain.setup, method.wishes
     _begin(setup, "looking for what is missing", *_SEARCHING)
     plain = plain if setup.data.episodes[0].jerky else finely_stepped(plain, wishes)
@@ -211,7 +213,7 @@ def _searched(plain: Candidate, whole: Setup, method: Method, rng: np.random.Gen
             return verdict
         error *= np.exp(best.structure.wary_price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
         if found := Trials(alone, plain.base, rng).best(error):
-            return Verdict(found.fit.observer.program, found.fit, simpler=verdict.simpler)
+            return Selection(found.fit.observer.program, found.fit, simpler=verdict.simpler)
     return verdict
 
 

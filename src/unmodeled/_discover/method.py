@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from unmodeled._discover.structure import Structure
-from unmodeled._estimate.stepping import Wishes
+from unmodeled._discover.grammar.structure import Structure
+from unmodeled._estimate.fitting.stepping import SteppingOptions
 from unmodeled._physics.program import Program
 from unmodeled._simulate.system import Stepping
 
@@ -28,7 +28,7 @@ class Method:
     guess: Mapping[str, float] = field(default_factory=dict)
     wary: bool = False
     stepping: Stepping | None = None
-    wishes: Wishes = field(default_factory=Wishes)
+    wishes: SteppingOptions = field(default_factory=SteppingOptions)
     priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
     structures: Mapping[str, Structure] = field(default_factory=dict)
     part: str = ""

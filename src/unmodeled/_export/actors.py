@@ -11,7 +11,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from unmodeled._estimate.belief import Belief
+from unmodeled._estimate.posterior.belief import Belief
 from unmodeled._export.physics import Code
 from unmodeled._simulate.engine import weld_values
 from unmodeled._simulate.simulator import Simulator

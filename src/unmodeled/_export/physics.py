@@ -9,17 +9,17 @@ import mujoco
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from unmodeled._estimate.belief import Belief
-from unmodeled._estimate.states import source_name
+from unmodeled._estimate.filtering.states import source_name
+from unmodeled._estimate.posterior.belief import Belief
 from unmodeled._export.formulas import DIALECTS, Assignment, lines
 from unmodeled._graph.graph import RECALL
 from unmodeled._logs.log import Channel
 from unmodeled._physics.channels import order
 from unmodeled._physics.engine_parameters import INERTIAL, engine_parameters
 from unmodeled._physics.tracing import CONTACT, FIELD, INPUT, PARAMETER, STATE, TICKS
+from unmodeled._simulate.compiled.tape import place_row
 from unmodeled._simulate.engine import ACCELERATION, STAGES
 from unmodeled._simulate.system import System
-from unmodeled._simulate.tape import place_row
 from unmodeled._simulate.wiring import APPLIED, Place, Wiring
 
 _ARRAYS = dict(zip(APPLIED, ("ctrl[{}] =", "qfrc[{}] +=", "xfrc[{}] +="), strict=True))

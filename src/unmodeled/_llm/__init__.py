@@ -1,1 +1,1 @@
-"""A language model at a desk of tools. Only `client` and `conversation` need the extra."""
+"""A language model that calls tools. Only `client` and `conversation` need the extra."""

@@ -10,7 +10,7 @@ from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from unmodeled._llm.speaker import Speaker
+from unmodeled._llm.provider import Provider
 from unmodeled._llm.usage import Usage
 from unmodeled._tools.definition import Tool
 
@@ -19,10 +19,10 @@ _LONGEST_REPLY, _LONGEST_LOCAL_REPLY = 16_000, 2_000
 
 
 class Client:
-    def __init__(self, speaker: Speaker, tools: Sequence[Tool], runner: asyncio.Runner) -> None:
-        self._runner, (self.library, self._model) = runner, _connect(speaker)
-        longest = _LONGEST_REPLY if speaker.hosted else _LONGEST_LOCAL_REPLY
-        self._settings: Any = {"max_tokens": longest, "cache": speaker.hosted}
+    def __init__(self, provider: Provider, tools: Sequence[Tool], runner: asyncio.Runner) -> None:
+        self._runner, (self.library, self._model) = runner, _connect(provider)
+        longest = _LONGEST_REPLY if provider.hosted else _LONGEST_LOCAL_REPLY
+        self._settings: Any = {"max_tokens": longest, "cache": provider.hosted}
         self._tools = [
             ToolDefinition(
                 name=t.name, description=t.about, parameters_json_schema=t.schema, strict=False
@@ -52,30 +52,30 @@ class Client:
 
 
 @contextmanager
-def connected(speaker: Speaker, tools: Sequence[Tool]) -> Iterator[Client]:
+def connected(provider: Provider, tools: Sequence[Tool]) -> Iterator[Client]:
     with asyncio.Runner() as runner:
-        client = Client(speaker, tools, runner)
+        client = Client(provider, tools, runner)
         try:
             yield client
         finally:
             runner.run(client.library.close())
 
 
-def _connect(speaker: Speaker) -> tuple[Any, Model]:
-    options: Any = {"api_key": speaker.key or "none", "max_retries": RETRIES, "timeout": SECONDS}
-    if speaker.provider == "anthropic":
+def _connect(provider: Provider) -> tuple[Any, Model]:
+    options: Any = {"api_key": provider.key or "none", "max_retries": RETRIES, "timeout": SECONDS}
+    if provider.host == "anthropic":
         from anthropic import AsyncAnthropic
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         library: Any = AsyncAnthropic(**options)
         return library, AnthropicModel(
-            speaker.name, provider=AnthropicProvider(anthropic_client=library)
+            provider.name, provider=AnthropicProvider(anthropic_client=library)
         )
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    library = AsyncOpenAI(**options, base_url=None if speaker.hosted else speaker.provider)
-    kind = OpenAIResponsesModel if speaker.hosted else OpenAIChatModel
-    return library, kind(speaker.name, provider=OpenAIProvider(openai_client=library))
+    library = AsyncOpenAI(**options, base_url=None if provider.hosted else provider.host)
+    kind = OpenAIResponsesModel if provider.hosted else OpenAIChatModel
+    return library, kind(provider.name, provider=OpenAIProvider(openai_client=library))

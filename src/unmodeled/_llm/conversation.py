@@ -19,9 +19,9 @@ from pydantic_ai.messages import (
 
 from unmodeled._errors import InputError
 from unmodeled._llm.client import Client, connected
-from unmodeled._llm.speaker import Listener, Speaker
+from unmodeled._llm.provider import Listener, Provider
 from unmodeled._llm.usage import Usage
-from unmodeled._tools.definition import Desk, Result
+from unmodeled._tools.definition import Result, ToolRegistry
 
 CONTEXT = 120_000
 """Tokens at which a conversation is begun afresh, unless the server says that fewer fit."""
@@ -37,22 +37,27 @@ _CUT_OFF = (
 _SOON = "Your memory will soon be cleared. Put what you need into `note` now."
 
 
-def converse(speaker: Speaker, desk: Desk, usage: Usage, listener: Listener) -> str:
+def converse(provider: Provider, tools: ToolRegistry, usage: Usage, listener: Listener) -> str:
     with connected(
-        speaker, [t for t in desk.tools if speaker.hosted or t.name != "plot"]
+        provider, [t for t in tools.tools if provider.hosted or t.name != "plot"]
     ) as client:
-        stopped = _Conversation(speaker, client, desk, usage, listener).run()
+        stopped = _Conversation(provider, client, tools, usage, listener).run()
     listener("usage", f"{usage}.")
     if stopped:
-        desk.record(stopped=stopped)
+        tools.record(stopped=stopped)
     return stopped
 
 
 class _Conversation:
     def __init__(
-        self, speaker: Speaker, client: Client, desk: Desk, usage: Usage, listener: Listener
+        self,
+        provider: Provider,
+        client: Client,
+        tools: ToolRegistry,
+        usage: Usage,
+        listener: Listener,
     ) -> None:
-        self._speaker, self._client, self._desk = speaker, client, desk
+        self._provider, self._client, self._tools = provider, client, tools
         self._usage, self._listener, self._context = usage, listener, float(CONTEXT)
         self._recent: list[str] = []
         self._silences = self._failures = self._repeats = 0
@@ -66,38 +71,38 @@ class _Conversation:
             if recalled and self._recent
             else []
         )
-        text = "\n\n".join([self._desk.briefing(), *recent])
-        self._desk.record(prompt=self._desk.prompt, briefing=text)
+        text = "\n\n".join([self._tools.briefing(), *recent])
+        self._tools.record(prompt=self._tools.prompt, briefing=text)
         self._messages: list[ModelMessage] = [self._request([UserPromptPart(text)])]
         self._recalled, self._warned = recalled if recent else 0, False
 
     def _request(self, parts: list[ModelRequestPart]) -> ModelRequest:
-        return ModelRequest(parts, instructions=self._desk.prompt)
+        return ModelRequest(parts, instructions=self._tools.prompt)
 
     def run(self) -> str:
         for _ in range(_MOST_REQUESTS):
-            if self._desk.finished:
+            if self._tools.finished:
                 return ""
             if why := self._limit() or self._turn():
                 return why
         return (
             ""
-            if self._desk.finished
+            if self._tools.finished
             else f"It has made {_MOST_REQUESTS} requests without finishing."
         )
 
     def _limit(self) -> str:
-        speaker, usage = self._speaker, self._usage
-        if time.monotonic() - self._began >= speaker.seconds:
-            return f"It has run for {speaker.seconds:g} s, which is its time limit."
-        if usage.tokens >= speaker.max_tokens:
+        provider, usage = self._provider, self._usage
+        if time.monotonic() - self._began >= provider.seconds:
+            return f"It has run for {provider.seconds:g} s, which is its time limit."
+        if usage.tokens >= provider.max_tokens:
             return (
-                f"It has used {usage.tokens:,} tokens, and --max-tokens is {speaker.max_tokens:,}."
+                f"It has used {usage.tokens:,} tokens, and --max-tokens is {provider.max_tokens:,}."
             )
-        if usage.dollars is None and speaker.max_cost < float("inf"):
+        if usage.dollars is None and provider.max_cost < float("inf"):
             return "Its price is not known, so --max-cost cannot be kept. Use --max-tokens."
-        if (usage.dollars or 0) >= speaker.max_cost:
-            return f"It has cost ${usage.dollars:.2f}, and --max-cost is {speaker.max_cost:g}."
+        if (usage.dollars or 0) >= provider.max_cost:
+            return f"It has cost ${usage.dollars:.2f}, and --max-cost is {provider.max_cost:g}."
         if self._silences > _MOST_SILENCES:
             return f"The model gave {self._silences} replies in a row with no call of a tool."
         if self._failures >= _MOST_FAILURES:
@@ -111,7 +116,7 @@ class _Conversation:
             response = self._client.reply(self._messages, self._usage)
         except (exceptions.ModelAPIError, exceptions.UnexpectedModelBehavior) as error:
             return self._after(error)
-        self._desk.record(said=response.text or "", usage=asdict(self._usage))
+        self._tools.record(said=response.text or "", usage=asdict(self._usage))
         if said := (response.text or "").strip():
             self._listener("thought", said[:_LONGEST_RECALL])
         if not self._usage.requests % _REPORT_EVERY:
@@ -128,8 +133,8 @@ class _Conversation:
 
     def _after(self, error: Exception) -> str:
         """Why to stop, unless it is worth going on."""
-        said = self._speaker.without_keys(" ".join(str(error).split()))[:500]
-        self._desk.record(error=said)
+        said = self._provider.without_keys(" ".join(str(error).split()))[:500]
+        self._tools.record(error=said)
         if isinstance(error, exceptions.ModelContextWindowExceededError) or _TOO_LONG.search(said):
             replies = [m for m in self._messages if isinstance(m, ModelResponse)]
             if not (replies or self._recalled):
@@ -162,7 +167,7 @@ class _Conversation:
             )
             text = f"Error: {text}" if result.failed else text
             returns.append(ToolReturnPart(call.tool_name, text, call.tool_call_id))
-            if result.picture and self._speaker.hosted:
+            if result.picture and self._provider.hosted:
                 pictures.append(
                     UserPromptPart([BinaryContent(result.picture, media_type="image/png")])
                 )
@@ -175,15 +180,15 @@ class _Conversation:
 
     def _call(self, call: ToolCallPart, *, cut_off: bool) -> Result:
         if cut_off:
-            self._desk.record(tool=call.tool_name, cut_off=str(call.args)[:_LONGEST_RECALL])
+            self._tools.record(tool=call.tool_name, cut_off=str(call.args)[:_LONGEST_RECALL])
             call.args = {}
             return Result(_CUT_OFF, failed=True)
         try:
             arguments = call.args_as_dict(raise_if_invalid=True)
         except (ValueError, AssertionError):
-            self._desk.record(tool=call.tool_name, malformed=str(call.args)[:_LONGEST_RECALL])
+            self._tools.record(tool=call.tool_name, malformed=str(call.args)[:_LONGEST_RECALL])
             call.args = {}  # Some servers refuse a past that they cannot parse.
             return Result(
                 "The arguments were not one JSON object. Call the tool again.", failed=True
             )
-        return self._desk.call(call.tool_name, arguments)
+        return self._tools.call(call.tool_name, arguments)

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from unmodeled._estimate.belief import Estimate
-from unmodeled._estimate.history import History
+from unmodeled._estimate.filtering.history import History
+from unmodeled._estimate.posterior.belief import Estimate
 from unmodeled._physics.parameter import Parameter
 from unmodeled._report.drawing import BARE, FAINT, MODEL, small, thinned, uri, with_unit
 from unmodeled._report.joints import JointSummary

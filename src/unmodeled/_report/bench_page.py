@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._report import words
+from unmodeled._report import formatting
 from unmodeled._report.drawing import small, uri
 from unmodeled._report.templates import render
 
@@ -30,5 +30,5 @@ def bench_page(result: Any) -> str:
             axes.step([0, *steps, most], shares, where="post", color=colour, alpha=0.8)
         axes.set(xlim=(0, most), ylim=(-0.08, 1.08), yticks=(0, 0.5, 1))
         curves[world] = uri(axes)
-    rows = words.bench_rows(cells)
+    rows = formatting.bench_rows(cells)
     return render("bench.html", result=result, rows=rows, curves=curves, colours=colours)

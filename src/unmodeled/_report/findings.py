@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._estimate.belief import Estimate
-from unmodeled._estimate.diagnose import Rival, Unexplained
-from unmodeled._estimate.forecast import Forecast
+from unmodeled._estimate.forecasting.forecast import Forecast
+from unmodeled._estimate.posterior.belief import Estimate
+from unmodeled._estimate.posterior.diagnose import Rival, Unexplained
 from unmodeled._logs.log import Channel
 from unmodeled._types import Array
 

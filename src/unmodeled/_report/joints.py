@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._estimate.belief import Belief
-from unmodeled._estimate.states import source_name
+from unmodeled._estimate.filtering.states import source_name
+from unmodeled._estimate.posterior.belief import Belief
 from unmodeled._physics.drives import speed_limit
 from unmodeled._physics.engine_parameters import engine_parameters, fitted_value, geared_joints
 from unmodeled._physics.scene import Scene
-from unmodeled._report import words
+from unmodeled._report import formatting
 from unmodeled._report.findings import Findings, ForecastError
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Start
@@ -32,7 +32,7 @@ class JointSummary:
 
     name: str
     error: ForecastError | None
-    values: Mapping[str, words.ParameterRow]
+    values: Mapping[str, formatting.ParameterRow]
     speeds: Array
     friction: tuple[Array, Array]
 
@@ -52,7 +52,7 @@ def joint_summaries(belief: Belief, scene: Scene, findings: Findings) -> list[Jo
         drive, changed = _steady_effects(system, first.best, dof, speeds)
         a, b = (changed.get(n, fitted_value(table, first.best, n)) for n in (viscous, dry))
         values = {
-            part: words.parameter_row(own, findings.parameters[own])
+            part: formatting.parameter_row(own, findings.parameters[own])
             for part in COLUMNS
             if (own := f"joint.{name}.{part}") in findings.parameters
         }

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from unmodeled._estimate.belief import Hypothesis
-from unmodeled._estimate.forecast import Forecast
-from unmodeled._estimate.history import History
+from unmodeled._estimate.filtering.history import History
+from unmodeled._estimate.forecasting.forecast import Forecast
+from unmodeled._estimate.posterior.belief import Hypothesis
 from unmodeled._physics.parameter import Parameter
-from unmodeled._report import belief_plots, words
+from unmodeled._report import belief_plots, formatting
 from unmodeled._report.findings import Findings
 from unmodeled._report.joints import COLUMNS, JointSummary
 from unmodeled._report.plots import plots
@@ -24,7 +24,7 @@ def report_page(
     joints: Sequence[JointSummary],
 ) -> str:
     shown, program = plots(findings, forecasts), model.program
-    parameters = words.meaningful(findings.parameters)
+    parameters = formatting.meaningful(findings.parameters)
     draws = {name: model.draws[name] for name in parameters if name in model.draws}
     units = {name: state.unit for name, state in program.hidden.items()}
     takes = [
@@ -37,7 +37,7 @@ def report_page(
         findings=findings,
         mechanisms=program.summaries,
         source=program.source.strip(),
-        parameters={n: words.parameter_row(n, e) for n, e in parameters.items()},
+        parameters={n: formatting.parameter_row(n, e) for n, e in parameters.items()},
         joints=joints,
         joint_columns=COLUMNS,
         friction=belief_plots.friction_curves(joints),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from unmodeled._estimate.forecast import Forecast
+from unmodeled._estimate.forecasting.forecast import Forecast
 from unmodeled._report.drawing import BARE, FAINT, MEASURED, MODEL, dressed, thinned, uri
 from unmodeled._report.findings import Findings
 

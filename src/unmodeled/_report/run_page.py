@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from unmodeled._estimate.belief import Estimate
-from unmodeled._report import words
+from unmodeled._estimate.posterior.belief import Estimate
+from unmodeled._report import formatting
 from unmodeled._report.belief_plots import narrowing
 from unmodeled._report.drawing import MODEL, small, uri
 from unmodeled._report.filmstrip import filmstrip
@@ -53,7 +53,7 @@ def run_page(
         last=record["models"][record["model"]],
         source=source.strip(),
         estimates=estimates,
-        parameters={name: words.parameter_row(name, e) for name, e in estimates.items()},
+        parameters={name: formatting.parameter_row(name, e) for name, e in estimates.items()},
         goal=takes[-1].goal if takes else "",
         film=filmstrip(takes, rewrites),
         replay=replay(takes),

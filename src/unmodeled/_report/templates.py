@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from unmodeled._report import words
+from unmodeled._report import formatting
 
 
 def render(template: str, **given: Any) -> str:
@@ -16,7 +16,7 @@ def render(template: str, **given: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(words=words, **given)
+    return environment.get_template(template).render(words=formatting, **given)
 
 
 def framed(page: str) -> str:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from unmodeled._physics.tracing import trace
-from unmodeled._simulate import transport
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Start
 from unmodeled._simulate.system import System
+from unmodeled._simulate.untrusted import transport
 from unmodeled._types import Array
 
 # Sizes that no vector or quaternion has, so that a mistaken axis cannot broadcast.

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from unmodeled._simulate.compiled import CompiledLoop
+from unmodeled._simulate.compiled.loop import CompiledLoop
+from unmodeled._simulate.compiled.native import Record
+from unmodeled._simulate.compiled.tangent_kernel import TANGENT
+from unmodeled._simulate.compiled.tape import place_row, table
 from unmodeled._simulate.course import Course
 from unmodeled._simulate.engine import Engine
-from unmodeled._simulate.native import Record
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.system import System
-from unmodeled._simulate.tangent_kernel import TANGENT
-from unmodeled._simulate.tape import place_row, table
 from unmodeled._types import Array
 
 

@@ -10,19 +10,19 @@ from unmodeled._logs.log import Channel
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
 from unmodeled._physics.view import Sim
-from unmodeled._simulate import transport
 from unmodeled._simulate.actuators import fill_histories
+from unmodeled._simulate.compiled.tape import tape_of
 from unmodeled._simulate.course import Course
 from unmodeled._simulate.engine import Engine
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.interpreter import Interpreter
 from unmodeled._simulate.state import MechanismState, Snapshot, Start
 from unmodeled._simulate.system import Stepping, System
-from unmodeled._simulate.tape import tape_of
+from unmodeled._simulate.untrusted import transport
 from unmodeled._types import Array
 
 if TYPE_CHECKING:
-    from unmodeled._simulate.compiled import CompiledLoop
+    from unmodeled._simulate.compiled.loop import CompiledLoop
 
 Pause = Callable[["Simulator"], None]
 
@@ -142,7 +142,7 @@ class Simulator:
     def _loop(
         self, system: System, channels: tuple[Channel, ...], tangents: bool = False
     ) -> "CompiledLoop":
-        from unmodeled._simulate.compiled import CompiledLoop  # Numba takes a while to load.
+        from unmodeled._simulate.compiled.loop import CompiledLoop  # Numba takes a while to load.
 
         engine, key = self.engine, (system, channels, tangents)
         if key not in self._loops or self._loops[key].batch is not engine.batch:

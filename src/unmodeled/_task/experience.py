@@ -73,7 +73,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Episode:
+class Recording:
     """A level from its start or a reset until `last`, with a row of the log for every step.
 
     `touched`, (rows, things), says what the arm touched in the step that led to each row.

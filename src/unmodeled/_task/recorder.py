@@ -9,7 +9,7 @@ from unmodeled._logs.log import Log
 from unmodeled._robot.cell import STEP
 from unmodeled._robot.controller import Hand
 from unmodeled._robot.switches import SwitchState
-from unmodeled._task.experience import Episode, Event, Observation
+from unmodeled._task.experience import Event, Observation, Recording
 from unmodeled._task.level import Level
 from unmodeled._types import Array
 
@@ -53,10 +53,10 @@ class Recorder:
     def note(self, kind: Any, subject: str = "", failure: str = "") -> None:
         self.events.append(Event(self.last.row, kind, subject, failure))
 
-    def episode(self) -> Episode:
+    def episode(self) -> Recording:
         time = STEP * np.arange(len(self._rows))
         log = Log(self._name, time, self._channels, np.array(self._rows))
-        return Episode(self._level, log, tuple(self.events), np.array(self._touched), self.last)
+        return Recording(self._level, log, tuple(self.events), np.array(self._touched), self.last)
 
     def _move_to(self, now: Observation) -> None:
         before, self.last = self._states(self.last), now

@@ -19,7 +19,7 @@ from unmodeled._robot.switches import Switchboard
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._simulate.system import System
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.goal import GoalCheck
 from unmodeled._task.kinematic import KinematicArm, Played, recorded
 from unmodeled._task.level import Level
@@ -79,7 +79,7 @@ def roll_out(
     plans: Sequence[Plan],
     *,
     start: Start | Snapshot | None = None,
-    past: Episode | None = None,
+    past: Recording | None = None,
     poses: Mapping[str, ArrayLike] = {},
     kinematic: bool = False,
 ) -> Rollouts:
@@ -108,7 +108,7 @@ def first_state(
     values: Mapping[str, Any],
     size: int,
     start: Start | Snapshot | None,
-    past: Episode | None,
+    past: Recording | None,
     poses: Mapping[str, ArrayLike],
 ) -> Snapshot:
     """The state of some simulations, with their values, their robots and their goal checks."""
@@ -133,7 +133,7 @@ def first_state(
 
 
 @lru_cache(maxsize=4)
-def _checked(past: Episode) -> GoalCheck:
+def _checked(past: Recording) -> GoalCheck:
     check, rows = GoalCheck(past.level.goal, past.level.things), len(past.touched)
     named = {name: np.append(own[0], own)[:, None] for name, own in past.columns.items()}
     check.see(named, past.touched.T[..., None], np.array([rows]))
@@ -267,7 +267,7 @@ def _applied(level: Level, sim: Simulator, parts: Sequence[Plan]) -> Iterator[Pl
 
 @quiet
 def with_the_arm(
-    level: Level, system: System, state: Snapshot, past: Episode | None, plans: Sequence[Plan]
+    level: Level, system: System, state: Snapshot, past: Recording | None, plans: Sequence[Plan]
 ) -> Rollouts:
     """Go on from a `first_state` of `system`, with the arm added to that."""
     system = level.with_arm(system.program, system.stepping)

@@ -10,7 +10,7 @@ from unmodeled._errors import InputError, choices
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._simulate.state import Start
-from unmodeled._task.experience import Episode, Observation, Outcome
+from unmodeled._task.experience import Observation, Outcome, Recording
 from unmodeled._task.level import RAW, Level
 from unmodeled._task.noise import noisy
 from unmodeled._task.recorder import Recorder
@@ -56,7 +56,7 @@ class SimulatedWorld:
     def observe(self) -> Observation:
         return self._recorder.last
 
-    def episode(self) -> Episode:
+    def episode(self) -> Recording:
         return self._recorder.episode()
 
     def progress(self) -> Progress:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from unmodeled._errors import InputError
 from unmodeled._robot.calls import Call
-from unmodeled._task.experience import Episode, Observation, Outcome
+from unmodeled._task.experience import Observation, Outcome, Recording
 from unmodeled._task.level import Level
 
 Watcher = Callable[[Observation], bool | None]
@@ -82,7 +82,7 @@ class World(Protocol):
         """Leave this level for good. After the last there is None, and nothing changes."""
         ...
 
-    def episode(self) -> Episode:
+    def episode(self) -> Recording:
         """All that was seen since the last reset or change of level."""
         ...
 

@@ -71,7 +71,7 @@ class Result:
     picture: bytes = b""
 
 
-class Desk(Protocol):
+class ToolRegistry(Protocol):
     """A task and its tools."""
 
     prompt: str
@@ -102,15 +102,15 @@ def find(tools: Sequence[Tool], name: str) -> Tool:
     )
 
 
-def use(desk: Desk, name: str, arguments: Mapping[str, Any]) -> Result:
-    """Check a call, pass it to the desk's method of that name, and put it in the transcript."""
+def use(registry: ToolRegistry, name: str, arguments: Mapping[str, Any]) -> Result:
+    """Check a call, pass it to the registry's method of that name, and put it in the transcript."""
     try:
-        if desk.finished:
+        if registry.finished:
             raise InputError("The work is over, and nothing more can be done.")
-        tool = find(desk.tools, name)
-        result = getattr(desk, tool.name)(**tool.read(arguments))
+        tool = find(registry.tools, name)
+        result = getattr(registry, tool.name)(**tool.read(arguments))
     except InputError as error:
         result = Result(str(error), failed=True)
     result = result if isinstance(result, Result) else Result(result)
-    desk.record(tool=name, arguments=dict(arguments), result=result.text, failed=result.failed)
+    registry.record(tool=name, arguments=dict(arguments), result=result.text, failed=result.failed)
     return result

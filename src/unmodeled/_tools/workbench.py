@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-import unmodeled._simulate.preload  # noqa: F401
+import unmodeled._simulate.compiled.preload  # noqa: F401
 from unmodeled._agent import narration
 from unmodeled._agent.ablation import Ablation
 from unmodeled._agent.event_log import Entry
@@ -15,17 +15,17 @@ from unmodeled._agent.registry import toolbox_for
 from unmodeled._agent.results import version_from_json
 from unmodeled._contain.child import Link
 from unmodeled._errors import InputError
-from unmodeled._estimate.belief import Belief, Hypothesis
+from unmodeled._estimate.posterior.belief import Belief, Hypothesis
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._simulate.check import check_program
-from unmodeled._simulate.rollout_kernel import rollout_callback
+from unmodeled._simulate.compiled.rollout_kernel import rollout_callback
 from unmodeled._simulate.system import Stepping
-from unmodeled._task.experience import Episode, Observation, Outcome
+from unmodeled._task.experience import Observation, Outcome, Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._task.world import Progress, Watcher
-from unmodeled._tools import calls, verdicts
+from unmodeled._tools import calls, result_text
 
 _OF_A_GUESS = 0.02
 """The share of a prior's width that a written value keeps until it is fitted."""
@@ -43,7 +43,7 @@ class _RemoteWorld:
     def observe(self) -> Observation:
         return self._ask("observe")
 
-    def episode(self) -> Episode:
+    def episode(self) -> Recording:
         return self._ask("episode")
 
     def progress(self) -> Progress:
@@ -73,7 +73,7 @@ class Workbench:
     def __init__(
         self,
         link: Link,
-        episodes: Sequence[Episode],
+        episodes: Sequence[Recording],
         saved: Sequence[Mapping[str, Any]],
         present: int,
         ablation: Ablation,
@@ -156,19 +156,19 @@ class Workbench:
         return f"Model {version.number} is in use, with {names}. Its guesses stand{until}."
 
     def use_model(self, version: int) -> str:
-        return verdicts.version(self._tools.adopt(version))
+        return result_text.version(self._tools.adopt(version))
 
     def fit(self) -> str:
-        return verdicts.version(self._tools.fit())
+        return result_text.version(self._tools.fit())
 
     def search(self, keep: bool) -> str:
         self._tools.models.written = self._program if keep else Program.from_source()
-        return verdicts.version(self._tools.fit(search=True, afresh=True), source=True)
+        return result_text.version(self._tools.fit(search=True, afresh=True), source=True)
 
     def act(self, calls: Sequence[Call], reason: str, watch: bool) -> str:
         now = self._tools.observe()
         acted = self._tools.act(calls, reason, for_the_goal=watch)
-        return verdicts.acted(acted, calls, now.step - now.row, watch)
+        return result_text.acted(acted, calls, now.step - now.row, watch)
 
     def rehearse(self, calls: Sequence[Call], quick: bool) -> str:
         self._rehearsed += calls
@@ -187,4 +187,4 @@ class Workbench:
     def _verdict(self, plan: Any) -> str:
         features = Features(self._level)
         noise = {name: features.noise(name) for name in features.plain}
-        return verdicts.rehearsed(plan, self._tools.observe().values, noise)
+        return result_text.rehearsed(plan, self._tools.observe().values, noise)

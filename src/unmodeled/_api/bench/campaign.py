@@ -11,12 +11,12 @@ from unmodeled._api.bench.cluster import play_on_ray
 from unmodeled._api.bench.jobs import FORMAT, Job, Row, code_version, read_row
 from unmodeled._api.bench.local import play_here
 from unmodeled._api.bench.results import Bench
-from unmodeled._api.own_file import blaming, names_a_file
-from unmodeled._api.run_names import check_spoken, find_agent, find_world
-from unmodeled._api.work import PathLike, check_seconds, names
+from unmodeled._api.common import PathLike, check_seconds, names
+from unmodeled._api.runs.names import check_playable_by_llm, find_agent, find_world
+from unmodeled._api.runs.user_file import blaming, names_a_file
 from unmodeled._errors import InputError, choices
 from unmodeled._files import check_folder, exclusively, write_files
-from unmodeled._llm.speaker import speaker
+from unmodeled._llm.provider import provider_of
 from unmodeled._report.bench_page import bench_page
 from unmodeled._simulate.cores import thread_count
 from unmodeled._worlds.registry import BENCHMARK
@@ -94,10 +94,10 @@ def _jobs(
     timeout: float | None,
 ) -> list[Job]:
     """Seeds come outermost, so that a benchmark that is cut short has some of everything."""
-    worlds = list(worlds) or [world.name for world in BENCHMARK]
+    worlds = list(worlds or BENCHMARK)
     agents = list(agents) or (["empiric"] if llm else list(AGENTS))
     for agent in agents:
-        check_spoken(agent) if speaker(llm, None, None) else find_agent(agent)
+        check_playable_by_llm(agent) if provider_of(llm, None, None) else find_agent(agent)
     if not seeds or min(seeds) < 0:
         raise InputError("Give one seed or more, each a whole number from 0 up.")
     jobs = (Job(w, a, s, llm, timeout) for s, w, a in product(seeds, worlds, agents))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unmodeled._api.bench.jobs import Job, Row, provenance
 from unmodeled._api.bench.local import TRIES, play_here
-from unmodeled._api.run_names import located
+from unmodeled._api.runs.names import located
 from unmodeled._errors import InputError
 from unmodeled._files import write_files
 

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from unmodeled._api.own_file import code_of, names_a_file
+from unmodeled._api.runs.user_file import code_of, names_a_file
 from unmodeled._errors import InputError
 from unmodeled._worlds.registry import version_of
 

@@ -9,7 +9,7 @@ import traceback
 from pathlib import Path
 
 from unmodeled._api.bench.jobs import Job, provenance
-from unmodeled._api.run import run
+from unmodeled._api.runs.run import run
 from unmodeled._errors import InputError
 
 

@@ -44,7 +44,7 @@ def bench(
             options.warn_unless_contained()
         from unmodeled._api.bench.campaign import bench
         from unmodeled._cli.screen import Screen
-        from unmodeled._report import words
+        from unmodeled._report import formatting
 
         result = bench(
             out,
@@ -60,11 +60,11 @@ def bench(
     if json:
         print_json(result.to_json())
     else:
-        Screen().table(words.BENCH_HEADINGS, words.bench_rows(result.cells))
+        Screen().table(formatting.BENCH_HEADINGS, formatting.bench_rows(result.cells))
         for row in (row for row in result.runs if row["error"]):
             Screen().say(f"{_named(row)} did not finish: {row['error']}", "yellow")
         if kept := len(result.runs) - len(played):
-            Screen().say(f"{words.count(kept, 'result')} came from an earlier start.")
+            Screen().say(f"{formatting.count(kept, 'result')} came from an earlier start.")
         Screen().say(f"The table is {out / 'results.csv'}. Open {out / 'report.html'}.")
 
 

@@ -9,7 +9,7 @@ from unmodeled._cli.running import print_json, working
 def check(world: options.World, seeds: options.Seeds = "0-4", json: options.Json = False) -> None:
     """Play each level's reference solution. Exits with 3 if one fails."""
     with working():
-        from unmodeled._api.run import check_world
+        from unmodeled._api.runs.run import check_world
         from unmodeled._cli.screen import Screen
 
         levels = check_world(world, options.seeds(seeds))

@@ -6,7 +6,7 @@ from unmodeled._cli import options
 from unmodeled._cli.running import print_json, warn, working
 
 if TYPE_CHECKING:
-    from unmodeled._api.inspection import Inspection
+    from unmodeled._api.logs.inspection import Inspection
 
 
 def inspect(
@@ -28,7 +28,7 @@ def inspect(
 ) -> None:
     """Show how each log is read. Nothing is fitted."""
     with working():
-        from unmodeled._api.inspection import inspect
+        from unmodeled._api.logs.inspection import inspect
 
         reading = options.reading(inputs, ignore, columns, units, noise)
         reading |= options.tracking(fps, scale, origin, up, quaternions, pd)

@@ -76,7 +76,7 @@ def learn(
     with working():
         if llm is not None:
             options.warn_unless_contained()
-        from unmodeled._api.learning import learn
+        from unmodeled._api.learn.learning import learn
         from unmodeled._cli.progress import Early, progress
         from unmodeled._cli.show import show_model
 

@@ -18,7 +18,7 @@ def parameters(
 ) -> None:
     """List a scene's parameters, as --fix, --free and --prior name them."""
     with working():
-        from unmodeled._api.parameters import parameters
+        from unmodeled._api.logs.parameters import parameters
         from unmodeled._cli.screen import Screen
 
         found = parameters(scene, pattern, pd=options.gains(pd))

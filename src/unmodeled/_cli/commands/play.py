@@ -24,13 +24,13 @@ def play(
 ) -> None:
     """Begin a run that you play with `unmodeled tool`, and print the prompt."""
     with working():
-        from unmodeled._api import keeper
-        from unmodeled._api.play import Play
-        from unmodeled._api.saved_play import Terms
+        from unmodeled._api.tool_use import daemon
+        from unmodeled._api.tool_use.play import Play
+        from unmodeled._api.tool_use.saved_play import Terms
         from unmodeled._cli.tool_line import manual
 
         options.warn_unless_contained()
-        keeper.dismiss(out)
+        daemon.dismiss(out)
         with Play.begun(Terms(world, seed, outline=outline), out, force=force) as begun:
             prompt = f"{begun.prompt}\n\n{manual(begun.tools, out)}"
     print_json({"prompt": prompt}) if json else print(printable(prompt))
@@ -62,8 +62,8 @@ def mcp(
     """Serve a world's tools to a coding agent, over the Model Context Protocol."""
     with working(divert=False), tempfile.TemporaryDirectory() as scratch:
         require("mcp", "unmodeled mcp", "mcp")
-        from unmodeled._api.play import Play
-        from unmodeled._api.saved_play import Terms
+        from unmodeled._api.tool_use.play import Play
+        from unmodeled._api.tool_use.saved_play import Terms
         from unmodeled._tools.mcp_server import serve
 
         options.warn_unless_contained()

@@ -38,7 +38,7 @@ def run(
     with working():
         if llm is not None:
             options.warn_unless_contained()
-        from unmodeled._api.run import run
+        from unmodeled._api.runs.run import run
         from unmodeled._cli.narration import Narration, show_run
 
         result = run(

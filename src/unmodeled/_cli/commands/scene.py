@@ -22,7 +22,7 @@ def scene(
 ) -> None:
     """Write a first scene, to use as it is or to edit."""
     with working():
-        from unmodeled._api.starters import write_starter
+        from unmodeled._api.logs.starter_scenes import write_starter
 
         channels = write_starter(kind, out, size=size, mass=mass, angle=angle, force=force)
     if json:

@@ -7,8 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._discover.dictionary import Factors
-from unmodeled._discover.discover import seed_sparsely
 from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves
 from unmodeled._discover.from_rest.prior import (
     RARE,
@@ -17,12 +15,14 @@ from unmodeled._discover.from_rest.prior import (
     steady,
     usual,
 )
-from unmodeled._discover.from_rest.run import QUICK, THOROUGH, Run
+from unmodeled._discover.from_rest.run import QUICK, THOROUGH, RunCandidate
 from unmodeled._discover.from_rest.tether import RATE, tethered
+from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.method import Method
-from unmodeled._discover.part import added_forms
-from unmodeled._discover.search import Scored, Search, scored
-from unmodeled._estimate.setup import Setup
+from unmodeled._discover.scoring.dictionary import Factors
+from unmodeled._discover.search.best_first import Scored, Search, scored
+from unmodeled._discover.search.rounds import seed_sparsely
+from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._physics.engine_parameters import fitted_value
 
 _log = logging.getLogger(__name__)
@@ -50,15 +50,15 @@ class Homotopy:
         program, guess, self._rng = method.start_from, method.guess, rng
         setup = replace(setup, freed=(*setup.freed, *setup.doubted(guess)))
         own = {n: fitted_value(setup.engine, guess, n) for n in setup.freed if n in setup.engine}
-        self.best = self._plain = Run.of(setup, program, {**own, **guess})
+        self.best = self._plain = RunCandidate.of(setup, program, {**own, **guess})
         self._setup, self._program = tethered(setup, program)
-        self._barred, self._tries, self.fitted = set[str](), Counter[str](), list[Run]()
+        self._barred, self._tries, self.fitted = set[str](), Counter[str](), list[RunCandidate]()
         if method.search and (structure := method.structures.get(method.part)):
             effects = {slot.effect for slot in self._plain.vocabulary.slots}
             if all(term.effect in effects for term in structure.laws):
                 self.best = self._plain.begun(structure, self._plain.kept) or self.best
 
-    def _at(self, rate: float, like: Run, *, with_contacts: bool = False) -> Run:
+    def _at(self, rate: float, like: RunCandidate, *, with_contacts: bool = False) -> RunCandidate:
         """The same model on another tether, or on none.
 
         Friction would vanish to let a tether do a missing force's work, so it is usually held.
@@ -68,10 +68,10 @@ class Homotopy:
             held = {n: v for n, v in values.items() if n.startswith(_CONTACTS)}
             fixed = {**({} if with_contacts else held), **self._setup.fixed}
             fixed[RATE] = rate / self._setup.data.interval
-            plain = Run.of(replace(self._setup, fixed=fixed), self._program, values)
+            plain = RunCandidate.of(replace(self._setup, fixed=fixed), self._program, values)
         return plain.begun(like.structure, values) or plain
 
-    def _consider(self, *runs: Run) -> None:
+    def _consider(self, *runs: RunCandidate) -> None:
         self.fitted += runs
         self.best = max([self.best, *runs], key=lambda each: each.lead(self.best))
 
@@ -99,7 +99,7 @@ class Homotopy:
     def search(self) -> None:
         if self.best.usual_error > _NEAR and not self.best.structure.laws:
             self._calibrate()
-        now, budget, stages = self.best, self.best.setup.budget, list[Run]()
+        now, budget, stages = self.best, self.best.setup.budget, list[RunCandidate]()
         for rate in _RATES if now.usual_error > _NEAR else ():
             now = self._at(rate, now)
             if now.error > _NEAR and now.fit.observer.program.parameters.keys() - {RATE}:
@@ -119,7 +119,7 @@ class Homotopy:
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
 
-    def _rounds(self, now: Run) -> Iterator[Run]:
+    def _rounds(self, now: RunCandidate) -> Iterator[RunCandidate]:
         """After one that gains nothing, a wider choice of terms is tried."""
         idle, seeded = 0, False
         while not now.setup.budget.exhausted and idle < 1 + (now.error > _AMISS + now.rate):
@@ -131,7 +131,7 @@ class Homotopy:
             if now is not before:
                 yield now
 
-    def _round(self, now: Run, *, wide: bool, seeded: bool) -> Run:
+    def _round(self, now: RunCandidate, *, wide: bool, seeded: bool) -> RunCandidate:
         kinds = ("push", "parameter", *["turn"] * (wide and not now.is_tethered))
         slots = [steady(s, now.samples) for s in now.vocabulary.slots if s.effect.kind in kinds]
         slots = slots if wide else usual(slots, now.structure)
@@ -157,7 +157,7 @@ class Homotopy:
             self._barred -= {term.key for term in now.structure}
         return best
 
-    def _refitted(self, begun: Sequence[Run]) -> list[Run]:
+    def _refitted(self, begun: Sequence[RunCandidate]) -> list[RunCandidate]:
         hopeful = (each for each in begun[:_FITTED] if each.lead(begun[0]) > -_HOPELESS)
         found = [each.refitted(self._rng, QUICK) for each in hopeful]
         found.sort(key=lambda each: -each.lead(begun[0]))
@@ -166,7 +166,7 @@ class Homotopy:
         return found
 
 
-def _proposals(search: Search, now: Run) -> Iterator[Scored]:
+def _proposals(search: Search, now: RunCandidate) -> Iterator[Scored]:
     """The surest first, and then the steps that led there, which ask less of the linear model."""
     seen = {now.structure.key}
     for found in (

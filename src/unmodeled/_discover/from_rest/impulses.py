@@ -11,9 +11,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import expm
 
+from unmodeled._discover.codegen.identifiers import literal
 from unmodeled._discover.from_rest.tether import DAMPING_RATIO, RATE, is_on_its_way
-from unmodeled._discover.linear_model import Causes, LinearModel
-from unmodeled._discover.responses import (
+from unmodeled._discover.grammar.structure import Effect, Port
+from unmodeled._discover.scoring.linear_model import Causes, LinearModel
+from unmodeled._discover.scoring.responses import (
     LinearAxis,
     all_ports,
     is_a_size,
@@ -21,10 +23,8 @@ from unmodeled._discover.responses import (
     probe_line,
     with_a_probe,
 )
-from unmodeled._discover.samples import Samples
-from unmodeled._discover.structure import Effect, Port
-from unmodeled._discover.words import literal
-from unmodeled._estimate.setup import Setup
+from unmodeled._discover.scoring.samples import Samples
+from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._logs.log import POSITION
 from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._physics.parameter import Parameter

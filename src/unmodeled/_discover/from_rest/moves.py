@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from unmodeled._discover.from_rest.prior import first_terms, has_a_cause
+from unmodeled._discover.grammar.shapes import GAUSSIAN, OFFSET
+from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves import Move, Moves
 from unmodeled._discover.moves.grammar import Terms
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.shapes import GAUSSIAN, OFFSET
-from unmodeled._discover.structure import Structure, Term
+from unmodeled._discover.scoring.regression import Regression
 
 
 class SwitchMoves(Moves):

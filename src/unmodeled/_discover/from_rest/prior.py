@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._discover.expression import Expression
+from unmodeled._discover.codegen.naming import causes
 from unmodeled._discover.from_rest.tether import RATE
-from unmodeled._discover.memories import LAG, MEMORIES
-from unmodeled._discover.naming import causes
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.samples import Samples
-from unmodeled._discover.shapes import SHAPES
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.sparse import library
-from unmodeled._discover.structure import Effect, Structure, Term, price
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.memories import LAG, MEMORIES
+from unmodeled._discover.grammar.shapes import SHAPES
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
+from unmodeled._discover.scoring.regression import Regression
+from unmodeled._discover.scoring.samples import Samples
+from unmodeled._discover.scoring.sparse import library
 from unmodeled._discover.vocabulary.survey import Survey
-from unmodeled._estimate.setup import Setup
+from unmodeled._estimate.fitting.setup import Setup
 
 RARE = {form.name for form in (*SHAPES, *MEMORIES) if not form.common} - {"band", "ramp"}
 RARE |= {"wave", "sine", "resonance", "relay", "cube", "integral", "latch"}

@@ -6,21 +6,21 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from unmodeled._discover.candidate import Candidate
-from unmodeled._discover.codegen import Draft
+from unmodeled._discover.codegen.mechanisms import Generated
 from unmodeled._discover.from_rest.impulses import ImpulseModel, Impulses, TetheredImpulses
 from unmodeled._discover.from_rest.prior import PassiveRegression, price_of
 from unmodeled._discover.from_rest.tether import RATE
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.search import Scored
-from unmodeled._discover.structure import Effect, Structure
-from unmodeled._estimate.cloud import shrink
-from unmodeled._estimate.free_run import free_run
-from unmodeled._estimate.linearise import BlownUpError
-from unmodeled._estimate.optimise import descend
-from unmodeled._estimate.problem import Fit
-from unmodeled._estimate.setup import Setup
-from unmodeled._estimate.smoother import Noise
+from unmodeled._discover.grammar.structure import Effect, Structure
+from unmodeled._discover.scoring.regression import Regression
+from unmodeled._discover.search.best_first import Scored
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.filtering.smoother import Noise
+from unmodeled._estimate.fitting.cloud import shrink
+from unmodeled._estimate.fitting.free_run import free_run
+from unmodeled._estimate.fitting.optimise import descend
+from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._logs.log import POSITION
 from unmodeled._physics.program import Program
 
@@ -31,13 +31,13 @@ _REACH = 0.12
 """Its first width on a tether, in prior scales. A free run is more sensitive."""
 
 
-class Run(Candidate):
+class RunCandidate(Candidate):
     @classmethod
-    def of(cls, setup: Setup, program: Program, values: Mapping[str, float]) -> "Run":
+    def of(cls, setup: Setup, program: Program, values: Mapping[str, float]) -> "RunCandidate":
         """With no structure. Raises BlownUpError."""
         if (fit := _run(setup, program, values)).misfit.failed:
             raise BlownUpError
-        return cls(setup, program, Structure(), Draft(), fit).with_fit(fit)
+        return cls(setup, program, Structure(), Generated(), fit).with_fit(fit)
 
     @property
     def is_tethered(self) -> bool:
@@ -69,19 +69,19 @@ class Run(Candidate):
 
     def begun(
         self, structure: Structure, values: Mapping[str, float], noise: Noise | None = None
-    ) -> "Run | None":
+    ) -> "RunCandidate | None":
         written, program = self.written(structure)
         fit = _run(self.setup, program, values)
         return None if fit.misfit.failed else replace(self, draft=written).with_fit(fit)
 
-    def proposed(self, found: Scored) -> "Run | None":
+    def proposed(self, found: Scored) -> "RunCandidate | None":
         """What a search found in its linear model, as yet unfitted."""
         return self.begun(found.structure, self._values_in(found))
 
     def under(self, program: Program) -> Fit:
         return _run(self.setup, program, self.fit.values)
 
-    def refitted(self, rng: np.random.Generator, rounds: int) -> "Run":
+    def refitted(self, rng: np.random.Generator, rounds: int) -> "RunCandidate":
         """Sliding bodies chatter, so slopes are first taken across a cloud."""
         if not len(self.fit.point):
             return self

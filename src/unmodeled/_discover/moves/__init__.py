@@ -5,12 +5,12 @@ from functools import partial
 from itertools import combinations, product
 from typing import NamedTuple
 
+from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves.adding import additions, companions, exchanges, siblings
 from unmodeled._discover.moves.editing import edits, mergers, simplifications
 from unmodeled._discover.moves.grammar import Grammar, Terms
 from unmodeled._discover.moves.reshaping import curves, rewordings
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.structure import Structure, Term
+from unmodeled._discover.scoring.regression import Regression
 
 _OF_A_TERM = (edits, 1), (rewordings, 1.2), (companions, 3), (exchanges, 4), (curves, 6)
 """Each with its effort."""

@@ -6,16 +6,16 @@ from itertools import product
 
 import numpy as np
 
-from unmodeled._discover.dictionary import Block, Dictionary
-from unmodeled._discover.expression import Expression, Signal
-from unmodeled._discover.memories import LATENESS
+from unmodeled._discover.grammar.expression import Expression, Signal
+from unmodeled._discover.grammar.memories import LATENESS
+from unmodeled._discover.grammar.shapes import LIMITS, RIPPLES
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term, price
 from unmodeled._discover.moves.editing import elsewhere
 from unmodeled._discover.moves.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.scan import Scan
-from unmodeled._discover.shapes import LIMITS, RIPPLES
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Structure, Term, price
+from unmodeled._discover.scoring.dictionary import Block, Dictionary
+from unmodeled._discover.scoring.regression import Regression
+from unmodeled._discover.scoring.scan import Scan
 
 _MOST_CARRIERS = 4
 

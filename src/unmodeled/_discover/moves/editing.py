@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations
 
-from unmodeled._discover import geometry
-from unmodeled._discover.expression import Expression
+from unmodeled._discover.codegen.naming import causes
+from unmodeled._discover.grammar import geometry
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.shapes import LIMITS
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term, price
 from unmodeled._discover.moves.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
-from unmodeled._discover.naming import causes
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.scan import Scan
-from unmodeled._discover.shapes import LIMITS
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Structure, Term, price
+from unmodeled._discover.scoring.regression import Regression
+from unmodeled._discover.scoring.scan import Scan
 
 _SHARED = 12
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._discover import geometry
-from unmodeled._discover.dictionary import Block, Dictionary, Factors
-from unmodeled._discover.expression import Expression, Form
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.scan import Scan
-from unmodeled._discover.shapes import MIX
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Structure, Term
+from unmodeled._discover.grammar import geometry
+from unmodeled._discover.grammar.expression import Expression, Form
+from unmodeled._discover.grammar.shapes import MIX
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.scoring.dictionary import Block, Dictionary, Factors
+from unmodeled._discover.scoring.regression import Regression
+from unmodeled._discover.scoring.scan import Scan
 
 Terms = list[Term]
 Ranked = Iterable[tuple[float, Term]]

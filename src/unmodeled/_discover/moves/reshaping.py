@@ -6,14 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from unmodeled._discover.dictionary import Dictionary
-from unmodeled._discover.expression import Expression, Form, Signal
-from unmodeled._discover.memories import LATENESS
+from unmodeled._discover.grammar.expression import Expression, Form, Signal
+from unmodeled._discover.grammar.memories import LATENESS
+from unmodeled._discover.grammar.shapes import MIX, PRODUCT, table
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves.grammar import MOST_PARTS, Grammar, Terms
-from unmodeled._discover.regression import Regression
-from unmodeled._discover.shapes import MIX, PRODUCT, table
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Structure, Term
+from unmodeled._discover.scoring.dictionary import Dictionary
+from unmodeled._discover.scoring.regression import Regression
 
 Wording = tuple[Expression, Expression, Sequence[Sequence[float]]]
 """A part, what takes its place, and the constants to try in that."""

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from unmodeled._discover.samples import Samples
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.codegen.identifiers import listed, literal
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Effect, Port
+from unmodeled._discover.scoring.samples import Samples
 from unmodeled._discover.vocabulary.bodies import of_bodies
 from unmodeled._discover.vocabulary.joints import of_commands, of_joints
 from unmodeled._discover.vocabulary.placed import of_placed_bodies
 from unmodeled._discover.vocabulary.readings import of_readings, of_sensors
 from unmodeled._discover.vocabulary.survey import Survey
-from unmodeled._discover.words import listed, literal
 from unmodeled._logs.log import Channel
 
 

@@ -7,11 +7,11 @@ from itertools import combinations_with_replacement, product
 import mujoco
 import numpy as np
 
-from unmodeled._discover import geometry as g
-from unmodeled._discover.expression import Expression, Subject
-from unmodeled._discover.memories import VECTOR_ELEMENTS
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.grammar import geometry as g
+from unmodeled._discover.grammar.expression import Expression, Subject
+from unmodeled._discover.grammar.memories import VECTOR_ELEMENTS
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
 from unmodeled._logs.log import EULER, QUATERNION
 from unmodeled._physics.engine_parameters import engine_parameters

@@ -5,13 +5,21 @@ from itertools import combinations, product
 
 import numpy as np
 
-from unmodeled._discover.expression import Expression, Signal, Subject
-from unmodeled._discover.memories import ELEMENTS, LAG, VECTOR_ELEMENTS
-from unmodeled._discover.shapes import CLIP, MOTOR_LIMIT, PRODUCT, SIGN, SIZE, SPEED_LIMIT, SQUARE
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.codegen.identifiers import literal
+from unmodeled._discover.grammar.expression import Expression, Signal, Subject
+from unmodeled._discover.grammar.memories import ELEMENTS, LAG, VECTOR_ELEMENTS
+from unmodeled._discover.grammar.shapes import (
+    CLIP,
+    MOTOR_LIMIT,
+    PRODUCT,
+    SIGN,
+    SIZE,
+    SPEED_LIMIT,
+    SQUARE,
+)
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple
-from unmodeled._discover.words import literal
 from unmodeled._physics.catalogue import joint_units
 from unmodeled._physics.drives import effort_limit, plain_actuator
 from unmodeled._physics.engine_parameters import engine_parameters, geared_joints

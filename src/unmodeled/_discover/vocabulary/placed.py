@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unmodeled._discover import geometry as g
-from unmodeled._discover.expression import Expression, Signal, Subject
-from unmodeled._discover.shapes import OFFSET
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.codegen.identifiers import identifier, literal, product_of_units
+from unmodeled._discover.grammar import geometry as g
+from unmodeled._discover.grammar.expression import Expression, Signal, Subject
+from unmodeled._discover.grammar.shapes import OFFSET
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
-from unmodeled._discover.words import identifier, literal, product_of_units
 from unmodeled._logs.log import Channel
 from unmodeled._physics.faces import SIDES
 

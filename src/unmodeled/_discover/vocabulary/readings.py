@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
-from unmodeled._discover import geometry as g
-from unmodeled._discover.expression import Expression, Signal, Subject
-from unmodeled._discover.memories import ELEMENTS, HIDDEN_STORE
-from unmodeled._discover.slot import Slot
-from unmodeled._discover.structure import Effect, Port
+from unmodeled._discover.codegen.identifiers import identifier, listed, literal, product_of_units
+from unmodeled._discover.grammar import geometry as g
+from unmodeled._discover.grammar.expression import Expression, Signal, Subject
+from unmodeled._discover.grammar.memories import ELEMENTS, HIDDEN_STORE
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Effect, Port
 from unmodeled._discover.vocabulary.placed import extremes
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple, hidden_rate
-from unmodeled._discover.words import identifier, listed, literal, product_of_units
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import geared_joints
 from unmodeled._physics.scene import stem

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import mujoco
 import numpy as np
 
-from unmodeled._discover import geometry as g
-from unmodeled._discover.expression import Expression, Signal, Subject
+from unmodeled._discover.codegen.identifiers import identifier, literal, product_of_units
 from unmodeled._discover.from_rest.tether import AIM
-from unmodeled._discover.samples import Samples
-from unmodeled._discover.words import identifier, literal, product_of_units
-from unmodeled._estimate.tracks import HELD
+from unmodeled._discover.grammar import geometry as g
+from unmodeled._discover.grammar.expression import Expression, Signal, Subject
+from unmodeled._discover.scoring.samples import Samples
+from unmodeled._estimate.episodes.tracks import HELD
 from unmodeled._logs.log import EULER, QUATERNION, Channel
 from unmodeled._physics.catalogue import joint_units
 from unmodeled._types import Array

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from unmodeled._estimate.envelope import POSITION
-from unmodeled._estimate.states import source_name
+from unmodeled._estimate.filtering.states import source_name
+from unmodeled._estimate.posterior.envelope import POSITION
 from unmodeled._graph.graph import CONSTANT, OPERATIONS, Graph
 from unmodeled._physics.tracing import PARAMETER
 from unmodeled._simulate.system import System

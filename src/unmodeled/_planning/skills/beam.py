@@ -19,7 +19,7 @@ from unmodeled._types import Array
 _BEST, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 10, 5
 
 
-class Judged(NamedTuple):
+class Scores(NamedTuple):
     """Of each plan: its score, the facts that it makes true, and the kind of its outcome."""
 
     scores: Array
@@ -27,7 +27,7 @@ class Judged(NamedTuple):
     kinds: Sequence[Hashable]
 
 
-Objective = Callable[[Rollouts, Sequence[Plan], Array, Array], Judged]
+Objective = Callable[[Rollouts, Sequence[Plan], Array, Array], Scores]
 """From rollouts, their plans, the row at which each last option began, and the steps before."""
 
 

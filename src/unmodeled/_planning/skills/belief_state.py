@@ -9,7 +9,7 @@ import numpy as np
 
 from unmodeled._simulate.state import Snapshot
 from unmodeled._simulate.system import System
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._task.rollouts import Plan, Rollouts, advance, with_the_arm
@@ -33,7 +33,7 @@ class BeliefState:
     Skills believe that things are at `poses`. `spend` hears of the work of each rollout.
     """
 
-    past: Episode
+    past: Recording
     poses: Mapping[str, Array]
     likeliest: Particles
     groups: tuple[Particles, ...]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmodeled._planning.skills.beam import Beam, Judged
+from unmodeled._planning.skills.beam import Beam, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.facts import STRIDE, Fact, Facts
 from unmodeled._planning.skills.landmarks import Landmarks
@@ -77,7 +77,7 @@ def find_experiment(
     landmarks = Landmarks(belief.level)
     overhead, found = _STEPS_OF_A_TRIAL * min(budget, 3000), dict[Plan, tuple[float, str, int]]()
 
-    def judged(rollouts: Rollouts, plans: Sequence[Plan], *_: Array) -> Judged:
+    def judged(rollouts: Rollouts, plans: Sequence[Plan], *_: Array) -> Scores:
         values = {c.name: own for c, own in zip(rollouts.channels, rollouts.values, strict=True)}
         state, inputs, rows = situations(facts, values, rollouts.touched)
         seen = np.array([[coverage[a.name, b.name] for b in inputs] for a in state])
@@ -96,7 +96,7 @@ def find_experiment(
         scores = (gains.sum(axis=(1, 2)) + 0.01) / (rollouts.steps + overhead) * overhead
         scores *= np.where(strayed, _FOR_STRAYING, 1)
         failed = [bool(why) for why in rollouts.failures]
-        return Judged(np.where(failed, -np.inf, scores), made, [found[plan][1] for plan in plans])
+        return Scores(np.where(failed, -np.inf, scores), made, [found[plan][1] for plan in plans])
 
     offer = variation.sampler.offers.get((WAIT, ()))
     tail = (clipped(offer, [_SECONDS_TO_SEE]),) if offer else ()

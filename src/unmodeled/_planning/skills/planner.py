@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmodeled._planning.skills.beam import Beam, Judged, Node
+from unmodeled._planning.skills.beam import Beam, Node, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
-from unmodeled._planning.skills.progress import SUCCESS, Progress, Ranges
+from unmodeled._planning.skills.progress import SUCCESS, GoalProgress, Ranges
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait, shape_of
 from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import Rollouts
@@ -54,7 +54,10 @@ class Planner:
         failed: Sequence[Sequence[Call]] = (),
     ) -> None:
         self._belief, self._variation = belief, variation
-        self._progress, self._tail = Progress(belief.past, tested), longest_wait(variation.sampler)
+        self._progress, self._tail = (
+            GoalProgress(belief.past, tested),
+            longest_wait(variation.sampler),
+        )
         self._failed = [self._read(calls) for calls in failed]
 
     def _read(self, calls: Sequence[Call]) -> Plan:
@@ -70,7 +73,7 @@ class Planner:
 
     def _judged(
         self, rollouts: Rollouts, plans: Sequence[Plan], firsts: Array, before: Array
-    ) -> Judged:
+    ) -> Scores:
         judged = self._progress(rollouts, plans, firsts, before)
         judged.scores[[*map(self._has_failed, plans)]] = -np.inf
         return judged

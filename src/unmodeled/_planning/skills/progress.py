@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unmodeled._planning.skills.beam import Judged
+from unmodeled._planning.skills.beam import Scores
 from unmodeled._planning.skills.facts import STRIDE, Facts
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.variation import Plan
-from unmodeled._task.experience import Episode
+from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
@@ -21,20 +21,20 @@ Ranges = Mapping[str, tuple[float, float]]
 """By channel, the values between which the model has been tested."""
 
 
-class Progress:
+class GoalProgress:
     """The goal's margin, less small prices for length and for going where nothing was seen.
 
     The margin is flat until something happens, so motion near the goal's objects scores too.
     """
 
-    def __init__(self, past: Episode, tested: Ranges) -> None:
+    def __init__(self, past: Recording, tested: Ranges) -> None:
         self._level, self._tested = past.level, tested
         self._facts = Facts(past.level, {name: own[0] for name, own in past.columns.items()})
         self._features, self._landmarks = Features(past.level), Landmarks(past.level)
 
     def __call__(
         self, rollouts: Rollouts, plans: Sequence[Plan], firsts: Array, before: Array
-    ) -> Judged:
+    ) -> Scores:
         """By each plan's last option, and all that follows it."""
         values, touched = _thinned(rollouts, firsts)
         scores = self.scores(rollouts, firsts) - _A_STEP * before
@@ -49,7 +49,7 @@ class Progress:
         kinds = np.array([*met, *major, rollouts.welds]).T.tolist()
         failed = np.array([bool(why) for why in rollouts.failures]) & ~rollouts.success
         made = [frozenset(names[own].tolist()) for own in table.T]
-        return Judged(np.where(failed, -np.inf, scores), made, [*map(tuple, kinds)])
+        return Scores(np.where(failed, -np.inf, scores), made, [*map(tuple, kinds)])
 
     def scores(self, rollouts: Rollouts, firsts: Array | int = 0) -> Array:
         """Of the rows from `firsts` on."""

@@ -1,0 +1,1 @@
+"""A model in other simulators, and as an environment."""

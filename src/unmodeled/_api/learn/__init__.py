@@ -1,0 +1,1 @@
+"""`learn`, by search or by a language model."""

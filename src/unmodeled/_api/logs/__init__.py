@@ -1,0 +1,1 @@
+"""A user's logs, scene and options, read and checked."""

@@ -1,0 +1,1 @@
+"""Forecasts and tracking on new logs."""

@@ -1,0 +1,1 @@
+"""An agent in a world, and what its run leaves."""

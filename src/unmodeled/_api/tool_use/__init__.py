@@ -1,0 +1,1 @@
+"""A run that a language model or a person plays through tools."""

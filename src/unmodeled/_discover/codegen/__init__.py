@@ -1,0 +1,1 @@
+"""A structure as the text of a model file."""

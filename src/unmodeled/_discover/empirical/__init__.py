@@ -1,0 +1,1 @@
+"""Small black boxes, for what no formula fits."""

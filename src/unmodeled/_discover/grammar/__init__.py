@@ -1,0 +1,1 @@
+"""What a law may be made of."""

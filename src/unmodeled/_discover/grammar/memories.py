@@ -1,0 +1,229 @@
+"""Functions of a signal's past. To add one, add it to `MEMORIES` or `ELEMENTS`."""
+
+from itertools import combinations, product
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Constant, Form
+from unmodeled._discover.grammar.shapes import Range
+
+_TIME = (Constant("time_constant", unit="s"),)
+_MODE = (Constant("frequency", unit="rad/s"), Constant("damping_ratio", unit=""))
+
+
+def _times(x: Range) -> list[tuple[float]]:
+    return [(seconds,) for seconds in x.times(6)]
+
+
+def _delays(x: Range) -> list[tuple[float]]:
+    longest = max(x.longest / 6, 3 * x.shortest)
+    return [(seconds,) for seconds in np.geomspace(x.shortest, longest, 10).tolist()]
+
+
+def _modes(x: Range) -> list[tuple[float, float]]:
+    return [*product((1 / seconds for seconds in x.times(14)[:11]), (0.1, 0.45))]
+
+
+def _distances(x: Range) -> list[tuple[float]]:
+    return [(x.size * seconds / 3,) for seconds in x.times(6)[:4]] * (x.quantity == "velocity")
+
+
+def _switches(x: Range) -> list[tuple[float]]:
+    return [(level,) for level in x.levels]
+
+
+def _relays(x: Range) -> list[tuple[float, float]]:
+    return [*combinations(x.levels[::2], 2)] * x.graded
+
+
+def _slow_times(x: Range) -> list[tuple[float]]:
+    return [(2 * seconds,) for seconds in x.times(6)]
+
+
+_RINGING = {
+    "rate": "{rate} + {dt} * {frequency} "
+    "* ({frequency} * ({x} - {last}) - 2 * {damping_ratio} * {rate})",
+    "last": "{last} + {dt} * {rate}",
+}
+LAG = Form(
+    "lag",
+    "{last}",
+    _TIME,
+    "x",
+    "lagged",
+    _times,
+    {"last": "sim.lag({last}, {x}, {time_constant})"},
+    common=True,
+)
+SETTLED_LAG = Form(
+    "settled lag",
+    "{last}",
+    _TIME,
+    "x",
+    "lagged",
+    _times,
+    {"last": "sim.lag({last}, {x}, {time_constant}, settled=True)"},
+    price=1.8,
+)
+DELAY = Form(
+    "delay", "{past}", (Constant("delay", unit="s"),), "x", "delayed", _delays, common=True
+)
+TOTAL = Form(
+    "integral", "{last}", (), "x*s", "total", states={"last": "{last} + {dt} * {x}"}, common=True
+)
+LATCH = Form(
+    "latch",
+    "{last}",
+    (Constant("threshold", "level"),),
+    "",
+    "latched",
+    _switches,
+    {"last": "np.maximum({last}, {x} > {threshold})"},
+    common=True,
+)
+RESONANCE = Form("resonance", "{last}", _MODE, "x", "swing", _modes, _RINGING, price=2, common=True)
+LATENESS = (SETTLED_LAG, DELAY)
+MEMORIES = (
+    *(LAG, SETTLED_LAG, DELAY, TOTAL, LATCH, RESONANCE),
+    Form(
+        "reservoir",
+        "{last}",
+        (Constant("capacity", unit="x*s"),),
+        "",
+        "filled",
+        lambda x: [(x.size * seconds,) for seconds in x.times(6)[1:]],
+        {"last": "np.clip({last} + {dt} * {x} / {capacity}, 0, 1)"},
+        price=2,
+    ),
+    Form(
+        "peak hold",
+        "{last}",
+        (),
+        "x",
+        "highest",
+        lambda x: [()] * x.graded,
+        {"last": "np.maximum({last}, {x})"},
+        price=2.5,
+    ),
+    Form(
+        "relay",
+        "{last}",
+        (Constant("off_at", "level"), Constant("on_at", "level")),
+        "",
+        "on",
+        _relays,
+        {"last": "np.where({x} > {on_at}, 1, {last} * ({x} > {off_at}))"},
+        common=True,
+    ),
+    Form(
+        "backlash",
+        "{last}",
+        (Constant("play"),),
+        "x",
+        "taken_up",
+        lambda x: [(share * x.span,) for share in (0.02, 0.05, 0.12, 0.25)] * x.graded,
+        {"last": "np.clip({last}, {x} - {play}, {x} + {play})"},
+        price=2,
+    ),
+    Form(
+        "slew limit",
+        "{last}",
+        (Constant("slew_rate", unit="x/s"),),
+        "x",
+        "slewed",
+        lambda x: [(x.span / seconds,) for seconds in x.times(6)[1:]],
+        {"last": "{last} + np.clip({x} - {last}, -{slew_rate} * {dt}, {slew_rate} * {dt})"},
+        price=2,
+    ),
+)
+"""For what is given, or for the size of a motion. A motion's own past would tell its future."""
+
+HIDDEN_STORE = Form(
+    "hidden store",
+    "{x} - {last}",
+    _TIME,
+    "x",
+    "stored",
+    _slow_times,
+    {"last": "sim.lag({last}, {x}, {time_constant}, settled=True)"},
+    passive=True,
+    common=True,
+)
+VECTOR_ELEMENTS = (
+    Form(
+        "Maxwell",
+        "{last}",
+        _TIME,
+        "x",
+        "relaxing",
+        _slow_times,
+        LAG.states,
+        passive=True,
+        common=True,
+    ),
+    Form(
+        "dragged mass",
+        "{x} - {last}",
+        _TIME,
+        "x",
+        "slip",
+        _slow_times,
+        LAG.states,
+        passive=True,
+        common=True,
+    ),
+    Form(
+        "hidden mass",
+        "{last} + 2 * {damping_ratio} / {frequency} * ({x} - {rate})",
+        _MODE,
+        "x*s",
+        "stretch",
+        lambda x: _modes(x)[2:],
+        {
+            "rate": "{rate} + {dt} * {frequency} "
+            "* ({frequency} * {last} + 2 * {damping_ratio} * ({x} - {rate}))",
+            "last": "{last} + {dt} * ({x} - {rate})",
+        },
+        price=2,
+        passive=True,
+        common=True,
+    ),
+)
+ELEMENTS = (
+    *VECTOR_ELEMENTS,
+    Form(
+        "Dahl",
+        "{last}",
+        (Constant("distance", unit="x*s"),),
+        "",
+        "bristles",
+        _distances,
+        {"last": "sim.lag({last}, np.sign({x}), {distance} / (np.abs({x}) + 1e-9))"},
+        passive=True,
+        common=True,
+    ),
+    Form(
+        "Bouc-Wen",
+        "{last}",
+        (Constant("distance", unit="x*s"), Constant("beta", unit="")),
+        "",
+        "hysteresis",
+        lambda x: [(*distance, 0.5) for distance in _distances(x)],
+        {
+            "last": "np.clip({last} + {dt} / {distance} * ({x} "
+            "- {beta} * np.abs({x} * {last}) * {last} - (1 - {beta}) * {x} * {last}**2), -1, 1)"
+        },
+        passive=True,
+    ),
+    Form(
+        "Jenkins",
+        "{last}",
+        (Constant("distance", unit="x*s"),),
+        "",
+        "stuck",
+        _distances,
+        {"last": "np.clip({last} + {dt} * {x} / {distance}, -1, 1)"},
+        passive=True,
+    ),
+)
+"""Springs, dampers, masses and sliders that a velocity drives, and that resist it."""

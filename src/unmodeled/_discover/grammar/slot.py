@@ -1,0 +1,98 @@
+"""One place where terms may act, and what they may be made of there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from unmodeled._discover.grammar.expression import Expression, Form
+from unmodeled._discover.grammar.geometry import DIFFERENCE
+from unmodeled._discover.grammar.memories import DELAY, LATENESS
+from unmodeled._discover.grammar.shapes import CUBE, OFFSET, RIPPLES, SQUARE
+from unmodeled._discover.grammar.structure import Effect, Term
+
+
+@dataclass
+class Slot:
+    """What terms of one effect may use.
+
+    A direction's own `lengths` go only with it. `places` are signals of a guessed place, and the
+    effect's `own` signals are those that it moves. `elements` has forms, each with its argument,
+    and `compounds` factors of several signals, each with a part and the constants to try in that.
+    A new term may begin with one of the `carriers`. What is known to be `prompt` is not delayed.
+    The signals in `gates` act through some shape, so no plain product of them is tried.
+    What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
+    there better than no law does, and so pass for one. So would a ripple, through the few places
+    at which something was put.
+    """
+
+    effect: Effect
+    signals: list[Expression]
+    own: list[Expression] = field(default_factory=list)
+    directions: list[Expression] = field(default_factory=list)
+    lengths: dict[Expression, Expression] = field(default_factory=dict)
+    places: list[Expression] = field(default_factory=list)
+    elements: list[tuple[Form, Expression]] = field(default_factory=list)
+    only_replaces: bool = False
+    alone: list[Expression] = field(default_factory=list)
+    engine_has: list[Expression] = field(default_factory=list)
+    compounds: list[tuple[Expression, Expression, Sequence[Sequence[float]]]] = field(
+        default_factory=list
+    )
+    carriers: list[Expression] = field(default_factory=list)
+    prompt: bool = False
+    gates: list[Expression] = field(default_factory=list)
+    still_at_first: bool = False
+
+    @cached_property
+    def _readable(self) -> set[Expression]:
+        given = (
+            *self.signals,
+            *self.directions,
+            *self.lengths,
+            *self.places,
+            *self.alone,
+            *(x for x, _, _ in self.compounds),
+            *self.carriers,
+            *(x for _, x in self.elements),
+        )
+        changed = [self.effect.changes] * bool(self.effect.changes)
+        return {part for each in (*given, *changed) if each for part in each.parts}
+
+    def admits(self, term: Term) -> bool:
+        factors, changes = term.factors, self.effect.changes
+        if not all(
+            part in self._readable for part in term.parts if not part.arguments and not part.values
+        ):
+            return False
+        if self.prompt and any(part.head is DELAY for part in term.parts):
+            return False
+        own = [x for x in factors if self.own[0] in x.parts] if self.still_at_first else []
+        if len(own) > 1 or (own and len(factors) == 1 and {*own[0].forms} - {OFFSET, DIFFERENCE}):
+            return False
+        if self.still_at_first and any(form in RIPPLES for x in factors for form in x.forms):
+            return False
+        inner = (form for part in term.parts for x in part.arguments for form in x.forms)
+        if any(form.passive for form in inner) or not all(any(x.signals) for x in factors):
+            return False
+        bases = {
+            factor.arguments[0] if factor.head in (SQUARE, CUBE) else factor for factor in factors
+        }
+        if len(bases) < len(factors) or (
+            len(factors) == 1 and factors[0] in self.engine_has and not term.replaces
+        ):
+            return False
+        if term.held and not term.replaces and [x.unit for x in factors] != [self.effect.unit]:
+            return False
+        if self.effect.kind == "command":
+            return changes in term.parts
+        if term.replaces:
+            return term.held and len(term.parts) == 2 and term.parts[1].head in LATENESS
+        if changes in term.parts and changes not in self.alone:
+            return False
+        if not {*self.alone}.intersection(term.parts):
+            return True
+        return (
+            len(factors) == 1
+            and len(term.parts) <= 2
+            and all(form in RIPPLES for form in factors[0].forms)
+        )

@@ -1,0 +1,242 @@
+"""A model's structure: a sum of terms, each an effect times a product of expressions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
+
+CONSTANT_PRICE = 3.5
+"""Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
+_WARINESS, _AGAIN = 2.5, 1.0
+_PLAIN = {
+    *("lag", "settled lag", "delay", "resonance", "offset", "difference", "sign", "square"),
+    *("signed square", "cube", "length", "heading", "toward", "along", "across", "cross"),
+}
+_VALUE_IN_A_TABLE = 0.7 * CONSTANT_PRICE
+
+
+class Port(NamedTuple):
+    """One number that mechanisms can add to."""
+
+    kind: Literal[
+        "push", "turn", "drive", "command", "parameter", "rate", "acceleration", "report", "weld"
+    ]
+    name: str
+    axis: int = 0
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Where a term acts. For each object of its subject, `ports` has what it adds to, and the sign.
+
+    A port's name there is code, for an object or a text. The lines of `code` apply a {value}.
+    An effect that `changes` a signal adds to that, or takes its place. `noun` names its value.
+    `subjects` has any further ones that its code names. Effects of one `family` are on like parts.
+    """
+
+    noun: str
+    unit: str
+    subject: Subject | None
+    ports: tuple[tuple[Port, int], ...]
+    code: tuple[str, ...]
+    name: str
+    words: str
+    changes: Expression | None = None
+    price: float = 3.0
+    subjects: tuple[Subject, ...] = ()
+    family: str = ""
+
+    def __hash__(self) -> int:
+        return hash((self.noun, self.words))
+
+    @property
+    def kind(self) -> str:
+        return self.ports[0][0].kind
+
+    @property
+    def vector(self) -> bool:
+        return self.kind in ("push", "turn")
+
+
+@dataclass(frozen=True)
+class Term:
+    """One that `replaces` the signal that its effect changes may have its coefficient `held` at 1.
+
+    A term with no subject and no code is a correction of one of the engine's parameters.
+    """
+
+    effect: Effect
+    direction: Expression | None = None
+    factors: tuple[Expression, ...] = ()
+    replaces: bool = False
+    held: bool = False
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.effect, self.direction, self.factors, self.replaces, self.held))
+
+    def __repr__(self) -> str:
+        sign = "=" if self.replaces else "+="
+        product = " * ".join(map(repr, self.expressions)) or 1
+        return f"{self.effect.name} {self.effect.noun} {sign} {product}"
+
+    @property
+    def corrects(self) -> str:
+        """The parameter's name, if it is a correction."""
+        return "" if self.effect.code else self.effect.name
+
+    @property
+    def is_event(self) -> bool:
+        """Whether it forms or breaks a bond. No linear model can follow that."""
+        return self.effect.kind == "weld"
+
+    @cached_property
+    def expressions(self) -> tuple[Expression, ...]:
+        return (*self.factors, self.direction) if self.direction else self.factors
+
+    @cached_property
+    def parts(self) -> tuple[Expression, ...]:
+        return tuple(dict.fromkeys(part for each in self.expressions for part in each.parts))
+
+    @cached_property
+    def tunable(self) -> tuple[Expression, ...]:
+        return tuple(part for part in self.parts if part.values)
+
+    @cached_property
+    def knobs(self) -> list[tuple[Expression, int]]:
+        """Each constant, as its part and its place there."""
+        return [(part, i) for part in self.tunable for i in range(len(part.values))]
+
+    @cached_property
+    def key(self) -> str:
+        """The same for all values of the constants."""
+        own = "*".join(each.key for each in self.expressions)
+        return f"{self.effect.noun} {self.effect.words}{'=' * self.replaces}{'1' * self.held}:{own}"
+
+    @cached_property
+    def pattern(self) -> str:
+        """The same for one law on all parts of a family."""
+        shapes = sorted(
+            " ".join(getattr(part.head, "quantity", part.head.name) for part in factor.parts)
+            for factor in self.factors
+        )
+        return (
+            f"{self.effect.family} {shapes} {self.replaces} {self.held}"
+            if self.effect.family
+            else self.key
+        )
+
+    @property
+    def outline(self) -> tuple[object, ...]:
+        """Where it acts, and what its factors read and remember, whatever their shapes."""
+        read = (part.head for factor in self.factors for part in factor.parts)
+        return self.effect, frozenset(h for h in read if isinstance(h, Signal) or h.remembers)
+
+    def with_factors(self, factors: Sequence[Expression]) -> "Term":
+        return replace(self, factors=tuple(sorted(factors, key=lambda factor: factor.key)))
+
+    def without(self, factor: Expression) -> "Term":
+        at = self.factors.index(factor)
+        return replace(self, factors=self.factors[:at] + self.factors[at + 1 :])
+
+    def replaced(self, new: Mapping[Expression, Expression]) -> "Term":
+        if new.keys().isdisjoint(self.parts):
+            return self
+        turned = replace(self, direction=self.direction and self.direction.replaced(new))
+        return turned.with_factors([factor.replaced(new) for factor in self.factors])
+
+    def retuned(self, values: Mapping[Expression, tuple[float, ...]]) -> "Term":
+        if not self.tunable:
+            return self
+        factors = tuple(factor.retuned(values) for factor in self.factors)
+        return replace(
+            self, direction=self.direction and self.direction.retuned(values), factors=factors
+        )
+
+
+def price(terms: Sequence[Term]) -> float:
+    """The negative logarithm of a structure's prior and of its constants' Occam factors."""
+    total, seen = 0.0, set[object]()
+    for term in terms:
+        again = term.effect.family and term.pattern in seen
+        total += CONSTANT_PRICE * (not term.held and not term.corrects)
+        total += _AGAIN + CONSTANT_PRICE * len(term.knobs) if again else 0
+        total += 0 if again else term.effect.price * (0.6 if term.effect in seen else 1)
+        for part in () if again else term.parts:
+            each = _VALUE_IN_A_TABLE if part.head.name == "table" else CONSTANT_PRICE
+            nested = any(inner.values for inner in part.arguments)
+            total += (
+                0.5
+                if part in seen
+                else part.head.price + each * len(part.values) + nested * part.head.price / 2
+            )
+        seen |= {term.effect, term.pattern, *term.parts}
+    return total
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Each term with its coefficient, and by key the order of each reading that is not of order 1.
+
+    A reading of order 2 has a hidden rate, and one of order 0 is no state: it is only reported.
+    """
+
+    coefficients: Mapping[Term, float] = field(default_factory=dict)
+    orders: Mapping[str, int] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[Term]:
+        return iter(self.coefficients)
+
+    def __repr__(self) -> str:
+        return "; ".join(f"{term} [{value:.4g}]" for term, value in self.coefficients.items())
+
+    @cached_property
+    def key(self) -> str:
+        shared = len({part for term in self for part in term.tunable})
+        return f"{sorted(term.key for term in self.written)} {shared} {sorted(self.orders.items())}"
+
+    @cached_property
+    def outline(self) -> frozenset[object]:
+        return frozenset(term.outline for term in self.laws)
+
+    @cached_property
+    def price(self) -> float:
+        return price(list(self)) + CONSTANT_PRICE * [*self.orders.values()].count(2)
+
+    @cached_property
+    def wary_price(self) -> float:
+        """Where no law reaches the noise, all but the plainest parts may just follow quirks."""
+        laws = {term.pattern: term for term in self.laws}.values()
+        parts = {part for term in laws for part in term.parts}
+        forms = (p for p in parts if isinstance(p.head, Form) and p.head.name not in _PLAIN)
+        odd = sum(part.head.price + CONSTANT_PRICE * len(part.values) for part in forms)
+        clocks = sum(isinstance(p.head, Signal) and p.head.quantity == "time" for p in parts)
+        products = sum(max(len(t.factors) - (t.effect.kind != "parameter"), 0) for t in laws)
+        totals = sum(part.head.name == "integral" for part in parts)
+        return self.price + _WARINESS * (odd + CONSTANT_PRICE * (clocks + products + totals))
+
+    @cached_property
+    def knobs(self) -> list[tuple[Expression, int]]:
+        return list(dict.fromkeys(knob for term in self for knob in term.knobs))
+
+    @property
+    def laws(self) -> list[Term]:
+        """The terms that are neither corrections nor events."""
+        return [term for term in self if not (term.corrects or term.is_event)]
+
+    @property
+    def corrections(self) -> list[Term]:
+        return [term for term in self if term.corrects]
+
+    @property
+    def events(self) -> list[Term]:
+        return [term for term in self if term.is_event]
+
+    @property
+    def written(self) -> list[Term]:
+        return [term for term in self if not term.corrects]

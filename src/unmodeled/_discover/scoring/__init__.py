@@ -1,0 +1,1 @@
+"""Scoring candidate terms by regression in a linear model about one fit."""

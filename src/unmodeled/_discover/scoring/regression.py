@@ -1,0 +1,204 @@
+"""Structures scored by the estimator's linear model, in which a term is one column of a regression.
+
+A term is evaluated along the filtered path, and passed through the filter to its innovations. The
+score is then the one that a full fit would give, to first order in the change of the model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Form
+from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.scoring.linear_model import Causes, LinearModel, removed
+from unmodeled._discover.scoring.subsets import Quadratic
+from unmodeled._estimate.filtering import kalman, noise
+from unmodeled._estimate.fitting.likelihood import Misfit
+from unmodeled._estimate.fitting.shooting import INDEPENDENT
+from unmodeled._types import Array
+
+_SLOPE_ERROR = 0.05
+"""Of the response to one of the engine's values. So far the linear model is trusted."""
+_OPPOSED, _OF_A_SENSORS_SCALE, _MOST_KEPT = 0.985, 0.25, 300
+_WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 1e-4, 3e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Its `misfit` is on the terms of one `Regression`. That and its `price` are in nats."""
+
+    structure: Structure
+    ambient: Array
+    misfit: float
+    price: float
+
+    @property
+    def cost(self) -> float:
+        return self.misfit + self.price
+
+
+class Regression:
+    """Least squares under one filter, with the weights that suit some errors of it."""
+
+    def __init__(self, model: LinearModel, misfit: Misfit) -> None:
+        self.model, self.misfit, self.filter = model, misfit, misfit.filter
+        self._columns: dict[Term, Array] = {}
+
+    @cached_property
+    def bare(self) -> Array:
+        return self.whitened(self.model.bare)[:, 0]
+
+    @cached_property
+    def of_values(self) -> Array:
+        return self.whitened(self.model.of_values)
+
+    @cached_property
+    def _square_of_values(self) -> Array:
+        return self.of_values.T @ self.of_values
+
+    def whitened(self, causes: Causes) -> Array:
+        """(numbers, k)."""
+        A, gains = self.filter.linear.A, self.filter.gains
+        numbers = (A.size + 2 * gains.M.size) * (6 + causes.drift.shape[2]) / 3
+        self.model.setup.budget.spend(_WORK_OF_A_CALL + _WORK_OF_A_NUMBER * numbers)
+        z = kalman.innovations(A, gains, *causes)
+        z *= self.misfit.weights[..., None]
+        return z.reshape(self.misfit.weights.size, -1)
+
+    def columns(self, term: Term) -> Array:
+        """For its coefficient, and then for a step of each of its constants."""
+        if term not in self._columns:
+            if len(self._columns) > _MOST_KEPT:
+                self._columns.clear()
+            self._columns[term] = self.whitened(self.model.causes(term))
+        return self._columns[term]
+
+    def target(self, laws: Sequence[Term]) -> Array:
+        """The residual with all coefficients at 0, but for those that are held."""
+        gone = dict.fromkeys(removed(term) for term in laws if term.replaces)
+        held = sum(self.columns(term)[:, 0] for term in laws if term.held)
+        return self.bare + held - sum(self.columns(term)[:, 0] for term in gone)
+
+    def loose(self, structure: Structure, *, doubted: bool = True) -> Array:
+        """A mask of the values that may move beside its laws: those corrected or doubted."""
+        model, (low, high, _) = self.model, self.model.limits
+        ends = zip(model.corrections, low, high, strict=False)
+        mask = [
+            least < structure.coefficients[term] < most
+            if term in structure.coefficients
+            else doubted and least < 0 and model.setup.engine[term.corrects].doubted
+            for term, least, most in ends
+        ]
+        return np.array([*mask, *[True] * len(model.ambient)], bool)
+
+    def slopes(self, structure: Structure) -> Array:
+        """(numbers, constants): how the residual changes with a step of each."""
+        knobs = {knob: at for at, knob in enumerate(structure.knobs)}
+        slopes = np.zeros((len(self.bare), len(knobs)))
+        for term in structure.laws:
+            own = [knobs[knob] for knob in term.knobs]
+            slopes[:, own] += structure.coefficients[term] * self.columns(term)[:, 1:]
+        return slopes
+
+    def quadratic(self, square: Array, prices: Array) -> Quadratic:
+        """Of the values, and then of some laws."""
+        model = self.model
+        unbounded = np.tile([[-np.inf], [np.inf], [0]], len(square) - 1 - model.limits.shape[1])
+        low, high, precision = np.hstack([model.limits, unbounded])
+        return Quadratic(square, low, high, precision, prices, self._doubt, model.links)
+
+    def _doubt(self, values: Array) -> float:
+        """The price of corrections that undo each other, as when all forces and masses grow alike.
+
+        What is left of such a change is mostly the error of the slopes.
+        """
+        present = self.model.present
+        square, own = self._square_of_values[: len(present), : len(present)], values[: len(present)]
+        undone = (np.diag(square) @ x**2 - x @ square @ x for x in (own, own - present))
+        return _SLOPE_ERROR**2 * max(float(min(undone)), 0) / 2
+
+    def solve(self, terms: Sequence[Term]) -> Solution:
+        """The best coefficients of some laws, with the corrections that are worth their price."""
+        model, size, named = self.model, len(self.model.corrections), dict.fromkeys(terms)
+        laws = [term for term in named if not (term.corrects or term.is_event)]
+        free = [term for term in laws if not term.held]
+        own = np.column_stack([*(self.columns(term)[:, 0] for term in free), self.target(laws)])
+        cross = self.of_values.T @ own
+        square = np.block([[self._square_of_values, cross], [cross.T, own.T @ own]])
+        prices = np.zeros(len(square) - 1)
+        prices[:size] = [term.effect.price for term in model.corrections]
+        chosen, given = prices == 0, np.array([term in named for term in model.corrections], bool)
+        chosen[:size] |= given
+        chosen, solved = self.quadratic(square, prices).best_near(chosen)
+        values, sizes = np.split(solved, [len(solved) - len(free)])
+        found = dict.fromkeys(laws, 1.0) | dict(zip(free, sizes.tolist(), strict=True))
+        found |= {t: float(solved[i]) for i, t in enumerate(model.corrections) if chosen[i]}
+        structure, residual = Structure(found, model.orders), self.of_values @ values
+        residual += own @ [*sizes, 1]
+        misfit = residual @ residual / 2 + model.limits[2, size:] @ values[size:] ** 2 / 2
+        products = (square[:-1, :-1] * np.outer(solved, solved))[chosen][:, chosen]
+        model.setup.budget.spend(8 * _WORK_OF_A_CALL + _WORK_OF_A_NUMBER * own.size)
+        price = self._prior_cost(structure) + _cancelling(products) + self._doubt(solved)
+        return Solution(structure, values[size:], float(misfit), price)
+
+    def _price(self, structure: Structure) -> float:
+        return structure.price if self.misfit.independent is None else structure.wary_price
+
+    def _prior_cost(self, structure: Structure) -> float:
+        model, cost = self.model, self._price(structure)
+        for term, value in structure.coefficients.items():
+            if term.corrects and not (prior := model.setup.engine[term.corrects].prior).on_bound:
+                away = prior.to_axis(np.array(model.value(term.corrects, value))) - prior.centre
+                cost += float(noise.loss(away / prior.spread))
+            elif term.effect.kind == "report" and term.factors == (term.effect.changes,):
+                cost += (value / _OF_A_SENSORS_SCALE) ** 4
+            elif any(form.passive for each in term.expressions for form in each.forms):
+                cost += 0 if self._resists(term, value) else np.inf
+        altered = {term.effect: 0 for term in structure.laws if term.effect.kind == "parameter"}
+        return cost if all(self._stays_positive(e, structure) for e in altered) else np.inf
+
+    def _stays_positive(self, effect: Effect, structure: Structure) -> bool:
+        model, terms = self.model, structure.coefficients.items()
+        name, engine = model.responses.first_port(effect).name, model.setup.engine
+        corrected = (
+            change
+            for term, change in terms
+            if term.corrects and name in (term.corrects, *engine[term.corrects].members)
+        )
+        added = sum(value * model.gains(term) for term, value in terms if term.effect == effect)
+        total = model.value(name, sum(corrected)) + added
+        return bool(np.mean(total < -0.1 * np.max(total)) < 0.02)
+
+    def _resists(self, term: Term, coefficient: float) -> bool:
+        element = next(p for p in term.parts if isinstance(p.head, Form) and p.head.passive)
+        power = self.model.gains(term) * self.model.samples.on(term.effect.subject, element)
+        return bool(coefficient * power.sum() < 0)
+
+    def under_its_own_noise(self, solution: Solution) -> "Regression":
+        """With the noise that the solution leaves."""
+        model, total = self.model, self.model.total(solution.structure, solution.ambient)
+        drift, offset = ((a + b)[..., 0] for a, b in zip(model.bare, total, strict=True))
+        filter = self.filter.driven(drift, offset)
+        if filter.held:
+            return type(self)(model, Misfit.of(filter, filter.errors, self.misfit.independent))
+        filter = filter.with_process(np.maximum(filter.q, 1e-5 * filter.noticed)).likeliest()
+        return Regression(model, Misfit(filter, filter.errors))
+
+    def far_sighted(self, rows: float) -> "Regression":
+        """With so little process noise that its predictions reach about this far."""
+        filter = self.filter
+        filter = replace(
+            filter.with_process(np.minimum(filter.q, filter.noticed * (2 / rows) ** 3)), held=True
+        )
+        misfit = Misfit(filter, filter.errors)
+        independent = np.clip(misfit.counts * misfit.worth, *INDEPENDENT)
+        return Regression(self.model, replace(misfit, independent=independent))
+
+
+def _cancelling(products: Array) -> float:
+    """The price of two terms that do little but undo each other, from their columns' products."""
+    alike = 2 * products / np.add.outer(np.diag(products), np.diag(products)).clip(1e-300)
+    worst = float(-alike.min(initial=0))
+    return 0.0 if worst < _OPPOSED else 4 * float(np.log((1 - _OPPOSED) / max(1 - worst, 1e-9)))

@@ -1,0 +1,113 @@
+"""What each of very many terms would gain in a regression, without making their columns.
+
+A column's product with the residual is that of the term's samples with the filter's adjoint. Its
+length is estimated in the same way, from its products with a few random vectors.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.scoring.dictionary import Dictionary
+from unmodeled._discover.scoring.regression import Regression
+from unmodeled._estimate.filtering import kalman
+from unmodeled._types import Array
+
+_RANDOM, _UNPROJECTED, _LEAST_NEW = 27, 4, 3e-6
+_WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 1e-4, 2e-9
+
+
+class Scan:
+    """For terms beside those of a structure, whose coefficients and constants may all move.
+
+    With `instead`, the term that is sought takes the place of that effect's own signal.
+    """
+
+    def __init__(
+        self,
+        regression: Regression,
+        structure: Structure,
+        rng: np.random.Generator,
+        instead: Term | None = None,
+    ) -> None:
+        self._regression, terms = regression, structure.laws
+        own = (regression.columns(term)[:, :1] for term in terms if not term.held)
+        known = np.hstack(
+            [
+                *own,
+                regression.of_values[:, regression.loose(structure)],
+                regression.slopes(structure),
+            ]
+        )
+        known = known / (np.linalg.norm(known, axis=0) + 1e-300)
+        target = regression.target([*terms, *[instead] * bool(instead)])  # type: ignore[list-item]
+        target = target + regression.of_values[:, : len(regression.model.corrections)] @ [
+            structure.coefficients.get(t, 0) for t in regression.model.corrections
+        ]
+        random = rng.standard_normal((len(target), _RANDOM + _UNPROJECTED))
+        vectors = np.column_stack([target, random[:, :_RANDOM] / np.sqrt(_RANDOM)])
+        vectors -= known @ np.linalg.solve(
+            known.T @ known + 1e-9 * np.eye(known.shape[1]), known.T @ vectors
+        )
+        self._vectors = np.hstack([vectors, random[:, _RANDOM:] * np.sqrt(_LEAST_NEW)])
+        self._by_effect: dict[Effect, Array] = {}
+        self._budget = regression.model.setup.budget
+
+    @cached_property
+    def _adjoint(self) -> tuple[Array, Array]:
+        filter, weights = self._regression.filter, self._regression.misfit.weights
+        self._budget.spend(
+            10 * _WORK_OF_A_CALL
+            + 10 * _WORK_OF_A_NUMBER * (filter.linear.A.size + 3 * filter.gains.M.size)
+        )
+        return kalman.adjoint(
+            filter.linear.A,
+            filter.gains,
+            self._vectors.reshape(*weights.shape, -1) * weights[..., None],
+        )
+
+    def _products(self, term: Term) -> Array:
+        """(samples, vectors), for a term that is yet to be multiplied by a factor."""
+        model, effect = self._regression.model, term.effect
+        if effect not in self._by_effect:
+            whole = model.back_through(effect, *self._adjoint)
+            self._by_effect[effect] = (
+                (whole / (np.abs(whole).max() + 1e-300)).transpose(1, 0, 2).astype(np.float32)
+            )
+        gains = model.gains(term)[:, 0]
+        gains = np.nan_to_num(gains / (np.abs(gains).max() + 1e-300)).astype(np.float32)
+        gains[np.abs(gains) < 1e-12] = 0
+        return np.einsum("ct,ctk->tk", gains, self._by_effect[effect])
+
+    @staticmethod
+    def _gains(products: Array) -> Array:
+        products = products.astype(float)
+        return products[..., 0] ** 2 / (2 * (products[..., 1:] ** 2).sum(axis=-1) + 1e-60)
+
+    def gain(self, term: Term) -> float:
+        """In nats."""
+        self._budget.spend(_WORK_OF_A_CALL)
+        return float(self._gains(self._products(term).sum(axis=0)))
+
+    def best(
+        self, term: Term, dictionaries: Sequence[Dictionary], count: int
+    ) -> Iterator[tuple[float, Expression]]:
+        """The factors that gain most beyond their price, one of each block, and that excess."""
+        products, found = self._products(term), []
+        for dictionary in (each for each in dictionaries if each.blocks):
+            self._budget.spend(2 * _WORK_OF_A_CALL + _WORK_OF_A_NUMBER * dictionary.values.size)
+            gains, edges = self._gains(dictionary.values @ products), dictionary.edges
+            net = np.maximum.reduceat(gains, edges[:-1]) - dictionary.prices
+            for at in np.argsort(-net, kind="stable")[:count].tolist():
+                found.append(
+                    (
+                        float(net[at]),
+                        dictionary.blocks[at],
+                        int(gains[edges[at] : edges[at + 1]].argmax()),
+                    )
+                )
+        found.sort(key=lambda each: -each[0])
+        return ((net, block.at(row)) for net, block, row in found[:count])

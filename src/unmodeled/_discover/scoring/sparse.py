@@ -1,0 +1,107 @@
+"""Sparse regression: begin with all the simplest terms at once, and leave out what is not needed.
+
+It finds sets of terms of which none gains much alone, such as the two sides of a balance.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, compress
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Expression, Signal
+from unmodeled._discover.grammar.memories import LATCH
+from unmodeled._discover.grammar.shapes import CUBE, SIGN, SIGNED_SQUARE, SQUARE
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term, price
+from unmodeled._discover.scoring.linear_model import Causes
+from unmodeled._discover.scoring.regression import Regression
+from unmodeled._discover.scoring.samples import Samples
+from unmodeled._discover.search.best_first import Scored, scored
+
+_MOST_TERMS, _MOST_NUMBERS, _MOST_KEPT = 220, 1.5e7, 24
+_DEARER = 3.0 ** np.arange(-1, 7)
+_ADDITIVE = ("push", "turn", "drive", "rate", "acceleration")
+
+
+def _plain_factors(slot: Slot, samples: Samples) -> Iterator[Expression]:
+    for x in slot.signals:
+        reach = samples.range(x)
+        if reach.span and reach.quantity != "time" and not (x.tunable or x in slot.gates):
+            yield x
+            if reach.quantity == "input" and not reach.graded:
+                yield LATCH(x, at=reach.levels[:1])
+
+
+def _products(slot: Slot, samples: Samples) -> Iterator[Sequence[Expression]]:
+    factors = list(_plain_factors(slot, samples))
+    yield ()
+    yield from zip(factors)
+    yield from (pair for pair in combinations(factors, 2) if pair[0] not in pair[1].parts)
+    for x in (x for x in slot.own if isinstance(x.head, Signal)):
+        forms = (SIGN, SIGNED_SQUARE) if samples.range(x).quantity == "velocity" else (SQUARE, CUBE)
+        yield from ([form(x)] for form in forms if form.starts(samples.range(x)))
+
+
+def _suits(direction: Expression, factors: Sequence[Expression]) -> bool:
+    """One that is a velocity counts as a factor, and does not depend on the place."""
+    read = [signal.quantity for factor in factors for signal in factor.signals]
+    moves = any(signal.quantity == "velocity" for signal in direction.signals)
+    plain = not any(factor.head in (SQUARE, CUBE) for factor in factors)
+    return not moves or (len(factors) < 2 and "position" not in read and plain)
+
+
+def library(slots: Sequence[Slot], samples: Samples) -> list[Term]:
+    """Products of at most two signals or latches, the cheapest first."""
+    terms = (
+        (slot, Term(slot.effect, direction).with_factors(factors))
+        for slot in slots
+        if slot.effect.kind in _ADDITIVE
+        for factors in _products(slot, samples)
+        for direction in (slot.directions if slot.effect.vector else [None])
+        if not direction or (not direction.tunable and _suits(direction, factors))
+    )
+    return sorted((term for slot, term in terms if slot.admits(term)), key=lambda t: price([t]))
+
+
+def _subsets(regression: Regression, laws: Sequence[Term], causes: Causes) -> list[list[Term]]:
+    """The best at each of several prices, the largest first."""
+    model, held = regression.model, [term for term in laws if term.held]
+    free = [term for term in laws if not term.held]
+    own = regression.of_values, regression.whitened(causes), regression.target(held)
+    columns, priced = (
+        np.column_stack(own),
+        (*model.corrections, *[None] * len(model.ambient), *free),
+    )
+    prices = np.array([price([term]) if term else 0 for term in priced])
+    problem = regression.quadratic(columns.T @ columns, prices)
+    chosen, found = problem.eliminated(_MOST_KEPT), []
+    model.setup.budget.spend(2e-10 * columns.size * len(prices) + 2e-8 * len(prices) ** 3)
+    for factor in _DEARER:
+        chosen, _ = replace(problem, prices=factor * prices).best_near(chosen)
+        if (count := chosen[-len(free) :].sum()) <= _MOST_KEPT:
+            found.append([*held, *filter(None, compress(priced, chosen))])
+        if not count:
+            break
+    return found
+
+
+def sparse_fits(
+    regression: Regression, structure: Structure, terms: Sequence[Term]
+) -> list[Scored]:
+    """Out of a structure's own laws and the first of some `terms`."""
+    model = regression.model
+    count = min(_MOST_TERMS, int(_MOST_NUMBERS / sum(table.size for table in model.bare)))
+    given = [term for term in structure.laws if term.held or not term.replaces]
+    laws, causes = [term for term in given if term.held], list[Causes]()
+    for term in dict.fromkeys([*given, *terms]):
+        if len(causes) < count and not term.held:
+            own = model.through(term.effect, model.gains(term))
+            if own.drift.any() or own.offset.any():
+                laws.append(term)
+                causes.append(own)
+    if not causes or not (first := _subsets(regression, laws, joined := Causes.joined(causes))):
+        return []
+    regression = regression.under_its_own_noise(regression.solve(first[0]))
+    subsets = dict.fromkeys(map(tuple, _subsets(regression, laws, joined)))
+    return [scored(regression, regression.solve(subset)) for subset in subsets]

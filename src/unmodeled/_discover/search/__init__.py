@@ -1,0 +1,1 @@
+"""The search over structures, and the choice among those that were fitted."""

@@ -1,0 +1,231 @@
+"""A best-first search over structures, in the linear model about one fit.
+
+A structure that has gathered patches is seldom one edit from the truth, but a simpler one often is.
+So the search goes on from all that would be about the best if every part were some times dearer.
+Some terms gain little until all are in, so it also goes on from the best at a lower price.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._discover.grammar.structure import CONSTANT_PRICE, Structure, Term, price
+from unmodeled._discover.moves import Move, Moves
+from unmodeled._discover.scoring.regression import Regression, Solution
+from unmodeled._discover.scoring.tuning import fitted, race
+
+_RACED, _FINALISTS = 4, 2
+# The noise falls once a term is in, so under the present noise it need not pay all of its price.
+_ON_CREDIT = 0.6
+_DEARER = 3.0 ** np.arange(-1, 6)
+_PAST_EXPLAINING = 3.0
+_WORK_OF_A_MOVE = 3e-3
+_FOR_A_PRICE, _HUGE = 120.0, 3000.0
+"""For so many nats that are promised, up to the second, every part costs its price once more."""
+# In nats: what each doubling of the prices and each earlier try count against a move, and the most.
+_OF_DEARNESS, _OF_A_TRY, _MOST_REGRET = 1.5, 2.0, 10.0
+_LAST_REGRET, _OF_A_TURN = 5.0, 1.5
+
+
+@dataclass(eq=False)
+class Scored:
+    """A solution under the noise that it leaves, its `misfit` in nats, and the moves yet to try."""
+
+    solution: Solution
+    regression: Regression
+    misfit: float
+    moves: list[Move] = field(default_factory=list)
+
+    @property
+    def structure(self) -> Structure:
+        return self.solution.structure
+
+    @property
+    def cost(self) -> float:
+        return self.misfit + self.solution.price
+
+    @cached_property
+    def explained(self) -> bool:
+        return self.regression.misfit.explained
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        return rank(self.explained, self.misfit, self.solution.price)
+
+
+def rank(explained: bool, misfit: float, price: float) -> tuple[bool, float]:
+    """Less is better. Once the logs are explained, a closer fit is worth less."""
+    return not explained, misfit / _PAST_EXPLAINING**explained + price
+
+
+def scored(regression: Regression, solution: Solution) -> Scored:
+    """The noise and the constants are fitted in turn."""
+    for _ in range(3):
+        regression = regression.under_its_own_noise(solution)
+        misfit, solution = regression.misfit, fitted(regression, list(solution.structure))
+        gain = float(((misfit.z * misfit.weights) ** 2).sum()) / 2 - solution.misfit
+        if gain < 3:
+            break
+    return Scored(solution, regression, float((misfit.surprises * misfit.worth).sum()) - gain)
+
+
+class Search:
+    """`seen` has the best of each structure that was scored, by its key."""
+
+    def __init__(
+        self, moves: Moves, first: Scored, tries: Counter[str], barred: Container[str]
+    ) -> None:
+        self._moves, self._tries, self._barred = moves, tries, barred
+        self.seen: dict[str, Scored] = {}
+        self.first, self.best, self._dearer = first, first, _DEARER
+        self.steps: list[Scored] = []
+        self._turns = Counter[object]()
+        self.keep(first)
+
+    def keep(self, new: Scored) -> None:
+        known = self.seen.get(new.structure.key)
+        if not np.isfinite(new.cost) or (known and known.rank < new.rank):
+            return
+        new.moves = self._moves.of(new.structure)
+        if new.explained:
+            new.moves, self._dearer = (
+                [m for m in new.moves if not m.adds],
+                _DEARER[_DEARER >= _PAST_EXPLAINING],
+            )
+        if known and known.cost < new.cost + 3:
+            left = {move.key for move in known.moves}
+            new.moves = [move for move in new.moves if move.key in left]
+        self.seen[new.structure.key] = new
+        if new.rank < self.best.rank:
+            self.best = new
+            self.steps.append(new)
+
+    def admits(self, terms: Iterable[Term]) -> bool:
+        return all(term.key not in self._barred and self._moves.admits(term) for term in terms)
+
+    def consider(self, structures: Iterable[Structure]) -> None:
+        """Such as those that were good in another linear model."""
+        for structure in structures:
+            if (
+                structure.key not in self.seen
+                and structure.orders == self.best.structure.orders
+                and self.admits(structure)
+            ):
+                regression = self.best.regression
+                self.keep(scored(regression, fitted(regression, list(structure))))
+
+    def _regrets(self, misfits: Sequence[float], prices: Sequence[float]) -> np.ndarray:
+        """How far each is from the best, at the prices that suit it most."""
+        known = np.reshape([(s.misfit, s.solution.price) for s in self.seen.values()], (-1, 2))
+        least = (known[:, :1] / self._dearer + known[:, 1:]).min(axis=0, initial=np.inf)
+        own = np.divide.outer(misfits, self._dearer) + np.array(prices)[:, None]
+        far = np.abs(np.log2(self._dearer / max(self._dearer[0], 1)))
+        return (own - least + _OF_DEARNESS * far * np.where(self._dearer < 1, 2, 1)).min(axis=1)
+
+    def front(self, most: float = _MOST_REGRET) -> list[Scored]:
+        """The most promising first."""
+        seen = list(self.seen.values())
+        regrets = self._regrets([s.misfit for s in seen], [s.solution.price for s in seen])
+        return [seen[i] for i in np.argsort(regrets, kind="stable") if regrets[i] < most]
+
+    def surest(self) -> Scored:
+        """The linear model errs by a share of what it promises, so small gains wait for another."""
+        if self.best.explained and self.first.explained:
+            return self.best
+        dearer = max(min(self.first.cost - self.best.cost, _HUGE) / _FOR_A_PRICE, 1)
+        new = (each for each in self.seen.values() if each.cost < self.first.cost)
+        return min(new, key=lambda s: s.misfit + dearer * s.solution.price, default=self.best)
+
+    def runners_up(self) -> list[Scored]:
+        """Those nearly as good as the best: first the no dearer, and of each outline the best."""
+        most = self.best.cost + _MOST_REGRET / 2 + (self.first.cost - self.best.cost) / 4
+        close = sorted((s for s in self.seen.values() if s.cost < most), key=lambda s: s.cost)
+        firsts = {each.structure.outline: each for each in close[::-1]}
+        dear = self.best.solution.price + CONSTANT_PRICE
+        return sorted(
+            close, key=lambda s: (s.solution.price > dear, firsts[s.structure.outline] is not s)
+        )
+
+    def _next(self) -> tuple[float, Scored, Move] | None:
+        """What has often been tried must wait, and so must outlines that have had many turns."""
+        seen = [each for each in self.seen.values() if each.moves]
+        regrets = self._regrets([s.misfit for s in seen], [s.solution.price for s in seen])
+        options = (
+            (regret + move.effort + _OF_A_TRY * math.log2(1 + self._tries[move.key]), each, move)
+            for regret, each in zip(regrets.tolist(), seen, strict=True)
+            if regret < _MOST_REGRET
+            for move in each.moves
+        )
+        most = _LAST_REGRET if self.best.explained else _MOST_REGRET
+        return min(
+            (option for option in options if option[0] <= most),
+            key=lambda o: o[0] + _OF_A_TURN * math.log2(1 + self._turns[o[1].structure.outline]),
+            default=None,
+        )
+
+    def _try(self, now: Scored, move: Move) -> None:
+        regression, structure, solution = now.regression, now.structure, now.solution
+        new = {tuple(terms): None for terms in move.candidates(regression) if self.admits(terms)}
+        numbers, own_price = (
+            regression.misfit.counts @ regression.misfit.worth,
+            price(structure.laws),
+        )
+
+        def promise(misfit: float, total: float) -> float:
+            """With the noise scaled to what is left."""
+            share = max(1 + 2 * (misfit - solution.misfit) / numbers, 0.02)
+            change = numbers / 2 * np.log(share) - 1
+            dearer = max(total - solution.price, 0)
+            return float(
+                self._regrets([now.misfit + change], [total - _ON_CREDIT * dearer * (change < -3)])[
+                    0
+                ]
+            )
+
+        raced = race(regression, structure, [list(terms) for terms in new], _RACED)
+        hopeful = [
+            terms
+            for misfit, own, terms in raced
+            if promise(misfit, solution.price + own - own_price) < _MOST_REGRET
+        ]
+        # Corrections that came together may only do together what fewer would.
+        afresh = [structure.laws] * (not move.effort and len(structure.corrections) > 1)
+        solved = [regression.solve(terms) for terms in (*hopeful, *afresh)]
+        solved = sorted((s for s in solved if np.isfinite(s.cost)), key=lambda s: s.cost)
+        count, outlines = 0, set[object]()
+        for i, each in enumerate(solved):
+            known = self.seen.get(each.structure.key)
+            gain = solution.cost - each.cost
+            if known and (gain < 0 or now.cost - known.cost > gain - 2):
+                continue
+            simpler = each.price < min((s.price for s in solved[:i]), default=0) - 1
+            close = each.cost < solved[0].cost + 6 + 0.2 * max(solution.cost - solved[0].cost, 0)
+            unlike = each.structure.outline not in outlines and gain > 0
+            wanted = (close and count < _FINALISTS) or simpler or unlike
+            if wanted and promise(each.misfit, each.price) < _MOST_REGRET - 3:
+                count += 1
+                outlines.add(each.structure.outline)
+                self.keep(scored(regression, each))
+
+    def extend_the_first(self) -> None:
+        """By one term. On large logs a round may be over before that has had its turn."""
+        for move in [move for move in self.first.moves if move.adds][:1]:
+            self.first.moves.remove(move)
+            self._try(self.first, move)
+
+    def run(self, until: Callable[[], bool]) -> bool:
+        """Whether it ran out of moves that are worth trying."""
+        while not until():
+            if not (option := self._next()):
+                return True
+            _, now, move = option
+            now.moves.remove(move)
+            self._try(now, move)
+            self._tries[move.key] += bool(move.effort)
+            self._turns[now.structure.outline] += 1
+            now.regression.model.setup.budget.spend(_WORK_OF_A_MOVE)
+        return False

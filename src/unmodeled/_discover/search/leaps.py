@@ -1,0 +1,161 @@
+"""Changes that are too large for a linear model, so that only a fit can judge them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from unmodeled._discover.codegen.naming import quantities
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE, SETTLED_LAG
+from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.search.bonds import bonds
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.vocabulary import Vocabulary
+from unmodeled._estimate.fitting.optimise import with_best_thresholds
+
+_USUAL_DELAYS = 0.01, 0.03
+_NEGLIGIBLE = 0.15
+"""The share of a delay that is not worth keeping."""
+
+
+def leaps(now: Candidate) -> dict[str, list[Structure]]:
+    """Alternatives, by their kind."""
+    kinds = (_late_drives, _late_sensors, _without_state, _unscaled, bonds)
+    return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
+
+
+def leapt(now: Candidate, structures: Sequence[Structure]) -> Iterator[Candidate]:
+    """The simplest and the most promising, fitted. Corrections may have stood in, and be undone."""
+    own = {name: value for name, value in now.kept.items() if name not in now.setup.engine}
+    sets = [now.kept, *[own] * (own != now.kept)]
+    begun = [new for each in structures for values in sets if (new := now.begun(each, values))]
+    begun.sort(key=lambda new: new.structure.price - new.fit.lead(now.fit))
+    simplest = sorted(begun, key=lambda new: len(new.structure.laws))
+    for new in dict.fromkeys([*simplest[:1], *begun[:1]]):
+        if any(term.tunable for term in new.structure.events):
+            new = new.with_fit(with_best_thresholds(new.fit))
+        yield (new := new.improved(3, now))
+        if new.explained or now.setup.budget.exhausted:
+            break
+
+
+def without_quick_memories(now: Candidate) -> Candidate | None:
+    """A memory of an input that is shorter than a row may only stand in for another stepping."""
+    quick, terms = dict[Expression, Expression](), defaultdict[Term, float](float)
+    for part in (part for term in now.structure.laws if not term.replaces for part in term.tunable):
+        if part.head in (*LATENESS, LAG, RESONANCE) and all(
+            s.quantity == "input" for s in part.signals
+        ):
+            seconds = 1 / part.values[0] if part.head is RESONANCE else part.values[0]
+            quick |= {part: part.arguments[0]} if seconds < now.setup.data.interval else {}
+    for term, value in now.structure.coefficients.items():
+        terms[term.replaced(quick)] += value
+    new = now.begun(replace(now.structure, coefficients=dict(terms)), now.kept) if quick else None
+    return new and new.improved()
+
+
+def _late_drives(now: Candidate) -> Iterator[Structure]:
+    """Geared drives sit behind a bus. And within a row, only a fit can tell a delay from a lag."""
+    structure, slots = now.structure, now.vocabulary.slots
+    late = [
+        part for term in structure if term.replaces for part in term.parts if part.head in LATENESS
+    ]
+    if lags := {
+        part: DELAY(*part.arguments, at=part.values) for part in late if part.head is not DELAY
+    }:
+        terms = {term.replaced(lags): value for term, value in structure.coefficients.items()}
+        yield replace(structure, coefficients=terms)
+    commands = [slot.effect for slot in slots if slot.effect.kind == "command"]
+    if commands and not late and any(slot.effect.family for slot in slots):
+        effects = now.vocabulary.sensors if now.setup.data.late == "sensors" else commands[-1:]
+        for seconds in _USUAL_DELAYS if effects else ():
+            delays = {
+                Term(e, None, (DELAY(e.changes, at=[seconds]),), True, True): 1.0
+                for e in effects
+                if e.changes
+            }
+            yield replace(structure, coefficients={**structure.coefficients, **delays})
+
+
+def _late_sensors(now: Candidate) -> Iterator[Structure]:
+    """Inputs that all act late look like sensors that all report late, except as a log begins.
+
+    Terms in the time will have patched that difference, and so they go.
+    """
+    structure, sensors = now.structure, now.vocabulary.sensors
+    geared = any(slot.effect.family for slot in now.vocabulary.slots)
+    if now.setup.data.late == "commands":
+        return
+    if geared or any(term.replaces and term.effect.kind == "report" for term in structure):
+        return
+    for form, alike in zip(LATENESS, ((SETTLED_LAG, LAG), (DELAY,)), strict=True):
+        late = {
+            part: part.values[0] for term in structure for part in term.parts if part.head in alike
+        }
+        if not late or (form is not DELAY and len(now.vocabulary.inputs) > len(late)):
+            continue
+        for share in (1, 0.65, 0.3) if form is DELAY else (1,):
+            seconds = share * min(late.values())
+            less = {
+                part: part.retuned({part: (own - seconds,)})
+                if own > (1 + _NEGLIGIBLE) * seconds
+                else part.arguments[0]
+                for part, own in late.items()
+            }
+            terms = {
+                term.replaced(less): value
+                for term, value in structure.coefficients.items()
+                if "time" not in quantities(term)
+            }
+            terms = {
+                t: value
+                for t, value in terms.items()
+                if not (t.replaces and t.factors == (t.effect.changes,))
+            }
+            terms |= {
+                Term(e, None, (form(e.changes, at=[seconds]),), True, True): 1.0
+                for e in sensors
+                if e.changes
+            }
+            yield replace(structure, coefficients=terms)
+
+
+def _unscaled(now: Candidate) -> Iterator[Structure]:
+    """A command's coefficient and its actuator's gain may only undo each other."""
+    terms = dict(now.structure.coefficients)
+    for term in now.structure.laws:
+        changes = term.effect.changes
+        if (
+            term.replaces
+            and not term.held
+            and changes
+            and [x.unit for x in term.factors] == [changes.unit]
+        ):
+            rest = {other: value for other, value in terms.items() if other != term}
+            yield replace(now.structure, coefficients=rest | {replace(term, held=True): 1.0})
+
+
+def _without_state(now: Candidate) -> Iterator[Structure]:
+    """A reading that nothing changes, but that is reported with something added, is no state."""
+    structure = now.structure
+    for channel in now.setup.data.measured:
+        if channel.role != "reading" or structure.orders.get(channel.key, 1) != 1:
+            continue
+        report = now.vocabulary.report_of(channel)
+        orders = {**structure.orders, channel.key: 0}
+        vocabulary = Vocabulary(now.samples, orders)
+        plain, slots = (
+            vocabulary.report_of(channel),
+            {slot.effect: slot for slot in vocabulary.slots},
+        )
+        terms = {
+            replace(term, effect=plain) if term.effect == report else term: value
+            for term, value in structure.coefficients.items()
+        }
+        new = Structure(terms, orders)
+        if any(t.effect == plain for t in terms) and all(
+            t.effect in slots and slots[t.effect].admits(t) for t in new.laws
+        ):
+            assert report.changes
+            terms.setdefault(Term(plain), float(now.samples.of(report.changes).mean()))
+            yield Structure(terms, orders)

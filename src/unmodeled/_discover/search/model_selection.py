@@ -1,0 +1,209 @@
+"""The last choice among what a search has fitted, and that choice as a person will read it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Form
+from unmodeled._discover.grammar.structure import Structure
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.rounds import Line, far_sighted
+from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._estimate.fitting.setup import Setup
+from unmodeled._estimate.fitting.shooting import Forecaster, horizons, polished, shot
+from unmodeled._estimate.posterior.diagnose import Rival
+from unmodeled._physics.program import Program
+
+_log = logging.getLogger(__name__)
+_RULED_OUT = np.log(50)
+_MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
+_NEAR_THE_FLOOR = 1.2
+_DECISIVE = 2.5
+"""A model whose worst channel misses by this factor more loses, whatever the prices."""
+_MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A program with its values. `others` has the fits of the likeliest rivals, with their odds."""
+
+    program: Program
+    fit: Fit
+    rivals: tuple[Rival, ...] = ()
+    others: tuple[tuple[Fit, float], ...] = ()
+    simpler: tuple[Fit, ...] = ()
+    structure: Structure | None = None
+
+
+Entry = tuple[float, Structure, Callable[[], Candidate | None]]
+"""A misfit, a structure, and the way to have it fitted."""
+
+
+def _entries(line: Line) -> Iterator[Entry]:
+    for each in line.fitted:
+        misfit = each.fit.misfit
+        yield (
+            float((misfit.surprises * misfit.worth).sum()),
+            each.structure,
+            partial(each.improved, 0),
+        )
+    for now, found in line.unfitted:
+        yield found.misfit + _IN_DOUBT, found.structure, partial(now.realised, found)
+
+
+def _finalists(entries: Sequence[Entry], known: Structure, count: int) -> Iterator[Candidate]:
+    """Those that would be best if every part were some times dearer, the simplest first."""
+    entries = [entry for entry in entries if np.isfinite(entry[0])]
+    if not entries:
+        return iter(())
+    misfits, prices = np.array(
+        [(misfit, structure.wary_price) for misfit, structure, _ in entries]
+    ).T
+    hull = {
+        entries[i][1].key: entries[i]
+        for i in (np.argmin(misfits + factor * prices) for factor in _DEARER)
+    }
+    ranked = sorted(
+        (e for e in hull.values() if e[1].written and e[1].key != known.key),
+        key=lambda entry: entry[1].wary_price,
+    )
+    places = np.unique(np.linspace(len(ranked) - 1, 0, min(len(ranked), count)).round().astype(int))
+    return filter(None, (ranked[i][2]() for i in places))
+
+
+def chosen(
+    plain: Candidate,
+    lines: Sequence[Line],
+    added: Sequence[Form],
+    whole: Setup,
+    rng: np.random.Generator,
+) -> Candidate:
+    """The likeliest, if it explains the logs. If not, the best forecaster of them for its price."""
+    best = max((line.best for line in lines), key=lambda each: each.lead(lines[0].best))
+    if best.explained:
+        return best
+    starts, budget = dict.fromkeys([plain, best]), plain.setup.budget
+    # With little effort to spend, none goes on a start that is far behind.
+    if budget.effort < 1 and _DECISIVE * _unpolished(best).worst < _unpolished(plain).worst:
+        starts, forecaster = {best: None}, polished(best.fit, rng, thorough=False)
+    else:
+        best, forecaster = plain, polished(plain.fit, rng)
+        plain = _at(plain, forecaster)
+
+    def compare(entries: Sequence[Entry], count: int) -> None:
+        nonlocal best, forecaster
+        for each in _finalists(entries, best.structure, count):
+            trial = polished(each.fit, rng, thorough=False)
+            lead = trial.lead(forecaster) - each.structure.wary_price + best.structure.wary_price
+            if _is_at_the_floor(trial) and _is_at_the_floor(forecaster):
+                lead = each.lead(best)
+            elif max(trial.worst, forecaster.worst) > _DECISIVE * min(
+                trial.worst, forecaster.worst
+            ):
+                lead = np.copysign(lead, forecaster.worst - trial.worst)
+            _log.debug(
+                "Forecasts gain %.1f nats, missing by %.3g times the noise: %s",
+                lead,
+                trial.worst,
+                each.structure,
+            )
+            best, forecaster = (each, trial) if lead > 0 else (best, forecaster)
+
+    def look_ahead(now: Candidate) -> None:
+        for found in far_sighted(now, added, rng):
+            compare(
+                [(s.misfit, s.structure, partial(now.realised, s)) for s in found], _FAR_SIGHTED
+            )
+
+    for start in starts:
+        if not budget.exhausted:
+            look_ahead(start)
+    compare([entry for line in lines for entry in _entries(line)], _MOST_FINALISTS)
+    if best not in starts and not budget.exhausted:
+        look_ahead(best)
+    best = _at(best, forecaster)
+    unseen = whole.data is not plain.setup.data and bool(best.structure.written)
+    return plain if unseen and not _holds_up(best, plain, whole) else best
+
+
+def _unpolished(candidate: Candidate) -> Forecaster:
+    return Forecaster(candidate.fit, candidate.fit)
+
+
+def _is_at_the_floor(forecaster: Forecaster) -> bool:
+    """Forecasts cannot rank two such models, but their likelihoods can."""
+    misfit, floor = forecaster.misfits[-1], forecaster.tracked.observer.data.floor
+    return not misfit.failed and bool((misfit.sizes <= _NEAR_THE_FLOOR * floor).all())
+
+
+def _holds_up(best: Candidate, plain: Candidate, whole: Setup) -> bool:
+    """Whether it is still worth its price on all the logs, of which the search saw a part."""
+    forecasters = []
+    for each in (best, plain):
+        setup = replace(whole, stepping=each.setup.stepping)
+        try:
+            fit = setup.start(each.fit.observer.program, each.fit.values, each.fit)
+        except BlownUpError:
+            return each is plain
+        forecasters.append(Forecaster(fit, fit))
+    lead = (
+        forecasters[0].lead(forecasters[1])
+        - (best.structure.wary_price - plain.structure.wary_price) / 2
+    )
+    _log.debug("On all the logs, forecasts gain %.1f nats", lead)
+    return lead > 0
+
+
+def _at(candidate: Candidate, forecaster: Forecaster) -> Candidate:
+    fit = forecaster.tracked
+    return candidate.with_fit(Fit.at(fit.problem, forecaster.fit.point, fit.filter))
+
+
+def written_up(best: Candidate, fitted: Sequence[Candidate]) -> Selection:
+    _log.debug("Chosen: %s", best.structure)
+    evidence = {name: _evidence(best, name) for name in best.draft.names}
+    program = best.written(best.structure, evidence)[1]
+    rivals = dict(_rivals(best, fitted))
+    others = [(own, rival.odds) for rival, own in rivals.items() if rival.odds > _WORTH_KEEPING]
+    cheaper = (each for each in fitted if 0 < each.structure.price < best.structure.price)
+    simpler = [each.fit for each in sorted(cheaper, key=lambda each: each.structure.price)]
+    kept = tuple(others[:_MOST_KEPT]), tuple(simpler[:_MOST_KEPT])
+    return Selection(program, best.fit, tuple(rivals), *kept, best.structure)
+
+
+def _evidence(best: Candidate, mechanism: str) -> str:
+    program, data = best.fit.observer.program, best.setup.data
+    try:
+        without = best.under(program.only(program.summaries.keys() - {mechanism}))
+    except ArithmeticError:
+        return "Without it, the simulation of the training logs fails."
+    missing, whole = (shot(fit, horizons(fit)[-1]).misfit for fit in (without, best.fit))
+    if missing.failed or whole.failed:
+        return "Without it, the simulation of the training logs fails." * (not whole.failed)
+    channel = data.measured[worst := int(np.argmax(missing.sizes / whole.sizes))]
+    before, after = (f"{each.sizes[worst]:.2g} {channel.unit}".strip() for each in (missing, whole))
+    return f"Without it, {channel.name} misses the training logs by {before}. With it, by {after}."
+
+
+def _keys(structure: Structure) -> set[str]:
+    return {term.key for term in structure.written}
+
+
+def _rivals(best: Candidate, fitted: Sequence[Candidate]) -> Iterator[tuple[Rival, Fit]]:
+    """Other laws that fit about as well. The best one with something added is no rival."""
+    own = list(best.fit.observer.program.summaries.values())
+    told = {frozenset(own)}
+    for lead, other in sorted(
+        ((each.lead(best), each) for each in fitted), key=lambda pair: -pair[0]
+    ):
+        said = list(other.fit.observer.program.summaries.values())
+        new = frozenset(said) not in told and not _keys(other.structure) >= _keys(best.structure)
+        if new and abs(lead) < _RULED_OUT and len(told) <= _MOST_RIVALS:
+            told.add(frozenset(said))
+            differences = " ".join(summary for summary in said if summary not in own)
+            fewer = f"The same without this: {' '.join(s for s in own if s not in said)}"
+            yield Rival(differences or fewer, float(np.exp(min(lead, 0)))), other.fit

@@ -1,0 +1,372 @@
+"""Rounds of discovery: linearise about the best fit, search there, and fit what is found."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Form
+from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.moves import Moves
+from unmodeled._discover.scoring.dictionary import Factors
+from unmodeled._discover.scoring.sparse import library, sparse_fits
+from unmodeled._discover.search.best_first import Scored, Search, scored
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memories
+from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.fitting.shooting import shot_again
+from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping, flowing
+from unmodeled._physics.engine_parameters import fitted_value
+
+_CALIBRATIONS, _CARRIED, _SIMPLER, _RUNNERS_UP, _PAYLOADS_TRIED = 4, 6, 2, 7, 2
+# In nats: a gain that makes a new linear model worth its cost, and gains that earn another round.
+_OUTDATED, _PROGRESS, _PROGRESS_AT_THE_END = 150.0, 3.0, 15.0
+_OUTDATED_A_ROW = 0.15
+"""Few rows hold little evidence, so there a smaller gain counts."""
+_RIVAL, _WITHIN_DOUBT = 4.0, 25.0
+"""By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
+_LONGEST_ROUND, _FAR = 5.0, 16
+_JERKS, _LEAST_CUT = 1.0, 0.03
+"""Process noise against the sensors' own, and the share of innovations that a round must remove."""
+_log = logging.getLogger(__name__)
+
+
+def calibrated(now: Candidate, rounds: int = _CALIBRATIONS) -> Candidate:
+    """With the corrections of the engine's values that the logs ask for."""
+    for _ in range(rounds):
+        try:
+            regression = now.linearised([])
+        except BlownUpError:
+            break
+        found = scored(regression, regression.solve(list(now.structure)))
+        if not _differs(found, now) or not (new := now.realised(found)) or new.lead(now) < 0:
+            break
+        before, now = now, new
+        _log.debug("Calibration gains %.1f nats: %s", now.lead(before), now.structure)
+        if now.lead(before) < _PROGRESS_AT_THE_END or now.setup.budget.exhausted:
+            break
+    return now
+
+
+def recalibrated(now: Candidate, rng: np.random.Generator) -> Candidate:
+    """A value that is far off may show no slope under a filter, and yet one in free runs."""
+    setup = now.setup
+    if now.explained or setup.budget.exhausted:
+        return now
+    doubted = {name: fitted_value(setup.engine, now.kept, name) for name in setup.doubted(now.kept)}
+    wide = now.begun(now.structure, doubted | now.kept) if doubted else now
+    if not wide or (fit := shot_again(wide.fit, rng)) is wide.fit:
+        return now
+    new = calibrated(wide.with_fit(fit), 1)
+    return new if new.lead(now) > 0 else now
+
+
+def with_one_payload(now: Candidate) -> Candidate:
+    """Several links may only share out what one carries, too far away for a linear model to see."""
+    engine = now.setup.engine
+    owners = {n: engine[n].body for n in now.kept if n in engine and engine[n].link}
+    owners = {name: body for name, body in owners.items() if name not in now.setup.fixed}
+    links = sorted({*owners.values()}, reverse=True)
+    for link in links[: _PAYLOADS_TRIED * (len(links) > 1)]:
+        values = {name: value for name, value in now.kept.items() if owners.get(name, link) == link}
+        if (new := now.begun(now.structure, values)) and (
+            new := calibrated(new.improved(5), 1)
+        ).lead(now) > 0:
+            return new
+    return now
+
+
+def _differs(found: Scored, now: Candidate) -> bool:
+    misfit = now.fit.misfit
+    gain = float((misfit.surprises * misfit.worth).sum()) - found.misfit
+    keys = (
+        {term.key for term in each if not term.is_event}
+        for each in (found.structure, now.structure)
+    )
+    return gain > _PROGRESS or next(keys) != next(keys)
+
+
+class Line:
+    """One line of descent. `fitted` has every candidate on the way, and `gain` the last round's."""
+
+    def __init__(
+        self,
+        first: Candidate,
+        wishes: SteppingOptions,
+        added: Sequence[Form],
+        rng: np.random.Generator,
+    ) -> None:
+        self.best, self.fitted, self.front = first, [first], list[Structure]()
+        self.rounds, self.gain, self._idle = 0, np.inf, 0
+        self._wishes, self._added, self._rng = wishes, added, rng
+        self._tries, self._leapt, self._refit = Counter[str](), dict[str, Candidate](), 1.0
+        self.unfitted: list[tuple[Candidate, Scored]] = []
+        self._barred: set[str] = set()
+        self._stepped: Candidate | None = None
+        self._outdated = min(_OUTDATED, _OUTDATED_A_ROW * first.fit.observer.shape[0])
+
+    def may_beat(self, leader: Candidate) -> bool:
+        if self._idle > (not self.best.explained):
+            return False
+        return self.best is leader or (
+            not leader.explained and leader.lead(self.best) < 2 * self.gain
+        )
+
+    def _consider(self, new: Candidate | None) -> None:
+        if new:
+            _log.debug(
+                "A fit gains %.1f nats, and leaves %s: %s",
+                new.lead(self.best),
+                new.fit.misfit.excess,
+                new.structure,
+            )
+            self.fitted.append(new)
+            self.best = new if new.lead(self.best) > 0 else self.best
+
+    def _is_new(self, since: Candidate | None) -> bool:
+        """Whether what failed then may work now."""
+        return since is None or self.best.fit.lead(since.fit) > self._outdated
+
+    def _leap(self) -> None:
+        now = self.best
+        for kind, structures in leaps(now).items():
+            new = [each for each in structures if each.key != now.structure.key]
+            if new and self._is_new(self._leapt.get(kind)) and not now.setup.budget.exhausted:
+                self._leapt[kind] = now
+                for each in leapt(now, new):
+                    close = each.lead(self.best) > -_OUTDATED and each.structure.corrections
+                    self._consider(calibrated(each, 1) if close and not each.explained else each)
+        if plainer := without_quick_memories(self.best):
+            self._consider(
+                plainer.with_fit(best_stepping(plainer.setup, plainer.fit, self._wishes)[1])
+            )
+        if self.best.structure.laws and self._is_new(self._stepped):
+            now = self._stepped = self.best
+            if (fit := best_stepping(now.setup, now.fit, self._wishes)[1]) is not now.fit:
+                self._consider(now.with_fit(fit))
+
+    def _searched(self) -> tuple[Search, bool]:
+        now, budget = self.best, self.best.setup.budget
+        slots = now.vocabulary.slots
+        regression = now.linearised([slot.effect for slot in slots])
+        first = scored(regression, regression.solve(list(now.structure)))
+        began = budget.spent
+        search = Search(
+            Moves(Factors(now.samples, self._added), slots, self._rng),
+            first,
+            self._tries,
+            self._barred,
+        )
+        search.consider(self.front)
+        if not first.explained and self._is_new(self._leapt.get("sparse")):
+            self._leapt["sparse"] = now
+            seed_sparsely(search, library(slots, now.samples))
+        if budget.spent - began > self._refit / 2 or any(slot.gates for slot in slots):
+            search.extend_the_first()
+
+        def enough() -> bool:
+            spent, gain = budget.spent - began, first.cost - search.best.cost
+            due = self._refit * max(1, self._outdated / max(gain, 1e-9))
+            return (
+                spent > min(due, max(_LONGEST_ROUND * budget.effort, self._refit / 2))
+                or budget.exhausted
+            )
+
+        done = search.run(enough)
+        _log.debug(
+            "A search promises %.1f nats: %s", first.cost - search.best.cost, search.best.structure
+        )
+        return search, done
+
+    def _finds(self, search: Search, done: bool, until: float) -> Iterator[Scored]:
+        """The best, simpler ones at the end, and if those fail the steps that led there.
+
+        The linear model is only a guide, so unlike runners-up follow `until` that work is spent.
+        """
+        now, best, steps = self.best, search.best, search.steps
+        yield search.surest()
+        if self.best is now:
+            yield best
+        close = (s for s in search.front() if s.cost < best.cost + _WITHIN_DOUBT)
+        simpler = [s for s in close if s.solution.price < best.solution.price - 1]
+        yield from simpler[: _SIMPLER * done]
+        if done and self.best is now and now.explained:
+            close = (s for s in search.runners_up() if s.cost < best.cost + _RIVAL)
+            yield from [s for s in close if not s.structure.outline >= best.structure.outline][:2]
+        for other in search.runners_up()[:_RUNNERS_UP]:
+            gained = self.best.fit.lead(now.fit) > self._outdated
+            if self.best.explained or gained or now.setup.budget.spent > until:
+                break
+            if other.structure.key not in {each.structure.key for each in self.fitted}:
+                yield other
+        for step in [*steps[(len(steps) - 1) // 2 :][:1], *steps[:1]]:
+            if self.best is now:
+                yield step
+
+    def _round(self) -> bool:
+        """Whether the search ran out of moves."""
+        now, budget = self.best, self.best.setup.budget
+        began, (search, done), tried = budget.spent, self._searched(), set[Scored]()
+        self.front = [each.structure for each in search.front()[:_CARRIED]]
+        for found in self._finds(search, done, 2 * budget.spent - began):
+            if found not in tried and _differs(found, now):
+                began = budget.spent
+                self._consider(now.realised(found))
+                self._refit = self._refit if tried else 3 * (budget.spent - began)
+                if (
+                    not tried
+                    and self.best is now
+                    and found.cost < search.first.cost - _WITHIN_DOUBT
+                ):
+                    keys = ({t.key for t in each.structure.laws} for each in (found, now))
+                    self._barred |= next(keys) - next(keys)
+            tried.add(found)
+        if self.best is now and search.best.cost < search.first.cost - _WITHIN_DOUBT:
+            self._prune(search.first)
+        else:
+            self.unfitted += [(now, each) for each in search.front(_WITHIN_DOUBT / 2)]
+        return done
+
+    def _prune(self, first: Scored) -> None:
+        """A linear model that has misled about new terms can still tell which old ones may go."""
+        found = first
+        while laws := found.structure.laws:
+            regression, terms = found.regression, list(found.structure)
+            fewer = (regression.solve([t for t in terms if t != law]) for law in laws)
+            if not (new := scored(regression, min(fewer, key=lambda s: s.cost))).rank < found.rank:
+                break
+            found = new
+        if found is not first:
+            self._consider(self.best.realised(found))
+
+    def improve(self) -> None:
+        before, done = self.best, True
+        if not before.explained:
+            self._leap()
+        with suppress(BlownUpError):
+            done = self._round()
+        if self.best.explained and self.best is not before:
+            self._leap()
+        if self.best.explained and not before.explained:
+            self._tries.clear()
+            if (simpler := with_one_payload(self.best)) is not self.best:
+                self._consider(simpler)
+        self.rounds, self.gain = self.rounds + 1, self.best.lead(before)
+        misfit = self.best.fit.misfit
+        least = _LEAST_CUT * np.max(misfit.counts * misfit.worth) * (not misfit.explained)
+        least = max(least, _PROGRESS_AT_THE_END if done else _PROGRESS)
+        self._idle = 0 if self.gain > least else self._idle + 1
+
+
+def seed_sparsely(search: Search, terms: Sequence[Term]) -> None:
+    terms = [term for term in terms if search.admits([term])]
+    for found in sparse_fits(search.first.regression, search.first.structure, terms):
+        _log.debug(
+            "Sparse regression gains %.1f nats: %s", search.first.cost - found.cost, found.structure
+        )
+        search.keep(found)
+
+
+def far_sighted(
+    now: Candidate, added: Sequence[Form], rng: np.random.Generator
+) -> Iterator[list[Scored]]:
+    """What would help long forecasts: first of the plainest terms, and then of all.
+
+    In an ordinary search, process noise hides slow errors.
+    """
+    slots, budget = now.vocabulary.slots, now.setup.budget
+    try:
+        regression = now.linearised([slot.effect for slot in slots])
+    except BlownUpError:
+        return
+    regression = regression.far_sighted(max(np.diff(now.fit.observer.edges).max() / _FAR, _FAR))
+    first = scored(regression, regression.solve(list(now.structure)))
+    search = Search(Moves(Factors(now.samples, added), slots, rng), first, Counter(), ())
+    seed_sparsely(search, library(slots, now.samples))
+    simpler = search.best.solution.price < first.solution.price
+    yield [search.best] * (simpler or not now.structure.laws)
+    end = budget.spent + _LONGEST_ROUND * budget.effort / 3
+    search.run(lambda: budget.spent > end or budget.exhausted)
+    yield search.front(_WITHIN_DOUBT / 2)
+
+
+def discover(
+    plain: Candidate, wishes: SteppingOptions, added: Sequence[Form], rng: np.random.Generator
+) -> list[Line]:
+    """Readings may be of the first order or of the second, and each is a line of its own.
+
+    So is the scene as it was given, where corrections of its contacts may stand in for a force.
+    """
+    lines, budget = [Line(plain, wishes, added, rng)], plain.setup.budget
+    lines[0].improve()
+    if not budget.exhausted and (second := _of_second_order(plain, lines[0].best, wishes)):
+        lines.append(Line(second, wishes, added, rng))
+    if not lines[0].best.explained and (given := _uncorrected(plain)):
+        lines.append(Line(given, wishes, added, rng))
+    while not budget.exhausted:
+        leader = max((line.best for line in lines), key=lambda best: best.lead(lines[0].best))
+        if not (hopeful := [line for line in lines if line.may_beat(leader)]):
+            break
+        min(hopeful, key=lambda line: line.rounds).improve()
+    return lines
+
+
+def finely_stepped(plain: Candidate, wishes: SteppingOptions) -> Candidate:
+    stepping = flowing(plain.fit.observer, wishes)
+    if plain.fit.observer.program.mechanisms or stepping == plain.setup.stepping:
+        return plain
+    return plain.with_fit(replace(plain.setup, stepping=stepping).start(plain.base, plain.kept))
+
+
+def _uncorrected(plain: Candidate) -> Candidate | None:
+    """Slopes across contacts are too rough to lead back from a friction that is far off."""
+    kept = {
+        name: value for name, value in plain.kept.items() if not name.startswith(("geom.", "pair."))
+    }
+    return (
+        plain.begun(plain.structure, kept)
+        if kept != plain.kept and not plain.structure.laws
+        else None
+    )
+
+
+def _of_second_order(
+    plain: Candidate, best: Candidate, wishes: SteppingOptions
+) -> Candidate | None:
+    pairs = zip(plain.setup.data.measured, best.fit.misfit.explained_channels, strict=True)
+    open_ = [
+        c
+        for c, done in pairs
+        if c.role == "reading" and not done and c not in plain.setup.data.flags
+    ]
+    orders = {channel.key: 2 for channel in open_ if channel.target not in plain.vocabulary.placed}
+    if not orders or plain.structure.laws:
+        return None
+    plain = finely_stepped(plain, wishes)
+    if not (now := plain.begun(replace(plain.structure, orders=orders), plain.kept)):
+        return None
+    linear = _linear(now)
+    for _ in range(2):  # The first path is poor, and may give a term the wrong sign.
+        regression = now.linearised([term.effect for term in linear])
+        if not (now := now.realised(scored(regression, regression.solve(list(linear))))):
+            return None
+    filter = now.fit.filter
+    noise = dict(zip(filter.linear.sources, filter.q / filter.noticed, strict=True))
+    # Where it is the values that the linear law misses, and not their rates, they have no inertia.
+    if all(
+        noise.get(key, 0) > max(noise.get(rate, 0), _JERKS) for key, rate in now.draft.rates.items()
+    ):
+        return None
+    return now.with_fit(best_stepping(now.setup, now.fit, wishes)[1])
+
+
+def _linear(start: Candidate) -> Structure:
+    """A spring, a damper and a drive, of which none gains much without the others."""
+    slots = (slot for slot in start.vocabulary.slots if slot.effect.kind == "acceleration")
+    inputs = start.vocabulary.free_inputs
+    own = ((s.effect, [s.own[0], *s.own[-len(start.draft.rates) :], *inputs]) for s in slots)
+    terms = (Term(e, None, factors) for e, signals in own for factors in [(), *zip(signals)])
+    return Structure(dict.fromkeys(terms, 1.0), start.structure.orders)

@@ -1,0 +1,1 @@
+"""Logs in their scenes, as the estimator takes them."""

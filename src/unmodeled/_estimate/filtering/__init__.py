@@ -1,0 +1,1 @@
+"""The state-space model, its linearisation, and its Kalman filter and smoother."""

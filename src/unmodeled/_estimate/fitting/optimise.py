@@ -1,0 +1,139 @@
+"""The one optimiser: Levenberg-Marquardt under a filter, whose noise is estimated in turn."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._estimate.filtering.linearise import linearise
+from unmodeled._estimate.filtering.smoother import Filter, Noise
+from unmodeled._estimate.fitting.likelihood import Misfit
+from unmodeled._estimate.fitting.problem import Fit, Problem
+from unmodeled._estimate.fitting.slopes import FIRST_STEP, LeastSquares
+from unmodeled._types import Array
+
+_ITERATIONS_IN_A_ROUND = 6
+# The nats for each parameter that a step must gain. Rough slopes may overstate them so much.
+_FOR_EACH, _ROUGHLY = 0.02, 20.0
+_OFFSETS = np.geomspace(1e-3, 1, 16)
+_LOST, _FAR_MORE, _NOTABLE = 30.0, 100.0, 0.05
+# Nats by which process noise must beat none, and by which a round must gain to earn another.
+_WORTH_HAVING, _WORTH_A_ROUND = 2.0, 3.0
+
+
+def filtered(
+    problem: Problem, point: Array, paths: Sequence[Array], noise: Noise | None = None
+) -> Fit:
+    """The fit at a point, under the filter that suits it. Raises BlownUpError."""
+    filter = Filter.of(linearise(problem.observer, problem.values_at(point), paths), noise)
+    fit = Fit.at(problem, point, filter) if noise else None
+    if not fit or fit.misfit.failed or np.mean(fit.misfit.z**2) > _LOST:
+        fit = Fit.at(problem, point, filter.with_process(filter.noticed).likeliest())
+    return with_likeliest_noise(fit)
+
+
+def held(problem: Problem, point: Array, paths: Sequence[Array], noise: Noise) -> Fit:
+    """Likewise with this noise, and no other."""
+    linear = linearise(problem.observer, problem.values_at(point), paths)
+    return Fit.at(problem, point, replace(Filter.of(linear, noise, unknown=0), held=True))
+
+
+def with_likeliest_noise(fit: Fit) -> Fit:
+    """The linear model proposes the noise, and the model itself decides."""
+    if fit.misfit.failed:
+        return Fit.at(fit.problem, fit.point, fit.filter.with_process(_FAR_MORE * fit.filter.q))
+    filter = fit.smoother
+    filter = filter.with_process(np.maximum(filter.q, 1e-3 * filter.noticed)).likeliest()
+    best = Fit.at(fit.problem, fit.point, filter)
+    best = fit if fit.lead(best) > _WORTH_HAVING else best
+    # Contacts and welds are what the linear model may misjudge: a path may float above its floor.
+    system, none = fit.observer.system, filter.with_process(0 * filter.q)
+    rough = system.keeps("welds") or system.scene.touches
+    if (none.q < best.filter.q).any() and (rough or none.cost < filter.cost + _FAR_MORE):
+        trial = Fit.at(fit.problem, fit.point, none)
+        if trial.lead(best) > -_WORTH_HAVING:
+            return trial
+    for source in np.flatnonzero(rough & (best.filter.q > _NOTABLE * filter.noticed)):
+        q = np.where(np.arange(len(filter.q)) == source, 0, best.filter.q)
+        trial = Fit.at(fit.problem, fit.point, best.filter.with_process(q))
+        best = trial if trial.lead(best) > -_WORTH_HAVING else best
+    return best
+
+
+def optimise(
+    fit: Fit, rounds: int = 5, hopeless: Callable[[Fit, float], bool] | None = None
+) -> Fit:
+    """As the parameters come right the process noise falls, and predictions reach further.
+
+    `hopeless` sees each round's fit and its gain, and may end it early.
+    """
+    for _ in range(rounds):
+        moved = descend(fit, _ITERATIONS_IN_A_ROUND)
+        if fit.misfit.failed or fit.observer.budget.exhausted:
+            return moved
+        try:
+            again = (held if fit.filter.held else filtered)(
+                fit.problem, moved.point, moved.paths, fit.filter.noise
+            )
+        except ArithmeticError:
+            return moved
+        before, fit = (
+            fit,
+            again
+            if again.lead(moved) > -_WORTH_A_ROUND * (1 + again.misfit.counts.sum() / 100)
+            else moved,
+        )
+        if (gain := fit.lead(before)) < _WORTH_A_ROUND or (hopeless and hopeless(fit, gain)):
+            break
+    return fit
+
+
+def descend(fit: Fit, iterations: int = 25, tolerance: float = 0.3) -> Fit:
+    """Improve the parameters under one filter, until a step gains less than `tolerance` nats.
+
+    Rough slopes serve until they lead nowhere, then checked ones, and secants last.
+    """
+    steps, damping, stalls, rough = FIRST_STEP * fit.problem.spread, 1e-3, 0, True
+    for iteration in range(iterations * bool(len(fit.point))):
+        if fit.misfit.failed or (iteration and fit.observer.budget.exhausted):
+            break
+        quick = LeastSquares.rough(fit, steps) if rough else None
+        linear, before = quick or LeastSquares.of(fit, steps, exact=not stalls), fit
+        promised, enough = linear.promised, max(tolerance, _FOR_EACH * len(fit.point))
+        if promised < enough / 3:
+            break
+        steps = linear.next_steps(steps)
+        for tries in ([(0.1, 1.0), (10, 0.5)], [(300, 0.25), (1e4, 0.1)]):
+            points = fit.point + [linear.step(damping * factor, reach) for factor, reach in tries]
+            chosen, trial = best_of(fit, points)
+            if trial.cost(fit.misfit.worth) < fit.cost():
+                fit, damping = trial, float(np.clip(damping * tries[chosen][0], 1e-9, 1))
+                break
+        stalled = before.cost() - fit.cost(before.misfit.worth) < enough
+        if quick and stalled and promised > _ROUGHLY * enough:
+            rough = False
+        elif (stalls := stalls + 1 if stalled else 0) > (not quick and promised > 3 * enough):
+            break
+    return fit
+
+
+def with_best_thresholds(fit: Fit) -> Fit:
+    """Each in the middle of its best stretch. It may have no slope to follow."""
+    problem, offsets = fit.problem, np.concatenate([-_OFFSETS[::-1], [0], _OFFSETS])
+    for step, parameter in zip(np.diag(problem.spread), problem.free, strict=True):
+        if parameter.name in fit.observer.system.thresholds and not fit.misfit.failed:
+            points = fit.point + np.outer(offsets, step)
+            costs = fit.costs(points)
+            stretches = np.cumsum(worse := costs > costs.min() + 0.3)
+            best = points[~worse & (stretches == stretches[costs.argmin()])]
+            moved = Fit.at(problem, (best[0] + best[-1]) / 2, fit.filter)
+            fit = moved if moved.lead(fit) > -0.3 else fit
+    return fit
+
+
+def best_of(fit: Fit, points: Array) -> tuple[int, Fit]:
+    errors = fit.errors(points)
+    chosen = int(np.argmin(fit.misfit.costs(errors) + fit.problem.prior_cost(points)))
+    return chosen, Fit(
+        fit.problem, points[chosen], Misfit.of(fit.filter, errors[..., chosen].copy())
+    )

@@ -1,0 +1,148 @@
+"""Forecasts of the training logs. A model is used free-running, and so that is its last test.
+
+Where a model is wrong, the values that predict one row best are not those that forecast best.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.fitting.cloud import home_in, is_rough
+from unmodeled._estimate.fitting.likelihood import Misfit
+from unmodeled._estimate.fitting.modes import modes
+from unmodeled._estimate.fitting.optimise import descend, filtered, optimise, with_best_thresholds
+from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._types import Array
+
+_FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
+_ITERATIONS, _A_LONG_WAY = 12, 0.05
+INDEPENDENT = 20, 100
+"""The fewest and the most rows that a channel counts for. A part costs about 10 nats, and so it
+must always take away a tenth of the error, and need never take away more than two fifths."""
+
+
+def horizons(tracked: Fit) -> list[int]:
+    """In rows, up to the longest log."""
+    longest = int(np.diff(tracked.observer.edges).max())
+    found = [-(-longest // _FURTHER**i) for i in range(_MOST_HORIZONS)]
+    return [rows for rows in found[::-1] if rows >= min(_FEWEST_ROWS, longest)]
+
+
+def shot(tracked: Fit, horizon: int, point: Array | None = None) -> Fit:
+    """With no correction, except that every so many rows the state is the smoothed one."""
+    if tracked.filter.free:
+        return tracked if point is None else Fit.at(tracked.problem, point, tracked.filter)
+    resets = []
+    for section, path in zip(tracked.observer.sections, tracked.paths, strict=True):
+        coordinates, counts = section.coordinates, np.diff(section.edges)
+        due = np.concatenate([np.arange(count) % horizon == 0 for count in counts])
+        estimated = coordinates.places(np.ones(len(coordinates.active), bool))
+        resets.append(np.where(np.outer(due, estimated), path, np.nan))
+    filter = replace(tracked.filter, resets=resets, held=True)
+    return Fit.at(tracked.problem, tracked.point if point is None else point, filter)
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    """A `fit` to be judged by forecasts that begin from the path of a `tracked` one."""
+
+    tracked: Fit
+    fit: Fit
+
+    @cached_property
+    def misfits(self) -> list[Misfit]:
+        """At each horizon."""
+        return [shot(self.tracked, rows, self.fit.point).misfit for rows in horizons(self.tracked)]
+
+    @property
+    def worst(self) -> float:
+        """The error of its worst channel in units of noise, as a geometric mean over horizons."""
+        noise = self.tracked.observer.data.noise
+        sizes = [np.inf if m.failed else (m.sizes / noise).max() for m in self.misfits]
+        return float(np.exp(np.log(sizes).mean()))
+
+    def lead(self, other: "Forecaster") -> float:
+        """In nats, as the mean over the horizons."""
+        leads = []
+        for ours, theirs in zip(self.misfits, other.misfits, strict=True):
+            if ours.failed or theirs.failed:
+                leads.append(1e6 * (theirs.failed - ours.failed))
+                continue
+            ratios = np.log(theirs.sizes / ours.sizes)
+            independent = np.clip(ours.counts * np.sqrt(ours.worth * theirs.worth), *INDEPENDENT)
+            leads.append(ratios @ np.minimum(independent, ours.counts))
+        return float(np.mean(leads))
+
+
+def _refits(
+    tracked: Fit, rng: np.random.Generator, point: Array, *, thorough: bool, from_afar: bool
+) -> Iterator[Fit]:
+    for rows in horizons(tracked):
+        fit = descend(shot(tracked, rows, point), _ITERATIONS // (1 if thorough else 3), 0.1)
+        if thorough and rows == horizons(tracked)[-1] and is_rough(fit):
+            fit = home_in(fit, rng, from_afar=from_afar)
+        point = fit.point
+        yield fit
+
+
+def polished(
+    tracked: Fit, rng: np.random.Generator, guess: Array | None = None, *, thorough: bool = True
+) -> Forecaster:
+    """Refitted to ever longer forecasts, for as long as that helps. A `guess` may be better yet."""
+    best, misses = Forecaster(tracked, tracked), 0
+    if not len(tracked.point) or tracked.misfit.failed:
+        return best
+    guessed = shot(
+        tracked, horizons(tracked)[-1], tracked.problem.centre if guess is None else guess
+    )
+    best = trial if (trial := Forecaster(tracked, guessed)).lead(best) > 0 else best
+    for fit in _refits(
+        tracked,
+        rng,
+        best.fit.point,
+        thorough=thorough,
+        from_afar=guess is None or best.fit is tracked,
+    ):
+        if (trial := Forecaster(tracked, fit)).lead(best) > 0:
+            best = trial
+        elif (misses := misses + 1) > 1 or tracked.observer.budget.exhausted:
+            break
+    return best
+
+
+def shot_again(fit: Fit, rng: np.random.Generator) -> Fit:
+    """From where free runs lead, if that is better. A filter far from the truth may mislead."""
+    for _ in range(2):
+        if fit.misfit.explained or fit.observer.budget.exhausted:
+            break
+        point = polished(fit, rng, thorough=False).fit.point
+        if np.abs((point - fit.point) / fit.problem.spread).max(initial=0) < _A_LONG_WAY:
+            break
+        try:
+            other = optimise(filtered(fit.problem, point, fit.paths, fit.filter.noise), 3)
+        except BlownUpError:
+            break
+        if other.lead(fit) <= 0:
+            break
+        fit = other
+    return fit
+
+
+def converge(fit: Fit, rng: np.random.Generator) -> Fit:
+    """From first guesses, which may be far off. Where slopes lead nowhere, a cloud is tried."""
+    first = fit.point
+    fit = optimise(
+        with_best_thresholds(fit) if not (fit := optimise(fit)).misfit.explained else fit
+    )
+    if fit.problem.discrete:
+        fit = optimise(modes(fit, rng)[0].fit)
+    whole = shot(fit, horizons(fit)[-1])
+    if fit.misfit.explained or not is_rough(whole) or fit.observer.budget.exhausted:
+        return fit
+    begun = shot(fit, horizons(fit)[-1], first)
+    found = home_in(begun if begun.lead(whole) > 0 else whole, rng, from_afar=True)
+    other = optimise(filtered(fit.problem, found.point, fit.paths, fit.filter.noise))
+    return other if other.lead(fit) > 0 else fit

@@ -1,0 +1,1 @@
+"""Open-loop forecasts and their bands."""

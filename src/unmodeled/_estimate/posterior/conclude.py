@@ -1,0 +1,182 @@
+"""From a good fit to a belief."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from unmodeled._estimate.draws import normals
+from unmodeled._estimate.episodes.excerpt import excerpt
+from unmodeled._estimate.filtering.coloured_noise import Coloured
+from unmodeled._estimate.filtering.first_path import first_paths
+from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.filtering.observer import Observer
+from unmodeled._estimate.fitting.cloud import vetted
+from unmodeled._estimate.fitting.modes import modes
+from unmodeled._estimate.fitting.optimise import filtered, held, optimise, with_best_thresholds
+from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._estimate.fitting.setup import Setup
+from unmodeled._estimate.fitting.shooting import Forecaster, horizons, polished, shot
+from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis, channel_facts
+from unmodeled._estimate.posterior.bias import Bias, bias_of
+from unmodeled._estimate.posterior.diagnose import Residuals, Rival, Unexplained
+from unmodeled._estimate.posterior.discrepancy import Discrepancy
+from unmodeled._estimate.posterior.envelope import Envelope
+from unmodeled._estimate.posterior.identifiability import estimates
+from unmodeled._estimate.posterior.recalibration import recalibrated
+from unmodeled._estimate.posterior.sampling import Posterior, sample, sample_modes
+from unmodeled._physics.engine_parameters import fitted_value
+from unmodeled._physics.program import Program
+from unmodeled._types import Array
+
+_DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
+_BY_CHANCE = 5.0
+"""The nats that a fit to free runs may gain by following a random disturbance."""
+_CLEARLY_WORSE = 1.3
+_STUDIED, _ROWS_STUDIED = 2e6, (1000, 20_000)
+
+
+@dataclass(frozen=True)
+class Learned:
+    """`explained` says that nothing but noise is left in the residuals.
+
+    `disturbed` is the place of an episode that `fit` leaves out, and `sole_witness` that of the
+    only one which needs what the search found. `earlier` has the fit of any other part of the logs.
+    A later search may go on from the `structures` that this one chose.
+    """
+
+    belief: Belief
+    fit: Fit
+    estimates: Mapping[str, Estimate]
+    unexplained: list[Unexplained]
+    explained: bool
+    rivals: tuple[Rival, ...] = ()
+    disturbed: int | None = None
+    sole_witness: int | None = None
+    earlier: tuple[Fit, ...] = ()
+    structures: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The last fit, under its own filter and as it is `scored`, and what its misfit does to it.
+
+    Where that is `random`, the draws follow the `bias`. Otherwise they are of the values that
+    forecast best, and only the intervals reach out to the true ones.
+    """
+
+    tracked: Fit
+    scored: Fit
+    bias: Bias | None = None
+    random: bool = False
+
+
+def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) -> Settled:
+    """With every doubted parameter free."""
+    names = setup.doubted(like.values)
+    values = {name: fitted_value(setup.engine, like.values, name) for name in names} | like.values
+    tracked = setup.start(program, values, like)
+    if like.filter.held:
+        return Settled(
+            tracked, held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
+        )
+    first, tracked = tracked.point, optimise(with_best_thresholds(tracked))
+    bias, fit = None, tracked
+    if len(first) and not (tracked.misfit.failed or Residuals(tracked).white.all()):
+        part = _affordable(tracked)
+        bias = bias_of(part, Coloured.likeliest(part.smoother))
+        best = None if tracked.misfit.explained else polished(tracked, rng, first)
+        if part is tracked and not bias.systematic:
+            own = Forecaster(tracked, Fit.at(tracked.problem, bias.point, tracked.filter))
+            other = best or Forecaster(tracked, tracked)
+            if other.lead(own) < _BY_CHANCE and own.worst < _CLEARLY_WORSE * other.worst:
+                return Settled(tracked, tracked, bias, random=True)
+        fit = best.fit if best else tracked
+    # Under a filter that is held, rows whose errors are still correlated count for less.
+    scored = Fit.at(fit.problem, fit.point, replace(fit.filter, held=True))
+    return Settled(Fit.at(tracked.problem, fit.point, tracked.filter), scored, bias)
+
+
+def _affordable(fit: Fit) -> Fit:
+    """On as much of the logs as a study of the misfit can afford."""
+    observer, (_, channels, states) = fit.observer, fit.filter.linear.C.shape
+    rows = int(np.clip(_STUDIED / (1.5 * states + channels) ** 2, *_ROWS_STUDIED))
+    if (data := excerpt(observer.data, rows)) is observer.data:
+        return fit
+    part = Observer(data, observer.program, observer.stepping, observer.budget)
+    try:
+        problem = replace(fit.problem, observer=part)
+        return filtered(problem, fit.point, first_paths(part), fit.filter.noise)
+    except BlownUpError:
+        return fit
+
+
+def conclude(
+    settled: Settled,
+    rng: np.random.Generator,
+    others: Sequence[tuple[Fit, float]] = (),
+) -> Learned:
+    """The belief that a settled fit amounts to, beside `others` at their odds against it."""
+    tracked, found = settled.tracked, modes(settled.scored, rng)
+    bias = settled.bias if found[0].fit is settled.scored else None
+    fit, posterior = found[0].fit, sample_modes(found, rng)
+    point = fit.point
+    if bias and settled.random:
+        point, posterior = bias.point, _following(posterior, bias, fit, rng)
+    if point is not tracked.point:
+        tracked = Fit.at(fit.problem, point, tracked.filter)
+    if any(scene.touches for scene in fit.observer.data.scenes):
+        posterior = replace(
+            posterior, points=vetted(shot(tracked, horizons(tracked)[-1]), posterior.points)
+        )
+    residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
+    discrepancy = _discrepancy(residuals, posterior.points, rng)
+    hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]
+    for other, odds in others:
+        drawn = sample(other, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
+        hypotheses.append(_hypothesis(other, drawn, odds / total, discrepancy))
+    data = fit.observer.data
+    belief = Belief(tuple(hypotheses), data.channels, channel_facts(data, residuals.noise))
+    told = estimates(fit, posterior, None if settled.random else bias)
+    return Learned(belief, tracked, told, residuals.unexplained(), bool(residuals.white.all()))
+
+
+def _following(posterior: Posterior, bias: Bias, fit: Fit, rng: np.random.Generator) -> Posterior:
+    """Moved to the bias, and widened wherever that is the wider."""
+    root = np.linalg.cholesky(
+        bias.local / (scale := np.outer(*[np.sqrt(np.diag(bias.local))] * 2))
+        + 1e-12 * np.eye(len(fit.point))
+    )
+    values, vectors = np.linalg.eigh(
+        np.linalg.solve(root, np.linalg.solve(root, bias.covariance / scale).T)
+    )
+    more = np.sqrt(np.diag(scale))[:, None] * (root @ vectors) * np.sqrt((values - 1).clip(0))
+    steps = (
+        bias.point
+        - fit.point
+        + rng.permutation(normals(len(posterior.points), len(more), rng)) @ more.T
+    )
+    steps[:, list(posterior.stretches)] = 0
+    return replace(posterior, points=posterior.points + steps)
+
+
+def _discrepancy(residuals: Residuals, points: Array, rng: np.random.Generator) -> Discrepancy:
+    fit, found = residuals.fit, Discrepancy()
+    if fit.misfit.failed:
+        return found
+    if not (residuals.white.all() or fit.filter.free):
+        part = _affordable(fit)
+        found = Coloured.likeliest(part.smoother).discrepancy
+        if fit.observer.budget.effort >= 1 or not fit.observer.budget.exhausted:
+            found = recalibrated(found, part, points, residuals.noise, rng)
+    return replace(found, envelope=Envelope.of(fit))
+
+
+def _hypothesis(
+    fit: Fit, posterior: Posterior, weight: float, discrepancy: Discrepancy
+) -> Hypothesis:
+    observer, points = fit.observer, posterior.points
+    draws = {**fit.problem.values(points), **posterior.chosen}
+    given = fit.values, draws, len(points), fit.filter.noise, discrepancy
+    return Hypothesis(observer.program, weight, observer.stepping, *given)

@@ -1,0 +1,114 @@
+"""Checking a belief's spread on held-back stretches of the training logs, and correcting it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._estimate.fitting.shooting import horizons, shot
+from unmodeled._estimate.fitting.slopes import LeastSquares
+from unmodeled._estimate.posterior.discrepancy import Discrepancy
+from unmodeled._types import Array
+
+_DRAWS, _FOLDS, _MOST_OPTIMISM = 16, 4, 3.0
+_FACTORS, _NINE_TENTHS = (0.3, 5.0), 1.645
+
+
+@dataclass(frozen=True)
+class _Check:
+    """Squares (rows, channels) of forecasts about so many `seconds` ahead, with NaN in a gap.
+
+    They are of the errors in the fit and when held back, and of how far the draws and the
+    discrepancy say that those should be.
+    """
+
+    seconds: float
+    fitted: Array
+    held_back: Array
+    of_draws: Array
+    of_discrepancy: Array
+
+
+def recalibrated(
+    discrepancy: Discrepancy, fit: Fit, points: Array, noise: Array, rng: np.random.Generator
+) -> Discrepancy:
+    """So that the `points`, it and the white `noise` together hold nine tenths of the errors."""
+    lengths = horizons(fit)
+    each = (_check(discrepancy, fit, points, rows, rows == lengths[0], rng) for rows in lengths)
+    if not (checks := [check for check in each if check]):
+        return discrepancy
+    ratios = []
+    for check in checks:
+        fitted, held_back, of_draws, own = (
+            np.nanmean(table, axis=0)
+            for table in (check.fitted, check.held_back, check.of_draws, check.of_discrepancy)
+        )
+        wanted = np.maximum(held_back - of_draws, fitted) - noise**2
+        ratios += (wanted / own)[(wanted > noise**2 / 2) & (own > 0) & (own < np.inf)].tolist()
+    scale = float(np.median(ratios)) if ratios else 1.0
+    factors = []
+    for check in checks:
+        needed = (check.held_back / _NINE_TENTHS**2 - noise**2) / (
+            check.of_draws + scale * check.of_discrepancy + 1e-3 * noise**2
+        )
+        found = np.sqrt(np.nanquantile(needed, 0.9, axis=0).clip(0)).clip(*_FACTORS)
+        factors.append(np.where(np.nanmean(check.fitted, axis=0) > 1.5 * noise**2, found, 1))
+    keys = (channel.key for channel in fit.observer.data.measured)
+    return replace(
+        discrepancy.scaled(np.sqrt(scale)),
+        horizons=[check.seconds for check in checks],
+        factors=dict(zip(keys, np.transpose(factors).tolist(), strict=True)),
+    )
+
+
+def _check(
+    discrepancy: Discrepancy,
+    fit: Fit,
+    points: Array,
+    horizon: int,
+    shortest: bool,
+    rng: np.random.Generator,
+) -> _Check | None:
+    free, observer = shot(fit, horizon), fit.observer
+    if free.misfit.failed:
+        return None
+    age = np.concatenate([np.arange(count) % horizon for count in np.diff(observer.edges)])
+    ahead, errors = observer.since - observer.since[np.arange(len(age)) - age], free.misfit.errors
+    fed_back = [dict(own) for own in free.filter.fed_back]
+    for own, section, path in zip(fed_back, observer.sections, fit.paths, strict=True):
+        intervals = np.roll(observer.intervals[section.rows], -1)
+        shocks = discrepancy.shocks(
+            section.system, section.coordinates, path, intervals, _DRAWS, rng
+        )
+        own["shocks"] = np.concatenate(
+            [*map(np.concatenate, np.split(shocks, section.edges[1:-1], 1))]
+        )
+    of_draws, of_shocks = (
+        np.quantile(np.abs(trials - errors[..., None]), 0.8, axis=2, method="lower") ** 2 / 1.28**2
+        for trials in (free.errors(points[:_DRAWS]), observer.errors(fit.values, _DRAWS, fed_back))
+    )
+    of_sensors = np.transpose(
+        [discrepancy.sensor_variance(c, ahead) for c in observer.data.measured]
+    )
+    late = age >= horizon // 4 * (not shortest)
+    tables = errors**2, (errors * _optimism(free)) ** 2, of_draws, of_shocks + of_sensors
+    return _Check(float(np.median(ahead[late])), *(table[late] for table in tables))
+
+
+def _optimism(fit: Fit) -> Array:
+    """For each channel, how much larger its errors are where the fit has not seen them."""
+    shape, size = fit.misfit.z.shape, len(fit.point)
+    if not size:
+        return np.ones(shape[1])
+    linear = LeastSquares.of(fit)
+    curvature, residual = np.linalg.inv(linear.covariance), linear.residual.copy()
+    step = -linear.covariance @ linear.gradient
+    for fold in np.array_split(np.arange(len(residual)), _FOLDS):
+        own = linear.slopes[fold]
+        gradient = linear.gradient - own.T @ residual[fold]
+        residual[fold] -= own @ (np.linalg.lstsq(curvature - own.T @ own, gradient)[0] + step)
+    before, after = (
+        np.linalg.norm(each.reshape(shape) / fit.misfit.weights, axis=0)
+        for each in (linear.residual, residual)
+    )
+    return np.clip(after / (before + 1e-300), 1, _MOST_OPTIMISM)

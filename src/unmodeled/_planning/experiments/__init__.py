@@ -1,0 +1,1 @@
+"""The search for inputs whose log would teach most."""

@@ -1,0 +1,1 @@
+"""The search for inputs that reach a goal."""

@@ -1,5 +1,0 @@
-"""Importing this loads the compiled code, which a confined process could no longer cache."""
-
-from unmodeled._simulate.rollout_kernel import rollout_callback
-
-rollout_callback()

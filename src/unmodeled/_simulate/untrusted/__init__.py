@@ -1,0 +1,1 @@
+"""Simulating a model file that may not run in this process."""
