@@ -6,6 +6,8 @@ from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
 _FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 24, 3
+_MOST_SPARE_TRIALS, _AMISS = 8, 5.0
+"""Spare trials go on while the model is surprised, or misses by so many times the noise."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
 
@@ -38,13 +40,14 @@ class _Level:
             self._experiment(trial)
         self._solve()
         last = all(level.test for level in progress.levels[progress.level + 1 :])
-        for _ in range(_SPARE_TRIALS * last):
-            tested = not executor.surprised
+        for count in range(_MOST_SPARE_TRIALS * last):
+            foreseen = not executor.surprised
             if not executor.in_time:
                 break
             self._revise()
-            trial = self._suggestion()
-            if tested and trial.novelty < _NOVEL and trial.information < _INFORMATIVE:
+            trial, trusted = self._suggestion(), foreseen and self._tools.model().worst < _AMISS
+            dull = trial.novelty < _NOVEL and trial.information < _INFORMATIVE
+            if trusted and (dull or count >= _SPARE_TRIALS):
                 break
             self._experiment(trial)
         self._revise()

@@ -26,7 +26,7 @@ from unmodeled._estimate.posterior.conclude import Learned
 from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._logs.log import Channel
 from unmodeled._physics.program import Program
-from unmodeled._simulate.system import Stepping
+from unmodeled._simulate.system import Stepping, System
 
 Learner = Callable[[Data, Method], Learned]
 SUBSTEPS = 4
@@ -65,6 +65,9 @@ def _until_an_event(segments: Iterable[Episode], data: Data) -> Iterator[Episode
 
 def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Learned:
     (whole, moving), method = parts_of(data), replace(method, wary=False, stepping=None)
+    system = System(data.scenes[0], method.start_from, data.channels, Stepping(data.interval))
+    if whole and system.keeps("welds"):
+        moving = []  # A segment does not know what was welded before it.
     if not (whole or moving):
         raise NothingHappenedError
     first, middle = None, 0.4 if whole and moving else float(bool(whole))

@@ -83,13 +83,20 @@ def usual(slots: Sequence[Slot], structure: Structure) -> list[Slot]:
     return [
         replace(
             slot,
-            directions=[x for x in slot.directions if not x.tunable or x.key in parts],
+            directions=[
+                x for x in slot.directions if not (x.tunable or _turns(x)) or x.key in parts
+            ],
             places=[x for x in slot.places if x.key in parts],
             lengths={x: y for x, y in slot.lengths.items() if not x.tunable or x.key in parts},
         )
         for slot in slots
         if slot.effect in effects or _is_from_outside(slot.effect)
     ]
+
+
+def _turns(direction: Expression) -> bool:
+    """With the body, as its own thrust would."""
+    return any(s.code.endswith("axis") and s.subjects[0].loops for s in direction.signals)
 
 
 def _is_from_outside(effect: Effect) -> bool:
