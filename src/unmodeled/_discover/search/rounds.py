@@ -296,16 +296,11 @@ def far_sighted(
 def discover(
     plain: Candidate, wishes: SteppingOptions, added: Sequence[Form], rng: np.random.Generator
 ) -> list[Line]:
-    """Readings may be of the first order or of the second, and each is a line of its own.
-
-    So is the scene as it was given, where corrections of its contacts may stand in for a force.
-    """
+    """Readings may be of the first order or of the second, and each is a line of its own."""
     lines, budget = [Line(plain, wishes, added, rng)], plain.setup.budget
     lines[0].improve()
     if not budget.exhausted and (second := _of_second_order(plain, lines[0].best, wishes)):
         lines.append(Line(second, wishes, added, rng))
-    if not lines[0].best.explained and (given := _uncorrected(plain)):
-        lines.append(Line(given, wishes, added, rng))
     while not budget.exhausted:
         leader = max((line.best for line in lines), key=lambda best: best.lead(lines[0].best))
         if not (hopeful := [line for line in lines if line.may_beat(leader)]):
@@ -319,18 +314,6 @@ def finely_stepped(plain: Candidate, wishes: SteppingOptions) -> Candidate:
     if plain.fit.observer.program.mechanisms or stepping == plain.setup.stepping:
         return plain
     return plain.with_fit(replace(plain.setup, stepping=stepping).start(plain.base, plain.kept))
-
-
-def _uncorrected(plain: Candidate) -> Candidate | None:
-    """Slopes across contacts are too rough to lead back from a friction that is far off."""
-    kept = {
-        name: value for name, value in plain.kept.items() if not name.startswith(("geom.", "pair."))
-    }
-    return (
-        plain.begun(plain.structure, kept)
-        if kept != plain.kept and not plain.structure.laws
-        else None
-    )
 
 
 def _of_second_order(
