@@ -31,6 +31,8 @@ _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 _LONGEST_ROUND, _FAR = 5.0, 16
 _JERKS, _LEAST_CUT = 1.0, 0.03
 """Process noise against the sensors' own, and the share of innovations that a round must remove."""
+_LINEAR_ERROR = 0.1
+"""As a share of the misfit that a term removes."""
 _log = logging.getLogger(__name__)
 
 
@@ -228,6 +230,9 @@ class Line:
             self._prune(search.first)
         else:
             self.unfitted += [(now, each) for each in search.front(_WITHIN_DOUBT / 2)]
+        if now.explained and (plainer := _without_a_factor(search.first)):
+            new = now.realised(plainer)
+            self._consider(new and calibrated(new, 1))
         return done
 
     def _prune(self, first: Scored) -> None:
@@ -259,6 +264,24 @@ class Line:
         least = _LEAST_CUT * np.max(misfit.counts * misfit.worth) * (not misfit.explained)
         least = max(least, _PROGRESS_AT_THE_END if done else _PROGRESS)
         self._idle = 0 if self.gain > least else self._idle + 1
+
+
+def _without_a_factor(first: Scored) -> Scored | None:
+    """The factor that does least of its term's work, if the linear model may err by that much.
+
+    It omits products of changes, as when a gain and a law of its command offset each other.
+    """
+    regression, now, found = first.regression, first.solution, []
+    for law in (law for law in first.structure.laws if len(law.factors) > 1):
+        rest = [term for term in first.structure if term != law]
+        work = regression.solve(rest).misfit - now.misfit
+        for factor in law.factors:
+            term = replace(law.without(factor), held=False)
+            if work > 0 and not term.is_event and term.factors:
+                solution = regression.solve([*rest, term])
+                found.append(((solution.misfit - now.misfit) / work, solution))
+    share, solution = min(found, key=lambda each: each[0], default=(np.inf, now))
+    return scored(regression, solution) if share < _LINEAR_ERROR else None
 
 
 def seed_sparsely(search: Search, terms: Sequence[Term]) -> None:
