@@ -9,6 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 import unmodeled.envs  # noqa: F401
 from unmodeled import InputError
+from unmodeled._api.runs.run import check_world
 from unmodeled._physics.program import Program
 from unmodeled._robot.calls import Call
 from unmodeled._simulate.check import check_program
@@ -17,7 +18,7 @@ from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._worlds.builtin import balloons, boil, bridge, domino, fan
 from unmodeled._worlds.registry import BENCHMARK, WORLDS, blueprint
 
-NAMES = BENCHMARK
+NAMES = BENCHMARK[:5]
 
 
 def last(name):
@@ -50,6 +51,13 @@ def test_a_real_episode_solves_the_test_level_and_the_base_scene_would_not(name)
     if name != "domino":  # There the base scene has plans of its own, which fail.
         bare = replace(task, program=Program.from_source(), values={})
         assert not played(bare, [task.solution]).success[0]
+
+
+@pytest.mark.parametrize("name", BENCHMARK[5:])
+def test_a_reference_solution_solves_an_everyday_world_and_needs_its_physics(name):
+    levels = check_world(name, [0])
+    assert [level.fault for level in levels] == ["", ""]
+    assert all(level.needs_the_physics for level in levels)
 
 
 @pytest.mark.parametrize("name", NAMES)

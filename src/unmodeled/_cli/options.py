@@ -66,7 +66,7 @@ Limit = Annotated[
 Slew = Annotated[
     Texts, Option("--slew", metavar="INPUT=RATE", help="The most that it may change in a second.")
 ]
-_WORLDS = "domino, bridge, balloons, boil, fan, fan-domino, pusher or FILE.py:NAME."
+_WORLDS = "A built-in one, such as fan-domino, boil or tow-cord, or FILE.py:NAME."
 World = Annotated[str, Argument(metavar="WORLD", help=_WORLDS)]
 _PROVIDERS = "Let a language model do it: anthropic:NAME, openai:NAME or ADDRESS:NAME."
 Llm = Annotated[str | None, Option("--llm", metavar="PROVIDER:NAME", help=_PROVIDERS)]

@@ -13,12 +13,18 @@ WORLDS = {
     "balloons": "5939ce61e9",
     "boil": "10cb06fcc1",
     "fan": "df763834e7",
+    "greenhouse-vent": "1",
+    "polarized-lens": "1",
+    "sanding-block": "1",
+    "sponge-watering": "1",
+    "tow-cord": "1",
+    "turntable": "1",
     "fan-domino": "9e10013e89",
     "pusher": "73019c67f5",
 }
 """With the version that its results are stored under. Change that if its seeds give other tasks."""
-BENCHMARK = tuple(WORLDS)[:5]
-"""The paper's."""
+BENCHMARK = tuple(name for name in WORLDS if name not in ("fan-domino", "pusher"))
+"""All but the two demonstrations."""
 
 
 @cache

@@ -38,7 +38,7 @@ def bench(
 ) -> Bench:
     """Play every agent in every world on every seed, less the runs that `out` already has.
 
-    The defaults are the paper's five worlds and every built-in agent. `ray` is a cluster's address.
+    The defaults are the benchmark's worlds and every built-in agent. `ray` is a cluster's address.
     A run fails after `timeout` seconds. `finished` hears of each run as it is saved.
     """
     check_seconds("--timeout", timeout)

@@ -24,11 +24,12 @@ class WorldEnv(gymnasium.Env[Array, Mapping[str, Any]]):
     of an observation, and `skills` the calls, with each argument's name and range.
     """
 
-    def __init__(self, world: str, level: str = "train-1", task: int = 0) -> None:
+    def __init__(self, world: str, level: str | None = None, task: int = 0) -> None:
         if not isinstance(task, int) or task < 0:
             raise InputError(f"The task is {task!r}. Give a whole number from 0 up.")
         blueprint = find_world(world)
         tasks = {each.level.name: each for each in blueprint.tasks(task)}
+        level = next(iter(tasks)) if level is None else level
         if level not in tasks:
             raise InputError(f"{world} has no level {level!r}. {choices(level, tasks, 'levels')}")
         self._task, self._budget, told = tasks[level], blueprint.budget, tasks[level].level
