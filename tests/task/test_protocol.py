@@ -92,6 +92,11 @@ def test_a_log_replays_its_episode(new_world, nothing):
     replay = rollout(Simulator(system, 1), inputs, rows, [1], log.measured)[0][..., 0]
     np.testing.assert_allclose(replay[-9:].T, log.columns(log.measured)[:, -9:], atol=1e-5)
     np.testing.assert_allclose(replay[:3].T, log.columns(log.measured)[:, :3], atol=0.008)
+
+    before, after = episode.without_arm()
+    at = {event.kind: event.row for event in episode.events}
+    assert (len(before.time), after.time[0]) == (at["touch"], pytest.approx(at["leave"] / 12))
+    assert [channel.name for channel in after.inputs] == ["lamp"]
     assert world.reset().solved is False
     assert world.progress().levels[0].solved
 

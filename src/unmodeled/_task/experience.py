@@ -88,3 +88,15 @@ class Recording:
     @property
     def columns(self) -> dict[str, Array]:
         return dict(zip((c.name for c in self.log.channels), self.log.values.T, strict=True))
+
+    def without_arm(self, shortest: int = 2) -> list[Log]:
+        """The stretches in which the arm touched no thing, as logs of the scene without the arm."""
+        free = np.concatenate([[False], ~self.touched.any(axis=1), [False]])
+        edges = np.flatnonzero(np.diff(free)).reshape(-1, 2)
+        channels = self.level.bare_channels
+        values = self.log.columns(channels)
+        return [
+            Log(f"{self.log.name}-{first}", self.log.time[first:end], channels, values[first:end])
+            for first, end in edges
+            if end - first >= shortest
+        ]

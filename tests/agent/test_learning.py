@@ -1,0 +1,94 @@
+"""Laws that are learned from whole episodes of the arm, by the agent and by `learn` alike."""
+
+import json
+import shlex
+
+import pytest
+from typer.testing import CliRunner
+
+import unmodeled
+from unmodeled._agent.toolbox import Toolbox
+from unmodeled._api.runs.names import find_world
+from unmodeled._cli.main import app
+
+OWN = '''
+from unmodeled.worlds import *
+
+BODIES = """<site name="stove" pos="0.1 -0.05 0"/><body name="pan" pos="-0.1 -0.12 0.02">
+<freejoint/><geom name="pan" type="box" size="0.025 0.025 0.02" mass="0.05"/></body>"""
+HEAD = """
+from unmodeled import Mechanism
+from unmodeled.vectors import distance
+
+class Truth(Mechanism):
+    def step(self, sim):
+        pan = sim.body("pan")
+"""
+
+
+class Blown(Blueprint):
+    budget, readings = 3000, {"room": 20.0}
+    law = """
+        pan.push(0.2 * sim.input("on"), along=(0, 1, 0))
+        sim.reading("room").change(0.3)"""
+
+    def draw(self, random):
+        things = (Thing("pan", (0.025, 0.025, 0.02)),)
+        regions = (Region("mat", (-0.15, -0.15, 0.0), (0.15, 0.0, 0.0)),)
+        switches = (Switch("on", (0.3, -0.26, 0.04), "timer", 0.5),)
+        cell = Cell(BASE, FACING, ("pick", "place", "press", "wait"), things, regions, switches)
+        noise = pose_noise(things, 0.003, 0.02) | dict.fromkeys(self.readings, 0.1)
+        goal, scene = Goal("", (Beyond(("pan.y",), 1, 1),)), tabletop("own", cell, BODIES, 0.3)
+        level = Level("train", False, goal, noise, scene, cell, readings=self.readings)
+        return [Task(level, physics(HEAD + self.law), {})]
+
+
+class Heated(Blown):
+    readings = {"pan.heat": 20.0}
+    law = """
+        near = distance(pan, sim.site("stove")) < 0.06
+        pan.reading("heat").change(0.3 * near * (60 - pan.reading("heat").value))"""
+
+
+def trials(tools):
+    for place in (0.1, -0.05), (-0.05, -0.1), (0.07, -0.04), (0.02, -0.06):
+        tools.act([Call("wait", (), (1.0,)), Call("pick", ("pan",))])
+        tools.act([Call("place", ("mat",), (*place, 0.0, 0.0)), Call("wait", (), (1.0,))])
+        tools.act([Call("press", ("on",)), Call("wait", (), (2.0,))])
+        tools.reset()
+'''
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.py").write_text(OWN)
+
+
+def test_learn_finds_what_moves_a_stuck_body_beside_a_rooms_thermometer(tmp_path, monkeypatch):
+    unmodeled.run("own.py:Blown", agent="own.py:trials", out="out")
+    monkeypatch.chdir("out")
+    line = json.loads((tmp_path / "out" / "run.json").read_text())["learn"]
+    more = ["--fix", "body.pan.mass", "--json"]
+    done = CliRunner().invoke(app, [*shlex.split(line)[1:], *more], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    model = unmodeled.load("learned")
+    values = {name.rpartition(".")[2]: own.median for name, own in model.parameters.items()}
+    assert len(model.mechanisms) == 2
+    assert values["rate"] == pytest.approx(0.3, rel=0.05)
+    surplus = values["force"] - values["friction"] * 0.05 * 9.81
+    assert surplus == pytest.approx(0.2 - 0.3 * 0.05 * 9.81, rel=0.2)
+
+
+def test_a_reading_follows_where_its_body_was_put():
+    scope = {}
+    exec(OWN, scope)
+    scope["trials"](tools := Toolbox(find_world("own.py:Heated").world(0)))
+    assert tools.fit(search=True).explained
+    call = scope["Call"]
+    calls = [call("pick", ("pan",)), call("place", ("mat",), (0.1, -0.05, 0.0, 0.0))]
+    calls.append(call("wait", (), (5.0,)))
+    _, foreseen, _ = tools.rehearse(calls, sketch=True).ends["pan.heat"]
+    tools.act(calls)
+    assert tools.observe().values["pan.heat"] > 50
+    assert foreseen == pytest.approx(tools.observe().values["pan.heat"], abs=1.5)
