@@ -28,6 +28,9 @@ class Reviser:
 
     def _revise(self, surprised: bool) -> None:
         tools, before = self._tools, self._tools.model()
+        if self._searched and tools.limit.is_nearly_up:
+            tools.fit()
+            return
         # A search begins with a refit too, so where one is likely it is not put off.
         if self._searched and (not surprised or (not before.mechanisms and _mostly_fits(before))):
             residuals = tools.fit().residuals

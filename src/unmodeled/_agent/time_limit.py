@@ -7,6 +7,7 @@ SECONDS = 540.0
 """By default. Writing the report takes a little longer."""
 _LEEWAY = 0.15
 """The share of the limit by which the clock may run ahead of the work before it sets the pace."""
+_NEARLY_UP = 0.7
 
 
 class OutOfTime(BaseException):
@@ -27,6 +28,11 @@ class TimeLimit:
     def used(self) -> float:
         """As a share."""
         return max(self.work / self.seconds, self.elapsed / self.seconds - _LEEWAY)
+
+    @property
+    def is_nearly_up(self) -> bool:
+        """Whether a search might take the time that the test needs."""
+        return self.elapsed > _NEARLY_UP * self.seconds
 
     def spend(self, work: float = 0.0) -> None:
         self.work += work

@@ -133,7 +133,9 @@ class Homotopy:
 
     def _round(self, now: RunCandidate, *, wide: bool, seeded: bool) -> RunCandidate:
         kinds = ("push", "parameter", *["turn"] * (wide and not now.is_tethered))
-        slots = [steady(s, now.samples) for s in now.vocabulary.slots if s.effect.kind in kinds]
+        used = {term.effect for term in now.structure.laws}
+        open_ = (s for s in now.vocabulary.slots if s.effect.kind in kinds or s.effect in used)
+        slots = [steady(slot, now.samples) for slot in open_]
         slots = slots if wide else usual(slots, now.structure)
         regression, budget = now.linearised([slot.effect for slot in slots]), now.setup.budget
         first = scored(regression, regression.solve(list(now.structure)))
