@@ -34,10 +34,17 @@ def test_the_ferry_docks(ferry):
     assert mass == pytest.approx(EXAMPLE["MASS"], rel=0.02)
 
 
-def test_the_commands_page_runs_in_its_folder(ferry, monkeypatch):
+@pytest.mark.parametrize(
+    ("page", "written"),
+    [
+        ("commands.md", ("forecasts", "docking.csv", "experiment.csv")),
+        ("tutorial.md", ("held-out", "thrust.csv", "plan.png")),
+    ],
+)
+def test_a_page_runs_in_its_folder(ferry, monkeypatch, page, written):
     monkeypatch.chdir(ferry[0])
-    lines = "".join(blocks("commands.md", "sh")).replace("\\\n", " ").splitlines()
-    for line in (line for line in lines if "ferry" in line or "scene.xml" in line):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    for line in (line for line in lines if re.search(r"ferry|canal|scene\.xml", line)):
         words = [
             str(each)
             for word in shlex.split(line)[1:]
@@ -45,4 +52,4 @@ def test_the_commands_page_runs_in_its_folder(ferry, monkeypatch):
         ]
         result = CliRunner().invoke(app, words)
         assert result.exit_code == 0, result.output
-    assert all(Path(name).exists() for name in ("forecasts", "docking.csv", "experiment.csv"))
+    assert all(Path(name).exists() for name in written)
