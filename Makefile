@@ -6,7 +6,7 @@ READY := .venv/.ready
 .PHONY: demo test lint format setup
 
 demo: $(READY)
-	$(BIN)/unmodeled run fan-domino
+	$(BIN)/python examples/01_learn_and_plan.py
 
 test: $(READY)
 	UNMODELED_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist loadfile

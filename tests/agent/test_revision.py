@@ -24,6 +24,17 @@ def test_a_model_that_was_not_surprised_is_only_refitted(tank, world_of):
     assert tools.model().explained
 
 
+def test_near_the_time_limit_even_a_surprise_brings_only_a_refit(tank, world_of, monkeypatch):
+    tools = Toolbox(world_of(*tank))
+    reviser = Reviser(tools)
+    monkeypatch.setattr(type(tools.limit), "is_nearly_up", True)
+    for _ in range(2):
+        tools.act(PULSE)
+        reviser.revise(surprised=True)
+    told = [entry.text.split()[2] for entry in tools.journal.entries if entry.kind == "model"]
+    assert told == ["nothing", "rewritten", "refitted"]
+
+
 @pytest.mark.parametrize("change", ["a value", "a new mechanism"])
 def test_it_notices_revises_and_recovers_when_the_physics_changes(tank, world_of, change):
     train, test = tank

@@ -55,7 +55,7 @@ class _Level:
     def _solve(self) -> None:
         executor = self._executor
         for turn in range(_MOST_ATTEMPTS):
-            if executor.solved or not executor.in_time:
+            if executor.solved or not executor.may_try_again:
                 return
             self._revise()
             self._begin()
@@ -65,7 +65,7 @@ class _Level:
                 self._used = True
                 executor.attempt(plan)
                 executor.watch()
-            if plan.share < LIKELY and not executor.solved and executor.in_time:
+            if plan.share < LIKELY and not executor.solved and executor.may_try_again:
                 self._experiment(self._suggestion())
 
     def test(self) -> None:

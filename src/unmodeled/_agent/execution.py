@@ -33,6 +33,8 @@ class Executor:
         steps, seconds = (_OF_THE_STEPS, _OF_THE_TIME) if alike < len(to_come) else (1, 1)
         self._last_step = progress.steps + progress.left * steps / alike
         self._last_time = tools.limit.used + (seconds - tools.limit.used) / alike
+        self._last_step_unsolved = progress.steps + progress.left * steps
+        self._last_time_unsolved = tools.limit.used + (1 - tools.limit.used) * seconds
 
     @property
     def solved(self) -> bool:
@@ -44,6 +46,12 @@ class Executor:
         """Whether this level has some of its share of the steps and of the seconds left."""
         tools = self._tools
         return tools.progress().steps < self._last_step and tools.limit.used < self._last_time
+
+    @property
+    def may_try_again(self) -> bool:
+        """One unsolved level fails the run, so it may take from the shares of those to come."""
+        steps, used = self._tools.progress().steps, self._tools.limit.used
+        return steps < self._last_step_unsolved and used < self._last_time_unsolved
 
     def act(self, calls: Sequence[Call], reason: str) -> bool:
         """Whether every call was made, and worked."""
@@ -126,7 +134,8 @@ class Executor:
             if acted.surprise:
                 self.surprised = True
                 calls = self._seen_out(calls)
-                on_a_surprise()
+                if not self.solved:
+                    on_a_surprise()
             if not calls or self.solved:
                 break
             rest = tools.rehearse(calls, sketch=True)
