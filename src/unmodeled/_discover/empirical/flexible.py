@@ -179,7 +179,11 @@ def held_back(fit: Fit, data: Data) -> float:
         for e, rows, path in zip(data.episodes, seen, paths, strict=True)
     ]
     series = zip(data.measured, data.by_channel(errors), strict=True)
-    pooled = (np.concatenate([own for _, own in each]) for c, each in series if c.role == "reading")
+    pooled = (
+        np.concatenate([own for _, own in each])
+        for channel, each in series
+        if each and channel.role == "reading"
+    )
     squares = [np.mean(own[~np.isnan(own)] ** 2) for own in pooled if not np.isnan(own).all()]
     return float(np.exp(np.mean(np.log(np.maximum(squares, 1e-300))) / 2))
 

@@ -65,7 +65,8 @@ class Data:
         return frozenset(
             channel
             for channel, own, noise in series
-            if channel.role == "reading" and is_a_flag(np.concatenate([x for _, x in own]), noise)
+            if channel.role == "reading"
+            and is_a_flag(np.concatenate([np.zeros(0), *(x for _, x in own)]), noise)
         )
 
     def by_channel(self, tables: Sequence[Array]) -> list[list[tuple[Array, Array]]]:

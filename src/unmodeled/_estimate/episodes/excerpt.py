@@ -43,6 +43,8 @@ def _is_smooth(data: Data, stride: int) -> bool:
     for series, noise in zip(
         data.by_channel([e.unwrapped for e in data.episodes]), data.noise, strict=True
     ):
+        if not series:
+            continue
         bends = np.concatenate([np.diff(values[::stride], 2) for _, values in series])
         spread = np.nanvar(np.concatenate([values for _, values in series]))
         if (
