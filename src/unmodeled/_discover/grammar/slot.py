@@ -64,6 +64,8 @@ class Slot:
             part in self._readable for part in term.parts if not part.arguments and not part.values
         ):
             return False
+        if not all(x in self._readable or _is_a_gap(x) for x in term.parts if x.head is DIFFERENCE):
+            return False
         if self.prompt and any(part.head is DELAY for part in term.parts):
             return False
         own = [x for x in factors if self.own[0] in x.parts] if self.still_at_first else []
@@ -96,3 +98,9 @@ class Slot:
             and len(term.parts) <= 2
             and all(form in RIPPLES for form in factors[0].forms)
         )
+
+
+def _is_a_gap(difference: Expression) -> bool:
+    """Between two things of one known unit. Any other is only two terms, written obscurely."""
+    a, b = difference.arguments
+    return a != b and a.unit == b.unit != "" and DIFFERENCE not in (a.head, b.head)

@@ -76,10 +76,11 @@ class Candidate:
         return self.fit.misfit.explained
 
     def lead(self, other: "Candidate") -> float:
-        if self.explained != other.explained:
+        explained = self.explained or other.explained
+        if explained and not (self.fit.misfit.borderline and other.fit.misfit.borderline):
             return np.inf if self.explained else -np.inf
         dearer = self.structure.price - other.structure.price
-        return -rank(self.explained, other.fit.lead(self.fit), dearer)[1]
+        return -rank(explained, other.fit.lead(self.fit), dearer)[1]
 
     @property
     def kept(self) -> dict[str, float]:

@@ -94,7 +94,16 @@ class Misfit:
     @property
     def explained_channels(self) -> Array:
         """Those in which what is left may be chance, or the error of stepping in time."""
-        return self.excess < np.maximum(_SLIGHT, 3 / np.sqrt(self.counts.clip(1)))
+        return self.excess < self._tolerance
+
+    @property
+    def _tolerance(self) -> Array:
+        return np.maximum(_SLIGHT, 3 / np.sqrt(self.counts.clip(1)))
+
+    @property
+    def borderline(self) -> bool:
+        """Whether it misses being explained by so little that chance or one more step may decide."""
+        return bool((self.excess < self._tolerance + 2 / np.sqrt(self.counts.clip(1))).all())
 
     @property
     def explained(self) -> bool:
