@@ -50,6 +50,22 @@ class Heated(Blown):
         pan.reading("heat").change(0.3 * near * (60 - pan.reading("heat").value))"""
 
 
+class Carried(Blown):
+    readings = {}
+    law = """
+        x, y, _ = pan.vel
+        pan.push(2.5 * sim.input("on") * (pan.x > 0) * (0.25 - y), along=(0, 1, 0))
+        pan.push(2.5 * sim.input("on") * (pan.x > 0) * -x, along=(1, 0, 0))"""
+
+
+class Soaked(Blown):
+    readings = {"pan.water": 40.0, "water": 0.0}
+    law = """
+        flow = 0.2 * (distance(pan, sim.site("stove")) < 0.06) * pan.reading("water").value
+        pan.reading("water").change(-flow)
+        sim.reading("water").change(flow)"""
+
+
 def trials(tools):
     for place in (0.1, -0.05), (-0.05, -0.1), (0.07, -0.04), (0.02, -0.06):
         tools.act([Call("wait", (), (1.0,)), Call("pick", ("pan",))])
@@ -80,15 +96,20 @@ def test_learn_finds_what_moves_a_stuck_body_beside_a_rooms_thermometer(tmp_path
     assert surplus == pytest.approx(0.2 - 0.3 * 0.05 * 9.81, rel=0.2)
 
 
-def test_a_reading_follows_where_its_body_was_put():
+@pytest.mark.parametrize(
+    ("world", "channel", "least", "tolerance"),
+    [("Heated", "pan.heat", 50, 1.5), ("Soaked", "water", 25, 1.5), ("Carried", "pan.y", 0, 0.015)],
+)
+def test_one_law_foresees_a_new_trial(world, channel, least, tolerance):
     scope = {}
     exec(OWN, scope)
-    scope["trials"](tools := Toolbox(find_world("own.py:Heated").world(0)))
-    assert tools.fit(search=True).explained
+    scope["trials"](tools := Toolbox(find_world(f"own.py:{world}").world(0)))
+    model = tools.fit(search=True)
+    assert model.explained and len(model.mechanisms) == 1
     call = scope["Call"]
-    calls = [call("pick", ("pan",)), call("place", ("mat",), (0.1, -0.05, 0.0, 0.0))]
-    calls.append(call("wait", (), (5.0,)))
-    _, foreseen, _ = tools.rehearse(calls, sketch=True).ends["pan.heat"]
+    calls = [call("pick", ("pan",)), call("place", ("mat",), (0.11, -0.06, 0.0, 0.0))]
+    calls += [call("press", ("on",)), call("wait", (), (4.0,))]
+    _, foreseen, _ = tools.rehearse(calls, sketch=True).ends[channel]
     tools.act(calls)
-    assert tools.observe().values["pan.heat"] > 50
-    assert foreseen == pytest.approx(tools.observe().values["pan.heat"], abs=1.5)
+    assert tools.observe().values[channel] > least
+    assert foreseen == pytest.approx(tools.observe().values[channel], abs=tolerance)

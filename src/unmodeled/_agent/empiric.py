@@ -7,7 +7,7 @@ from unmodeled._agent.toolbox import Toolbox
 
 _FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 24, 3
 _MOST_SPARE_TRIALS, _AMISS = 8, 5.0
-"""Spare trials go on while the model is surprised, or misses by so many times the noise."""
+"""Spare trials go on while the model is surprised, or misses the last by so many noises."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
 
@@ -45,7 +45,8 @@ class _Level:
             if not executor.in_time:
                 break
             self._revise()
-            trial, trusted = self._suggestion(), foreseen and self._tools.model().worst < _AMISS
+            newest = self._tools.residuals()[-1:]
+            trial, trusted = self._suggestion(), foreseen and all(r.sigmas < _AMISS for r in newest)
             dull = trial.novelty < _NOVEL and trial.information < _INFORMATIVE
             if trusted and (dull or count >= _SPARE_TRIALS):
                 break

@@ -121,6 +121,7 @@ class Executor:
         self, plan: PlanEvaluation, on_a_surprise: Callable[[], None] = lambda: None
     ) -> None:
         """Until the goal is reached, or the plan has ended or is past repair."""
+        plan = self._without_a_vain_wait(plan)
         tools, first, calls = self._tools, plan.calls, plan.calls
         overdue = tools.progress().steps + _OVERRUN * plan.steps + 10 * _RAW_STEPS_AT_A_TIME
         while calls and tools.progress().left and tools.progress().steps < overdue:
@@ -159,6 +160,14 @@ class Executor:
                 plan = rest
         if not self.solved:
             tools.give_up(first)
+
+    def _without_a_vain_wait(self, plan: PlanEvaluation) -> PlanEvaluation:
+        """A plan that never reaches the goal would sit out the whole of its last wait."""
+        *rest, last = plan.calls
+        if plan.share or last.skill != WAIT or last.arguments[0] <= _SECONDS_TO_LINGER:
+            return plan
+        brief = self._tools.rehearse([*rest, Call(WAIT, (), (_SECONDS_TO_LINGER,))], sketch=True)
+        return brief if brief.margin > plan.margin - _DROP_IN_MARGIN else plan
 
     def _seen_out(self, calls: Sequence[Call]) -> tuple[Call, ...]:
         """The first rows of a surprise say little, so a wait goes on for a while."""

@@ -147,9 +147,8 @@ class Models:
             log = log if log in levels else log.rpartition("-")[0]
             if log not in worst or sigmas > worst[log].sigmas:
                 worst[log] = Residual(log, levels[log], channel, sigmas, seconds)
-        return self.add(
-            belief, restated(first.program.source, first.best), estimates, tuple(worst.values())
-        )
+        residuals = tuple(worst[log] for log in levels if log in worst)
+        return self.add(belief, restated(first.program.source, first.best), estimates, residuals)
 
 
 def _unit_of_mass(data: Data) -> dict[str, None]:

@@ -1,6 +1,7 @@
 """Bringing the model into line with the logs: refit, and search when the residuals stay high."""
 
 from contextlib import suppress
+from statistics import median
 
 from unmodeled._agent.results import Version
 from unmodeled._agent.toolbox import Toolbox
@@ -34,9 +35,7 @@ class Reviser:
         # A search begins with a refit too, so where one is likely it is not put off.
         if self._searched and (not surprised or (not before.mechanisms and _mostly_fits(before))):
             residuals = tools.fit().residuals
-            if all(
-                r.sigmas < max(_CLOSE, _WORSE * self._searched.get(r.log, 0)) for r in residuals
-            ):
+            if all(r.sigmas < self._bar(r.log, before) for r in residuals):
                 return
         best = tools.fit(search=True)
         if best.worst > _A_CHANGE and before.mechanisms and before.explained:
@@ -45,6 +44,14 @@ class Reviser:
         if self._failures and not self._failures % _TRIES_OF_A_LINE and before.mechanisms:
             best = min(best, tools.fit(search=True, afresh=True), key=_misfit)
         self._searched = {r.log: r.sigmas for r in tools.adopt(best.number).residuals}
+
+    def _bar(self, log: str, model: Version) -> float:
+        """A good model may miss a new log as it usually does, and a proven one as it ever has."""
+        progress = self._tools.progress()
+        if progress.levels[progress.level].solved:
+            return max(_CLOSE, _WORSE * max(self._searched.values()))
+        usual = median(self._searched.values()) * _mostly_fits(model)
+        return max(_CLOSE, _WORSE * self._searched.get(log, usual))
 
     def _after_a_change(self, before: Version) -> Version | None:
         """If no one model fits this level and earlier ones, the world may have changed."""

@@ -16,6 +16,7 @@ from unmodeled._discover.from_rest.prior import (
     usual,
 )
 from unmodeled._discover.from_rest.run import QUICK, THOROUGH, RunCandidate
+from unmodeled._discover.from_rest.streams import streams
 from unmodeled._discover.from_rest.tether import RATE, tethered
 from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.method import Method
@@ -105,6 +106,9 @@ class Homotopy:
             if now.error > _NEAR and now.fit.observer.program.parameters.keys() - {RATE}:
                 now = now.refitted(self._rng, QUICK)
             _log.debug("On a tether of %g, errors are %.2f times the noise", rate, now.error)
+            if rate == _RATES[0] and self._is_carried(now):
+                now = self.best
+                break
             stages += (found := [*self._rounds(now)])
             now = [now, *found][-1]
         freed = [self._at(0, each) for each in dict.fromkeys([now, *stages[::-1]])]
@@ -118,6 +122,18 @@ class Homotopy:
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
+
+    def _is_carried(self, followed: RunCandidate) -> bool:
+        """Whether a stream, which is then the best, leaves nothing for a tether to find."""
+        before = self.best
+        for structures in streams(followed):
+            runs = [*filter(None, (self._plain.begun(each, before.kept) for each in structures))]
+            if runs:
+                run = max(runs, key=lambda each: each.lead(before)).refitted(self._rng, QUICK)
+                _log.debug("A stream gains %.1f nats: %s", run.lead(before), run.structure)
+                if run.lead(self.best) > _HOPELESS:
+                    self._consider(run.refitted(self._rng, THOROUGH))
+        return self.best is not before and self.best.usual_error < _AMISS
 
     def _rounds(self, now: RunCandidate) -> Iterator[RunCandidate]:
         """After one that gains nothing, a wider choice of terms is tried."""

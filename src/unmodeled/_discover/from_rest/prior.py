@@ -90,7 +90,7 @@ def usual(slots: Sequence[Slot], structure: Structure) -> list[Slot]:
             lengths={x: y for x, y in slot.lengths.items() if not x.tunable or x.key in parts},
         )
         for slot in slots
-        if slot.effect in effects or _is_from_outside(slot.effect)
+        if slot.effect in effects or is_from_outside(slot.effect)
     ]
 
 
@@ -99,7 +99,7 @@ def _turns(direction: Expression) -> bool:
     return any(s.code.endswith("axis") and s.subjects[0].loops for s in direction.signals)
 
 
-def _is_from_outside(effect: Effect) -> bool:
+def is_from_outside(effect: Effect) -> bool:
     return (
         effect.vector and len(effect.ports) == 1 and bool(effect.subject and effect.subject.loops)
     )

@@ -21,6 +21,9 @@ DIFFERENCE = Form("difference", "{x} - {y}", unit="x", variable="difference", pr
 AHEAD = Form(
     "ahead", "{x} + {ahead} * {y}", (Constant("ahead", "number", "m", 0.1),), "x", "point", price=0
 )
+STREAM = Form(
+    "stream", "{flow} * {x}", (Constant("flow", "number", "m/s/x", 0.5),), "m/s", "stream", price=0
+)
 _BEARING, _ELEVATION = (Constant(name, "number", "rad") for name in ("bearing", "elevation"))
 LEVEL_AXIS = Form(
     "level axis", "vector(np.cos({bearing}), np.sin({bearing}), 0)", (_BEARING,), variable="axis"

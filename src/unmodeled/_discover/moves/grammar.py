@@ -64,7 +64,7 @@ class Grammar:
         """What the structure has already, and what can be made of its tuned distances and sums."""
         factors, blocks = self.factors, []
         parts = dict.fromkeys(part for term in structure for part in term.parts if part.tunable)
-        for part in (part for part in parts if self.usable(slot, part)):
+        for part in (x for x in parts if self.usable(slot, x) and x.head is not geometry.STREAM):
             part = part if self.is_number(part) else geometry.LENGTH(part)
             if part.head in (geometry.LENGTH, geometry.ALONG, MIX):
                 blocks += factors.around(slot, part, common=common)

@@ -1,6 +1,8 @@
 """The laws of readings that turn on where bodies are put: a body's own, and those of no body."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
 from unmodeled._logs.log import Channel
 from unmodeled._physics.faces import SIDES
 
-_BEYOND = 0.1
+_BEYOND, _BEARINGS = 0.1, (0.2, 1.0, 1.8, 2.6)
 _TURNS, _FAR = 0.3, 0.2
 """The least change in a cosine that counts, and in metres the most that a gap counts for."""
 
@@ -103,6 +105,10 @@ def _of_some(
         )
         effect = _rate(channel, subject, port, reading, channel.part, words, price)
         yield slot(effect, moved)
+        for other, level in (shared | theirs).items():
+            if other.unit == channel.unit and other.part in (channel.part, ""):
+                flow = _flow(effect, other, survey.one("reading", other.name))
+                yield slot(flow, [value, g.DIFFERENCE(value, level)])
     for channel, value in shared.items():
         code, words = (
             survey.one("reading", channel.name).code,
@@ -128,10 +134,35 @@ def _rate(
     return Effect("rate", unit, subject, ((port, 1),), (code,), name, words, price=price)
 
 
+def _flow(rate: Effect, into: Channel, reading: Subject) -> Effect:
+    """What one reading loses, another gains."""
+    ((source, _),), (line,) = rate.ports, rate.code
+    return replace(
+        rate,
+        noun="flow",
+        ports=((source, -1), (Port("rate", literal(into.key)), 1)),
+        code=(line.replace("{value}", "-{value}"), f"{reading.names[0]}.change({{value}})"),
+        words=f"{rate.words} to {into.name}",
+        subjects=(reading,),
+    )
+
+
 def _reading(subject: Subject, channel: Channel, attribute: str = "value") -> Expression:
     code = f"{subject.names[0]}.reading({literal(channel.part)}).{attribute}"
     name = identifier(channel.part) + "_at_start" * (attribute == "start")
     return Signal(code, name, channel.unit, "reading", (subject,))()
+
+
+def bearings(survey: Survey, names: Sequence[str]) -> list[Expression]:
+    """For bodies that are turned, the cosines of their headings from some to be tuned."""
+    subjects = (survey.one("body", name) for name in filter(survey.in_every_scene, names))
+    aheads = (survey.part(subject, "x_axis") for subject in islice(subjects, MOST_NEIGHBOURS))
+    return [
+        g.ALONG(ahead, g.LEVEL_AXIS(at=[bearing]))
+        for ahead in aheads
+        if np.ptp(survey.samples.of(ahead)[:2], axis=-1).max() > _TURNS
+        for bearing in _BEARINGS
+    ]
 
 
 def _turning(survey: Survey, subject: Subject) -> list[Expression]:

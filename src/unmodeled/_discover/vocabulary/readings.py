@@ -9,7 +9,7 @@ from unmodeled._discover.grammar.expression import Expression, Signal, Subject
 from unmodeled._discover.grammar.memories import ELEMENTS, HIDDEN_STORE
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port
-from unmodeled._discover.vocabulary.placed import extremes
+from unmodeled._discover.vocabulary.placed import bearings, extremes
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple, hidden_rate
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import geared_joints
@@ -41,6 +41,7 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         seen, guessed = _whereabouts(survey, owners)
         seen += extremes(survey) if channel in readings else []
         signals = [*around, *seen, *survey.free_inputs, *commands, *others, survey.time]
+        guessed += bearings(survey, owners)
         yield Slot(shown, signals, places=[*places, *guessed], gates=seen)
         if not order or channel not in readings or channel in survey.data.flags:
             continue

@@ -102,7 +102,7 @@ class Misfit:
 
     @property
     def borderline(self) -> bool:
-        """Whether it misses being explained by so little that chance or one more step may decide."""
+        """Whether it is so nearly explained that chance or one more step may decide."""
         return bool((self.excess < self._tolerance + 2 / np.sqrt(self.counts.clip(1))).all())
 
     @property

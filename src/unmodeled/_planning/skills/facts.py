@@ -81,20 +81,21 @@ class Facts:
         for name, place in places.items():
             kind = self._kinds.get(name, name)
             free = ~touched[things.index(name)] if name in things else True
-            changed = [
-                (
-                    self.of_its_kind(channel),
-                    np.abs(values[channel] - self._first[channel]) > 2 * step,
-                )
-                for channel, step in self._steps.items()
-                if channel.startswith(f"{name}.")
-            ]
+            changed = self._changed(name, values)
             for mark, (weight, at) in self._marks.items():
                 there = (np.abs(place - at) < _AT * extent) & free
                 yield Fact(f"{kind} is at {mark}", weight, there)
                 yield Fact(f"{name} itself is at {mark}", weight / 2, there)
                 for what, own in changed:
                     yield Fact(f"{kind} is at {mark} with another {what}", weight, there & own)
+
+    def _changed(self, name: str, values: Mapping[str, Array]) -> list[tuple[str, Array]]:
+        """Where each of an object's own channels is well away from its first value."""
+        return [
+            (self.of_its_kind(channel), np.abs(values[channel] - self._first[channel]) > 2 * step)
+            for channel, step in self._steps.items()
+            if channel.startswith(f"{name}.")
+        ]
 
     def ground(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
         """Where things are apart from any landmark, and what they are near."""
@@ -114,9 +115,14 @@ class Facts:
                     words = f"{self._kinds.get(name, name)} is near {at}"
                     yield Fact(words, weight, cells == cell, STRIDE)
         for (a, here), (b, there) in combinations(places.items(), 2):
+            pair = " and ".join(sorted(self._kinds.get(name, name) for name in (a, b)))
             for share in _NEAR:
-                pair = " and ".join(sorted(self._kinds.get(name, name) for name in (a, b)))
                 yield Fact(f"{pair} are within {share}", 0.6, np.abs(here - there) < share * extent)
+            if changed := [*self._changed(a, values), *self._changed(b, values)]:
+                handled = touched[[things.index(n) for n in (a, b) if n in things]].any(axis=0)
+                together = (np.abs(here - there) < _NEAR[-1] * extent) & ~handled
+                for what, own in changed:
+                    yield Fact(f"{pair} are together with another {what}", 1.0, together & own)
         for thing, own in zip(things, touched, strict=True):
             there = (
                 np.abs(places[thing] - complex(*(self._first[f"{thing}.{a}"] for a in "xy")))

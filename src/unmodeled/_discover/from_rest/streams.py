@@ -1,0 +1,75 @@
+"""Bodies that are carried along, as by a belt, a platter or a current.
+
+A stiff drag holds such a body at the speed of what carries it. Its force is then a small
+difference of large parts, which no linear model shows. But its velocity shows the stream itself.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from unmodeled._discover.from_rest.prior import is_from_outside
+from unmodeled._discover.from_rest.run import RunCandidate
+from unmodeled._discover.grammar import geometry as g
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term, price
+from unmodeled._discover.scoring.samples import Samples
+from unmodeled._discover.vocabulary.survey import Survey
+
+_EXPLAINED, _A_NAT, _MOST = 0.7, 0.004, 2
+"""The share of the velocity that a stream must explain, what its price takes off that, and how
+many are tried."""
+_GRIPS = 0.5, 2.0, 6.0
+"""How soon a body takes up a stream's speed, in rates a row."""
+
+
+def streams(followed: RunCandidate) -> Iterator[list[Structure]]:
+    """From a run that keeps to its logs. Each stream comes with several strengths of drag."""
+    samples = followed.samples
+    slots = (s for s in followed.vocabulary.slots if s.effect.kind == "push")
+    found = [each for s in slots if is_from_outside(s.effect) for each in _fitted(s, samples)]
+    for share, term in sorted(found, key=lambda each: -each[0])[:_MOST]:
+        if share > _EXPLAINED and (subject := term.effect.subject):
+            mass = float(samples.of(Survey.part(subject, "mass")).min())
+            yield [Structure({term: grip * mass / samples.times[0]}) for grip in _GRIPS]
+
+
+def _fitted(slot: Slot, samples: Samples) -> Iterator[tuple[float, Term]]:
+    """Along each direction, always or while an input is on, and everywhere or in one region."""
+    subject = slot.effect.subject
+    velocity = next(x for x in slot.directions if _reads(x, "velocity") and not x.arguments)
+    speeds, regions = samples.on(subject, velocity)[:, 0], [*_regions(slot, samples)]
+    within = np.array([samples.on(subject, x)[0] if x else 1 + 0 * speeds[0] for x in regions])
+    ways = [
+        x for x in (*slot.directions, *slot.lengths) if not (x.tunable or _reads(x, "velocity"))
+    ]
+    for switch in (None, *(x for x in slot.signals if _reads(x, "input") and not x.arguments)):
+        on = samples.on(subject, switch)[0] if switch else within[0]
+        if not (total := (speeds[:, on != 0] ** 2).sum()):
+            continue
+        x, y, _ = speeds @ on
+        for way in (*ways, g.LEVEL_AXIS(at=[np.arctan2(y, x)])):
+            along = samples.on(subject, way)[:, 0] * (on != 0)
+            products = within @ (along * speeds).sum(axis=0)
+            flows = products / (within @ (along**2).sum(axis=0) + 1e-300)
+            shares = flows * products / total
+            for at in {0, int(shares.argmax())}:
+                slip = g.TOWARD(velocity, g.STREAM(way, at=[flows[at]]))
+                term = Term(slot.effect, slip).with_factors([*filter(None, (switch, regions[at]))])
+                yield float(shares[at]) - _A_NAT * price([term]), term
+
+
+def _regions(slot: Slot, samples: Samples) -> Iterator[Expression | None]:
+    """Everywhere, and then each side of some level of a place, with those near a mark first."""
+    yield None
+    places = (x for x in slot.own if not _reads(x, "velocity"))
+    for x in sorted(places, key=lambda x: x.head is not g.LENGTH):
+        for form, level in product((BELOW, ABOVE), samples.range(x).levels):
+            yield form(x, at=[level])
+
+
+def _reads(x: Expression, quantity: str) -> bool:
+    return any(signal.quantity == quantity for signal in x.signals)
