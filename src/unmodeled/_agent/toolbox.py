@@ -38,6 +38,8 @@ DRAWS, EFFORT = 40, 0.45
 _WITH_CONTACT = 1.5
 """The learner's work takes so many times as long as it counts, in scenes such as these."""
 _BODY_CALLS_WITH_THE_ARM, _STANDS = 900, 0.9
+_HINTS, _NEAR = 3, -0.5
+"""A search begins with so many of the last plans that had this margin."""
 
 
 class Toolbox:
@@ -62,6 +64,7 @@ class Toolbox:
         self.journal, self.experience = EventLog(world, narrator), Experience()
         self.models, self.limit = Models(self.rng, ablation), limit or TimeLimit()
         self._plans, self._failed = list[PlanEvaluation](), list[Sequence[Call]]()
+        self._hints = list[Sequence[Call]]()
         self._known = known is not None or not ablation.doubt
         self._episode: Recording | None = None
         self._belief: tuple[tuple[Recording, int], BeliefState] | None = None
@@ -251,17 +254,13 @@ class Toolbox:
         if earlier and (plan := self.rehearse(earlier, sketch=True)).share >= _STANDS:
             return plan
         belief, evidence = self.belief_state().half(0), self.evidence
-        failed = () if earlier else self._failed
-        planner = Planner(
-            belief,
-            self.variation(belief.past),
-            evidence.tested(belief.past),
-            failed,
-        )
+        known = ((), ()) if earlier else (self._failed, self._hints[-_HINTS:])
+        planner = Planner(belief, self.variation(belief.past), evidence.tested(belief.past), *known)
         calls = planner.plan(REPAIR, [earlier]) if earlier else planner.plan(SEARCH)
         plan = self.rehearse(calls, sketch=True)
         if not earlier:
             self._plans.insert(0, plan)
+            self._hints += [plan.calls] * (plan.margin > _NEAR)
             self.say(narration.plan(plan))
         return plan
 

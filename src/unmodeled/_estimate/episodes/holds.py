@@ -93,7 +93,11 @@ def segments(
             [np.zeros(rows, bool), *((a <= time) & (time <= b) for _, a, b in rests[name])], axis=0
         )
         lately = _around(track.changes, rows, 0, 2 * _LONG_REST) & ~lying
-        moving[name] = (_around(track.changes, rows, _LEAD_IN, after) | lately) & ~track.held
+        own = _around(track.changes, rows, _LEAD_IN, after) | lately
+        # A slow motion takes long to end, and so does a model's that ends too late.
+        for run in runs(own) if after >= _LEAD_OUT else ():
+            own[run.stop : run.stop + min((run.stop - run.start) // 5, _LONG_REST)] = True
+        moving[name] = own & ~track.held
     given = [
         c
         for c in episode.log.inputs

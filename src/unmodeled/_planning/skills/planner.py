@@ -13,6 +13,7 @@ import numpy as np
 from unmodeled._planning.skills.beam import Beam, Node, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.progress import SUCCESS, GoalProgress, Ranges
+from unmodeled._planning.skills.samplers import clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait, shape_of
 from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import Rollouts
@@ -20,6 +21,8 @@ from unmodeled._types import Array
 
 _log = logging.getLogger(__name__)
 _FINALISTS, _POPULATION, _ELITE, _DRAWS, _DRAWS_TO_CHOOSE = 4, 16, 4, 6, 16
+_OF_A_HINT = 30
+"""Its variations in the first round."""
 _FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
 """The first two are shares of an argument's range, and the third is a score."""
 
@@ -44,7 +47,10 @@ SEARCH, REPAIR = Effort(160, 60, 12, 2, 3, 50.0), Effort(96, 10, 3, 1, 1, 8.0)
 
 
 class Planner:
-    """`failed` has plans that were tried from this state, and are not to be tried again."""
+    """`failed` has plans that were tried from this state, and are not to be tried again.
+
+    `hints` has plans that were good under another model, or on another level.
+    """
 
     def __init__(
         self,
@@ -52,6 +58,7 @@ class Planner:
         variation: Variation,
         tested: Ranges,
         failed: Sequence[Sequence[Call]] = (),
+        hints: Sequence[Sequence[Call]] = (),
     ) -> None:
         self._belief, self._variation = belief, variation
         self._progress, self._tail = (
@@ -59,6 +66,16 @@ class Planner:
             longest_wait(variation.sampler),
         )
         self._failed = [self._read(calls) for calls in failed]
+        self._hints = [self._read(calls) for each in hints if (calls := self._legal(each))]
+
+    def _legal(self, calls: Sequence[Call]) -> list[Call]:
+        """Those that this level offers, within its ranges."""
+        offers = ((self._variation.sampler.offers.get((c.skill, c.objects)), c) for c in calls)
+        return [
+            clipped(offer, call.arguments)
+            for offer, call in offers
+            if offer and len(offer.arguments) == len(call.arguments)
+        ]
 
     def _read(self, calls: Sequence[Call]) -> Plan:
         whole = tuple(calls)
@@ -84,8 +101,10 @@ class Planner:
         if seeds:
             beam.grow(0, [*map(self._read, seeds)])
         best, known, idle = -np.inf, set[object](), 0.0
+        varied = (self._variation.varied(plan) for plan in self._hints * _OF_A_HINT)
+        hinted = [*self._hints, *varied]
         for round_ in range(effort.rounds):
-            beam.grow(effort.children * (1 if beam.nodes else 2))
+            beam.grow(effort.children * (1 if beam.nodes else 2), hinted * (not round_))
             score, kinds = (
                 max((n.score for n in beam.nodes), default=best),
                 {n.kind for n in beam.nodes},
