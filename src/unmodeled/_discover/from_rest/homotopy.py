@@ -19,6 +19,7 @@ from unmodeled._discover.from_rest.run import QUICK, THOROUGH, RunCandidate
 from unmodeled._discover.from_rest.streams import streams
 from unmodeled._discover.from_rest.tether import RATE, tethered
 from unmodeled._discover.grammar.part import added_forms
+from unmodeled._discover.grammar.structure import Term
 from unmodeled._discover.method import Method
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.search.best_first import Scored, Search, scored
@@ -36,7 +37,7 @@ _OF_A_TETHER = 0.5
 """What a tether adds to them, for each radian a row, by passing on the noise of its path."""
 _CONTACTS, _FACTORS, _CUT = ("geom.", "pair."), (0.25, 0.5, 2, 3, 4.5, 7), 0.9
 """Such values are tried at these factors, and kept if they cut the error to this share."""
-_PROPOSED, _FITTED, _WORK_OF_A_SEARCH = 8, 2, 0.6
+_PROPOSED, _FITTED, _WORK_OF_A_SEARCH, _FLAT = 8, 2, 0.6, 0.05
 _PROGRESS, _HOPELESS = 8.0, 30.0
 """In nats: the gain that earns another round, and by how much a proposal may trail the best."""
 
@@ -122,6 +123,8 @@ class Homotopy:
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
+        if plainer := _without_idle_factors(self.best):
+            self._consider(plainer)
 
     def _is_carried(self, followed: RunCandidate) -> bool:
         """Whether a stream, which is then the best, leaves nothing for a tether to find."""
@@ -182,6 +185,19 @@ class Homotopy:
         if found and not found[0].is_tethered:
             found[0] = found[0].refitted(self._rng, THOROUGH)
         return found
+
+
+def _without_idle_factors(now: RunCandidate) -> RunCandidate | None:
+    """A fit may stretch a shape until it is flat. Its level then goes into the coefficient."""
+    terms = dict[Term, float]()
+    for term, coefficient in now.structure.coefficients.items():
+        for factor in (x for x in term.factors if x.tunable):
+            values = now.samples.of(factor)
+            if np.ptp(values) < _FLAT * abs(level := float(values.mean())):
+                term, coefficient = term.without(factor), coefficient * level
+        terms[term] = terms.get(term, 0.0) + coefficient
+    plainer = replace(now.structure, coefficients=terms)
+    return now.begun(plainer, now.kept) if plainer.key != now.structure.key else None
 
 
 def _proposals(search: Search, now: RunCandidate) -> Iterator[Scored]:

@@ -42,7 +42,7 @@ _SPEED, _SPIN = 0.06, 1.0
 class Impulses:
     """It stands in for `Responses`. Each impulse is a triangle in time, from knot to knot."""
 
-    rows_apart, most_knots, share = 3, 10, 0.03
+    rows_apart, most_knots, share = 3, 24, 0.03
     """The last is that by which a value is changed."""
 
     def __init__(

@@ -8,8 +8,9 @@ import numpy as np
 from unmodeled._discover.codegen.naming import causes
 from unmodeled._discover.from_rest.tether import RATE
 from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.geometry import LENGTH
 from unmodeled._discover.grammar.memories import LAG, MEMORIES
-from unmodeled._discover.grammar.shapes import SHAPES
+from unmodeled._discover.grammar.shapes import BELOW, SHAPES
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
 from unmodeled._discover.scoring.regression import Regression
@@ -36,10 +37,20 @@ def price_of(structure: Structure, setup: Setup) -> float:
         others = frozenset(x for x in term.factors if x.arguments or not _is_an_input(x))
         alike = _is_switched(term) and len(others) == len(term.factors) - 1
         firsts.setdefault((term.effect, term.direction, others) if alike else term, term)
-    each = (_OF_A_LAW - _FOR_A_SWITCH * _is_switched(term) for term in firsts.values())
+    resisted = {(t.effect, t.direction) for t in structure.laws if not _is_local(t)}
+    new = (
+        t for t in firsts.values() if not _is_local(t) or (t.effect, t.direction) not in resisted
+    )
+    each = (_OF_A_LAW - _FOR_A_SWITCH * _is_switched(term) for term in new)
     siblings = _OF_A_SIBLING * (len(structure.laws) - len(firsts))
     spared = _FOR_A_FIRST * (RATE in setup.fixed and bool(firsts))
     return _DEARER * price([*firsts.values()]) + sum(each) + siblings - spared
+
+
+def _is_local(term: Term) -> bool:
+    """Whether it acts only near a mark. A law that is stronger there is hardly a new one."""
+    marked = (x for x in term.factors if x.head is BELOW and x.arguments[0].head is LENGTH)
+    return any(not x.arguments[0].tunable for x in marked)
 
 
 def _is_an_input(x: Expression) -> bool:
