@@ -7,7 +7,8 @@ from unmodeled._agent.toolbox import Toolbox
 
 _FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 24, 3
 _MOST_SPARE_TRIALS, _AMISS = 8, 5.0
-"""Spare trials go on while the model is surprised, or misses the last by so many noises."""
+"""Spare trials go on while there are surprises. A model that misses by so many times the noise is
+revised after each."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
 
@@ -41,14 +42,13 @@ class _Level:
         self._solve()
         last = all(level.test for level in progress.levels[progress.level + 1 :])
         for count in range(_MOST_SPARE_TRIALS * last):
-            foreseen = not executor.surprised
-            if not executor.in_time:
+            foreseen = not executor.surprised and self._tools.model().worst < _AMISS
+            if not executor.in_time or (not executor.surprised and count >= _SPARE_TRIALS):
                 break
-            self._revise()
-            newest = self._tools.residuals()[-1:]
-            trial, trusted = self._suggestion(), foreseen and all(r.sigmas < _AMISS for r in newest)
-            dull = trial.novelty < _NOVEL and trial.information < _INFORMATIVE
-            if trusted and (dull or count >= _SPARE_TRIALS):
+            if not foreseen:
+                self._revise()
+            trial = self._suggestion()
+            if foreseen and trial.novelty < _NOVEL and trial.information < _INFORMATIVE:
                 break
             self._experiment(trial)
         self._revise()

@@ -7,7 +7,8 @@ from unmodeled._agent.results import Version
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._discover.in_parts import NothingHappenedError
 
-_TRIES_OF_A_LINE, _A_CHANGE = 3, 5.0
+_TRIES_OF_A_LINE, _A_CHANGE, _A_GLANCE = 3, 5.0, 15
+"""The last is in steps, which are not worth a refit."""
 _CLOSE, _WORSE = 2.2, 1.25
 """Residuals that need no search, in units of noise, and by how much they must grow for another."""
 
@@ -22,7 +23,7 @@ class Reviser:
     def revise(self, *, surprised: bool) -> None:
         """If there are new rows. Where the model was not `surprised`, a refit may be enough."""
         tools = self._tools
-        if tools.logs() and tools.progress().steps > self._steps:
+        if tools.logs() and tools.progress().steps > self._steps + _A_GLANCE * (not surprised):
             self._steps = tools.progress().steps
             with suppress(NothingHappenedError):
                 self._revise(surprised)

@@ -164,6 +164,8 @@ class Homotopy:
         search = Search(moves, first, self._tries, self._barred)
         if not seeded:
             seed_sparsely(search, first_terms(slots, now.samples))
+        if not now.is_tethered and now.error > _NEAR:
+            search.extend_the_first()
         end = budget.spent + _WORK_OF_A_SEARCH
         search.run(lambda: budget.spent > end)
         begun = [*filter(None, map(now.proposed, [*_proposals(search, now)][:_PROPOSED]))]
