@@ -15,7 +15,7 @@ from unmodeled._task.features import Features
 from unmodeled._task.level import RAW
 
 LIKELY, SURE = 0.5, 0.85
-_DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN = 0.1, 0.15, 2.0
+_DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN, _HOPELESS = 0.1, 0.15, 2.0, -1.0
 _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
 _SECONDS_TO_LINGER, _ROWS_OF_A_TREND, _FEWEST_ROWS = 4.0, 24, 3
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
@@ -121,7 +121,6 @@ class Executor:
         self, plan: PlanEvaluation, on_a_surprise: Callable[[], None] = lambda: None
     ) -> None:
         """Until the goal is reached, or the plan has ended or is past repair."""
-        plan = self._without_a_vain_wait(plan)
         tools, first, calls = self._tools, plan.calls, plan.calls
         overdue = tools.progress().steps + _OVERRUN * plan.steps + 10 * _RAW_STEPS_AT_A_TIME
         while calls and tools.progress().left and tools.progress().steps < overdue:
@@ -140,6 +139,12 @@ class Executor:
             if not calls or self.solved:
                 break
             rest = tools.rehearse(calls, sketch=True)
+            if (
+                now[0].skill == WAIT
+                and acted.steps * STEP > _SECONDS_OF_A_LOOK
+                and self._is_vain(rest)
+            ):
+                break
             dropped = (
                 rest.share < plan.share - _DROP_IN_SHARE
                 or rest.margin < plan.margin - _DROP_IN_MARGIN
@@ -161,13 +166,13 @@ class Executor:
         if not self.solved:
             tools.give_up(first)
 
-    def _without_a_vain_wait(self, plan: PlanEvaluation) -> PlanEvaluation:
-        """A plan that never reaches the goal would sit out the whole of its last wait."""
-        *rest, last = plan.calls
-        if plan.share or last.skill != WAIT or last.arguments[0] <= _SECONDS_TO_LINGER:
-            return plan
-        brief = self._tools.rehearse([*rest, Call(WAIT, (), (_SECONDS_TO_LINGER,))], sketch=True)
-        return brief if brief.margin > plan.margin - _DROP_IN_MARGIN else plan
+    def _is_vain(self, rest: PlanEvaluation) -> bool:
+        """Whether it is only a wait, in which nothing is seen or foreseen to bring the goal."""
+        if any(call.skill != WAIT for call in rest.calls) or self._tools.busy():
+            return False
+        features, now = Features(self._level), self._tools.observe().values
+        same = all(abs(own[1] - now[n]) < 5 * features.noise(n) for n, own in rest.ends.items())
+        return rest.margin < _HOPELESS or (same and not self._readings_change())
 
     def _seen_out(self, calls: Sequence[Call]) -> tuple[Call, ...]:
         """The first rows of a surprise say little, so a wait goes on for a while."""
@@ -192,6 +197,8 @@ def _next_stretch(calls: Sequence[Call]) -> tuple[tuple[Call, ...], tuple[Call, 
         count = min(_RAW_STEPS_AT_A_TIME, max(len(calls) // 3, 1))
         return tuple(calls[:count]), tuple(calls[count:])
     timed = any(call.skill != WAIT for call in rest)
+    if first.skill == WAIT and not timed and (left := first.arguments[0] - _SECONDS_TO_LINGER) > 1:
+        return (Call(WAIT, (), (_SECONDS_TO_LINGER,)),), (Call(WAIT, (), (left,)), *rest)
     if (
         first.skill == WAIT
         and timed

@@ -319,6 +319,7 @@ SHAPES = (
         common=True,
     ),
 )
+POLES = [form for form in SHAPES if form.name.startswith("inverse")]
 RIPPLES = [form for form in SHAPES if form.name in ("wave", "sine", "cosine", "square")]
 """How a sensor may be untrue to what it measures."""
 MIX = Form(

@@ -7,7 +7,7 @@ from functools import cached_property
 from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.geometry import DIFFERENCE
 from unmodeled._discover.grammar.memories import DELAY, LATENESS
-from unmodeled._discover.grammar.shapes import CUBE, OFFSET, RIPPLES, SQUARE
+from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, RIPPLES, SQUARE
 from unmodeled._discover.grammar.structure import Effect, Term
 
 
@@ -22,7 +22,7 @@ class Slot:
     The signals in `gates` act through some shape, so no plain product of them is tried.
     What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
     there better than no law does, and so pass for one. So would a ripple, through the few places
-    at which something was put.
+    at which something was put, and a pole might lie at the next such place.
     """
 
     effect: Effect
@@ -71,7 +71,7 @@ class Slot:
         own = [x for x in factors if self.own[0] in x.parts] if self.still_at_first else []
         if len(own) > 1 or (own and len(factors) == 1 and {*own[0].forms} - {OFFSET, DIFFERENCE}):
             return False
-        if self.still_at_first and any(form in RIPPLES for x in factors for form in x.forms):
+        if self.still_at_first and any(f in (*RIPPLES, *POLES) for x in factors for f in x.forms):
             return False
         inner = (form for part in term.parts for x in part.arguments for form in x.forms)
         if any(form.passive for form in inner) or not all(any(x.signals) for x in factors):

@@ -5,6 +5,7 @@ A child is rolled out from the state after the options that it shares with an ea
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,9 @@ from unmodeled._simulate.state import Snapshot
 from unmodeled._task.rollouts import Rollouts, advance
 from unmodeled._types import Array
 
-_BEST, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 10, 5
+_BEST, _KINDS, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 3, 10, 5
+_SHARES, _GAIN = (0.45, 0.3, 0.18), 0.02
+"""Of the parents that are chosen in each way, and the score that counts as a gain."""
 
 
 class Scores(NamedTuple):
@@ -64,7 +67,9 @@ class Beam:
         self._tail, self._whole = tail, whole
         self._saved: dict[Plan, _Saved] = {(): _Saved(belief.likeliest.state, 0, 0)}
         self._tried: set[Plan] = set()
-        self.work = 0.0
+        self.work, self._rounds = 0.0, 0
+        self._gains: dict[Hashable, tuple[float, int]] = {}
+        """By kind, the score of its last gain and the round of that."""
         self.nodes: list[Node] = []
         """The best first."""
 
@@ -85,15 +90,20 @@ class Beam:
             self._keep([*self.nodes, *self._rolled_out(plans)])
 
     def _parents(self, count: int) -> list[Node | None]:
-        """Most by their rank, and some for having had few turns. None begins afresh."""
+        """Some by their rank, some by their kind's, and some for having had few turns.
+
+        A kind that has stopped gaining gives way to others. None begins afresh.
+        """
         if not self.nodes:
             return [None] * count
         rng, ranks = self._variation.sampler.rng, np.arange(len(self.nodes))
-        by_rank, by_turns = (
-            1 / (2 + ranks) ** 1.5,
-            1 / (1 + np.array([n.turns for n in self.nodes])),
-        )
-        weights = 0.6 * by_rank / by_rank.sum() + 0.33 * by_turns / by_turns.sum()
+        kinds = [node.kind for node in self.nodes]
+        fresh = np.array([1 / (1 + self._rounds - self._gains[kind][1]) for kind in kinds])
+        within = np.array([kinds[:at].count(kind) for at, kind in enumerate(kinds)])
+        by_rank, by_kind = fresh / (2 + ranks) ** 1.5, np.sqrt(fresh) / (1 + within) ** 1.5
+        by_turns = 1 / (1 + np.array([node.turns for node in self.nodes]))
+        shares = zip(_SHARES, (by_rank, by_kind, by_turns), strict=True)
+        weights = np.sum([share * own / own.sum() for share, own in shares], axis=0)
         chosen = rng.choice(len(ranks) + 1, max(count, 0), p=np.append(weights, 1 - weights.sum()))
         for at in np.unique(chosen[chosen < len(ranks)]).tolist():
             self.nodes[at].turns += 1
@@ -142,21 +152,24 @@ class Beam:
         return [*map(Node, plans, judged.scores.tolist(), judged.facts, judged.kinds)]
 
     def _keep(self, nodes: Sequence[Node]) -> None:
-        """The best, the best of each kind, and those that make a fact true which no better does."""
+        """The best, a few of each kind, and those that make a fact true which no better does."""
         ranked = sorted((n for n in nodes if np.isfinite(n.score)), key=lambda node: -node.score)
-        best, kinds, novel = list[Node](), dict[Hashable, Node](), list[Node]()
-        shapes, known = list[object](), set[str]()
+        best, kinds, novel = list[Node](), dict[Hashable, list[Node]](), list[Node]()
+        shapes, known, self._rounds = list[object](), set[str](), self._rounds + 1
         for node in ranked:
             shape = shape_of(node.plan)
             alike = best and best[-1].score - node.score < 1e-9
             if len(best) < _BEST and shapes.count(shape) < _OF_A_SHAPE and not alike:
                 best, shapes = [*best, node], [*shapes, shape]
-            if len(kinds) < _OF_A_KIND:
-                kinds.setdefault(node.kind, node)
+            if node.score > self._gains.get(node.kind, (-np.inf,))[0] + _GAIN:
+                self._gains[node.kind] = node.score, self._rounds
+            if node.kind in kinds or len(kinds) < _KINDS:
+                own = kinds.setdefault(node.kind, [])
+                own += [node] * (len(own) < _OF_A_KIND and (not own or own[-1].score > node.score))
             if len(novel) < _NOVEL and not node.facts <= known:
                 novel.append(node)
                 known |= node.facts
-        kept = {*best, *kinds.values(), *novel}
+        kept = {*best, *chain(*kinds.values()), *novel}
         self.nodes = [node for node in ranked if node in kept]
         heads = {node.plan[:n] for node in self.nodes for n in range(len(node.plan) + 1)}
         self._saved = {p: saved for p, saved in self._saved.items() if p in heads or not p}

@@ -35,6 +35,8 @@ class Sampler:
         self._landmarks = Landmarks(level)
         switches = level.cell.switches if level.cell else ()
         self._toggles = {(switch.name,) for switch in switches if switch.kind == "toggle"}
+        scene = level.model_scene
+        self._kinds = {t.name: scene.kind(scene.model.body(t.name).id) for t in level.things}
         self._first = [s for s, own in self._by_skill.items() if own[0].needs == "empty"]
 
     def choice(self, items: Sequence[_T]) -> _T:
@@ -42,6 +44,14 @@ class Sampler:
 
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)
+
+    def alike(self, name: str) -> list[str]:
+        """The things of its kind."""
+        return [
+            thing.name
+            for thing in self.level.things
+            if self._kinds[thing.name] == self._kinds[name]
+        ]
 
     def option(self, layout: Layout, earlier: Sequence[Call] = ()) -> Option:
         """To follow the `earlier` calls, which leave this layout."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import chain, groupby
 
@@ -102,9 +103,26 @@ class Variation:
             return plan[:at] + plan[at + 1 :]
         if kind < 0.52 and free and at + 1 < len(plan):
             return (*plan[:at], plan[at + 1], plan[at], *plan[at + 2 :])
-        if kind < 0.64:
+        if kind < 0.56 and free and (again := self._for_another(plan[at:])):
+            return self.extended(plan, sampler.choice([0, 1])) + again
+        if kind < 0.66:
             return (*plan[:at], self._redrawn(plan[:at], plan[at]), *plan[at + 1 :])
         return self._nudged(plan, mates)
+
+    def _for_another(self, plan: Plan) -> Plan:
+        """The same options, with a like thing in the place of one."""
+        calls, sampler = calls_of(plan), self.sampler
+        if not (used := [c.objects[0] for c in calls if {*c.objects[:1]} & {*self._layout.boxes}]):
+            return ()
+        old = sampler.choice(used)
+        if not (others := [name for name in sampler.alike(old) if name not in used]):
+            return ()
+        new: dict[object, tuple[str, ...]] = {(old,): (sampler.choice(others),)}
+        again = tuple(
+            tuple(replace(call, objects=new.get(call.objects, call.objects)) for call in option)
+            for option in plan
+        )
+        return again * all((c.skill, c.objects) in sampler.offers for c in calls_of(again))
 
     def shortened(self, plan: Plan) -> list[Plan]:
         """Each that lacks one option, or one wait."""
