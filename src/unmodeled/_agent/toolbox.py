@@ -296,7 +296,8 @@ class Toolbox:
         """For plans from the end of an episode."""
         level, poses = past.level, {n: seen.pose for n, seen in measured_poses(past).items()}
         layout = Layout.of(level.cell, poses, past.last.hand.held if past.last.hand else "")
-        return Variation(Sampler(level, self.evidence.changes(level), self.rng), layout)
+        sampler = Sampler(level, self.evidence.changes(level), self.rng, self.progress().budget)
+        return Variation(sampler, layout)
 
     def belief_state(self) -> BeliefState:
         key = self.episode(), self.model().number

@@ -121,13 +121,14 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     if earlier := _taken_up(plain, method):
         simple, verdict = plain.fit, _searched(earlier, whole, method, rng)
     else:
-        simple, plain = (plain := calibrated(plain)).fit, recalibrated(plain, rng)
+        bare, plain = plain, calibrated(plain)
+        simple, plain = plain.fit, recalibrated(plain, rng)
         plain = with_one_payload(plain) if plain.explained else plain
         verdict = Selection(program, plain.fit)
         if method.search and (
             unexplained := _where_it_fails(plain, whole) if plain.explained else plain
         ):
-            verdict = _searched(unexplained, whole, method, rng)
+            verdict = _searched(unexplained, whole, method, rng, bare)
     setup = replace(whole, stepping=affordable(verdict.fit.observer.stepping, data, wishes))
     _begin(setup, "refining the fit", *_SETTLING)
     wary = method.wary and plain.setup.data is data
@@ -186,12 +187,16 @@ def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
 
 
 def _searched(
-    plain: Candidate, whole: Setup, method: Method, rng: np.random.Generator
+    plain: Candidate,
+    whole: Setup,
+    method: Method,
+    rng: np.random.Generator,
+    bare: Candidate | None = None,
 ) -> Selection:
     setup, wishes = plain.setup, method.wishes
     _begin(setup, "looking for what is missing", *_SEARCHING)
     plain = plain if setup.data.episodes[0].jerky else finely_stepped(plain, wishes)
-    lines = discover(plain, wishes, added := added_forms(plain.base), rng)
+    lines = discover(plain, wishes, added := added_forms(plain.base), rng, bare)
     best = max((line.best for line in lines), key=lambda each: each.lead(lines[0].best))
     if best.explained and (elsewhere := _where_it_fails(best, whole)):
         _begin(setup, "looking where that is not enough", *_SEARCHING)

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+import mujoco
 import numpy as np
 
 from unmodeled._physics import drives, rotations
@@ -10,12 +11,14 @@ from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.faces import Face
 from unmodeled._physics.scene import ANYTHING, stem
 from unmodeled._types import Array
-from unmodeled.vectors import cross, norm, unit, vector
+from unmodeled.vectors import cross, dot, norm, unit, vector
 
 if TYPE_CHECKING:
     from unmodeled._physics.view import Sim
 
 _X, _Y, _Z = vector(1, 0, 0), vector(0, 1, 0), vector(0, 0, 1)
+_ABOVE = 0.006
+"""In metres, how far clear of a site a body still stands on it."""
 _constant_unit = lru_cache(maxsize=64)(unit)
 
 
@@ -100,6 +103,16 @@ class Site(Frame):
     @property
     def quat(self) -> Array:
         return self._placed("site_xquat", self._site, 4)
+
+    def bears(self, body: "Body") -> Array:
+        """Whether the middle of a body's underside is on it. It is a box, or else a disc."""
+        site = self._sim._scene.model.site(self._site)
+        offset, (a, b, c) = body.face("-z").pos - self.pos, site.size.tolist()
+        x, y, z = (np.abs(dot(offset, axis)) for axis in (self.x_axis, self.y_axis, self.axis))
+        if site.type[0] == mujoco.mjtGeom.mjGEOM_BOX:
+            return (x < a) & (y < b) & (z < c + _ABOVE)
+        height = b if site.type[0] == mujoco.mjtGeom.mjGEOM_CYLINDER else a
+        return (np.hypot(x, y) < a) & (z < height + _ABOVE)
 
 
 class Body(Frame):

@@ -63,9 +63,10 @@ def _fitted(slot: Slot, samples: Samples) -> Iterator[tuple[float, Term]]:
 
 
 def _regions(slot: Slot, samples: Samples) -> Iterator[Expression | None]:
-    """Everywhere, and then each side of some level of a place, with those near a mark first."""
+    """Everywhere, on a mark, and then each side of some level of a place, near a mark first."""
     yield None
-    places = (x for x in slot.own if not _reads(x, "velocity"))
+    places = [x for x in slot.own if not _reads(x, "velocity")]
+    yield from (x for x in places if not samples.range(x).graded)
     for x in sorted(places, key=lambda x: x.head is not g.LENGTH):
         for form, level in product((BELOW, ABOVE), samples.range(x).levels):
             yield form(x, at=[level])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from unmodeled._discover.grammar.expression import Expression, Form
+from unmodeled._discover.grammar.expression import Expression, Form, Subject
 from unmodeled._discover.grammar.geometry import DIFFERENCE
 from unmodeled._discover.grammar.memories import DELAY, LATENESS
 from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, RIPPLES, SQUARE
@@ -22,7 +22,8 @@ class Slot:
     The signals in `gates` act through some shape, so no plain product of them is tried.
     What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
     there better than no law does, and so pass for one. So would a ripple, through the few places
-    at which something was put, and a pole might lie at the next such place.
+    at which something was put, and a pole might lie at the next such place. Where a term must
+    be `about` some subject, one that is not belongs to another slot.
     """
 
     effect: Effect
@@ -42,6 +43,7 @@ class Slot:
     prompt: bool = False
     gates: list[Expression] = field(default_factory=list)
     still_at_first: bool = False
+    about: Subject | None = None
 
     @cached_property
     def _readable(self) -> set[Expression]:
@@ -65,6 +67,8 @@ class Slot:
         ):
             return False
         if not all(x in self._readable or _is_a_gap(x) for x in term.parts if x.head is DIFFERENCE):
+            return False
+        if self.about and not any(self.about in x.subjects for x in factors):
             return False
         if self.prompt and any(part.head is DELAY for part in term.parts):
             return False

@@ -75,10 +75,12 @@ def _wordings(
         if len(numbers) == 1:
             swaps += applied(part, part)
         elif len(numbers) < MOST_PARTS:
+            # What a hidden state does is as unknown as what a signal does.
+            hidden = part == factor and isinstance(part.head, Form) and part.head.remembers
             wraps += [
                 each
                 for each in applied(part, part)
-                if len(numbers) < 3 or [*each[1].forms][-1].common
+                if len(numbers) < 3 or hidden or [*each[1].forms][-1].common
             ]
         if isinstance(part.head, Signal) and part != factor:
             wraps += [(part, *each) for each in _sums(grammar, slot, part)]

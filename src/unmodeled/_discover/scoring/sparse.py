@@ -5,7 +5,7 @@ It finds sets of terms of which none gains much alone, such as the two sides of 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, compress
+from itertools import combinations, compress, product
 
 import numpy as np
 
@@ -38,6 +38,8 @@ def _products(slot: Slot, samples: Samples) -> Iterator[Sequence[Expression]]:
     yield ()
     yield from zip(factors)
     yield from (pair for pair in combinations(factors, 2) if pair[0] not in pair[1].parts)
+    places = [x for x in slot.gates if samples.range(x).quantity == "position" and not x.arguments]
+    yield from product((x for x in slot.carriers if not samples.range(x).graded), places)
     for x in (x for x in slot.own if isinstance(x.head, Signal)):
         forms = (SIGN, SIGNED_SQUARE) if samples.range(x).quantity == "velocity" else (SQUARE, CUBE)
         yield from ([form(x)] for form in forms if form.starts(samples.range(x)))

@@ -211,11 +211,18 @@ class Search:
                 outlines.add(each.structure.outline)
                 self.keep(scored(regression, each))
 
-    def extend_the_first(self) -> None:
-        """By one term. On large logs a round may be over before that has had its turn."""
-        for move in [move for move in self.first.moves if move.adds][:1]:
-            self.first.moves.remove(move)
-            self._try(self.first, move)
+    def extend_the_first(self, beside: Sequence[Term] = ()) -> None:
+        """By one term. On large logs a round may be over before that has had its turn.
+
+        The terms `beside` it may gain nothing until that one is in.
+        """
+        now = self.first
+        if beside:
+            now = scored(now.regression, now.regression.solve([*now.structure, *beside]))
+            now.moves = self._moves.of(now.structure)
+        for move in [move for move in now.moves if move.adds][:1]:
+            now.moves.remove(move)
+            self._try(now, move)
 
     def run(self, until: Callable[[], bool]) -> bool:
         """Whether it ran out of moves that are worth trying."""

@@ -9,12 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
+from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.sparse import library, sparse_fits
 from unmodeled._discover.search.best_first import Scored, Search, scored
 from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.driven import as_stated, driven_slots, is_far_fetched
 from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memories
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.shooting import shot_again
@@ -28,7 +30,7 @@ _OUTDATED_A_ROW = 0.15
 """Few rows hold little evidence, so there a smaller gain counts."""
 _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 """By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
-_LONGEST_ROUND, _FAR = 5.0, 16
+_LONGEST_ROUND, _FAR, _DRIVEN_ROUNDS = 5.0, 16, 2
 _JERKS, _LEAST_CUT = 1.0, 0.03
 """Process noise against the sensors' own, and the share of innovations that a round must remove."""
 _LINEAR_ERROR = 0.1
@@ -110,6 +112,11 @@ class Line:
         self._stepped: Candidate | None = None
         self._outdated = min(_OUTDATED, _OUTDATED_A_ROW * first.fit.observer.shape[0])
 
+    @property
+    def is_driven(self) -> bool:
+        """A line that takes the scene as it is stated begins with laws of the inputs alone."""
+        return not self.best.setup.corrected and self.rounds < _DRIVEN_ROUNDS and not self._idle
+
     def may_beat(self, leader: Candidate) -> bool:
         if self._idle > (not self.best.explained):
             return False
@@ -152,7 +159,7 @@ class Line:
 
     def _searched(self) -> tuple[Search, bool]:
         now, budget = self.best, self.best.setup.budget
-        slots = now.vocabulary.slots
+        slots = [*driven_slots(now)] if self.is_driven else now.vocabulary.slots
         regression = now.linearised([slot.effect for slot in slots])
         first = scored(regression, regression.solve(list(now.structure)))
         began = budget.spent
@@ -168,6 +175,8 @@ class Line:
             seed_sparsely(search, library(slots, now.samples))
         if budget.spent - began > self._refit / 2 or any(slot.gates for slot in slots):
             search.extend_the_first()
+        if any(slot.gates for slot in slots) and (leaks := _leaks(slots, first)):
+            search.extend_the_first(leaks)
 
         def enough() -> bool:
             spent, gain = budget.spent - began, first.cost - search.best.cost
@@ -249,7 +258,7 @@ class Line:
 
     def improve(self) -> None:
         before, done = self.best, True
-        if not before.explained:
+        if not (before.explained or self.is_driven):
             self._leap()
         with suppress(BlownUpError):
             done = self._round()
@@ -264,6 +273,18 @@ class Line:
         least = _LEAST_CUT * np.max(misfit.counts * misfit.worth) * (not misfit.explained)
         least = max(least, _PROGRESS_AT_THE_END if done else _PROGRESS)
         self._idle = 0 if self.gain > least else self._idle + 1
+        if not (self.best.setup.corrected or self.is_driven):
+            self.best = replace(self.best, setup=replace(self.best.setup, corrected=True))
+
+
+def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:
+    """For readings with no law yet. One that follows something else falls back without it."""
+    misfit, ports = now.regression.misfit, {t.effect.ports[0][0] for t in now.structure.laws}
+    measured = zip(misfit.observer.data.measured, misfit.explained_channels, strict=True)
+    open_ = {channel.name for channel, explained in measured if not explained}
+    free = (s for s in slots if s.effect.kind == "rate" and s.effect.ports[0][0] not in ports)
+    own = (s for s in free if s.effect.name in open_ and not s.still_at_first)
+    return [Term(slot.effect, None, (slot.own[0],)) for slot in own]
 
 
 def _without_a_factor(first: Scored) -> Scored | None:
@@ -317,11 +338,22 @@ def far_sighted(
 
 
 def discover(
-    plain: Candidate, wishes: SteppingOptions, added: Sequence[Form], rng: np.random.Generator
+    plain: Candidate,
+    wishes: SteppingOptions,
+    added: Sequence[Form],
+    rng: np.random.Generator,
+    bare: Candidate | None = None,
 ) -> list[Line]:
-    """Readings may be of the first order or of the second, and each is a line of its own."""
+    """Readings may be of the first order or of the second, and each is a line of its own.
+
+    So is the `bare` scene, if its corrections have only made it mimic what is missing.
+    """
     lines, budget = [Line(plain, wishes, added, rng)], plain.setup.budget
+    if bare and not plain.explained and is_far_fetched(plain):
+        lines.insert(0, Line(finely_stepped(as_stated(bare), wishes), wishes, added, rng))
     lines[0].improve()
+    while lines[0].is_driven and not budget.exhausted:
+        lines[0].improve()
     if not budget.exhausted and (second := _of_second_order(plain, lines[0].best, wishes)):
         lines.append(Line(second, wishes, added, rng))
     while not budget.exhausted:

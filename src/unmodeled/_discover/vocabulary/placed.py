@@ -74,6 +74,7 @@ def _of_some(
         if c.target in survey.placed and c.target not in names and survey.in_every_scene(c.target)
     }
     theirs = theirs if len(theirs) <= MOST_NEIGHBOURS else {}
+    standing = survey.standing(subject)
     gates = [*seen, *_turning(survey, subject), *_neighbours(survey, subject, names, kinds)]
     signals = [*gates, *survey.free_inputs, *own.values(), *shared.values(), *theirs.values()]
 
@@ -88,8 +89,8 @@ def _of_some(
             every,
             moved,
             places=places,
-            carriers=toward,
-            gates=gates[1:],
+            carriers=[*toward, *standing],
+            gates=[x for x in gates[1:] if x not in standing],
             prompt=True,
             still_at_first=True,
         )
@@ -117,7 +118,7 @@ def _of_some(
         port = Port("rate", literal(channel.key))
         effect = _rate(channel, subject, port, code, channel.name, words, price)
         moved = [value, g.DIFFERENCE(value, survey.reading(channel, "start"))]
-        yield slot(effect, moved)
+        yield replace(slot(effect, moved), about=subject)
 
 
 def _rate(

@@ -20,6 +20,7 @@ _PLACES, _MOST_SITES, MOST_NEIGHBOURS = 12, 6, 4
 _MOVES = 0.04
 # What points sideways may act on the ground at some way ahead, as a spout or a lamp does.
 _SIDEWAYS, _SHARES_AHEAD = 0.9, np.linspace(0.02, 0.98, 9)
+_AREAS = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
 _RESERVED = {
     "sim",
     "joint",
@@ -269,7 +270,16 @@ class Survey:
                 for reach in np.unique(reaches.round(2)).tolist():
                     under = g.TOWARD(g.AHEAD(place, axis, at=[reach]), position)
                     guesses.append(g.LENGTH(g.ACROSS(under, g.AXES[2])))
-        return signals, guesses
+        return [*signals, *self.standing(subject)], guesses
+
+    def standing(self, subject: Subject) -> list[Expression]:
+        """Whether a body is on each site that is drawn as a box or a disc, where that changes."""
+        areas = (site for site in self.sites() if self.model.site(site.words).type[0] in _AREAS)
+        (it,), found = subject.names, []
+        for site in areas if self.handled else ():
+            code, name = f"{site.names[0]}.bears({it})", f"on({it}, {site.names[0]})"
+            found.append(Signal(code, name, "", "", (subject, site), price=1.5)())
+        return [x for x in found if np.ptp(self.samples.of(x) * 1.0)]
 
     def owned(self, subject: Subject, names: Sequence[str], index: int = 0) -> list[Expression]:
         """The readings that each of several bodies has."""

@@ -19,7 +19,10 @@ from unmodeled._simulate.system import Stepping
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """The user has `fixed` some values, `freed` some, and given some `priors`."""
+    """The user has `fixed` some values, `freed` some, and given some `priors`.
+
+    Unless the scene may be `corrected`, its other values stay as they are.
+    """
 
     data: Data
     stepping: Stepping
@@ -27,6 +30,7 @@ class Setup:
     fixed: Mapping[str, float] = field(default_factory=dict)
     freed: tuple[str, ...] = ()
     priors: Mapping[str, Parameter] = field(default_factory=dict)
+    corrected: bool = True
 
     @cached_property
     def engine(self) -> dict[str, EngineParameter]:
@@ -56,7 +60,8 @@ class Setup:
         return [
             name
             for name, p in self.engine.items()
-            if name not in given
+            if self.corrected
+            and name not in given
             and not p.defines_unit
             and not (p.members and {*given, *self.freed}.intersection(p.members))
             and (name in moving or not name.startswith(("body.", "geom.", "pair.")))

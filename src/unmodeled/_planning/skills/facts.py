@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unmodeled._planning.skills.landmarks import Landmarks
+from unmodeled._robot.cell import STEP
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._types import Array
@@ -18,6 +19,8 @@ STRIDE = 3
 # weights, and near a thing.
 _AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2}, (1 / 8, 1 / 4)
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
+_SPELLS = 3, 8
+"""Seconds of an input, since a slow process shows little before that."""
 
 
 class Fact(NamedTuple):
@@ -53,6 +56,12 @@ class Facts:
             share = (values[given.name] - given.low) / (given.high - given.low or 1)
             yield Fact(f"{given.name} is high", 0.5, share > 2 / 3)
             yield Fact(f"{given.name} is low", 0.5, share < 1 / 3)
+            for word, own in (("high", share > 2 / 3), ("low", share < 1 / 3)):
+                for seconds in _SPELLS:
+                    long = np.cumsum(own, axis=0) * STRIDE * STEP > seconds
+                    since = f"after {seconds} s of being {word}"
+                    yield Fact(f"{given.name} is {word} {since}", 0.2, long & own)
+                    yield Fact(f"{given.name} is not {word} {since}", 0.2, long & ~own)
 
     def changes(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
         """What goes on by itself."""

@@ -20,13 +20,17 @@ WAIT = "wait"
 _T = TypeVar("_T")
 _SCATTER, _GAP, _HOVER = 0.02, 0.004, 0.03
 """Of the ground's extent, and then in metres: between things side by side, and above one."""
-_LONGEST_HOLD = 8
+_USUAL_HOLD, _LONGEST_HOLD, _OF_THE_BUDGET = 8, 96, 1 / 30
+"""In steps, of a raw action. A long one is for slow processes, where the run can afford it."""
 
 
 class Sampler:
-    """`changes` has the places at which something was seen to change."""
+    """`changes` has the places at which something was seen to change. `budget` is the run's."""
 
-    def __init__(self, level: Level, changes: Sequence[complex], rng: np.random.Generator) -> None:
+    def __init__(
+        self, level: Level, changes: Sequence[complex], rng: np.random.Generator, budget: int = 0
+    ) -> None:
+        self._longest_hold = min(max(_OF_THE_BUDGET * budget, _USUAL_HOLD), _LONGEST_HOLD)
         self.level, self.rng, self._changes = level, rng, changes
         self.offers = {(offer.skill, offer.objects): offer for offer in level.offers}
         self._by_skill: dict[str, list[Offer]] = {}
@@ -56,7 +60,8 @@ class Sampler:
     def option(self, layout: Layout, earlier: Sequence[Call] = ()) -> Option:
         """To follow the `earlier` calls, which leave this layout."""
         if not self.level.cell:
-            hold = int(math.exp(self.rng.random() * math.log(_LONGEST_HOLD + 1)))
+            longest = self._longest_hold if self.chance(0.25) else _USUAL_HOLD
+            hold = int(math.exp(self.rng.random() * math.log(longest + 1)))
             return (self.call(Step(RAW), layout),) * hold
         outlined = self.level.outline and not layout.held and self.chance(0.9)
         calls: list[Call] = []

@@ -139,7 +139,8 @@ class Variation:
         """With another length, with or without a wait at its end, or with one call drawn anew."""
         sampler, at = self.sampler, int(self._rng.random() * len(option))
         if option[0].skill == RAW:
-            return option[:1] * max(len(option) + sampler.choice([-2, -1, 1, 2]), 1)
+            change = sampler.choice([-2, -1, 1, 2]) * sampler.choice([1, 1 + len(option) // 6])
+            return option[:1] * max(len(option) + change, 1)
         layout, call = self._after((*calls_of(earlier), *option[:at])), option[at]
         if call.arguments and sampler.chance(0.8):
             own = call.objects * (bool(call.objects) and call.objects[0] in layout.boxes)

@@ -1,0 +1,63 @@
+"""Laws of the inputs alone, for a scene whose corrections only mimic a missing drive.
+
+A great inertia or a cancelled spring predicts any smooth motion one row ahead. So does a law of the
+state that it moves. While those are open, the true drive has little to gain.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.memories import LAG
+from unmodeled._discover.grammar.shapes import SHAPES, SQUARE
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.scoring.samples import Samples
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS
+
+_FAR_FETCHED, _TIMES = 2.5, 6
+"""The first is in widths of a prior."""
+_ONSETS = [form for form in SHAPES if form.name in ("step", "excess", "saturation")]
+
+
+def is_far_fetched(now: Candidate) -> bool:
+    """Whether one of the values that its scene states has moved very far."""
+    corrections = now.setup.corrections(now.fit).items()
+    pairs = ((now.setup.engine[name].prior, value) for name, value in corrections)
+    return any(
+        abs(prior.to_axis(np.array(value)) - prior.centre) > _FAR_FETCHED * prior.spread
+        for prior, value in pairs
+        if not prior.on_bound
+    )
+
+
+def as_stated(bare: Candidate) -> Candidate:
+    """With no correction open to it."""
+    return replace(bare, setup=replace(bare.setup, corrected=False))
+
+
+def driven_slots(now: Candidate) -> Iterator[Slot]:
+    used = {term.effect for term in now.structure.laws}
+    for slot in now.vocabulary.slots:
+        if slot.effect.vector or slot.still_at_first:
+            yield slot
+        elif slot.effect in used or slot.effect.kind not in ("parameter", "report"):
+            given = [x for x in slot.signals if all(s.quantity == "input" for s in x.signals)]
+            hidden = [*_through_a_state(given[:MOST_NEIGHBOURS], now.samples)]
+            yield replace(slot, signals=given, own=[], elements=[], carriers=[], compounds=hidden)
+
+
+def _through_a_state(
+    inputs: Sequence[Expression], samples: Samples
+) -> Iterator[tuple[Expression, Expression, Sequence[Sequence[float]]]]:
+    """Hammerstein-Wiener laws. No edit of one part leads there, since each needs the others."""
+    for x in inputs:
+        reach = samples.range(x)
+        for inner, seconds in product([x, *[SQUARE(x)] * reach.graded], reach.times(_TIMES)[1:]):
+            state = LAG(inner, at=[seconds])
+            for form in _ONSETS:
+                if starts := form.starts(samples.range(state)):
+                    yield (law := form(state, at=starts[0])), law, starts
