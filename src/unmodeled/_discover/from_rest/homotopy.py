@@ -31,8 +31,8 @@ _log = logging.getLogger(__name__)
 _RATES = 0.7, 0.25, 0.08
 """The tether's natural frequencies, in radians a row."""
 _SILENT, _NEAR, _AMISS, _WITHIN_REACH = 1.1, 1.2, 1.5, 2.0
-"""Errors, in units of noise: those that tell nothing, that tell no more, that ask for rarer terms,
-and that a refit may mend."""
+"""Errors, in units of noise: those that tell nothing, that tell no more, that ask for a tether and
+rarer terms, and that a refit may mend."""
 _OF_A_TETHER = 0.5
 """What a tether adds to them, for each radian a row, by passing on the noise of its path."""
 _CONTACTS, _FACTORS, _CUT = ("geom.", "pair."), (0.25, 0.5, 2, 3, 4.5, 7), 0.9
@@ -102,7 +102,7 @@ class Homotopy:
         if self.best.usual_error > _NEAR and not self.best.structure.laws:
             self._calibrate()
         now, budget, stages = self.best, self.best.setup.budget, list[RunCandidate]()
-        for rate in _RATES if now.usual_error > _NEAR else ():
+        for rate in _RATES if now.usual_error > _AMISS else ():
             now = self._at(rate, now)
             if now.error > _NEAR and now.fit.observer.program.parameters.keys() - {RATE}:
                 now = now.refitted(self._rng, QUICK)

@@ -143,6 +143,10 @@ class Landmarks:
         scene, readings = level.model_scene, level.readings
         for region in level.cell.regions if level.cell else ():
             places += [complex(*region.low[:2]), complex(*region.high[:2])]
+        if level.cell and not level.cell.regions:  # Things can only be pushed, and so to any mark.
+            for i in np.flatnonzero(scene.anchored[scene.model.site_bodyid]):
+                centre, radius = complex(*scene.start.site_xpos[i][:2]), scene.model.site_size[i, 0]
+                places += [centre + radius * corner for corner in (1 + 1j, -1 - 1j)]
         places += [complex(*scene.start.xpos[body][:2]) for body in np.flatnonzero(scene.moving)]
         for name in (name[:-2] for name in readings if name.endswith(".x")):
             places.append(complex(readings[f"{name}.x"], readings.get(f"{name}.y", 0)))
