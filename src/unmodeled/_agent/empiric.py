@@ -6,9 +6,8 @@ from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
 _FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 24, 3
-_MOST_SPARE_TRIALS, _AMISS = 8, 5.0
-"""Spare trials go on while there are surprises. A model that misses by so many times the noise is
-revised after each."""
+_MOST_SPARE_TRIALS = 8
+"""Spare trials go on while there are surprises."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
 
@@ -42,8 +41,8 @@ class _Level:
         self._solve()
         last = all(level.test for level in progress.levels[progress.level + 1 :])
         for count in range(_MOST_SPARE_TRIALS * last):
-            foreseen = not executor.surprised and self._tools.model().worst < _AMISS
-            if not executor.in_time or (not executor.surprised and count >= _SPARE_TRIALS):
+            foreseen = not executor.surprised
+            if not executor.in_time or (foreseen and count >= _SPARE_TRIALS):
                 break
             if not foreseen:
                 self._revise()

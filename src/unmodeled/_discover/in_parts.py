@@ -25,6 +25,7 @@ from unmodeled._estimate.posterior.belief import Belief, Hypothesis, channel_fac
 from unmodeled._estimate.posterior.conclude import Learned
 from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._logs.log import Channel
+from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import Program
 from unmodeled._simulate.system import Stepping, System
 
@@ -75,7 +76,11 @@ def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Lear
         budget.within(0, middle)
         substeps = method.wishes.substeps or SUBSTEPS * (not whole[0].scene.model.nv)
         wishes = _settled(method.wishes, whole, smooth=False, substeps=substeps)
-        first = _of_readings(data_of(whole, data), replace(method, wishes=wishes), learn)
+        # Where nothing moves, masses and frictions show nothing.
+        idle = {*engine_parameters(data.scenes[0])} if not whole[0].scene.model.nv else ()
+        guess = {name: value for name, value in method.guess.items() if name not in idle}
+        own = replace(method, wishes=wishes, guess=guess)
+        first = _of_readings(data_of(whole, data), own, learn)
     learned = first
     if moving:
         budget.within(middle, 1)
@@ -87,10 +92,10 @@ def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Lear
     budget.within(0, 1)
     assert learned
     facts = channel_facts(data, data.noise) | dict(first.belief.facts if first else {})
-    own = {channel.key for channel in data.channels}
-    hypotheses = (_stepped(h, own, moves=bool(moving)) for h in learned.belief.hypotheses)
+    keys = {channel.key for channel in data.channels}
+    hypotheses = (_stepped(h, keys, moves=bool(moving)) for h in learned.belief.hypotheses)
     belief = Belief(
-        tuple(hypotheses), data.channels, {key: facts[key] for key in facts if key in own}
+        tuple(hypotheses), data.channels, {key: facts[key] for key in facts if key in keys}
     )
     return replace(learned, belief=belief)
 

@@ -154,7 +154,8 @@ class Candidate:
         model, engine = found.regression.model, self.setup.engine
         values = {p.name: self.fit.values[p.name] for p in self.fit.problem.discrete}
         if found.regression.misfit.independent is not None:  # The last fit will free these anyway.
-            values |= {n: v for n, v in self.kept.items() if n in engine and engine[n].doubted}
+            open_ = (name for name in self.setup.adjustable if engine[name].doubted)
+            values |= {name: self.kept[name] for name in open_ if name in self.kept}
         changes = {t.corrects: c for t, c in found.structure.coefficients.items() if t.corrects}
         for name, change in changes.items():
             change += sum(more for kind, more in changes.items() if name in engine[kind].members)
