@@ -27,7 +27,7 @@ class Truth(Mechanism):
 
 
 class Blown(Blueprint):
-    budget, readings = 3000, {"room": 20.0}
+    budget, readings, more = 3000, {"room": 20.0}, ""
     law = """
         pan.push(0.2 * sim.input("on"), along=(0, 1, 0))
         sim.reading("room").change(0.3)"""
@@ -38,7 +38,8 @@ class Blown(Blueprint):
         switches = (Switch("on", (0.3, -0.26, 0.04), "timer", 0.5),)
         cell = Cell(BASE, FACING, ("pick", "place", "press", "wait"), things, regions, switches)
         noise = pose_noise(things, 0.003, 0.02) | dict.fromkeys(self.readings, 0.1)
-        goal, scene = Goal("", (Beyond(("pan.y",), 1, 1),)), tabletop("own", cell, BODIES, 0.3)
+        goal = Goal("", (Beyond(("pan.y",), 1, 1),))
+        scene = tabletop("own", cell, BODIES + self.more, 0.3)
         level = Level("train", False, goal, noise, scene, cell, readings=self.readings)
         return [Task(level, physics(HEAD + self.law), {})]
 
@@ -56,6 +57,14 @@ class Carried(Blown):
         x, y, _ = pan.vel
         pan.push(2.5 * sim.input("on") * (pan.x > 0) * (0.25 - y), along=(0, 1, 0))
         pan.push(2.5 * sim.input("on") * (pan.x > 0) * -x, along=(1, 0, 0))"""
+
+
+class Weighed(Blown):
+    readings = {"dial": 0.0}
+    more = '<site name="scale" type="box" pos="0.1 -0.05 0" size=".09 .03 .001"/>'
+    law = """
+        on = (abs(pan.x - 0.1) < 0.09) & (abs(pan.y + 0.05) < 0.03) & (pan.z < 0.026)
+        sim.reading("dial").change(on * 40 * (pan.x + 0.1) - 1.5 * sim.reading("dial").value)"""
 
 
 class Soaked(Blown):
@@ -98,14 +107,19 @@ def test_learn_finds_what_moves_a_stuck_body_beside_a_rooms_thermometer(tmp_path
 
 @pytest.mark.parametrize(
     ("world", "channel", "least", "tolerance"),
-    [("Heated", "pan.heat", 50, 1.5), ("Soaked", "water", 25, 1.5), ("Carried", "pan.y", 0, 0.015)],
+    [
+        ("Heated", "pan.heat", 50, 1.5),
+        ("Soaked", "water", 25, 1.5),
+        ("Weighed", "dial", 5, 0.35),
+        ("Carried", "pan.y", 0, 0.015),
+    ],
 )
-def test_one_law_foresees_a_new_trial(world, channel, least, tolerance):
+def test_what_is_learned_foresees_a_new_trial(world, channel, least, tolerance):
     scope = {}
     exec(OWN, scope)
     scope["trials"](tools := Toolbox(find_world(f"own.py:{world}").world(0)))
     model = tools.fit(search=True)
-    assert model.explained and len(model.mechanisms) == 1
+    assert model.explained
     call = scope["Call"]
     calls = [call("pick", ("pan",)), call("place", ("mat",), (0.11, -0.06, 0.0, 0.0))]
     calls += [call("press", ("on",)), call("wait", (), (4.0,))]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._planning.skills.planner import Effort
 from unmodeled._planning.skills.variation import calls_of
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._worlds.registry import blueprint
@@ -70,3 +71,11 @@ def test_an_experiment_touches_what_is_in_doubt(world_of):
     tools.act(trial.calls)
     assert trial.information > 1
     assert np.ptp(tools.episode().columns["puck.x"]) > 0.02
+
+
+def test_a_search_begins_with_the_plans_that_were_good_before(tank, told, monkeypatch):
+    tools = told(tank[0])
+    assert tools.plan().share > 0.5
+    monkeypatch.setattr("unmodeled._agent.toolbox.SEARCH", Effort(0, 1, 1, 1, 0, 1.0))
+    assert tools.plan().share > 0.5
+    assert told(tank[0]).plan().share == 0

@@ -53,6 +53,22 @@ def test_a_wrong_value_is_corrected_and_earns_no_mechanism(lab):
     assert model.parameters["joint.rail.damping"].median == pytest.approx(2.5, rel=0.02)
 
 
+def test_a_slow_drive_is_not_taken_for_a_great_inertia(lab):
+    xml, logs = cart(damping=8.0).replace('stiffness="2"', 'stiffness="80"'), []
+    for _ in range(3):
+        warmth = np.zeros(1)
+
+        def heat(model, data, inputs, warmth=warmth):
+            warmth += 0.01 * (inputs["power"] - warmth) / 1.2
+            data.qfrc_applied[0] = 2 * (1 + np.tanh((warmth[0] - 0.5) / 0.15))
+
+        inputs = {"power": lab.steps(200, 0, 1.3, hold=40)}
+        (x,) = lab.run(xml, inputs, heat, 200)
+        logs.append(lab.log(0.04, inputs, {"rail.pos": x}, 0.0002))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", xml), inputs=["power"])
+    assert sorted(own(model)) == pytest.approx([0.15, 0.5, 1.2, 4], rel=0.1)
+
+
 PUCK = """<mujoco><option timestep="0.004"/><worldbody>
   <geom type="plane" size="4 4 1" friction="{0}"/>
   <body name="puck" pos="0 0 0.015"><freejoint/>

@@ -66,6 +66,8 @@ class Executor:
         tools, landmarks, lingered = self._tools, Landmarks(self._level), False
         while calls:
             count = 2 if calls[0].skill in ("pick", RAW) else 1
+            if calls[0].skill == RAW and not Features(self._level).points:
+                count = round(_SECONDS_TO_LINGER / STEP)
             if calls[0].objects and calls[0].objects[0] in (t.name for t in self._level.things):
                 self.watch()
             if not self.act(calls[:count], reason):

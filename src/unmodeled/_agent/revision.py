@@ -3,7 +3,7 @@
 from contextlib import suppress
 from statistics import median
 
-from unmodeled._agent.results import Version
+from unmodeled._agent.results import Residual, Version
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._discover.in_parts import NothingHappenedError
 
@@ -36,23 +36,28 @@ class Reviser:
         # A search begins with a refit too, so where one is likely it is not put off.
         if self._searched and (not surprised or (not before.mechanisms and _mostly_fits(before))):
             residuals = tools.fit().residuals
-            if all(r.sigmas < self._bar(r.log, before) for r in residuals):
+            if all(each.sigmas < self._bar(each, before) for each in residuals):
                 return
         best = tools.fit(search=True)
         if best.worst > _A_CHANGE and before.mechanisms and before.explained:
             best = self._after_a_change(before) or best
-        self._failures = (self._failures + 1) * (not _mostly_fits(best))
-        if self._failures and not self._failures % _TRIES_OF_A_LINE and before.mechanisms:
+        # A law that a few logs suggested may stand in the way of the right one.
+        missed = any(newest.sigmas > _A_CHANGE for newest in best.residuals[-1:])
+        failed = bool(before.mechanisms) and (missed or not _mostly_fits(best))
+        self._failures = (self._failures + 1) * failed
+        if self._failures % _TRIES_OF_A_LINE == 1 and not tools.limit.is_nearly_up:
             best = min(best, tools.fit(search=True, afresh=True), key=_misfit)
         self._searched = {r.log: r.sigmas for r in tools.adopt(best.number).residuals}
 
-    def _bar(self, log: str, model: Version) -> float:
+    def _bar(self, miss: Residual, model: Version) -> float:
         """A good model may miss a new log as it usually does, and a proven one as it ever has."""
-        progress = self._tools.progress()
+        progress, level = self._tools.progress(), self._tools.describe()
         if progress.levels[progress.level].solved:
-            return max(_CLOSE, _WORSE * max(self._searched.values()))
+            # Things that strike each other leave misses that no search removes.
+            posed = level.cell and miss.channel not in level.readings
+            return max(_A_CHANGE if posed else _CLOSE, _WORSE * max(self._searched.values()))
         usual = median(self._searched.values()) * _mostly_fits(model)
-        return max(_CLOSE, _WORSE * self._searched.get(log, usual))
+        return max(_CLOSE, _WORSE * self._searched.get(miss.log, usual))
 
     def _after_a_change(self, before: Version) -> Version | None:
         """If no one model fits this level and earlier ones, the world may have changed."""

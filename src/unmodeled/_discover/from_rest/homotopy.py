@@ -129,13 +129,11 @@ class Homotopy:
     def _is_carried(self, followed: RunCandidate) -> bool:
         """Whether a stream, which is then the best, leaves nothing for a tether to find."""
         before = self.best
-        for structures in streams(followed):
-            runs = [*filter(None, (self._plain.begun(each, before.kept) for each in structures))]
-            if runs:
-                run = max(runs, key=lambda each: each.lead(before)).refitted(self._rng, QUICK)
-                _log.debug("A stream gains %.1f nats: %s", run.lead(before), run.structure)
-                if run.lead(self.best) > _HOPELESS:
-                    self._consider(run.refitted(self._rng, THOROUGH))
+        runs = [*filter(None, (self._plain.begun(s, before.kept) for s in streams(followed)))]
+        if runs and (run := max(runs, key=lambda each: each.lead(before))).lead(before) > 0:
+            run = run.refitted(self._rng, THOROUGH)
+            _log.debug("A stream gains %.1f nats: %s", run.lead(before), run.structure)
+            self._consider(run)
         return self.best is not before and self.best.usual_error < _AMISS
 
     def _rounds(self, now: RunCandidate) -> Iterator[RunCandidate]:

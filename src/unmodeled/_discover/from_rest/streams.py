@@ -16,25 +16,32 @@ from unmodeled._discover.grammar.expression import Expression
 from unmodeled._discover.grammar.shapes import ABOVE, BELOW
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term, price
+from unmodeled._discover.moves.grammar import leaders
 from unmodeled._discover.scoring.samples import Samples
 from unmodeled._discover.vocabulary.survey import Survey
 
-_EXPLAINED, _A_NAT, _MOST = 0.7, 0.004, 2
+_EXPLAINED, _A_NAT, _MOST = 0.45, 0.004, 8
 """The share of the velocity that a stream must explain, what its price takes off that, and how
 many are tried."""
-_GRIPS = 0.5, 2.0, 6.0
-"""How soon a body takes up a stream's speed, in rates a row."""
+_GRIPS, _FASTER, _GRAVITY = (2.0, 6.0), (1.0, 1.4), 9.81
+"""How soon a body takes up a stream's speed, in rates a row, and how far a tether may lag."""
 
 
-def streams(followed: RunCandidate) -> Iterator[list[Structure]]:
+def streams(followed: RunCandidate) -> Iterator[Structure]:
     """From a run that keeps to its logs. Each stream comes with several strengths of drag."""
     samples = followed.samples
     slots = (s for s in followed.vocabulary.slots if s.effect.kind == "push")
     found = [each for s in slots if is_from_outside(s.effect) for each in _fitted(s, samples)]
-    for share, term in sorted(found, key=lambda each: -each[0])[:_MOST]:
-        if share > _EXPLAINED and (subject := term.effect.subject):
-            mass = float(samples.of(Survey.part(subject, "mass")).min())
-            yield [Structure({term: grip * mass / samples.times[0]}) for grip in _GRIPS]
+    friction = min((v for n, v in followed.kept.items() if n.endswith(".friction")), default=0.0)
+    for term in leaders((each for each in found if each[0] > _EXPLAINED), _MOST):
+        assert term.effect.subject
+        mass = float(samples.of(Survey.part(term.effect.subject, "mass")).min())
+        stream = next(part for part in term.tunable if part.head is g.STREAM)
+        (way,), (flow,) = stream.arguments, stream.values
+        for grip, faster in product(np.divide(_GRIPS, samples.times[0]), _FASTER):
+            slip = friction * _GRAVITY / grip / samples.range(g.LENGTH(way)).high
+            own = g.STREAM(way, at=[faster * flow + np.copysign(slip, flow)])
+            yield Structure({term.replaced({stream: own}): float(grip) * mass})
 
 
 def _fitted(slot: Slot, samples: Samples) -> Iterator[tuple[float, Term]]:
@@ -43,6 +50,7 @@ def _fitted(slot: Slot, samples: Samples) -> Iterator[tuple[float, Term]]:
     velocity = next(x for x in slot.directions if _reads(x, "velocity") and not x.arguments)
     speeds, regions = samples.on(subject, velocity)[:, 0], [*_regions(slot, samples)]
     within = np.array([samples.on(subject, x)[0] if x else 1 + 0 * speeds[0] for x in regions])
+    keys = [x.key if x else "" for x in regions]
     ways = [
         x for x in (*slot.directions, *slot.lengths) if not (x.tunable or _reads(x, "velocity"))
     ]
@@ -52,11 +60,14 @@ def _fitted(slot: Slot, samples: Samples) -> Iterator[tuple[float, Term]]:
             continue
         x, y, _ = speeds @ on
         for way in (*ways, g.LEVEL_AXIS(at=[np.arctan2(y, x)])):
-            along = samples.on(subject, way)[:, 0] * (on != 0)
-            products = within @ (along * speeds).sum(axis=0)
-            flows = products / (within @ (along**2).sum(axis=0) + 1e-300)
-            shares = flows * products / total
-            for at in {0, int(shares.argmax())}:
+            along = samples.on(subject, way)[:, 0]
+            products, squares = (along * speeds).sum(axis=0), (along**2).sum(axis=0)
+            sizes = within @ (squares * (on != 0)) + 1e-300
+            shares = (within @ (products * (on != 0))) ** 2 / sizes / total
+            flows = within @ products / sizes  # A tethered body is late, but it goes as far.
+            # A region may only mark where a body has got to, so the best of each form is tried.
+            best = {keys[at]: at for at in np.argsort(shares, kind="stable").tolist()}
+            for at in sorted(best.values()):
                 slip = g.TOWARD(velocity, g.STREAM(way, at=[flows[at]]))
                 term = Term(slot.effect, slip).with_factors([*filter(None, (switch, regions[at]))])
                 yield float(shares[at]) - _A_NAT * price([term]), term

@@ -20,7 +20,7 @@ STRIDE = 3
 _AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2}, (1 / 8, 1 / 4)
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 _SPELLS = 3, 8
-"""Seconds of an input, since a slow process shows little before that."""
+"""Seconds of an input, since a slow process shows little before that. What roams would be gone."""
 
 
 class Fact(NamedTuple):
@@ -57,7 +57,7 @@ class Facts:
             yield Fact(f"{given.name} is high", 0.5, share > 2 / 3)
             yield Fact(f"{given.name} is low", 0.5, share < 1 / 3)
             for word, own in (("high", share > 2 / 3), ("low", share < 1 / 3)):
-                for seconds in _SPELLS:
+                for seconds in () if self._features.points else _SPELLS:
                     long = np.cumsum(own, axis=0) * STRIDE * STEP > seconds
                     since = f"after {seconds} s of being {word}"
                     yield Fact(f"{given.name} is {word} {since}", 0.2, long & own)
