@@ -348,7 +348,7 @@ def discover(
 
     So is the `bare` scene, if its corrections have only made it mimic what is missing.
     """
-    lines, budget = [Line(plain, wishes, added, rng)], plain.setup.budget
+    lines, budget = [Line(_with_flags_reported(plain), wishes, added, rng)], plain.setup.budget
     if bare and not plain.explained and is_far_fetched(plain):
         lines.insert(0, Line(finely_stepped(as_stated(bare), wishes), wishes, added, rng))
     lines[0].improve()
@@ -369,6 +369,18 @@ def finely_stepped(plain: Candidate, wishes: SteppingOptions) -> Candidate:
     if plain.fit.observer.program.mechanisms or stepping == plain.setup.stepping:
         return plain
     return plain.with_fit(replace(plain.setup, stepping=stepping).start(plain.base, plain.kept))
+
+
+def _with_flags_reported(plain: Candidate) -> Candidate:
+    """Where bodies are handled, a flag is no state. Its law then gives its value, not a change."""
+    data, structure = plain.setup.data, plain.structure
+    pairs = zip(data.measured, plain.fit.misfit.explained_channels, strict=True)
+    flags = [c for c, done in pairs if c in data.flags and c.role == "reading" and not done]
+    orders = {c.key: 0 for c in flags if plain.vocabulary.handled and c.key not in structure.orders}
+    if not orders:
+        return plain
+    reported = plain.begun(replace(structure, orders={**structure.orders, **orders}), plain.kept)
+    return reported or plain
 
 
 def _of_second_order(

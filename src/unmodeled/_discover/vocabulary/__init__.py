@@ -22,7 +22,7 @@ class Vocabulary(Survey):
         kinds = (of_bodies, of_joints, of_commands, of_readings, of_placed_bodies, of_sensors)
         prompt = {"commands": "report", "sensors": "command"}.get(self.data.late)
         found = (slot for kind in kinds for slot in kind(self))
-        return [replace(slot, prompt=slot.effect.kind == prompt) for slot in found]
+        return [replace(s, prompt=s.prompt or s.effect.kind == prompt) for s in found]
 
     def report_of(self, channel: Channel) -> Effect:
         port = Port("report", literal(channel.key))

@@ -6,7 +6,7 @@ from itertools import combinations, product
 from unmodeled._discover.codegen.identifiers import identifier, listed, literal, product_of_units
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
-from unmodeled._discover.grammar.memories import ELEMENTS, HIDDEN_STORE
+from unmodeled._discover.grammar.memories import ELEMENTS, HIDDEN_STORE, LATCH
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port
 from unmodeled._discover.vocabulary.placed import bearings, extremes
@@ -14,6 +14,8 @@ from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tu
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import geared_joints
 from unmodeled._physics.scene import stem
+
+_LEVELS = 48
 
 
 def of_readings(survey: Survey) -> Iterator[Slot]:
@@ -42,7 +44,14 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         seen += extremes(survey) if channel in readings else []
         signals = [*around, *seen, *survey.free_inputs, *commands, *others, survey.time]
         guessed += bearings(survey, owners)
-        yield Slot(shown, signals, places=[*places, *guessed], gates=seen)
+        # An arm's calls take much the same time, so a delay or the clock would pass for any cause.
+        prompt = survey.handled and channel in survey.data.flags
+        signals = [x for x in signals if not (prompt and x == survey.time)]
+        slot = Slot(shown, signals, places=[*places, *guessed], gates=seen, prompt=prompt)
+        for x in seen if prompt else ():  # A flag often stays up once something has set it off.
+            levels = [*zip(survey.samples.range(x).thresholds(_LEVELS))]
+            slot.compounds += [(latch := LATCH(x, at=at), latch, levels) for at in levels[:1]]
+        yield slot
         if not order or channel not in readings or channel in survey.data.flags:
             continue
         alike = [
