@@ -13,15 +13,10 @@ from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.in_parts import in_parts
 from unmodeled._discover.method import Method
+from unmodeled._discover.search.calibration import calibrated, recalibrated, with_one_payload
 from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.lines import discover, finely_stepped
 from unmodeled._discover.search.model_selection import Selection, chosen, written_up
-from unmodeled._discover.search.rounds import (
-    calibrated,
-    discover,
-    finely_stepped,
-    recalibrated,
-    with_one_payload,
-)
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget

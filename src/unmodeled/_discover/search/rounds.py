@@ -15,82 +15,32 @@ from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.sparse import library, sparse_fits
 from unmodeled._discover.search.best_first import Scored, Search, scored
+from unmodeled._discover.search.calibration import (
+    PROGRESS,
+    PROGRESS_AT_THE_END,
+    calibrated,
+    differs,
+    with_one_payload,
+)
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.driven import as_stated, driven_slots, is_far_fetched
+from unmodeled._discover.search.driven import driven_slots
 from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memories
 from unmodeled._estimate.filtering.linearise import BlownUpError
-from unmodeled._estimate.fitting.shooting import shot_again
-from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping, flowing
-from unmodeled._physics.engine_parameters import fitted_value
+from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
-_CALIBRATIONS, _CARRIED, _SIMPLER, _RUNNERS_UP, _PAYLOADS_TRIED = 4, 6, 2, 7, 2
-# In nats: a gain that makes a new linear model worth its cost, and gains that earn another round.
-_OUTDATED, _PROGRESS, _PROGRESS_AT_THE_END = 150.0, 3.0, 15.0
+_CARRIED, _SIMPLER, _RUNNERS_UP = 6, 2, 7
+_OUTDATED = 150.0
+"""In nats, a gain that makes a new linear model worth its cost."""
 _OUTDATED_A_ROW = 0.15
 """Few rows hold little evidence, so there a smaller gain counts."""
 _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 """By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
 _LONGEST_ROUND, _FAR, _DRIVEN_ROUNDS = 5.0, 16, 2
-_JERKS, _LEAST_CUT = 1.0, 0.03
-"""Process noise against the sensors' own, and the share of innovations that a round must remove."""
+_LEAST_CUT = 0.03
+"""The share of the innovations that a round must remove."""
 _LINEAR_ERROR = 0.1
 """As a share of the misfit that a term removes."""
 _log = logging.getLogger(__name__)
-
-
-def calibrated(now: Candidate, rounds: int = _CALIBRATIONS) -> Candidate:
-    """With the corrections of the engine's values that the logs ask for."""
-    for _ in range(rounds):
-        try:
-            regression = now.linearised([])
-        except BlownUpError:
-            break
-        found = scored(regression, regression.solve(list(now.structure)))
-        if not _differs(found, now) or not (new := now.realised(found)) or new.lead(now) < 0:
-            break
-        before, now = now, new
-        _log.debug("Calibration gains %.1f nats: %s", now.lead(before), now.structure)
-        if now.lead(before) < _PROGRESS_AT_THE_END or now.setup.budget.exhausted:
-            break
-    return now
-
-
-def recalibrated(now: Candidate, rng: np.random.Generator) -> Candidate:
-    """A value that is far off may show no slope under a filter, and yet one in free runs."""
-    setup = now.setup
-    if now.explained or setup.budget.exhausted:
-        return now
-    doubted = {name: fitted_value(setup.engine, now.kept, name) for name in setup.doubted(now.kept)}
-    wide = now.begun(now.structure, doubted | now.kept) if doubted else now
-    if not wide or (fit := shot_again(wide.fit, rng)) is wide.fit:
-        return now
-    new = calibrated(wide.with_fit(fit), 1)
-    return new if new.lead(now) > 0 else now
-
-
-def with_one_payload(now: Candidate) -> Candidate:
-    """Several links may only share out what one carries, too far away for a linear model to see."""
-    engine = now.setup.engine
-    owners = {n: engine[n].body for n in now.kept if n in engine and engine[n].link}
-    owners = {name: body for name, body in owners.items() if name not in now.setup.fixed}
-    links = sorted({*owners.values()}, reverse=True)
-    for link in links[: _PAYLOADS_TRIED * (len(links) > 1)]:
-        values = {name: value for name, value in now.kept.items() if owners.get(name, link) == link}
-        if (new := now.begun(now.structure, values)) and (
-            new := calibrated(new.improved(5), 1)
-        ).lead(now) > 0:
-            return new
-    return now
-
-
-def _differs(found: Scored, now: Candidate) -> bool:
-    misfit = now.fit.misfit
-    gain = float((misfit.surprises * misfit.worth).sum()) - found.misfit
-    keys = (
-        {term.key for term in each if not term.is_event}
-        for each in (found.structure, now.structure)
-    )
-    return gain > _PROGRESS or next(keys) != next(keys)
 
 
 class Line:
@@ -223,7 +173,7 @@ class Line:
         began, (search, done), tried = budget.spent, self._searched(), set[Scored]()
         self.front = [each.structure for each in search.front()[:_CARRIED]]
         for found in self._finds(search, done, 2 * budget.spent - began):
-            if found not in tried and _differs(found, now):
+            if found not in tried and differs(found, now):
                 began = budget.spent
                 self._consider(now.realised(found))
                 self._refit = self._refit if tried else 3 * (budget.spent - began)
@@ -271,7 +221,7 @@ class Line:
         self.rounds, self.gain = self.rounds + 1, self.best.lead(before)
         misfit = self.best.fit.misfit
         least = _LEAST_CUT * np.max(misfit.counts * misfit.worth) * (not misfit.explained)
-        least = max(least, _PROGRESS_AT_THE_END if done else _PROGRESS)
+        least = max(least, PROGRESS_AT_THE_END if done else PROGRESS)
         self._idle = 0 if self.gain > least else self._idle + 1
         if not (self.best.setup.corrected or self.is_driven):
             self.best = replace(self.best, setup=replace(self.best.setup, corrected=True))
@@ -335,88 +285,3 @@ def far_sighted(
     end = budget.spent + _LONGEST_ROUND * budget.effort / 3
     search.run(lambda: budget.spent > end or budget.exhausted)
     yield search.front(_WITHIN_DOUBT / 2)
-
-
-def discover(
-    plain: Candidate,
-    wishes: SteppingOptions,
-    added: Sequence[Form],
-    rng: np.random.Generator,
-    bare: Candidate | None = None,
-) -> list[Line]:
-    """Readings may be of the first order or of the second, and each is a line of its own.
-
-    So is the `bare` scene, if its corrections have only made it mimic what is missing.
-    """
-    lines, budget = [Line(_with_flags_reported(plain), wishes, added, rng)], plain.setup.budget
-    if bare and not plain.explained and is_far_fetched(plain):
-        lines.insert(0, Line(finely_stepped(as_stated(bare), wishes), wishes, added, rng))
-    lines[0].improve()
-    while lines[0].is_driven and not budget.exhausted:
-        lines[0].improve()
-    if not budget.exhausted and (second := _of_second_order(plain, lines[0].best, wishes)):
-        lines.append(Line(second, wishes, added, rng))
-    while not budget.exhausted:
-        leader = max((line.best for line in lines), key=lambda best: best.lead(lines[0].best))
-        if not (hopeful := [line for line in lines if line.may_beat(leader)]):
-            break
-        min(hopeful, key=lambda line: line.rounds).improve()
-    return lines
-
-
-def finely_stepped(plain: Candidate, wishes: SteppingOptions) -> Candidate:
-    stepping = flowing(plain.fit.observer, wishes)
-    if plain.fit.observer.program.mechanisms or stepping == plain.setup.stepping:
-        return plain
-    return plain.with_fit(replace(plain.setup, stepping=stepping).start(plain.base, plain.kept))
-
-
-def _with_flags_reported(plain: Candidate) -> Candidate:
-    """Where bodies are handled, a flag is no state. Its law then gives its value, not a change."""
-    data, structure = plain.setup.data, plain.structure
-    pairs = zip(data.measured, plain.fit.misfit.explained_channels, strict=True)
-    flags = [c for c, done in pairs if c in data.flags and c.role == "reading" and not done]
-    orders = {c.key: 0 for c in flags if plain.vocabulary.handled and c.key not in structure.orders}
-    if not orders:
-        return plain
-    reported = plain.begun(replace(structure, orders={**structure.orders, **orders}), plain.kept)
-    return reported or plain
-
-
-def _of_second_order(
-    plain: Candidate, best: Candidate, wishes: SteppingOptions
-) -> Candidate | None:
-    pairs = zip(plain.setup.data.measured, best.fit.misfit.explained_channels, strict=True)
-    open_ = [
-        c
-        for c, done in pairs
-        if c.role == "reading" and not done and c not in plain.setup.data.flags
-    ]
-    orders = {channel.key: 2 for channel in open_ if channel.target not in plain.vocabulary.placed}
-    if not orders or plain.structure.laws:
-        return None
-    plain = finely_stepped(plain, wishes)
-    if not (now := plain.begun(replace(plain.structure, orders=orders), plain.kept)):
-        return None
-    linear = _linear(now)
-    for _ in range(2):  # The first path is poor, and may give a term the wrong sign.
-        regression = now.linearised([term.effect for term in linear])
-        if not (now := now.realised(scored(regression, regression.solve(list(linear))))):
-            return None
-    filter = now.fit.filter
-    noise = dict(zip(filter.linear.sources, filter.q / filter.noticed, strict=True))
-    # Where it is the values that the linear law misses, and not their rates, they have no inertia.
-    if all(
-        noise.get(key, 0) > max(noise.get(rate, 0), _JERKS) for key, rate in now.draft.rates.items()
-    ):
-        return None
-    return now.with_fit(best_stepping(now.setup, now.fit, wishes)[1])
-
-
-def _linear(start: Candidate) -> Structure:
-    """A spring, a damper and a drive, of which none gains much without the others."""
-    slots = (slot for slot in start.vocabulary.slots if slot.effect.kind == "acceleration")
-    inputs = start.vocabulary.free_inputs
-    own = ((s.effect, [s.own[0], *s.own[-len(start.draft.rates) :], *inputs]) for s in slots)
-    terms = (Term(e, None, factors) for e, signals in own for factors in [(), *zip(signals)])
-    return Structure(dict.fromkeys(terms, 1.0), start.structure.orders)

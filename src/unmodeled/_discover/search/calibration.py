@@ -1,0 +1,71 @@
+"""The corrections of the engine's own values that some logs ask for."""
+
+import logging
+
+import numpy as np
+
+from unmodeled._discover.search.best_first import Scored, scored
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.fitting.shooting import shot_again
+from unmodeled._physics.engine_parameters import fitted_value
+
+_CALIBRATIONS, _PAYLOADS_TRIED = 4, 2
+PROGRESS, PROGRESS_AT_THE_END = 3.0, 15.0
+"""In nats, the gains that earn another round."""
+_log = logging.getLogger(__name__)
+
+
+def calibrated(now: Candidate, rounds: int = _CALIBRATIONS) -> Candidate:
+    """With the corrections of the engine's values that the logs ask for."""
+    for _ in range(rounds):
+        try:
+            regression = now.linearised([])
+        except BlownUpError:
+            break
+        found = scored(regression, regression.solve(list(now.structure)))
+        if not differs(found, now) or not (new := now.realised(found)) or new.lead(now) < 0:
+            break
+        before, now = now, new
+        _log.debug("Calibration gains %.1f nats: %s", now.lead(before), now.structure)
+        if now.lead(before) < PROGRESS_AT_THE_END or now.setup.budget.exhausted:
+            break
+    return now
+
+
+def recalibrated(now: Candidate, rng: np.random.Generator) -> Candidate:
+    """A value that is far off may show no slope under a filter, and yet one in free runs."""
+    setup = now.setup
+    if now.explained or setup.budget.exhausted:
+        return now
+    doubted = {name: fitted_value(setup.engine, now.kept, name) for name in setup.doubted(now.kept)}
+    wide = now.begun(now.structure, doubted | now.kept) if doubted else now
+    if not wide or (fit := shot_again(wide.fit, rng)) is wide.fit:
+        return now
+    new = calibrated(wide.with_fit(fit), 1)
+    return new if new.lead(now) > 0 else now
+
+
+def with_one_payload(now: Candidate) -> Candidate:
+    """Several links may only share out what one carries, too far away for a linear model to see."""
+    engine = now.setup.engine
+    owners = {n: engine[n].body for n in now.kept if n in engine and engine[n].link}
+    owners = {name: body for name, body in owners.items() if name not in now.setup.fixed}
+    links = sorted({*owners.values()}, reverse=True)
+    for link in links[: _PAYLOADS_TRIED * (len(links) > 1)]:
+        values = {name: value for name, value in now.kept.items() if owners.get(name, link) == link}
+        if (new := now.begun(now.structure, values)) and (
+            new := calibrated(new.improved(5), 1)
+        ).lead(now) > 0:
+            return new
+    return now
+
+
+def differs(found: Scored, now: Candidate) -> bool:
+    misfit = now.fit.misfit
+    gain = float((misfit.surprises * misfit.worth).sum()) - found.misfit
+    keys = (
+        {term.key for term in each if not term.is_event}
+        for each in (found.structure, now.structure)
+    )
+    return gain > PROGRESS or next(keys) != next(keys)

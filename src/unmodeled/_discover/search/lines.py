@@ -1,0 +1,102 @@
+"""The starts from which a search descends, and which of those lines has the next round."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Form
+from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.search.best_first import scored
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.driven import as_stated, is_far_fetched
+from unmodeled._discover.search.rounds import Line
+from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping, flowing
+
+_JERKS = 1.0
+"""Process noise, against the sensors' own."""
+
+
+def discover(
+    plain: Candidate,
+    wishes: SteppingOptions,
+    added: Sequence[Form],
+    rng: np.random.Generator,
+    bare: Candidate | None = None,
+) -> list[Line]:
+    """Readings may be of the first order or of the second, and each is a line of its own.
+
+    So is the `bare` scene, if its corrections have only made it mimic what is missing.
+    """
+    lines, budget = [Line(_with_flags_reported(plain), wishes, added, rng)], plain.setup.budget
+    if bare and not plain.explained and is_far_fetched(plain):
+        lines.insert(0, Line(finely_stepped(as_stated(bare), wishes), wishes, added, rng))
+    lines[0].improve()
+    while lines[0].is_driven and not budget.exhausted:
+        lines[0].improve()
+    if not budget.exhausted and (second := _of_second_order(plain, lines[0].best, wishes)):
+        lines.append(Line(second, wishes, added, rng))
+    while not budget.exhausted:
+        leader = max((line.best for line in lines), key=lambda best: best.lead(lines[0].best))
+        if not (hopeful := [line for line in lines if line.may_beat(leader)]):
+            break
+        min(hopeful, key=lambda line: line.rounds).improve()
+    return lines
+
+
+def finely_stepped(plain: Candidate, wishes: SteppingOptions) -> Candidate:
+    stepping = flowing(plain.fit.observer, wishes)
+    if plain.fit.observer.program.mechanisms or stepping == plain.setup.stepping:
+        return plain
+    return plain.with_fit(replace(plain.setup, stepping=stepping).start(plain.base, plain.kept))
+
+
+def _with_flags_reported(plain: Candidate) -> Candidate:
+    """Where bodies are handled, a flag is no state. Its law then gives its value, not a change."""
+    data, structure = plain.setup.data, plain.structure
+    pairs = zip(data.measured, plain.fit.misfit.explained_channels, strict=True)
+    flags = [c for c, done in pairs if c in data.flags and c.role == "reading" and not done]
+    orders = {c.key: 0 for c in flags if plain.vocabulary.handled and c.key not in structure.orders}
+    if not orders:
+        return plain
+    reported = plain.begun(replace(structure, orders={**structure.orders, **orders}), plain.kept)
+    return reported or plain
+
+
+def _of_second_order(
+    plain: Candidate, best: Candidate, wishes: SteppingOptions
+) -> Candidate | None:
+    pairs = zip(plain.setup.data.measured, best.fit.misfit.explained_channels, strict=True)
+    open_ = [
+        c
+        for c, done in pairs
+        if c.role == "reading" and not done and c not in plain.setup.data.flags
+    ]
+    orders = {channel.key: 2 for channel in open_ if channel.target not in plain.vocabulary.placed}
+    if not orders or plain.structure.laws:
+        return None
+    plain = finely_stepped(plain, wishes)
+    if not (now := plain.begun(replace(plain.structure, orders=orders), plain.kept)):
+        return None
+    linear = _linear(now)
+    for _ in range(2):  # The first path is poor, and may give a term the wrong sign.
+        regression = now.linearised([term.effect for term in linear])
+        if not (now := now.realised(scored(regression, regression.solve(list(linear))))):
+            return None
+    filter = now.fit.filter
+    noise = dict(zip(filter.linear.sources, filter.q / filter.noticed, strict=True))
+    # Where it is the values that the linear law misses, and not their rates, they have no inertia.
+    if all(
+        noise.get(key, 0) > max(noise.get(rate, 0), _JERKS) for key, rate in now.draft.rates.items()
+    ):
+        return None
+    return now.with_fit(best_stepping(now.setup, now.fit, wishes)[1])
+
+
+def _linear(start: Candidate) -> Structure:
+    """A spring, a damper and a drive, of which none gains much without the others."""
+    slots = (slot for slot in start.vocabulary.slots if slot.effect.kind == "acceleration")
+    inputs = start.vocabulary.free_inputs
+    own = ((s.effect, [s.own[0], *s.own[-len(start.draft.rates) :], *inputs]) for s in slots)
+    terms = (Term(e, None, factors) for e, signals in own for factors in [(), *zip(signals)])
+    return Structure(dict.fromkeys(terms, 1.0), start.structure.orders)
