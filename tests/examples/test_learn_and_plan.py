@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+import unmodeled
 from unmodeled._cli.main import app
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -43,8 +44,13 @@ def test_the_ferry_docks(ferry):
 )
 def test_a_page_runs_in_its_folder(ferry, monkeypatch, page, written):
     monkeypatch.chdir(ferry[0])
+    run_commands(page, r"ferry|canal|scene\.xml")
+    assert all(Path(name).exists() for name in written)
+
+
+def run_commands(page, wanted=""):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    for line in (line for line in lines if re.search(r"ferry|canal|scene\.xml", line)):
+    for line in (line for line in lines if re.search(wanted, line)):
         words = [
             str(each)
             for word in shlex.split(line)[1:]
@@ -52,4 +58,22 @@ def test_a_page_runs_in_its_folder(ferry, monkeypatch, page, written):
         ]
         result = CliRunner().invoke(app, words)
         assert result.exit_code == 0, result.output
-    assert all(Path(name).exists() for name in written)
+
+
+def test_a_mechanism_of_ones_own_is_fitted_and_left_alone(ferry, monkeypatch):
+    monkeypatch.chdir(ferry[0])
+    Path("water.py").write_text(*blocks("write-a-mechanism.md", "python"))
+    run_commands("write-a-mechanism.md")
+    found = unmodeled.load("own").parameters
+    assert found["Water.exponent"].median == pytest.approx(2, rel=0.03)
+    assert found["Water.drag"].median == pytest.approx(3, rel=0.03)
+    assert list(unmodeled.load("checked").mechanisms) == ["Water"]
+
+
+def test_an_oven_is_learned_with_no_scene(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(*blocks("no-scene.md", "python"), {})
+    run_commands("no-scene.md")
+    model = unmodeled.load("oven")
+    assert "heater^2" in " ".join(model.mechanisms.values())
+    assert model.predict("held-out.csv").errors["temperature"].model < 0.3

@@ -24,8 +24,11 @@ class Spring(Mechanism):
         puck.push(-self.stiffness * puck.pos)
 '''
 AGENT = """
+from unmodeled.worlds import Call
+
 def gust(tools):
-    tools.act(tools.suggest().calls, "</script><b>to see")
+    calls = [Call("pick", ("domino1",)), Call("place", ("lane",), (0.2, 0.0, 0.0, 0.0))]
+    tools.act([*calls, Call("press", ("fan",)), Call("wait", (), (2.5,))], "</script><b>to see")
 """
 
 

@@ -95,7 +95,7 @@ def segments(
         lately = _around(track.changes, rows, 0, 2 * _LONG_REST) & ~lying
         own = _around(track.changes, rows, _LEAD_IN, after) | lately
         # A slow motion takes long to end, and so does a model's that ends too late.
-        for run in runs(own) if after >= _LEAD_OUT else ():
+        for run in runs(own):
             own[run.stop : run.stop + min((run.stop - run.start) // 5, _LONG_REST)] = True
         moving[name] = own & ~track.held
     given = [
