@@ -11,7 +11,7 @@ from unmodeled._robot.calls import Call
 
 def watched(world, belief, calls, for_the_goal=True):
     world.act(Call("wait", (), (0.75,)))
-    draws = belief_state(world.episode(), belief, 24, np.random.default_rng(0), moved=None)
+    draws = belief_state(world.episode(), belief, 24, np.random.default_rng(0), known=True)
     monitor, journal = (
         Monitor(world.describe(), draws.roll_out([calls], draws.some(24))),
         EventLog(world),

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.planner import Effort
@@ -79,3 +80,15 @@ def test_a_search_begins_with_the_plans_that_were_good_before(tank, told, monkey
     monkeypatch.setattr("unmodeled._agent.toolbox.SEARCH", Effort(0, 1, 1, 1, 0, 1.0))
     assert tools.plan().share > 0.5
     assert told(tank[0]).plan().share == 0
+
+
+def test_a_thing_that_has_gained_speed_unseen_is_no_surprise(world_of):
+    task = blueprint("fan").tasks(0)[0]
+    tools = Toolbox(world_of(task), start_from=task.program, known=task.values)
+    for _ in range(2):
+        tools.reset()
+        tools.act([Call("wait", (), (1.0,)), Call("press", ("east",))])
+        acted = tools.act([Call("wait", (), (2.0,))])
+    assert not acted.surprise
+    (change,) = (each for each in acted.changes if each.channel == "ball.x")
+    assert change.predicted == pytest.approx(change.observed, abs=0.02)

@@ -13,7 +13,7 @@ WAIT = Call("wait", (), (2.0,))
 
 
 def drawn(world, belief):
-    return belief_state(world.episode(), belief, 24, np.random.default_rng(1), moved=None)
+    return belief_state(world.episode(), belief, 24, np.random.default_rng(1), known=True)
 
 
 def test_rest_begins_after_the_last_change():

@@ -42,13 +42,14 @@ def belief_state(
     count: int,
     rng: np.random.Generator,
     *,
-    moved: Collection[str] | None,
+    moved: Collection[str] = (),
+    known: bool = False,
     scatter: bool = True,
 ) -> BeliefState:
     """`count` draws at the end of `episode`. With no `scatter`, all have the likeliest state.
 
     The engine's doubtful values that the belief lacks are drawn from their priors, and so is the
-    mass of a thing that has not `moved`. With None there, they are known.
+    mass of a thing that has not `moved`. That is unless they are `known`.
     """
     level, groups, likeliest = episode.level, [], []
     poses = {name: seen.pose for name, seen in measured_poses(episode).items()}
@@ -56,12 +57,12 @@ def belief_state(
         values = hypothesis.take(np.arange(share + 1))
         for name, best in hypothesis.best.items():
             values[name] = np.append(best, values.get(name, np.full(share + 1, best))[1:])
-        if moved is not None:
+        if not known:
             values |= _untested(episode, values, moved, rng, share)
         own = replace(hypothesis, draws=values, count=share + 1)
         system = level.system(own.program, replace(own.stepping, interpolated=frozenset()))
         spread = np.append(0.0, np.full(share, float(scatter)))
-        start = _estimated(episode, own, system, spread, rng)
+        start = _estimated(episode, own, system, spread, moved, rng)
         state = first_state(level, system, values, share + 1, start, episode, poses)
         likeliest.append(Particles(system, state.take(np.zeros(1, int))))
         groups.append(Particles(system, state.take(1 + np.arange(share))))
@@ -97,11 +98,13 @@ def _estimated(
     hypothesis: Hypothesis,
     system: System,
     spread: Array,
+    moved: Collection[str],
     rng: np.random.Generator,
 ) -> Snapshot:
     """Mechanisms follow the whole episode, with things on their tracks.
 
-    What moves is then filtered over its last segment. `spread` scales each draw's scatter.
+    What moves is then filtered over its last segment. So is what has ever `moved`, soon after an
+    input comes on, since it may have gained speed unseen. `spread` scales each draw's scatter.
     """
     log, found, features = as_logged(episode), tracks_of(episode), Features(episode.level)
 
@@ -127,7 +130,9 @@ def _estimated(
     if not found:
         return sim.snapshot()
     qpos, qvel = _at_rest(sim, episode, spread, rng)
-    last = [*segments(log, found, mobile_kinds([log], [found]), _ROWS_TO_BE_SURE_OF_REST)][-1:]
+    mobile = mobile_kinds([log], [found])
+    mobile |= {log.scene.kind(log.scene.model.body(name).id) for name in found if name in moved}
+    last = [*segments(log, found, mobile, _ROWS_TO_BE_SURE_OF_REST)][-1:]
     for part in (part for part in last if part.log.time[-1] == log.log.time[-1]):
         smooth = replace(system.stepping, interpolated=frozenset(part.scene.mocap_inputs))
         engine = filtered(part, replace(hypothesis, stepping=smooth)).parts["engine"]

@@ -302,9 +302,11 @@ class Toolbox:
     def belief_state(self) -> BeliefState:
         key = self.episode(), self.model().number
         if not self._belief or self._belief[0] != key:
-            moved = None if self._known else self.evidence.moved()
+            moved, known = self.evidence.moved(), self._known
             past, belief, scatter = self.modelled(key[0]), self.models.belief, self.ablation.doubt
-            state = belief_state(past, belief, DRAWS, self.rng, moved=moved, scatter=scatter)
+            state = belief_state(
+                past, belief, DRAWS, self.rng, moved=moved, known=known, scatter=scatter
+            )
             self._belief = key, replace(state, spend=self.limit.spend)
         return self._belief[1]
 

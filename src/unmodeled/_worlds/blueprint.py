@@ -38,7 +38,7 @@ class Blueprint:
         return SimulatedWorld(self.tasks(seed), self.budget, seed)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _drawn(blueprint: Blueprint, seed: int) -> tuple[Task, ...]:
     random, name = np.random.default_rng(seed), type(blueprint).__name__
     if not isinstance(getattr(blueprint, "budget", None), int):
