@@ -23,8 +23,11 @@ _FAR_FETCHED, _TIMES = 2.5, 6
 _ONSETS = [form for form in SHAPES if form.name in ("step", "excess", "saturation")]
 
 
-def is_far_fetched(now: Candidate) -> bool:
-    """Whether one of the values that its scene states has moved very far."""
+def may_mimic_a_drive(now: Candidate) -> bool:
+    """Whether a value that the scene states has moved very far, and an input drives no joint."""
+    vocabulary = now.vocabulary
+    if not (vocabulary.free_inputs and vocabulary.joints()):
+        return False
     corrections = now.setup.corrections(now.fit).items()
     pairs = ((now.setup.engine[name].prior, value) for name, value in corrections)
     return any(

@@ -9,7 +9,7 @@ from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.best_first import scored
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.driven import as_stated, is_far_fetched
+from unmodeled._discover.search.driven import as_stated, may_mimic_a_drive
 from unmodeled._discover.search.rounds import Line
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping, flowing
 
@@ -29,7 +29,7 @@ def discover(
     So is the `bare` scene, if its corrections have only made it mimic what is missing.
     """
     lines, budget = [Line(_with_flags_reported(plain), wishes, added, rng)], plain.setup.budget
-    if bare and not plain.explained and is_far_fetched(plain):
+    if bare and not plain.explained and may_mimic_a_drive(plain):
         lines.insert(0, Line(finely_stepped(as_stated(bare), wishes), wishes, added, rng))
     lines[0].improve()
     while lines[0].is_driven and not budget.exhausted:
