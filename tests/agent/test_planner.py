@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from unmodeled._agent.execution import Executor
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.planner import Effort
 from unmodeled._planning.skills.variation import calls_of
@@ -92,3 +93,12 @@ def test_a_thing_that_has_gained_speed_unseen_is_no_surprise(world_of):
     assert not acted.surprise
     (change,) = (each for each in acted.changes if each.channel == "ball.x")
     assert change.predicted == pytest.approx(change.observed, abs=0.02)
+
+
+def test_a_goal_that_must_hold_for_long_is_waited_out(told):
+    task = blueprint("turntable").tasks(0)[0]
+    goal = replace(task.level.goal, reach=task.level.goal.reach[1:], steps=72)
+    cell = replace(task.level.cell, longest_wait=10.0)
+    tools = told(replace(task, level=replace(task.level, goal=goal, cell=cell)))
+    (executor := Executor(tools)).attempt(tools.rehearse([Call("wait", (), (10.0,))], sketch=True))
+    assert executor.solved

@@ -174,7 +174,9 @@ class Executor:
             return False
         features, now = Features(self._level), self._tools.observe().values
         same = all(abs(own[1] - now[n]) < 5 * features.noise(n) for n, own in rest.ends.items())
-        return rest.margin < _HOPELESS or (same and not self._readings_change())
+        # A goal that must hold for long is reached by just such a wait.
+        brief = self._level.goal.steps <= _ROWS_OF_A_TREND
+        return rest.margin < _HOPELESS or (same and brief and not self._readings_change())
 
     def _seen_out(self, calls: Sequence[Call]) -> tuple[Call, ...]:
         """The first rows of a surprise say little, so a wait goes on for a while."""
