@@ -144,7 +144,7 @@ class Executor:
             if (
                 now[0].skill == WAIT
                 and acted.steps * STEP > _SECONDS_OF_A_LOOK
-                and self._is_vain(rest)
+                and self._is_futile(rest)
             ):
                 break
             dropped = (
@@ -168,7 +168,7 @@ class Executor:
         if not self.solved:
             tools.give_up(first)
 
-    def _is_vain(self, rest: PlanEvaluation) -> bool:
+    def _is_futile(self, rest: PlanEvaluation) -> bool:
         """Whether it is only a wait, in which nothing is seen or foreseen to bring the goal."""
         if any(call.skill != WAIT for call in rest.calls) or self._tools.busy():
             return False

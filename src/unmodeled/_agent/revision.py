@@ -36,7 +36,7 @@ class Reviser:
         # A search begins with a refit too, so where one is likely it is not put off.
         if self._searched and (not surprised or (not before.mechanisms and _mostly_fits(before))):
             residuals = tools.fit().residuals
-            if all(each.sigmas < self._bar(each, before) for each in residuals):
+            if all(each.sigmas < self._tolerance(each, before) for each in residuals):
                 return
         best = tools.fit(search=True)
         if best.worst > _A_CHANGE and before.mechanisms and before.explained:
@@ -49,7 +49,7 @@ class Reviser:
             best = min(best, tools.fit(search=True, afresh=True), key=_misfit)
         self._searched = {r.log: r.sigmas for r in tools.adopt(best.number).residuals}
 
-    def _bar(self, miss: Residual, model: Version) -> float:
+    def _tolerance(self, miss: Residual, model: Version) -> float:
         """A good model may miss a new log as it usually does, and a proven one as it ever has."""
         progress, level = self._tools.progress(), self._tools.describe()
         if progress.levels[progress.level].solved:

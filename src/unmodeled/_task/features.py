@@ -1,6 +1,7 @@
 """A level's measurements in units of their noise, grouped by the object that they describe."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -39,6 +40,12 @@ class Features:
             for name in self.objects
         }
         self.points = {name: channels for name, channels in places.items() if len(channels) > 1}
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """Of each thing, by its name."""
+        scene = self._level.model_scene
+        return {name: scene.kind(scene.model.body(name).id) for name in self.things}
 
     def noise(self, channel: str) -> float:
         return self._level.noise.get(channel) or FINEST_NOISE

@@ -33,7 +33,7 @@ from unmodeled._types import Array
 STUCK = 3e-3
 """The speed in m/s below which a body is at rest."""
 _WHILE_STUCK = 0.02
-_GRAVITY, _CREEP = 9.81, 0.0008
+GRAVITY, _CREEP = 9.81, 0.0008
 """The speed of a stuck body for each m/s^2 by which it is pushed."""
 _SPEED, _SPIN = 0.06, 1.0
 """What an impulse would add, in m/s and rad/s."""
@@ -88,7 +88,7 @@ class Impulses:
     def _size(self, port: Port) -> float:
         engine, values = self._setup.engine, self._fit.values
         if port.kind == "parameter":
-            return _SPEED / _GRAVITY / self._apart
+            return _SPEED / GRAVITY / self._apart
         scenes = (s for s in self._setup.data.scenes if s.names and port.name in s.names.bodies)
         body, name = next(scenes).model.body(port.name), f"body.{port.name}.mass"
         heavier = fitted_value(engine, values, name) / body.mass[0] if name in engine else 1
@@ -205,7 +205,7 @@ class TetheredImpulses(Impulses):
             pushed = np.eye(3)[port.axis, :, None] / mass * np.ones(len(moving))
             if port.kind == "parameter":
                 velocity = self._velocities[body] * [[1], [1], [0]]
-                pushed = -_GRAVITY * velocity / np.maximum(np.linalg.norm(velocity, axis=0), STUCK)
+                pushed = -GRAVITY * velocity / np.maximum(np.linalg.norm(velocity, axis=0), STUCK)
             state = np.zeros((2, 3, len(self._knots)))
             table = found[port] = np.zeros((*observer.shape, len(self._knots)))
             shown = np.array([[place == (body, part) for part in POSITION] for place in places])

@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 
+from unmodeled._discover.from_rest.impulses import GRAVITY
 from unmodeled._discover.from_rest.prior import is_from_outside
 from unmodeled._discover.from_rest.run import RunCandidate
 from unmodeled._discover.grammar import geometry as g
@@ -23,7 +24,7 @@ from unmodeled._discover.vocabulary.survey import Survey
 _EXPLAINED, _A_NAT, _MOST = 0.45, 0.004, 8
 """The share of the velocity that a stream must explain, what its price takes off that, and how
 many are tried."""
-_GRIPS, _FASTER, _GRAVITY = (2.0, 6.0), (1.0, 1.4), 9.81
+_GRIPS, _FASTER = (2.0, 6.0), (1.0, 1.4)
 """How soon a body takes up a stream's speed, in rates a row, and how far a tether may lag."""
 
 
@@ -39,7 +40,7 @@ def streams(followed: RunCandidate) -> Iterator[Structure]:
         stream = next(part for part in term.tunable if part.head is g.STREAM)
         (way,), (flow,) = stream.arguments, stream.values
         for grip, faster in product(np.divide(_GRIPS, samples.times[0]), _FASTER):
-            slip = friction * _GRAVITY / grip / samples.range(g.LENGTH(way)).high
+            slip = friction * GRAVITY / grip / samples.range(g.LENGTH(way)).high
             own = g.STREAM(way, at=[faster * flow + np.copysign(slip, flow)])
             yield Structure({term.replaced({stream: own}): float(grip) * mass})
 

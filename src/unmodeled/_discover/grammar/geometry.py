@@ -28,6 +28,8 @@ _BEARING, _ELEVATION = (Constant(name, "number", "rad") for name in ("bearing", 
 LEVEL_AXIS = Form(
     "level axis", "vector(np.cos({bearing}), np.sin({bearing}), 0)", (_BEARING,), variable="axis"
 )
+BEARINGS = 0.2, 1.0, 1.8, 2.6
+"""First guesses of a level axis, spread over half a turn."""
 ANY_AXIS = Form(
     "any axis",
     "vector(np.cos({bearing}) * np.cos({elevation}), "

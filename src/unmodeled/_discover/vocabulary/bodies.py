@@ -162,9 +162,7 @@ def _of_body(
             f"sim.set_parameter({named}, np.maximum(sim.parameter({named}) + {{value}}, 0))",
         )
         altered = replace(altered, price=price + 4)
-        headings = [
-            g.ALONG(g.HEADING(velocity), g.LEVEL_AXIS(at=[b])) for b in (0.2, 1.0, 1.8, 2.6)
-        ]
+        headings = [g.ALONG(g.HEADING(velocity), g.LEVEL_AXIS(at=[b])) for b in g.BEARINGS]
         yield Slot(
             altered, [*motion, *given], motion, places=[*places, *headings * (len(axes) > 1)]
         )

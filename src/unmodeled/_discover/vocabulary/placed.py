@@ -16,7 +16,7 @@ from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
 from unmodeled._logs.log import Channel
 from unmodeled._physics.faces import SIDES
 
-_BEYOND, _BEARINGS = 0.1, (0.2, 1.0, 1.8, 2.6)
+_BEYOND = 0.1
 _TURNS, _FAR = 0.3, 0.2
 """The least change in a cosine that counts, and in metres the most that a gap counts for."""
 
@@ -162,7 +162,7 @@ def bearings(survey: Survey, names: Sequence[str]) -> list[Expression]:
         g.ALONG(ahead, g.LEVEL_AXIS(at=[bearing]))
         for ahead in aheads
         if np.ptp(survey.samples.of(ahead)[:2], axis=-1).max() > _TURNS
-        for bearing in _BEARINGS
+        for bearing in g.BEARINGS
     ]
 
 

@@ -19,7 +19,7 @@ STRIDE = 3
 # weights, and near a thing.
 _AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2}, (1 / 8, 1 / 4)
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
-_SPELLS = 3, 8
+_DURATIONS = 3, 8
 """Seconds of an input, since a slow process shows little before that. What roams would be gone."""
 
 
@@ -40,8 +40,7 @@ class Facts:
 
     def __init__(self, level: Level, first: Mapping[str, float]) -> None:
         self._level, self._first, self._features = level, first, Features(level)
-        self._landmarks, scene = Landmarks(level), level.model_scene
-        self._kinds = {t.name: scene.kind(scene.model.body(t.name).id) for t in level.things}
+        self._landmarks, self._kinds = Landmarks(level), self._features.kinds
 
     def inputs(self, values: Mapping[str, Array]) -> Iterator[Fact]:
         cell = self._level.cell
@@ -57,7 +56,7 @@ class Facts:
             yield Fact(f"{given.name} is high", 0.5, share > 2 / 3)
             yield Fact(f"{given.name} is low", 0.5, share < 1 / 3)
             for word, own in (("high", share > 2 / 3), ("low", share < 1 / 3)):
-                for seconds in () if self._features.points else _SPELLS:
+                for seconds in () if self._features.points else _DURATIONS:
                     long = np.cumsum(own, axis=0) * STRIDE * STEP > seconds
                     since = f"after {seconds} s of being {word}"
                     yield Fact(f"{given.name} is {word} {since}", 0.2, long & own)

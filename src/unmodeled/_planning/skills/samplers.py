@@ -13,6 +13,7 @@ import numpy as np
 
 from unmodeled._planning.skills.landmarks import Box, Landmarks, Layout, Mark, distance_to
 from unmodeled._robot.calls import Call, Offer
+from unmodeled._task.features import Features
 from unmodeled._task.level import RAW, Level, Step
 
 Option = tuple[Call, ...]
@@ -28,7 +29,7 @@ class Sampler:
     """`changes` has the places at which something was seen to change. `budget` is the run's."""
 
     def __init__(
-        self, level: Level, changes: Sequence[complex], rng: np.random.Generator, budget: int = 0
+        self, level: Level, changes: Sequence[complex], rng: np.random.Generator, budget: int
     ) -> None:
         self._longest_hold = min(max(_OF_THE_BUDGET * budget, _USUAL_HOLD), _LONGEST_HOLD)
         self.level, self.rng, self._changes = level, rng, changes
@@ -39,8 +40,7 @@ class Sampler:
         self._landmarks = Landmarks(level)
         switches = level.cell.switches if level.cell else ()
         self._toggles = {(switch.name,) for switch in switches if switch.kind == "toggle"}
-        scene = level.model_scene
-        self._kinds = {t.name: scene.kind(scene.model.body(t.name).id) for t in level.things}
+        self._kinds = Features(level).kinds
         self._first = [s for s, own in self._by_skill.items() if own[0].needs == "empty"]
 
     def choice(self, items: Sequence[_T]) -> _T:
@@ -51,11 +51,7 @@ class Sampler:
 
     def alike(self, name: str) -> list[str]:
         """The things of its kind."""
-        return [
-            thing.name
-            for thing in self.level.things
-            if self._kinds[thing.name] == self._kinds[name]
-        ]
+        return [other for other, kind in self._kinds.items() if kind == self._kinds[name]]
 
     def option(self, layout: Layout, earlier: Sequence[Call] = ()) -> Option:
         """To follow the `earlier` calls, which leave this layout."""
