@@ -31,7 +31,8 @@ def count(number: int, noun: str) -> str:
 def figure(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "blew up"
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:.{digits}g}"
+    text = f"{value:.{digits}g}"
+    return f"{value:.0f}" if "e+" in text and abs(value) < 1e7 else text
 
 
 def parameter_row(name: str, estimate: Estimate) -> ParameterRow:

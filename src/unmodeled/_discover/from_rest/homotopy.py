@@ -158,7 +158,7 @@ class Homotopy:
         first = scored(regression, regression.solve(list(now.structure)))
         known = all(map(has_a_cause, now.structure.laws))
         kind = CausedMoves if now.is_tethered and known and not wide else SwitchMoves
-        moves = kind(Factors(now.samples, added_forms(now.base), RARE), slots, self._rng)
+        moves = kind(Factors(now.samples, added_forms(now.base)).without(RARE), slots, self._rng)
         search = Search(moves, first, self._tries, self._barred)
         if not seeded:
             seed_sparsely(search, first_terms(slots, now.samples))

@@ -121,16 +121,15 @@ class Term:
 
     @cached_property
     def pattern(self) -> str:
-        """The same for one law on all parts of a family."""
+        """The same for one law on all parts of a family, or on any other like things."""
+        if not self.effect.family:
+            read = (_whoever(part.head, self.effect) for x in self.expressions for part in x.parts)
+            return f"{self.effect.noun} {[*read]} {self.replaces} {self.held}"
         shapes = sorted(
             " ".join(getattr(part.head, "quantity", part.head.name) for part in factor.parts)
             for factor in self.factors
         )
-        return (
-            f"{self.effect.family} {shapes} {self.replaces} {self.held}"
-            if self.effect.family
-            else self.key
-        )
+        return f"{self.effect.family} {shapes} {self.replaces} {self.held}"
 
     @property
     def outline(self) -> tuple[object, ...]:
@@ -160,11 +159,20 @@ class Term:
         )
 
 
+def _whoever(head: Form | Signal, effect: Effect) -> str:
+    """Its name, but for that of the thing on which an effect acts."""
+    if not isinstance(head, Signal):
+        return head.name
+    return head.code.partition(".")[2] if head.subjects == (effect.subject,) else head.code
+
+
 def price(terms: Sequence[Term]) -> float:
     """The negative logarithm of a structure's prior and of its constants' Occam factors."""
-    total, seen = 0.0, set[object]()
+    total, seen, places = 0.0, set[object](), dict[str, Effect]()
     for term in terms:
-        again = term.effect.family and term.pattern in seen
+        again = (term.parts or term.effect.family) and places.setdefault(
+            term.pattern, term.effect
+        ) != term.effect
         total += CONSTANT_PRICE * (not term.held and not term.corrects)
         total += _AGAIN + CONSTANT_PRICE * len(term.knobs) if again else 0
         total += 0 if again else term.effect.price * (0.6 if term.effect in seen else 1)
@@ -176,7 +184,7 @@ def price(terms: Sequence[Term]) -> float:
                 if part in seen
                 else part.head.price + each * len(part.values) + nested * part.head.price / 2
             )
-        seen |= {term.effect, term.pattern, *term.parts}
+        seen |= {term.effect, *term.parts}
     return total
 
 
@@ -219,7 +227,9 @@ class Structure:
         clocks = sum(isinstance(p.head, Signal) and p.head.quantity == "time" for p in parts)
         products = sum(max(len(t.factors) - (t.effect.kind != "parameter"), 0) for t in laws)
         totals = sum(part.head.name == "integral" for part in parts)
-        return self.price + _WARINESS * (odd + CONSTANT_PRICE * (clocks + products + totals))
+        free_rates = [*self.orders.values()].count(2)
+        loose = clocks + products + totals + free_rates
+        return self.price + _WARINESS * (odd + CONSTANT_PRICE * loose)
 
     @cached_property
     def knobs(self) -> list[tuple[Expression, int]]:

@@ -24,16 +24,17 @@ def additions(
     grammar: Grammar, regression: Regression, structure: Structure, count: int = 48
 ) -> Iterator[Terms]:
     scan = Scan(regression, structure, grammar.rng)
-    ranked = [
-        pair
-        for slot in grammar.slots.values()
-        for pair in _new_terms(grammar, scan, slot, structure)
-    ]
-    for term in leaders((pair for pair in ranked if grammar.admits(pair[1])), count):
+    for term in leaders(new_terms(grammar, scan, structure), count):
         yield [*structure, term]
         if any(form in LIMITS for factor in term.factors for form in factor.forms):
             yield [*structure, replace(term, held=True)]
     yield from _replacements(grammar, regression, structure, scan)
+
+
+def new_terms(grammar: Grammar, scan: Scan, structure: Structure) -> Ranked:
+    """Each with what it gains beyond its price."""
+    each = (_new_terms(grammar, scan, slot, structure) for slot in grammar.slots.values())
+    return [pair for ranked in each for pair in ranked if grammar.admits(pair[1])]
 
 
 def companions(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -63,9 +63,8 @@ def _wordings(
 
     def applied(part: Expression, x: Expression) -> list[Wording]:
         forms = [*factors.shapes, *factors.memories_for(slot, x)]
-        return [
-            (part, *each) for each in factors.applied(LATENESS if slot.only_replaces else forms, x)
-        ]
+        each = factors.applied(LATENESS if slot.only_replaces else forms, x)
+        return [(part, new, [*starts, *_with_levels_of(part, new, starts)]) for new, starts in each]
 
     for part in numbers:
         if len(part.arguments) == 1 and part.arguments[0] in numbers:
@@ -90,6 +89,21 @@ def _wordings(
                 if x != part and x.unit == part.unit and not x.tunable
             ]
     return swaps, wraps
+
+
+def _with_levels_of(
+    old: Expression, new: Expression, starts: Sequence[Sequence[float]]
+) -> list[tuple[float, ...]]:
+    """A threshold that has been tuned is a better start than any on a grid."""
+    if old.arguments != new.arguments:
+        return []
+    places = product(_levels(old), _levels(new), starts)
+    return [*{(*own[:j], old.values[i], *own[j + 1 :]): None for i, j, own in places}]
+
+
+def _levels(part: Expression) -> list[int]:
+    assert isinstance(part.head, Form)
+    return [i for i, constant in enumerate(part.head.constants) if constant.role == "level"]
 
 
 def _sums(

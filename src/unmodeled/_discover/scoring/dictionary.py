@@ -1,6 +1,7 @@
 """Many candidate factors at once, as the rows of a matrix."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,19 +57,22 @@ class Dictionary:
 
 
 class Factors:
-    """Dictionaries for some samples. `added` has the user's own forms.
+    """Dictionaries for some samples. `added` has the user's own forms."""
 
-    The forms that are `left_out` are named.
-    """
-
-    def __init__(
-        self, samples: Samples, added: Sequence[Form] = (), left_out: Container[str] = ()
-    ) -> None:
+    def __init__(self, samples: Samples, added: Sequence[Form] = ()) -> None:
         self.samples = samples
-        self.shapes = [f for f in (*SHAPES, *added) if not (f.remembers or f.name in left_out)]
-        self.memories = [f for f in (*MEMORIES, *added) if f.remembers and f.name not in left_out]
+        self.shapes = [form for form in (*SHAPES, *added) if not form.remembers]
+        self.memories = [form for form in (*MEMORIES, *added) if form.remembers]
         self._blocks: dict[tuple[object, ...], Block | None] = {}
         self._whole: dict[tuple[Effect, bool], Dictionary] = {}
+
+    def without(self, names: Container[str]) -> "Factors":
+        """With fewer forms."""
+        fewer = copy(self)
+        fewer.shapes = [form for form in self.shapes if form.name not in names]
+        fewer.memories = [form for form in self.memories if form.name not in names]
+        fewer._whole = {}
+        return fewer
 
     def block(
         self,

@@ -23,6 +23,8 @@ from unmodeled._types import Array
 NAMESPACE = {"np": np, "combinations": combinations, "product": product}
 NAMESPACE |= {name: getattr(vectors, name) for name in vectors.__all__}
 _MOST_KEPT, _POINTS_IN_A_MEAN = 4000, 4
+_OF_A_CUSP = 0.6
+"""The most by which a mean between two rows misses one, as a share of the change in a row."""
 _WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 4e-5, 4e-9
 Trials = Mapping[Expression, Array]
 """For some expressions, values of their constants to try: (trials, constants)."""
@@ -265,6 +267,8 @@ class Samples:
                 flat(constants), flat(x), at_rows, layout.intervals, layout.since
             ).reshape(shape)
         means = flat(self.of(expression.arguments[0], False, trials) if at_rows else x)
+        if form.jumps and self.flows(expression.arguments[0]):
+            means = _with_peaks(means, layout.intervals == 0)
         own = flat(constants) if constants.size else np.zeros((len(means), 0))
         return recurrence(
             form, own, means, flat(x) if at_rows else None, layout.intervals, layout.steps
@@ -295,6 +299,14 @@ class Samples:
                 except KeyError:  # This scene lacks it.
                     parts.append(np.zeros(shape))
         return np.concatenate(parts, axis=-1, dtype=float)[..., None, :]
+
+
+def _with_peaks(means: Array, begins: Array) -> Array:
+    """A switch that turns its own signal back is reached only at a cusp, between the rows."""
+    rises = np.diff(means, prepend=means[..., :1]) * ~begins
+    before, after = np.roll(rises, 1, axis=-1), np.roll(rises, -1, axis=-1)
+    steepest = np.abs([before, rises, after]).max(axis=0)
+    return means + _OF_A_CUSP * steepest * np.sign(rises) * (rises * after < 0)
 
 
 def objects_of(subject: Subject, view: Sim) -> list[tuple[Any, ...]]:

@@ -20,7 +20,7 @@ _NEGLIGIBLE = 0.15
 
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
-    kinds = (_late_drives, _late_sensors, _without_state, _unscaled, bonds)
+    kinds = (_late_drives, _late_sensors, _without_inertia, _without_state, _unscaled, bonds)
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
@@ -133,6 +133,16 @@ def _unscaled(now: Candidate) -> Iterator[Structure]:
         ):
             rest = {other: value for other, value in terms.items() if other != term}
             yield replace(now.structure, coefficients=rest | {replace(term, held=True): 1.0})
+
+
+def _without_inertia(now: Candidate) -> Iterator[Structure]:
+    """A hidden rate may only have stood in for what is reported, until that was found."""
+    structure = now.structure
+    if 2 in structure.orders.values() and any(t.effect.kind == "report" for t in structure):
+        orders = {key: order for key, order in structure.orders.items() if order != 2}
+        slots = {slot.effect: slot for slot in Vocabulary(now.samples, orders).slots}
+        lost = [t for t in structure.laws if not (t.effect in slots and slots[t.effect].admits(t))]
+        yield Structure({t: x for t, x in structure.coefficients.items() if t not in lost}, orders)
 
 
 def _without_state(now: Candidate) -> Iterator[Structure]:

@@ -25,6 +25,7 @@ from unmodeled._discover.search.calibration import (
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.driven import driven_slots
 from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memories
+from unmodeled._discover.search.sums import sums
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
@@ -36,6 +37,8 @@ _OUTDATED_A_ROW = 0.15
 _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 """By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
 _LONGEST_ROUND, _FAR, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 16, 2, 1
+_OF_SUMS = 2.0
+"""The work of the beam search with which a line begins."""
 _FOR_LEAPS = 0.1
 """A kind of leap that failed waits until it would take only this share of the work."""
 _ROLLOUTS_OF_A_FIT = 150
@@ -129,13 +132,12 @@ class Line:
         slots = [*driven_slots(now)] if self.is_driven else now.vocabulary.slots
         regression = now.linearised([slot.effect for slot in slots])
         first = scored(regression, regression.solve(list(now.structure)))
+        moves = Moves(Factors(now.samples, self._added), slots, self._rng)
+        search = Search(moves, first, self._tries, self._barred)
+        if not (self.rounds or first.explained):
+            for each in sums(moves, first, search.admits, _OF_SUMS * budget.effort):
+                search.keep(each)
         began = budget.spent
-        search = Search(
-            Moves(Factors(now.samples, self._added), slots, self._rng),
-            first,
-            self._tries,
-            self._barred,
-        )
         search.consider(self.front)
         if self._is_new(self._leapt.get("sparse")):
             self._leapt["sparse"] = now
@@ -149,10 +151,8 @@ class Line:
         def enough() -> bool:
             spent, gain = budget.spent - began, first.cost - search.best.cost
             due = self._refit * max(1, self._outdated / max(gain, 1e-9))
-            return (
-                spent > min(due, max(_LONGEST_ROUND * budget.effort, self._refit / 2))
-                or budget.exhausted
-            )
+            longest = _LONGEST_ROUND * budget.effort / (1 + now.explained)
+            return spent > min(due, max(longest, self._refit / 2)) or budget.exhausted
 
         done = search.run(enough)
         _log.debug(
@@ -310,10 +310,13 @@ def far_sighted(
         return
     regression = regression.far_sighted(max(np.diff(now.fit.observer.edges).max() / _FAR, _FAR))
     first = scored(regression, regression.solve(list(now.structure)))
-    search = Search(Moves(Factors(now.samples, added), slots, rng), first, Counter(), ())
+    moves = Moves(Factors(now.samples, added), slots, rng)
+    search = Search(moves, first, Counter(), ())
     seed_sparsely(search, library(slots, now.samples))
     simpler = search.best.solution.price < first.solution.price
     yield [search.best] * (simpler or not now.structure.laws)
     end = budget.spent + _LONGEST_ROUND * budget.effort / 3
+    for each in sums(moves, first, search.admits, (end - budget.spent) / 2):
+        search.keep(each)
     search.run(lambda: budget.spent > end or budget.exhausted)
     yield search.front(_WITHIN_DOUBT / 2)

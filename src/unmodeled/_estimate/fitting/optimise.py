@@ -50,7 +50,11 @@ def held(problem: Problem, point: Array, paths: Sequence[Array], noise: Noise) -
 def with_likeliest_noise(fit: Fit) -> Fit:
     """The linear model proposes the noise, and the model itself decides."""
     if fit.misfit.failed:
-        return Fit.at(fit.problem, fit.point, fit.filter.with_process(_FAR_MORE * fit.filter.q))
+        # Either the model is unstable, or the corrections are what tears it apart.
+        filter = fit.filter
+        trial = Fit.at(fit.problem, fit.point, filter.with_process(_FAR_MORE * filter.q))
+        idle = replace(filter, start=0 * filter.start).with_process(0 * filter.q)
+        return Fit.at(fit.problem, fit.point, idle) if trial.misfit.failed else trial
     filter = fit.smoother
     filter = filter.with_process(np.maximum(filter.q, 1e-3 * filter.noticed)).likeliest()
     best = Fit.at(fit.problem, fit.point, filter)

@@ -1,12 +1,15 @@
 """What all fits to some data share, and which parameters each leaves free."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import nan
 
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.filtering.first_path import carried, first_paths
+from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.observer import Observer
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.fitting.optimise import filtered
@@ -105,9 +108,11 @@ class Setup:
             paths = carried(like.paths, like.observer, problem.observer)
         else:
             paths = first_paths(problem.observer)
-        return filtered(
-            problem, problem.axis(values), paths, noise or (like.filter.noise if like else None)
-        )
+        noise = noise or (like.filter.noise if like else None)
+        with suppress(BlownUpError):
+            return filtered(problem, problem.axis(values), paths, noise)
+        # To put a body on its measured path may tear it from one that is not measured.
+        return filtered(problem, problem.axis(values), [path * nan for path in paths], noise)
 
     def corrections(self, fit: Fit) -> dict[str, float]:
         return {p.name: fit.values[p.name] for p in fit.problem.free if p.name in self.engine}

@@ -11,6 +11,7 @@ from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._types import Array
 
 _DRAWS, _FOLDS, _MOST_OPTIMISM = 16, 4, 3.0
+_FORECASTS_TO_NARROW = 4
 _FACTORS, _NINE_TENTHS = (0.3, 5.0), 1.645
 
 
@@ -19,10 +20,11 @@ class _Check:
     """Squares (rows, channels) of forecasts about so many `seconds` ahead, with NaN in a gap.
 
     They are of the errors in the fit and when held back, and of how far the draws and the
-    discrepancy say that those should be.
+    discrepancy say that those should be. `counts` has how many forecasts show each channel.
     """
 
     seconds: float
+    counts: Array
     fitted: Array
     held_back: Array
     of_draws: Array
@@ -44,7 +46,8 @@ def recalibrated(
             for table in (check.fitted, check.held_back, check.of_draws, check.of_discrepancy)
         )
         wanted = np.maximum(held_back - of_draws, fitted) - noise**2
-        ratios += (wanted / own)[(wanted > noise**2 / 2) & (own > 0) & (own < np.inf)].tolist()
+        told = (wanted > noise**2 / 2) & (own > 0) & (own < np.inf)
+        ratios += _doubted((wanted / own)[told], check.counts[told]).tolist()
     scale = float(np.median(ratios)) if ratios else 1.0
     factors = []
     for check in checks:
@@ -52,13 +55,19 @@ def recalibrated(
             check.of_draws + scale * check.of_discrepancy + 1e-3 * noise**2
         )
         found = np.sqrt(np.nanquantile(needed, 0.9, axis=0).clip(0)).clip(*_FACTORS)
-        factors.append(np.where(np.nanmean(check.fitted, axis=0) > 1.5 * noise**2, found, 1))
+        told = np.nanmean(check.fitted, axis=0) > 1.5 * noise**2
+        factors.append(np.where(told, _doubted(found, check.counts), 1))
     keys = (channel.key for channel in fit.observer.data.measured)
     return replace(
         discrepancy.scaled(np.sqrt(scale)),
         horizons=[check.seconds for check in checks],
         factors=dict(zip(keys, np.transpose(factors).tolist(), strict=True)),
     )
+
+
+def _doubted(factors: Array, counts: Array) -> Array:
+    """A few forecasts that went well may have been lucky, or fitted, so they narrow little."""
+    return np.maximum(factors, factors ** (counts / (counts + _FORECASTS_TO_NARROW)))
 
 
 def _check(
@@ -92,7 +101,8 @@ def _check(
     )
     late = age >= horizon // 4 * (not shortest)
     tables = errors**2, (errors * _optimism(free)) ** 2, of_draws, of_shocks + of_sensors
-    return _Check(float(np.median(ahead[late])), *(table[late] for table in tables))
+    counts = np.add.reduceat(free.misfit.seen, np.flatnonzero(age == 0)).astype(bool).sum(axis=0)
+    return _Check(float(np.median(ahead[late])), counts, *(table[late] for table in tables))
 
 
 def _optimism(fit: Fit) -> Array:
