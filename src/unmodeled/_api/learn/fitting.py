@@ -57,27 +57,23 @@ def fit(
         method = replace(method, start_from=method.start_from.rewritten(own))
     with reproducibly(seed) as rng:
         learned = discovery.learn(data, method, rng, budget)
+        drawn, belief = learned.belief, _up_to_date(learned, restate=restate)
+        findings, disturbed = _findings(data, world, learned), learned.disturbed
+        del learned  # On long logs its fit holds much memory.
         pieces = [*chain(*parts_of(data))] if has_holds(data) else data.episodes
-        forecasts = _forecast_training(learned.belief, pieces, rng, budget)
-    belief = _up_to_date(learned, restate=restate)
+        forecasts = _forecast_training(drawn, pieces, rng, budget)
     program = belief.hypotheses[0].program
-    kept = [made for i, made in enumerate(forecasts) if i != learned.disturbed]
-    findings = Findings(
-        logs=tuple(episode.log.name for episode in data.episodes),
-        has_scene=world.present,
-        parameters=dict(learned.estimates),
-        noise={channel.name: belief.facts[channel.key].noise for channel in data.measured},
+    kept = [made for i, made in enumerate(forecasts) if i != disturbed]
+    findings = replace(
+        findings,
         errors=forecast_errors(kept) | effort_errors(belief, [f.episode for f in kept], options),
-        unexplained=tuple(learned.unexplained),
-        explained=learned.explained,
         warnings=(
             *study.warnings,
             *left_out,
-            *_odd_logs(data, learned),
+            *findings.warnings,
             *_blown_up(forecasts),
             *_either_side(belief, data, method.start_from),
         ),
-        rivals=learned.rivals,
     )
     guesses = {name: parameter.value for name, parameter in program.parameters.items()}
     logs = tuple(episode.log for episode in data.episodes)
@@ -88,7 +84,7 @@ def fit(
         from unmodeled._report.page import report_page  # Plotting takes a while to load.
 
         priors = {name: each.prior for name, each in engine_parameters(world).items()}
-        priors |= learned.belief.hypotheses[0].program.parameters
+        priors |= drawn.hypotheses[0].program.parameters
         worst = {stretch.log for stretch in findings.unexplained}
         shown = sorted(forecasts, key=lambda made: made.episode.log.name not in worst)
         shown = shown[:_REPLAYED] if world.present or program.hidden else []
@@ -98,6 +94,21 @@ def fit(
         return report_page(findings, belief.hypotheses[0], priors, forecasts, histories, joints)
 
     return record, report
+
+
+def _findings(data: Data, world: Scene, learned: Learned) -> Findings:
+    """All but those of forecasts."""
+    return Findings(
+        logs=tuple(episode.log.name for episode in data.episodes),
+        has_scene=world.present,
+        parameters=dict(learned.estimates),
+        noise={channel.name: learned.belief.facts[channel.key].noise for channel in data.measured},
+        errors={},
+        unexplained=tuple(learned.unexplained),
+        explained=learned.explained,
+        warnings=tuple(_odd_logs(data, learned)),
+        rivals=learned.rivals,
+    )
 
 
 def _up_to_date(learned: Learned, *, restate: bool) -> Belief:

@@ -24,6 +24,8 @@ _log = logging.getLogger(__name__)
 _RULED_OUT = np.log(50)
 _MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
 _NEAR_THE_FLOOR, _ROLLOUTS_OF_A_START = 1.2, 1000
+_WARY_FROM = 1.5, 4.0
+"""Errors in units of the noise. A law that leaves little more than that follows no mere quirks."""
 _DECISIVE = 2.5
 """A model whose worst channel misses by this factor more loses, whatever the prices."""
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
@@ -103,7 +105,12 @@ def chosen(
         nonlocal best, forecaster
         for each in _finalists(entries, best.structure, count):
             trial = polished(each.fit, rng, thorough=False)
-            lead = trial.lead(forecaster) - each.structure.wary_price + best.structure.wary_price
+            wary = np.interp(min(trial.worst, forecaster.worst), _WARY_FROM, (0, 1))
+            ours, theirs = (
+                wary * own.wary_price + (1 - wary) * own.price
+                for own in (each.structure, best.structure)
+            )
+            lead = trial.lead(forecaster) - ours + theirs
             if _is_at_the_floor(trial) and _is_at_the_floor(forecaster):
                 lead = each.lead(best)
             elif max(trial.worst, forecaster.worst) > _DECISIVE * min(

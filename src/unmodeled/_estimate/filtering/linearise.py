@@ -71,8 +71,9 @@ def linearise(
         offsets[np.ix_(section.rows, section.columns, trials)] = offset
     drifts[observer.edges[:-1], :, 1:] = 0
     (drift, A, by_drift), (offset, C, by_offset) = (
-        map(np.ascontiguousarray, np.split(table, ends[:2], axis=2)) for table in (drifts, offsets)
+        [part.copy() for part in np.split(table, ends[:2], axis=2)] for table in (drifts, offsets)
     )
+    del drifts, offsets
     rest = (
         (like.A, like.C, like.sources, like.G, like.start, like.noticed)
         if like

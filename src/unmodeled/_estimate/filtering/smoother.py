@@ -69,6 +69,11 @@ class Filter:
         longest = np.diff(self.linear.observer.edges).max()
         return replace(self, q=np.maximum(q, 0.03 * self.noticed / float(longest) ** 3))
 
+    def as_held(self) -> "Filter":
+        other = replace(self, held=True)
+        vars(other).update(gains=self.gains, K=self.K, log_deviations=self.log_deviations)
+        return other
+
     @property
     def noticed(self) -> Array:
         return self.linear.noticed

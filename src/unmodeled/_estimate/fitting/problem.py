@@ -13,7 +13,7 @@ from unmodeled._estimate.fitting.likelihood import Misfit
 from unmodeled._physics.parameter import Parameter
 from unmodeled._types import Array
 
-_NUMBERS_AT_A_TIME = 8_000_000
+_NUMBERS_AT_A_TIME = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +110,14 @@ class Fit:
     def errors(self, points: Array) -> Array:
         return self.problem.errors(points, self.filter)
 
+    def batches(self, trials: int) -> list[slice]:
+        """Of so many trials, such that each takes little memory."""
+        size = max(_NUMBERS_AT_A_TIME // self.misfit.errors.size, 2)
+        return [slice(first, first + size) for first in range(0, trials, size)]
+
     def costs(self, points: Array) -> Array:
         """Of other points on this fit's terms, less a constant."""
-        parts = np.array_split(
-            points, 1 + len(points) * self.misfit.errors.size // _NUMBERS_AT_A_TIME
-        )
-        costs = [self.misfit.costs(self.errors(part)) for part in parts if len(part)]
+        costs = [self.misfit.costs(self.errors(points[at])) for at in self.batches(len(points))]
         return np.concatenate(costs) + self.problem.prior_cost(points)
 
     def cost(self, worth: Array | None = None) -> float:

@@ -140,9 +140,11 @@ def changes(fit: Fit, errors: Array) -> Array:
 
 
 def secants(fit: Fit, moves: Array) -> Array:
-    if not len(moves):
-        return np.zeros((fit.misfit.z.size, 0))
-    return np.nan_to_num(changes(fit, fit.errors(fit.point + moves)), copy=False, posinf=0)
+    found = np.empty((fit.misfit.z.size, len(moves)))
+    for part in fit.batches(len(moves)):
+        own = changes(fit, fit.errors(fit.point + moves[part]))
+        found[:, part] = np.nan_to_num(own, copy=False, posinf=0)
+    return found
 
 
 def _by_the_chain_rule(fit: Fit, moves: Array) -> Array | None:

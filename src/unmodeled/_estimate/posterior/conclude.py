@@ -99,7 +99,7 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
                 return Settled(tracked, tracked, bias, random=True)
         fit = best.fit if best else tracked
     # Under a filter that is held, rows whose errors are still correlated count for less.
-    scored = Fit.at(fit.problem, fit.point, replace(fit.filter, held=True))
+    scored = Fit.at(fit.problem, fit.point, fit.filter.as_held())
     return Settled(Fit.at(tracked.problem, fit.point, tracked.filter), scored, bias)
 
 

@@ -97,8 +97,9 @@ class Residuals:
                 time, z = episode.log.time[rows.firsts[seen]], errors[seen]
                 if len(z) < _RUN:
                     continue
-                typical = np.median(np.lib.stride_tricks.sliding_window_view(z, _RUN), axis=1)
-                far = np.convolve(np.abs(typical) > _SIGMAS, np.ones(_RUN)) > 0
+                run = np.ones(_RUN, np.int8)
+                over, under = (np.convolve(x, run, "valid") for x in (z > _SIGMAS, z < -_SIGMAS))
+                far = np.convolve(np.maximum(over, under) > _RUN // 2, run) > 0
                 edges = np.flatnonzero(np.diff(far, prepend=False, append=False))
                 for begin, end in edges.reshape(-1, 2):
                     sigmas = float(np.sqrt(np.mean(z[begin:end] ** 2)))
