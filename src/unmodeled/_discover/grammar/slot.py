@@ -46,7 +46,7 @@ class Slot:
     about: Subject | None = None
 
     @cached_property
-    def _readable(self) -> set[Expression]:
+    def readable(self) -> set[Expression]:
         given = (
             *self.signals,
             *self.directions,
@@ -63,10 +63,10 @@ class Slot:
     def admits(self, term: Term) -> bool:
         factors, changes = term.factors, self.effect.changes
         if not all(
-            part in self._readable for part in term.parts if not part.arguments and not part.values
+            part in self.readable for part in term.parts if not part.arguments and not part.values
         ):
             return False
-        if not all(x in self._readable or _is_a_gap(x) for x in term.parts if x.head is DIFFERENCE):
+        if not all(x in self.readable or _is_a_gap(x) for x in term.parts if x.head is DIFFERENCE):
             return False
         if self.about and not any(self.about in x.subjects for x in factors):
             return False

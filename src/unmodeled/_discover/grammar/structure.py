@@ -9,7 +9,7 @@ from unmodeled._discover.grammar.expression import Expression, Form, Signal, Sub
 
 CONSTANT_PRICE = 3.5
 """Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
-_WARINESS, _AGAIN = 2.5, 1.0
+_WARINESS, _AGAIN, _UNLIKELY = 2.5, 1.0, 2.5
 _PLAIN = {
     *("lag", "settled lag", "delay", "resonance", "offset", "difference", "sign", "square"),
     *("signed square", "cube", "length", "heading", "toward", "along", "across", "cross"),
@@ -59,6 +59,12 @@ class Effect:
     @property
     def vector(self) -> bool:
         return self.kind in ("push", "turn")
+
+    def relative(self, head: Form | Signal) -> str:
+        """What something is called, but for the name of this effect's subject."""
+        if not isinstance(head, Signal):
+            return head.name
+        return head.code.partition(".")[2] if head.subjects == (self.subject,) else head.code
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,7 @@ class Term:
     def pattern(self) -> str:
         """The same for one law on all parts of a family, or on any other like things."""
         if not self.effect.family:
-            read = (_whoever(part.head, self.effect) for x in self.expressions for part in x.parts)
+            read = (self.effect.relative(part.head) for x in self.expressions for part in x.parts)
             return f"{self.effect.noun} {[*read]} {self.replaces} {self.held}"
         shapes = sorted(
             " ".join(getattr(part.head, "quantity", part.head.name) for part in factor.parts)
@@ -159,13 +165,6 @@ class Term:
         )
 
 
-def _whoever(head: Form | Signal, effect: Effect) -> str:
-    """Its name, but for that of the thing on which an effect acts."""
-    if not isinstance(head, Signal):
-        return head.name
-    return head.code.partition(".")[2] if head.subjects == (effect.subject,) else head.code
-
-
 def price(terms: Sequence[Term]) -> float:
     """The negative logarithm of a structure's prior and of its constants' Occam factors."""
     total, seen, places = 0.0, set[object](), dict[str, Effect]()
@@ -184,8 +183,22 @@ def price(terms: Sequence[Term]) -> float:
                 if part in seen
                 else part.head.price + each * len(part.values) + nested * part.head.price / 2
             )
+        total += _UNLIKELY * _reverses(term)
         seen |= {term.effect, *term.parts}
     return total
+
+
+def _reverses(term: Term) -> bool:
+    """Whether it changes its sign at some place. What a place does to a law usually just fades."""
+    places = (x for x in term.factors if x.head.name == "offset" and len(term.expressions) > 1)
+    return any(all(signal.quantity == "position" for signal in x.signals) for x in places)
+
+
+def _pumps(term: Term, coefficient: float) -> bool:
+    """Whether it is a drag with the wrong sign."""
+    read = {signal.quantity for x in term.expressions for signal in x.signals}
+    along = term.direction and {form.name for form in term.direction.forms} <= {"heading"}
+    return bool(along and read == {"velocity"} and coefficient > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,7 +228,8 @@ class Structure:
 
     @cached_property
     def price(self) -> float:
-        return price(list(self)) + CONSTANT_PRICE * [*self.orders.values()].count(2)
+        pumping = _UNLIKELY * sum(_pumps(*each) for each in self.coefficients.items())
+        return price(list(self)) + pumping + CONSTANT_PRICE * [*self.orders.values()].count(2)
 
     @cached_property
     def wary_price(self) -> float:

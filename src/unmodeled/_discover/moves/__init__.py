@@ -6,7 +6,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from unmodeled._discover.grammar.structure import Structure, Term
-from unmodeled._discover.moves.adding import additions, companions, exchanges, siblings
+from unmodeled._discover.moves.adding import additions, companions, exchanges, generalised, siblings
 from unmodeled._discover.moves.editing import edits, mergers, simplifications
 from unmodeled._discover.moves.grammar import Grammar, Terms
 from unmodeled._discover.moves.reshaping import curves, rewordings
@@ -46,7 +46,14 @@ class Moves(Grammar):
         for term in {term.pattern: term for term in structure.laws if term.effect.family}.values():
             key = f"siblings {term.pattern} {len(structure.laws)}"
             moves.append(Move(key, 0.7, given(siblings, term=term)))
+        for term in (t for t in structure.laws if _is_of_one_thing(t)):
+            moves.append(Move(f"generalise {term.key}", 0.5, given(generalised, term=term)))
         return moves * bool(self.slots)
+
+
+def _is_of_one_thing(term: Term) -> bool:
+    subject = term.effect.subject
+    return bool(subject and not (subject.loops or term.effect.family or term.replaces))
 
 
 def _are_siblings(a: Term, b: Term) -> bool:

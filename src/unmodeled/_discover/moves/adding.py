@@ -85,6 +85,22 @@ def siblings(
         yield [*structure, *new[:count]]
 
 
+def generalised(
+    grammar: Grammar, regression: Regression, structure: Structure, term: Term
+) -> Iterator[Terms]:
+    """One thing's law, with the terms that share its constants, for each of its kind."""
+    tied = [t for t in structure if t == term or {*t.tunable} & {*term.tunable}]
+    for slot in grammar.slots.values():
+        effect = slot.effect
+        if effect.noun == term.effect.noun and effect.subject and effect.subject.loops:
+            theirs = {effect.relative(x.head): x for x in slot.readable if not x.arguments}
+            leaves = (x for t in tied for x in t.parts if not (x.arguments or x.values))
+            new = {x: theirs.get(term.effect.relative(x.head), x) for x in leaves}
+            moved = [replace(t.replaced(new), effect=effect) for t in tied]
+            if all(t.effect == term.effect for t in tied):
+                yield [*(t for t in structure if t not in tied), *moved]
+
+
 def exchanges(
     grammar: Grammar, regression: Regression, structure: Structure, term: Term
 ) -> Iterator[Terms]:

@@ -105,7 +105,7 @@ def chosen(
         nonlocal best, forecaster
         for each in _finalists(entries, best.structure, count):
             trial = polished(each.fit, rng, thorough=False)
-            wary = np.interp(min(trial.worst, forecaster.worst), _WARY_FROM, (0, 1))
+            wary = float(np.interp(min(trial.worst, forecaster.worst), _WARY_FROM, (0, 1)))
             ours, theirs = (
                 wary * own.wary_price + (1 - wary) * own.price
                 for own in (each.structure, best.structure)

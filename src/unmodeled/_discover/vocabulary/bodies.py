@@ -24,7 +24,7 @@ def of_bodies(survey: Survey) -> Iterator[Slot]:
     for kind, names in kinds.items():
         yield from _of_body(survey, survey.each(kind), names)
         for name in filter(survey.in_every_scene, names * (1 < len(names) <= MOST_NEIGHBOURS)):
-            yield from _of_body(survey, survey.one("body", name), [name], price=4.5)
+            yield from _of_body(survey, survey.one("body", name), [name], price=6.0)
     for a, b in combinations_with_replacement(kinds, 2) if len(kinds) <= MOST_NEIGHBOURS else ():
         subject = survey.pairs(a, b)
         if len(survey.samples.layout(subject).rows) and _seen_together(survey, kinds[a], kinds[b]):

@@ -160,6 +160,7 @@ def _of_like_readings(survey: Survey, channels: Sequence[Channel]) -> Iterator[S
                 (f"{it}.change({{value}})",),
                 name,
                 f"of {subject.words}",
+                price=2.0,
             )
             yield Slot(effect, [*own, *survey.free_inputs], own, elements=[(HIDDEN_STORE, value)])
     for a, b in combinations(channels, 2) if len(channels) <= 2 * MOST_NEIGHBOURS else ():

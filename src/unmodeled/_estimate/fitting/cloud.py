@@ -83,7 +83,10 @@ def shrink(fit: Fit, rng: np.random.Generator, rounds: int, reach: float) -> Fit
 
 def _residuals(fit: Fit, points: Array) -> Array:
     """(points, numbers), in units of noise. A simulation that fails gives infinity."""
-    return softened(whitened(fit.filter, fit.errors(points)).reshape(-1, len(points)).T)
+    z = whitened(fit.filter, fit.errors(points))
+    if fit.filter.resets:
+        z /= np.maximum(fit.misfit.scales, 1)[:, None]
+    return softened(z.reshape(-1, len(points)).T)
 
 
 def _costs(problem: Problem, points: Array, residuals: Array) -> Array:

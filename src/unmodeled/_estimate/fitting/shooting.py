@@ -3,7 +3,7 @@
 Where a model is wrong, the values that predict one row best are not those that forecast best.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from unmodeled._estimate.fitting.likelihood import Misfit
 from unmodeled._estimate.fitting.modes import modes
 from unmodeled._estimate.fitting.optimise import descend, filtered, optimise, with_best_thresholds
 from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._logs.log import Channel
 from unmodeled._types import Array
 
 _FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
@@ -65,16 +66,28 @@ class Forecaster:
         return float(np.exp(np.log(sizes).mean()))
 
     def lead(self, other: "Forecaster") -> float:
-        """In nats, as the mean over the horizons."""
-        leads = []
+        """In nats, as a mean over the horizons in which the longer count for more."""
+        leads, vectors = [], _vectors(self.tracked.observer.data.measured)
         for ours, theirs in zip(self.misfits, other.misfits, strict=True):
             if ours.failed or theirs.failed:
                 leads.append(1e6 * (theirs.failed - ours.failed))
                 continue
-            ratios = np.log(theirs.sizes / ours.sizes)
+            ratios = np.log((vectors @ theirs.sizes**2) / (vectors @ ours.sizes**2)) / 2
             independent = np.clip(ours.counts * np.sqrt(ours.worth * theirs.worth), *INDEPENDENT)
-            leads.append(ratios @ np.minimum(independent, ours.counts))
-        return float(np.mean(leads))
+            shares = vectors * ours.sizes * theirs.sizes
+            shares /= shares.sum(axis=1, keepdims=True)
+            counts = shares @ np.minimum(independent, ours.counts) / np.linalg.norm(shares, axis=1)
+            leads.append(ratios @ counts)
+        return float(np.average(leads, weights=np.arange(len(leads)) + 1))
+
+
+def _vectors(channels: Sequence[Channel]) -> Array:
+    """Masks (vectors, channels). A body's position is one, and so is its orientation.
+
+    Their axes are arbitrary, and a body that goes astray does so along all of them.
+    """
+    keys = [(c.target, c.unit) if c.role == "pose" and c.source == "body" else c for c in channels]
+    return np.array([[key == each for each in keys] for key in dict.fromkeys(keys)])
 
 
 def _refits(
@@ -83,6 +96,7 @@ def _refits(
     for rows in horizons(tracked):
         fit = descend(shot(tracked, rows, point), _ITERATIONS // (1 if thorough else 3), 0.1)
         if thorough and rows == horizons(tracked)[-1] and is_rough(fit):
+            yield fit
             fit = home_in(fit, rng, from_afar=from_afar)
         point = fit.point
         yield fit
