@@ -85,12 +85,11 @@ class Located:
 
     @cached_property
     def discrepancy(self) -> Discrepancy:
-        """That of training, unless these logs contradict it."""
+        """That of training, and more where these logs contradict it."""
         known = self.hypothesis.discrepancy
         if not (self.fit and self.contradicted):
             return known
-        own = Coloured.likeliest(self.fit.smoother).discrepancy
-        return replace(own, envelope=known.envelope)
+        return known.at_least(Coloured.likeliest(self.fit.smoother).discrepancy)
 
     def perturbations(self, channels: tuple[Channel, ...]) -> list[tuple[Perturbation, float]]:
         """For each episode: from the end of what was seen, which is at so many seconds."""

@@ -43,6 +43,28 @@ class Discrepancy:
         )
         return replace(self, white=white, coloured=coloured, sensor=sensor)
 
+    def at_least(self, other: "Discrepancy") -> "Discrepancy":
+        """The larger of each noise. Coloured ones keep their size, and take the longer memory."""
+        seconds = max((d.seconds for d in (self, other) if d.coloured or d.sensor), default=FOREVER)
+
+        def larger(
+            ours: Mapping[str, float], theirs: Mapping[str, float], *scales: float
+        ) -> dict[str, float]:
+            return {
+                name: max(scales[0] * ours.get(name, 0.0), scales[1] * theirs.get(name, 0.0))
+                for name in {**ours, **theirs}
+            }
+
+        scales = self.seconds / seconds, other.seconds / seconds
+        return replace(
+            self,
+            white=larger(self.white, other.white, 1, 1),
+            coloured=larger(self.coloured, other.coloured, *scales),
+            sensor=larger(self.sensor, other.sensor, *scales),
+            seconds=seconds,
+            factors={key: [max(x, 1.0) for x in own] for key, own in self.factors.items()},
+        )
+
     def shocks(
         self,
         system: System,
