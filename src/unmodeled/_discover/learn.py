@@ -222,7 +222,7 @@ def _searched(
             return verdict
         price = best.structure.wary_price + _OF_A_CORRECTION * (best.base is not plain.base)
         error *= np.exp(price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
-        if found := Trials(alone, plain.base, rng).best(error):
+        if found := Trials(alone, plain.base, rng).best(error, best.structure):
             return Selection(found.fit.observer.program, found.fit, simpler=verdict.simpler)
     return verdict
 

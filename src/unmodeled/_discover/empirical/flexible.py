@@ -12,6 +12,8 @@ import numpy as np
 from unmodeled._discover.codegen.identifiers import listed, literal, number, unused_name
 from unmodeled._discover.codegen.source import class_text, with_classes
 from unmodeled._discover.empirical.subspace import Modes, Subspace
+from unmodeled._discover.grammar.memories import LAG, RESONANCE, SETTLED_LAG
+from unmodeled._discover.grammar.structure import Structure
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -27,8 +29,8 @@ from unmodeled._types import Array
 
 _log = logging.getLogger(__name__)
 _KEPT, _FEWEST_ROWS, _MOST_STATES = 0.75, 40, 8
-# Of each try on the best linear model, and on a larger one.
-_BENDS = (2, 4, 6), (2, 3, 4, 4, 6)
+# Of each try on the best linear model, on a larger one, and on the formula's poles.
+_BENDS = (2, 4, 6), (3, 4, 4, 6), (3, 4, 4)
 _OUT_OF_REACH, _CLOSE_ENOUGH, _WHITE = 15, 0.005, 1.5
 _LAST_SPREAD = 0.02
 """Of fitted weights. Many sets of them act alike, and draws must stay near the one found."""
@@ -257,8 +259,12 @@ class Trials:
             return None
         return Subspace([(u, y) for u, y in logs], interval), scales
 
-    def best(self, to_beat: float) -> Flexible | None:
-        """Refitted to all the rows, if its held-back error is below `to_beat`."""
+    def best(self, to_beat: float, formula: Structure) -> Flexible | None:
+        """Refitted to all the rows, if its held-back error is below `to_beat`.
+
+        A response that is far from linear hides its poles from a subspace, so the memories of the
+        best `formula` are another start.
+        """
         if not (found := self._subspace()):
             return None
         (subspace, scales), budget = found, self._whole.budget
@@ -279,10 +285,12 @@ class Trials:
         larger = next(
             (t for t in linear if len(t.form.states) > len(linear[0].form.states) + 2), linear[0]
         )
-        pairs = zip((linear[0], larger), _BENDS, strict=True)
+        starts = [linear[0], larger]
+        if len(poles := _poles(formula)):
+            starts.append(replace(linear[0], form=_linear(name, scales, subspace.idle(poles))))
         running = [
             replace(one, form=one.form.bent(count, self._rng))
-            for one, counts in pairs
+            for one, counts in zip(starts, _BENDS, strict=False)
             for count in counts
         ]
         tried, white = linear[:1], linear[0].fit.misfit.correlation_times.max() < _WHITE
@@ -302,6 +310,18 @@ class Trials:
             return None
         whole = self._fitted(self._whole, best.form, _HEATS[-1], best.fit) or best
         return self._fitted(self._whole, _with_usual_starts(whole), 0, whole.fit)
+
+
+def _poles(formula: Structure) -> Array:
+    """Of its lags, and one of each resonance's pair."""
+    found = []
+    for part in dict.fromkeys(part for term in formula.laws for part in term.tunable):
+        if part.head in (LAG, SETTLED_LAG):
+            found.append(-1 / part.values[0])
+        elif part.head is RESONANCE:
+            frequency, damping = part.values
+            found += [p for p in frequency * np.roots([1, 2 * damping, 1]) if p.imag >= 0]
+    return np.array(found, complex)
 
 
 def _ranked(trials: Sequence[Flexible | None]) -> list[Flexible]:

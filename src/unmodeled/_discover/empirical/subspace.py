@@ -59,6 +59,13 @@ class Subspace:
     def most(self) -> int:
         return self._states.shape[1]
 
+    def idle(self, poles: Array) -> Modes:
+        """With these poles, which all inputs drive and no output shows."""
+        sources, outputs = self._u.shape[1], self._y.shape[1]
+        targets = np.tile(np.arange(sources) < sources - 1, (len(poles), 1)).astype(complex)
+        shown = np.zeros((outputs, len(poles)), complex)
+        return Modes(poles, targets, shown, np.zeros((outputs, sources)))
+
     def modes(self, order: int) -> Modes:
         x, now = self._states[:, :order], self._followed
         design = np.hstack([x, self._u])

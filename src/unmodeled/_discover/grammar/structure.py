@@ -197,8 +197,10 @@ def _reverses(term: Term) -> bool:
 def _pumps(term: Term, coefficient: float) -> bool:
     """Whether it is a drag with the wrong sign."""
     read = {signal.quantity for x in term.expressions for signal in x.signals}
-    along = term.direction and {form.name for form in term.direction.forms} <= {"heading"}
-    return bool(along and read == {"velocity"} and coefficient > 0)
+    way = term.direction or (term.factors[0] if term.factors else None)
+    along = way and {form.name for form in way.forms} <= {"heading"}
+    moves = term.effect.kind in ("push", "turn", "drive")
+    return bool(moves and along and read == {"velocity"} and coefficient > 0)
 
 
 @dataclass(frozen=True, eq=False)

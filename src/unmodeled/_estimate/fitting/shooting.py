@@ -19,6 +19,7 @@ from unmodeled._logs.log import Channel
 from unmodeled._types import Array
 
 _FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
+_FEW_FORECASTS = 4
 _ITERATIONS, _A_LONG_WAY = 12, 0.05
 INDEPENDENT = 20, 100
 """The fewest and the most rows that a channel counts for. A part costs about 10 nats, and so it
@@ -66,7 +67,7 @@ class Forecaster:
         return float(np.exp(np.log(sizes).mean()))
 
     def lead(self, other: "Forecaster") -> float:
-        """In nats, as a mean over the horizons in which the longer count for more."""
+        """In nats, as a mean over the horizons. The longer count more, if they recur enough."""
         leads, vectors = [], _vectors(self.tracked.observer.data.measured)
         for ours, theirs in zip(self.misfits, other.misfits, strict=True):
             if ours.failed or theirs.failed:
@@ -78,7 +79,10 @@ class Forecaster:
             shares /= shares.sum(axis=1, keepdims=True)
             counts = shares @ np.minimum(independent, ours.counts) / np.linalg.norm(shares, axis=1)
             leads.append(ratios @ counts)
-        return float(np.average(leads, weights=np.arange(len(leads)) + 1))
+        lengths = np.diff(self.tracked.observer.edges)
+        forecasts = np.array([np.ceil(lengths / rows).sum() for rows in horizons(self.tracked)])
+        weights = np.arange(1, len(leads) + 1) * forecasts / (forecasts + _FEW_FORECASTS)
+        return float(np.average(leads, weights=weights))
 
 
 def _vectors(channels: Sequence[Channel]) -> Array:
