@@ -159,6 +159,16 @@ CLIP = Form(
     "clipped",
     _sizes("graded", 0.15, 0.3, 0.5, 0.75),
 )
+DEAD_ZONE = Form(
+    "dead zone",
+    "{x} - np.clip({x}, -{width}, {width})",
+    (Constant("width"),),
+    "x",
+    "beyond",
+    _sizes("signed", 0.1, 0.25, 0.45, 0.7),
+)
+COMPLEMENTS: dict[object, Form] = {CLIP: DEAD_ZONE, DEAD_ZONE: CLIP}
+"""What is left of a signal without the one is the other."""
 GAUSSIAN = Form(
     "Gaussian",
     "np.exp(-(({x} / {reach}) ** 2))",
@@ -202,14 +212,7 @@ SHAPES = (
         common=True,
     ),
     CLIP,
-    Form(
-        "dead zone",
-        "{x} - np.clip({x}, -{width}, {width})",
-        (Constant("width"),),
-        "x",
-        "beyond",
-        _sizes("signed", 0.1, 0.25, 0.45, 0.7),
-    ),
+    DEAD_ZONE,
     Form("positive part", "np.maximum({x}, 0)", unit="x", starts=_if("signed")),
     Form("negative part", "np.minimum({x}, 0)", unit="x", starts=_if("signed")),
     Form(

@@ -23,7 +23,8 @@ class Slot:
     What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
     there better than no law does, and so pass for one. So would a ripple, through the few places
     at which something was put, and a pole might lie at the next such place. Where a term must
-    be `about` some subject, one that is not belongs to another slot.
+    be `about` some subject, one that is not belongs to another slot. So does one that reads
+    nothing but `commands`.
     """
 
     effect: Effect
@@ -44,6 +45,7 @@ class Slot:
     gates: list[Expression] = field(default_factory=list)
     still_at_first: bool = False
     about: Subject | None = None
+    commands: list[Expression] = field(default_factory=list)
 
     @cached_property
     def readable(self) -> set[Expression]:
@@ -69,6 +71,8 @@ class Slot:
         if not all(x in self.readable or _is_a_gap(x) for x in term.parts if x.head is DIFFERENCE):
             return False
         if self.about and not any(self.about in x.subjects for x in factors):
+            return False
+        if factors and {x for x in term.parts if not x.arguments} <= {*self.commands}:
             return False
         if self.prompt and any(part.head is DELAY for part in term.parts):
             return False

@@ -28,7 +28,7 @@ def additions(
         yield [*structure, term]
         if any(form in LIMITS for factor in term.factors for form in factor.forms):
             yield [*structure, replace(term, held=True)]
-    yield from _replacements(grammar, regression, structure, scan)
+    yield from replacements(grammar, regression, structure, scan)
 
 
 def new_terms(grammar: Grammar, scan: Scan, structure: Structure) -> Ranked:
@@ -183,7 +183,7 @@ def _with_a_factor(
         yield net - base, term.with_factors([*term.factors, factor])
 
 
-def _replacements(
+def replacements(
     grammar: Grammar, regression: Regression, structure: Structure, scan: Scan
 ) -> Iterator[Terms]:
     """A command or a report, through a shape or a memory."""

@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 from unmodeled._discover.codegen.naming import causes
 from unmodeled._discover.grammar import geometry
 from unmodeled._discover.grammar.expression import Expression
-from unmodeled._discover.grammar.shapes import LIMITS
+from unmodeled._discover.grammar.shapes import COMPLEMENTS, LIMITS
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term, price
 from unmodeled._discover.moves.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
@@ -28,6 +28,9 @@ def simplifications(
             yield [*rest, replace(term, held=not term.held)]
         for factor in term.factors:
             yield [*rest, replace(term.without(factor), held=False)]
+            if factor.head in COMPLEMENTS and factor.arguments == (term.effect.changes,):
+                left = COMPLEMENTS[factor.head](*factor.arguments, at=factor.values)
+                yield [*rest, Term(term.effect, None, (left,), replaces=True, held=True)]
             for part in (
                 part
                 for part in factor.parts

@@ -29,7 +29,7 @@ from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _FORCES = ("push", "turn", "drive", "command")
-_MOST_RESCALING, _A_LEAP = 20.0, 1.5
+_MOST_RESCALING, _A_LEAP, _LAST_ROUNDS = 20.0, 1.5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +156,10 @@ class Candidate:
             for own, values in starts
         )
         nearest = max(filter(None, begun), key=lambda new: new.fit.lead(self.fit), default=None)
-        return nearest and nearest.improved()
+        new = nearest and nearest.improved()
+        simpler = new and new.structure.price < self.structure.price
+        # A simpler model must not lose for a fit that was still on its way.
+        return new.improved(_LAST_ROUNDS, self) if new and simpler and new.lead(self) < 0 else new
 
     def _inertias_that_leap(self, values: Mapping[str, float]) -> dict[str, float]:
         """At their present values."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from unmodeled._discover.grammar.memories import RESONANCE
 from unmodeled._discover.grammar.structure import Term, price
-from unmodeled._discover.moves.adding import new_terms
+from unmodeled._discover.moves.adding import new_terms, replacements
 from unmodeled._discover.moves.grammar import Grammar, Terms
 from unmodeled._discover.scoring.scan import Scan
 from unmodeled._discover.scoring.tuning import race
@@ -67,9 +67,11 @@ def _grown(
     grammar: Grammar, now: Scored, admits: Callable[[Terms], bool], count: int
 ) -> Iterator[Terms]:
     regression, structure = now.regression, now.structure
-    scanned = new_terms(grammar, Scan(regression, structure, grammar.rng), structure)
+    scanned = new_terms(grammar, scan := Scan(regression, structure, grammar.rng), structure)
     hopeful = _unlike(((net + price([t]), t) for net, t in scanned if admits([t])), _RACED, 2)
-    raced = race(regression, structure, [[*structure, term] for term in hopeful], _RACED)
+    entrants = [[*structure, term] for term in hopeful]
+    entrants += filter(admits, replacements(grammar, regression, structure, scan))
+    raced = race(regression, structure, entrants, _RACED)
     sums = {terms[-1]: (now.solution.misfit - misfit, terms) for misfit, _, terms in raced}
     gains = ((gain, term) for term, (gain, _) in sums.items() if gain > price([term]) / 2)
     return (sums[term][1] for term in _unlike(gains, count, 1))
@@ -89,7 +91,7 @@ def _unlike(gains: Iterable[tuple[float, Term]], count: int, of_a_sort: int) -> 
 def _covers(term: Term, other: Term) -> bool:
     ours, theirs = ({s for x in each.expressions for s in x.signals} for each in (term, other))
     sorts = {
-        (each.effect.kind, any(form.remembers for x in each.factors for form in x.forms))
+        (each.effect.kind, each.replaces, any(f.remembers for x in each.factors for f in x.forms))
         for each in (term, other)
     }
     return len(sorts) == 1 and (ours == theirs or ours > theirs > set())

@@ -88,6 +88,7 @@ def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
         [pos, vel],
         elements=[(form, vel) for form in ELEMENTS],
         engine_has=[vel, SIGN(vel)],
+        commands=[] if geared else asked,
     )
     if geared:
         (effort,), speeds = asked, [survey.samples.range(vel).size * x for x in _NO_LOAD_SPEEDS]

@@ -12,6 +12,7 @@ from unmodeled._estimate.filtering.linearise import Linearisation
 from unmodeled._types import Array
 
 _MOST_ITERATIONS, _SETTLED, _FASTEST = 14, 0.3, 6.0
+_COLLAPSED = 0.1
 _WORK_OF_A_PASS, _WORK_OF_A_PRODUCT = 2e-4, 1e-9
 
 
@@ -181,6 +182,9 @@ class Filter:
         """With the variances that make the logs likeliest, by MacKay's fixed point, hastened."""
         data, best, now = self.linear.observer.data, self, self
         free = np.array([sensors and c.key not in data.given_noise for c in data.measured], bool)
+        # A variance that has collapsed would hardly grow again.
+        if (collapsed := free & (self.r < _COLLAPSED * data.noise**2)).any():
+            now = replace(self, r=np.where(collapsed, data.noise**2 / 2, self.r))
         haste, before = np.ones(len(self.q) + len(self.r)), np.zeros(len(self.q) + len(self.r))
         for _ in range(_MOST_ITERATIONS):
             step, gain = now._log_steps(free)
