@@ -18,6 +18,8 @@ LIKELY, SURE = 0.5, 0.85
 _DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN, _HOPELESS = 0.1, 0.15, 2.0, -1.0
 _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
 _SECONDS_TO_LINGER, _ROWS_OF_A_TREND, _FEWEST_ROWS = 4.0, 24, 3
+_FUTILE_REPAIRS = 8
+"""After so many in a row that gain nothing, a plan of skills is seen through as it is."""
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
 """The last two are the shares of a run that its training may take."""
 
@@ -125,6 +127,7 @@ class Executor:
         """Until the goal is reached, or the plan has ended or is past repair."""
         tools, first, calls = self._tools, plan.calls, plan.calls
         overdue = tools.progress().steps + _OVERRUN * plan.steps + 10 * _RAW_STEPS_AT_A_TIME
+        futile, best = 0, -np.inf
         while calls and tools.progress().left and tools.progress().steps < overdue:
             now, calls = _next_stretch(calls)
             acted = tools.act(now, "to reach the goal", for_the_goal=True)
@@ -158,8 +161,10 @@ class Executor:
                 and not (self._level.test or self._is_midway())
             ):
                 break
-            if rest.share < SURE and dropped:
+            if rest.share < SURE and dropped and (futile < _FUTILE_REPAIRS or now[0].skill == RAW):
                 rest = tools.plan(calls)
+                futile = (futile + 1) * (rest.share < SURE and rest.margin < best + _DROP_IN_MARGIN)
+                best = max(best, rest.margin)
                 if rest.share == 0 and plan.share > 0 and not self._is_midway():
                     break
                 plan, calls = rest, rest.calls

@@ -159,9 +159,10 @@ class Sampler:
             return self._beside(layout.boxes[near], layout.boxes.get(layout.held))
         if kind == "between":
             wanted = [Mark(layout.boxes[n].place) for n in others if n in marks.subjects]
-            ends = [self.choice(wanted if wanted and self.chance(0.7) else known) for _ in range(2)]
-            if way := ends[1].place - ends[0].place:
-                place = ends[0].place + way * rng.uniform(0.2, 0.8) + 2 * scatter
+            ends = wanted if len(wanted) > 1 and self.chance(0.7) else known
+            first, second = (ends[i].place for i in rng.choice(len(ends), 2, replace=False))
+            if way := second - first:
+                place = first + way * rng.uniform(0.2, 0.8) + 2 * scatter
                 return Mark(place, 0.0, way * cmath.exp(1j * rng.normal(0, 0.3)))
         return None
 
