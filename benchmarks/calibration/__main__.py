@@ -45,7 +45,9 @@ def main() -> None:
     parser.add_argument("--rows", type=Path, required=True, help="a JSON row each, to resume from")
     given = parser.parse_args()
     if unknown := {*given.conditions} - {*CONDITIONS}:
-        parser.error(f"there is no condition {min(unknown)!r}. Give any of {', '.join(CONDITIONS)}.")
+        parser.error(
+            f"there is no condition {min(unknown)!r}. Give any of {', '.join(CONDITIONS)}."
+        )
     lines = given.rows.read_text().splitlines() if given.rows.exists() else []
     done = {(row["condition"], row["seed"]): row for row in map(json.loads, lines)}
     wanted = [(condition, seed) for seed in given.seeds for condition in given.conditions]

@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -74,3 +74,14 @@ def test_a_log_has_the_whole_episode_and_says_what_the_arm_held(windy, world_of)
     assert tools.busy() == ()
     tools.act([Call("press", ("fan",))])
     assert "fan" in tools.busy()
+
+
+def test_a_model_that_names_what_the_next_level_lacks_is_left_behind(world_of, tank):
+    train, test = tank
+    level = replace(train.level, readings={**train.level.readings, "lamp": 0.0})
+    tools = Toolbox(world_of(replace(train, level=level), test))
+    general = tools.write_model(train.program.source)
+    tools.write_model(train.program.source + '        sim.reading("lamp").set(1)\n')
+    tools.next_level()
+    assert tools.model().number == general.number
+    assert tools.rehearse([Call("apply", (), (0.5,))]).steps

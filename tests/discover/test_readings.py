@@ -101,3 +101,20 @@ def test_a_knock_that_nothing_explains_is_listed(lab):
     assert (worst.log, worst.channel) == (logs[2].name, "level")
     assert (worst.start, worst.end) == pytest.approx((10, 11.8), abs=0.5)
     assert medians(model) == pytest.approx([0.4, 1], rel=0.06)
+
+
+def test_a_switch_that_turns_its_own_reading_back(lab):
+    """The level at which it opens is reached only between two rows."""
+
+    def log(start):
+        pump, level, primed, draining, levels = lab.steps(200), start, 0, False, []
+        for u in pump:
+            levels.append(level)
+            for _ in range(20):
+                draining = level > 2 or (draining and level > 0.8)
+                primed = min(primed + 0.01 * u / 4, 1)
+                level += 0.01 * (0.3 * primed - 0.4 * draining)
+        return lab.log(0.2, {"pump": pump}, {"level": np.array(levels)}, 0.005)
+
+    model = unmodeled.learn([log(0.2), log(0.7), log(1.3)], inputs=["pump"])
+    assert medians(model) == pytest.approx([0.3, 0.4, 0.8, 2, 4], rel=0.03)

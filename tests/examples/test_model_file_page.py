@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import unmodeled
 from unmodeled import vectors
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.handles import Body, Joint, Reading, Site
@@ -65,3 +66,21 @@ def test_the_engine_has_the_parameters_that_the_page_names(bare):
     named = set(re.findall(r'[`"]((?:body|joint|option)\.[a-z][\w.]*)[`"]', PAGE))
     assert len(named) > 3
     assert named <= engine_parameters(bare.scene).keys()
+
+
+def test_glue_can_be_fitted_to_logs_that_it_contradicts(tmp_path):
+    """Only one puck is measured, and to put it on its path would tear it from the other."""
+    source = next(block for block in blocks("python") if "class Glue" in block)
+    (tmp_path / "glue.py").write_text(source, encoding="utf-8")
+    (tmp_path / "scene.xml").write_text(blocks("xml")[0], encoding="utf-8")
+    time, rng = np.arange(16) * 0.05, np.random.default_rng(0)
+    x, y = rng.normal([0.2 + 0.3 * time**2, 0 * time], 0.001)
+    log, header = tmp_path / "log.csv", "time,puck1.x,puck1.y"
+    np.savetxt(log, np.column_stack([time, x, y]), delimiter=",", header=header, comments="")
+    model = unmodeled.learn(
+        log,
+        scene=tmp_path / "scene.xml",
+        start_from=tmp_path / "glue.py",
+        search=False,
+    )
+    assert "puck1.x" in {stretch.channel for stretch in model.unexplained}

@@ -1,6 +1,7 @@
 """The versions of a run's model: writing them, learning them, and choosing the one in use."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.shooting import horizons, shot
 from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis
 from unmodeled._estimate.posterior.diagnose import Residuals
-from unmodeled._physics.program import Program
+from unmodeled._physics.program import ModelFileError, Program
 from unmodeled._physics.restate import restated
 from unmodeled._robot.cell import STEP
 from unmodeled._simulate.check import check_program
@@ -66,6 +67,16 @@ class Models:
             raise InputError(f"There is no version {number!r}. Give one from 0 to {last}.")
         self._present = number
         return self.present
+
+    def latest_for(self, level: Level) -> int:
+        """The present version, or else the newest that names nothing which a level lacks."""
+        for number in (self._present, *range(len(self.versions))[::-1]):
+            with suppress(ModelFileError):
+                check_program(
+                    level.system(self._beliefs[number].hypotheses[0].program), strict=False
+                )
+                return number
+        return self._present
 
     def write(
         self,

@@ -158,6 +158,7 @@ class Toolbox:
         """Leave this level for good. After the last there is None."""
         if level := self._world.next_level():
             self._begin_level()
+            self.adopt(self.models.latest_for(self.modelled(self.episode()).level))
         return level
 
     def model(self) -> Version:

@@ -16,6 +16,8 @@ Paths = PathLike | Iterable[PathLike]
 
 
 def paths(given: Paths) -> list[Path]:
+    if hasattr(given, "keys"):
+        raise InputError("Logs are files, and this is a table. Save it as CSV, and give its path.")
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(p) for p in given]
 
 

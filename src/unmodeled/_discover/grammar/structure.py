@@ -188,6 +188,16 @@ def price(terms: Sequence[Term]) -> float:
     return total
 
 
+def _is_odd(part: Expression) -> bool:
+    """A memory of a reading begins at 0, far from it, and so its swing may serve as a clock."""
+    if not isinstance(form := part.head, Form):
+        return False
+    swings = form.name in ("lag", "resonance") and any(
+        s.quantity == "reading" for s in part.signals
+    )
+    return swings or form.name not in _PLAIN
+
+
 def _reverses(term: Term) -> bool:
     """Whether it changes its sign at some place. What a place does to a law usually just fades."""
     places = (x for x in term.factors if x.head.name == "offset" and len(term.expressions) > 1)
@@ -238,7 +248,7 @@ class Structure:
         """Where no law reaches the noise, all but the plainest parts may just follow quirks."""
         laws = {term.pattern: term for term in self.laws}.values()
         parts = {part for term in laws for part in term.parts}
-        forms = (p for p in parts if isinstance(p.head, Form) and p.head.name not in _PLAIN)
+        forms = (part for part in parts if _is_odd(part))
         odd = sum(part.head.price + CONSTANT_PRICE * len(part.values) for part in forms)
         clocks = sum(isinstance(p.head, Signal) and p.head.quantity == "time" for p in parts)
         products = sum(max(len(t.factors) - (t.effect.kind != "parameter"), 0) for t in laws)

@@ -10,6 +10,7 @@ from itertools import combinations, compress, product
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Expression, Signal
+from unmodeled._discover.grammar.geometry import AXES, DIFFERENCE
 from unmodeled._discover.grammar.memories import LATCH
 from unmodeled._discover.grammar.shapes import CUBE, SIGN, SIGNED_SQUARE, SQUARE
 from unmodeled._discover.grammar.slot import Slot
@@ -64,6 +65,14 @@ def library(slots: Sequence[Slot], samples: Samples) -> list[Term]:
         if not direction or (not direction.tunable and _suits(direction, factors))
     )
     return sorted((term for slot, term in terms if slot.admits(term)), key=lambda t: price([t]))
+
+
+def is_linear(term: Term) -> bool:
+    """In the signals, or a constant. A flow is linear in the difference that drives it."""
+    varying = [x for x in term.expressions if x not in AXES]
+    if term.effect.noun == "flow" and [x.head for x in varying] != [DIFFERENCE]:
+        return False
+    return len(varying) < 2 and all(form is DIFFERENCE for x in varying for form in x.forms)
 
 
 def _subsets(regression: Regression, laws: Sequence[Term], causes: Causes) -> list[list[Term]]:

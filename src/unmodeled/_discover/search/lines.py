@@ -51,8 +51,11 @@ def discover(
             lines.append(Line(as_stated(bare), wishes, added, rng))
             while lines[-1].is_driven and not budget.exhausted:
                 advance(lines[-1])
-    if len(lines) == 1 and lines[0].is_thriving and not budget.exhausted:
-        advance(lines[0])  # With a free rate, a reading of the first order can be mimicked too.
+    # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
+    while len(lines) == 1 and lines[0].is_thriving and budget.spent < (3 * began + most) / 4:
+        if budget.exhausted:
+            break
+        advance(lines[0])
     if not budget.exhausted and (second := _of_second_order(plain, leader(lines), wishes)):
         lines.append(Line(second, wishes, added, rng))
     while not budget.exhausted:

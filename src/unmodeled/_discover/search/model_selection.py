@@ -126,7 +126,7 @@ def chosen(
             best, forecaster = (each, trial) if lead > 0 else (best, forecaster)
 
     def look_ahead(now: Candidate) -> None:
-        for found in far_sighted(now, added, rng):
+        for found in far_sighted(now, added, rng, last=now not in starts):
             compare(
                 [(s.misfit, s.structure, partial(now.realised, s)) for s in found], _FAR_SIGHTED
             )

@@ -13,7 +13,7 @@ from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.dictionary import Factors
-from unmodeled._discover.scoring.sparse import library, sparse_fits
+from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
 from unmodeled._discover.search.best_first import Scored, Search, scored
 from unmodeled._discover.search.calibration import (
     PROGRESS,
@@ -297,11 +297,11 @@ def _size(structure: Structure) -> int:
 
 
 def far_sighted(
-    now: Candidate, added: Sequence[Form], rng: np.random.Generator
+    now: Candidate, added: Sequence[Form], rng: np.random.Generator, *, last: bool
 ) -> Iterator[list[Scored]]:
-    """What would help long forecasts: first of the plainest terms, and then of all.
+    """What would help long forecasts: first of linear terms, then of plain ones, then of all.
 
-    In an ordinary search, process noise hides slow errors.
+    In an ordinary search, process noise hides slow errors. The `last` one takes longer.
     """
     slots, budget = now.vocabulary.slots, now.setup.budget
     try:
@@ -312,10 +312,13 @@ def far_sighted(
     first = scored(regression, regression.solve(list(now.structure)))
     moves = Moves(Factors(now.samples, added), slots, rng)
     search = Search(moves, first, Counter(), ())
-    seed_sparsely(search, library(slots, now.samples))
-    simpler = search.best.solution.price < first.solution.price
-    yield [search.best] * (simpler or not now.structure.laws)
-    end = budget.spent + _LONGEST_ROUND * budget.effort / 3
+    terms = library(slots, now.samples)
+    for some in dict.fromkeys([(*filter(is_linear, terms),), (*terms,)]):
+        before = search.best
+        seed_sparsely(search, some)
+        simpler = search.best.solution.price < first.solution.price
+        yield [search.best] * (search.best is not before and (simpler or not now.structure.laws))
+    end = budget.spent + _LONGEST_ROUND * budget.effort * (2 if last else 1) / 3
     for each in sums(moves, first, search.admits, (end - budget.spent) / 2):
         search.keep(each)
     search.run(lambda: budget.spent > end or budget.exhausted)

@@ -129,6 +129,10 @@ class Survey:
 
     def one(self, what: str, name: str) -> Subject:
         code = f"sim.{what}({literal(name)})"
+        if what == "body" and name in self.placed and (kind := self.kind_of(name)) != name:
+            # The only one of its kind may go by another name in the next scene.
+            alone = all(len(scene.bodies(kind)) == 1 for scene in self.scenes)
+            code = f"sim.bodies({literal(kind)})[0]" if alone else code
         return Subject((self.variable(name, code),), code, name)
 
     def each(self, kind: str) -> Subject:

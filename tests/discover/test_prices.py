@@ -1,0 +1,37 @@
+"""Which of two laws that fit alike is preferred."""
+
+from unmodeled._discover.grammar.expression import Signal, Subject
+from unmodeled._discover.grammar.geometry import AXES
+from unmodeled._discover.grammar.shapes import OFFSET, SHAPES
+from unmodeled._discover.grammar.structure import Effect, Port, Structure, Term
+
+
+def body(name):
+    """The force on it, its velocity and its height."""
+    subject = Subject((name,), f"sim.body({name!r})", name)
+    force = Effect("force", "N", subject, ((Port("push", name), 1),), ("push",), name, f"on {name}")
+    velocity = Signal(f"{name}.vel", "v", "m/s", "velocity", (subject,), vector=True, price=1)
+    return force, velocity(), Signal(f"{name}.z", "z", "m", "position", (subject,))()
+
+
+def test_a_law_costs_less_on_a_second_body():
+    (on_a, of_a, _), (on_b, of_b, _) = body("a"), body("b")
+    first = {Term(on_a, of_a): -1}
+    same, other = (Structure(first | {Term(on_b, way): -1}) for way in (of_b, AXES[2]))
+    assert Structure(first).price < same.price < other.price
+
+
+def test_a_drag_is_likelier_to_resist_than_to_pump():
+    force, velocity, _ = body("a")
+    resists, pumps = (Structure({Term(force, velocity): sign}) for sign in (-1, 1))
+    assert resists.price < pumps.price
+
+
+def test_a_drag_is_likelier_to_fade_with_height_than_to_change_its_sign():
+    force, velocity, height = body("a")
+    shortfall = next(form for form in SHAPES if form.name == "shortfall")
+    fades, reverses = (
+        Structure({Term(force, velocity, (form(height, at=[2]),)): -1})
+        for form in (shortfall, OFFSET)
+    )
+    assert fades.price < reverses.price
