@@ -76,7 +76,7 @@ class Soaked(Blown):
 
 
 def trials(tools):
-    for place in (0.1, -0.05), (-0.05, -0.1), (0.07, -0.04), (0.02, -0.06):
+    for place in (0.1, -0.05), (-0.05, -0.1), (0.07, -0.04), (0.02, -0.06), (0.14, -0.04):
         tools.act([Call("wait", (), (1.0,)), Call("pick", ("pan",))])
         tools.act([Call("place", ("mat",), (*place, 0.0, 0.0)), Call("wait", (), (1.0,))])
         tools.act([Call("press", ("on",)), Call("wait", (), (2.0,))])

@@ -14,6 +14,15 @@ AROUND = Form("around", "cross((0, 0, 1), {x} - {y})", unit="x", variable="aroun
 CROSS = Form("cross", "cross({x}, {y})", unit="x*y", price=0.5)
 HEADING = Form("heading", "unit({x})", variable="heading")
 LENGTH = Form("length", "norm({x})", unit="x", variable="length", price=0)
+BOX_LENGTH = Form(
+    "box length",
+    "np.maximum(np.abs(dot({x}, (1, 0, 0))), {aspect} * np.abs(dot({x}, (0, 1, 0))))",
+    (Constant("aspect", unit=""),),
+    "x",
+    "length",
+    price=1,
+)
+"""It is the same all round a level rectangle."""
 ALONG = Form("along", "dot({x}, {y})", unit="x*y", variable="along", price=0.5)
 FACING = Form("facing", "np.abs(dot({x}, {y}))", variable="facing", price=0.5)
 ACROSS = Form("across", "{x} - dot({x}, {y}) * {y}", unit="x", variable="across", price=1)

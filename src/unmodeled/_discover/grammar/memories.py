@@ -96,6 +96,22 @@ MEMORIES = (
         price=2,
     ),
     Form(
+        "nonlinear lag",
+        "{last}",
+        (Constant("capacity", unit=""), Constant("exponent", unit="")),
+        "",
+        "stored",
+        lambda x: [
+            (seconds * x.size ** (1 - 1 / exponent), exponent)
+            for seconds, exponent in product(x.times(6)[2:], (0.5, 2.0))
+        ],
+        {
+            "last": "{last} + {dt} / {capacity} "
+            "* ({x} - np.sign({last}) * np.abs({last}) ** {exponent})"
+        },
+        price=2.5,
+    ),
+    Form(
         "peak hold",
         "{last}",
         (),

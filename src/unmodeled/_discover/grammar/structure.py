@@ -199,8 +199,8 @@ def _is_odd(part: Expression) -> bool:
 
 
 def _reverses(term: Term) -> bool:
-    """Whether it changes its sign at some place. What a place does to a law usually just fades."""
-    places = (x for x in term.factors if x.head.name == "offset" and len(term.expressions) > 1)
+    """Whether a force changes its sign at some place. With the place, one usually just fades."""
+    places = (x for x in term.factors if x.head.name == "offset" and term.direction)
     return any(all(signal.quantity == "position" for signal in x.signals) for x in places)
 
 

@@ -7,8 +7,9 @@ from itertools import islice, product
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Expression, Form, Signal
-from unmodeled._discover.grammar.memories import LATENESS
-from unmodeled._discover.grammar.shapes import MIX, PRODUCT, table
+from unmodeled._discover.grammar.geometry import BOX_LENGTH, LENGTH, TOWARD
+from unmodeled._discover.grammar.memories import LATENESS, TOTAL
+from unmodeled._discover.grammar.shapes import MIX, PRODUCT, SIZE, SQUARE, table
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves.grammar import MOST_PARTS, Grammar, Terms
@@ -17,7 +18,7 @@ from unmodeled._discover.scoring.regression import Regression
 
 Wording = tuple[Expression, Expression, Sequence[Sequence[float]]]
 """A part, what takes its place, and the constants to try in that."""
-_KNOTS = (5, 9)
+_KNOTS, _ASPECTS = (5, 9), [(0.7,), (1.0,), (1.4,)]
 
 
 def rewordings(
@@ -71,6 +72,7 @@ def _wordings(
             swaps += applied(part, part.arguments[0])
         if slot.only_replaces:
             continue
+        swaps += _other_measures(grammar, slot, part)
         if len(numbers) == 1:
             swaps += applied(part, part)
         elif len(numbers) < MOST_PARTS:
@@ -89,6 +91,18 @@ def _wordings(
                 if x != part and x.unit == part.unit and not x.tunable
             ]
     return swaps, wraps
+
+
+def _other_measures(grammar: Grammar, slot: Slot, part: Expression) -> Iterator[Wording]:
+    """A round zone may stand in for a square one, and the clock for something that adds up."""
+    factors = grammar.factors
+    if part.head is LENGTH and part.arguments[0].head is TOWARD:
+        yield part, BOX_LENGTH(*part.arguments, at=[1]), _ASPECTS
+    clocks = [x for x in slot.signals if factors.samples.range(x).quantity == "time"]
+    if isinstance(part.head, Form) and [*part.arguments] == clocks[:1] != []:
+        for x, size in product(slot.signals, (SIZE, SQUARE)):
+            if factors.samples.range(x).quantity in ("input", "velocity", "effort"):
+                yield from ((part, *each) for each in factors.applied([part.head], TOTAL(size(x))))
 
 
 def _with_levels_of(

@@ -38,7 +38,7 @@ _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 """By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
 _LONGEST_ROUND, _FAR, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 16, 2, 1
 _OF_SUMS = 2.0
-"""The work of the beam search with which a line begins."""
+"""The work of the beam search in the first round of a line."""
 _FOR_LEAPS = 0.1
 """A kind of leap that failed waits until it would take only this share of the work."""
 _ROLLOUTS_OF_A_FIT = 150
@@ -134,9 +134,6 @@ class Line:
         first = scored(regression, regression.solve(list(now.structure)))
         moves = Moves(Factors(now.samples, self._added), slots, self._rng)
         search = Search(moves, first, self._tries, self._barred)
-        if not (self.rounds or first.explained):
-            for each in sums(moves, first, search.admits, _OF_SUMS * budget.effort):
-                search.keep(each)
         began = budget.spent
         search.consider(self.front)
         if self._is_new(self._leapt.get("sparse")):
@@ -155,6 +152,13 @@ class Line:
             return spent > min(due, max(longest, self._refit / 2)) or budget.exhausted
 
         done = search.run(enough)
+        if not (self.rounds or search.best.explained):
+            before = search.best
+            for each in sums(moves, first, search.admits, _OF_SUMS * budget.effort):
+                search.keep(each)
+            if search.best is not before:
+                began = budget.spent
+                done = search.run(enough)
         _log.debug(
             "A search promises %.1f nats: %s", first.cost - search.best.cost, search.best.structure
         )

@@ -87,7 +87,7 @@ def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
         [pos, vel, *asked, *survey.given],
         [pos, vel],
         elements=[(form, vel) for form in ELEMENTS],
-        engine_has=[vel, SIGN(vel)],
+        engine_has=[vel, SIGN(vel), *[pos] * bool(joint.stiffness[0])],
         commands=[] if geared else asked,
     )
     if geared:

@@ -40,7 +40,7 @@ def home_in(fit: Fit, rng: np.random.Generator, *, from_afar: bool = False) -> F
     return shrink(shrink(fit, rng, *_AFAR) if from_afar else fit, rng, *_NEARBY)
 
 
-def vetted(fit: Fit, points: Array) -> Array:
+def vetted(fit: Fit, points: Array, tolerated: float = _TOLERATED) -> Array:
     """Some draws, with each one that plainly contradicts the logs moved toward the fit.
 
     A fall or a slide has no slope to show how far it may go, so only a replay can tell.
@@ -51,10 +51,10 @@ def vetted(fit: Fit, points: Array) -> Array:
     at_best = (_residuals(fit, fit.point[None]) ** 2).sum()
     for _ in range(_MOST_RETREATS):
         excess = (_residuals(fit, points[doubtful]) ** 2).sum(axis=1) / at_best - 1
-        doubtful, excess = doubtful[~(excess < _TOLERATED)], excess[~(excess < _TOLERATED)]
+        doubtful, excess = doubtful[~(excess < tolerated)], excess[~(excess < tolerated)]
         if not len(doubtful):
             break
-        share = np.nan_to_num(_TOLERATED / excess / 2).clip(*_RETREAT)[:, None]
+        share = np.nan_to_num(tolerated / excess / 2).clip(*_RETREAT)[:, None]
         points[doubtful] = fit.point + share * (points[doubtful] - fit.point)
     return points
 

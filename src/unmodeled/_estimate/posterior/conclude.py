@@ -34,6 +34,8 @@ _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
 _BY_CHANCE = 5.0
 """The nats that a fit to free runs may gain by following a random disturbance."""
 _CLEARLY_WORSE = 1.3
+_SPOT_CHECKS, _WILD = 12, 10.0
+"""Draws, and the share by which one of their errors must exceed the fit's for all to be checked."""
 _STUDIED, _ROWS_STUDIED = 2e6, (1000, 20_000)
 
 
@@ -133,10 +135,11 @@ def conclude(
         tracked = Fit.at(fit.problem, point, tracked.filter)
     # A fit to long free runs rests on few independent errors, so its draws may stray far.
     loose = fit.filter.resets and (fit.misfit.counts * fit.misfit.worth).sum() < INDEPENDENT[0]
-    if loose or any(scene.touches for scene in fit.observer.data.scenes):
-        posterior = replace(
-            posterior, points=vetted(shot(tracked, horizons(tracked)[-1]), posterior.points)
-        )
+    suspect = loose or any(scene.touches for scene in fit.observer.data.scenes)
+    if suspect or not tracked.misfit.explained:
+        free, some = shot(tracked, horizons(tracked)[-1]), posterior.points[:_SPOT_CHECKS]
+        if suspect or (vetted(free, some, _WILD) != some).any():
+            posterior = replace(posterior, points=vetted(free, posterior.points))
     residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
     discrepancy = _discrepancy(residuals, posterior.points, rng)
     hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]
