@@ -134,6 +134,9 @@ class Line:
         first = scored(regression, regression.solve(list(now.structure)))
         moves = Moves(Factors(now.samples, self._added), slots, self._rng)
         search = Search(moves, first, self._tries, self._barred)
+        if not (self.rounds or first.explained):
+            for each in sums(moves, first, search.admits, _OF_SUMS * budget.effort):
+                search.keep(each)
         began = budget.spent
         search.consider(self.front)
         if self._is_new(self._leapt.get("sparse")):
@@ -152,13 +155,6 @@ class Line:
             return spent > min(due, max(longest, self._refit / 2)) or budget.exhausted
 
         done = search.run(enough)
-        if not (self.rounds or search.best.explained):
-            before = search.best
-            for each in sums(moves, first, search.admits, _OF_SUMS * budget.effort):
-                search.keep(each)
-            if search.best is not before:
-                began = budget.spent
-                done = search.run(enough)
         _log.debug(
             "A search promises %.1f nats: %s", first.cost - search.best.cost, search.best.structure
         )
