@@ -189,9 +189,14 @@ def price(terms: Sequence[Term]) -> float:
 
 
 def _is_odd(part: Expression) -> bool:
-    """A memory of a reading begins at 0, far from it, and so its swing may serve as a clock."""
+    """A memory of a reading begins at 0, far from it, and so its swing may serve as a clock.
+
+    What is plain of a distance is to fade with it, and a polynomial of it is not.
+    """
     if not isinstance(form := part.head, Form):
         return False
+    if [inner.head.name for inner in part.parts[-3:-1]] == ["toward", "length"]:
+        return form.name not in ("decay", "Gaussian", "offset")
     swings = form.name in ("lag", "resonance") and any(
         s.quantity == "reading" for s in part.signals
     )
