@@ -101,6 +101,8 @@ def chosen(
         best, forecaster = plain, polished(plain.fit, rng)
         plain = _at(plain, forecaster)
 
+    winners = [_at(best, forecaster)]
+
     def compare(entries: Sequence[Entry], count: int) -> None:
         nonlocal best, forecaster
         for each in _finalists(entries, best.structure, count):
@@ -123,7 +125,9 @@ def chosen(
                 trial.worst,
                 each.structure,
             )
-            best, forecaster = (each, trial) if lead > 0 else (best, forecaster)
+            if lead > 0:
+                best, forecaster = each, trial
+                winners.append(_at(each, trial))
 
     def look_ahead(now: Candidate) -> None:
         for found in far_sighted(now, added, rng, last=now not in starts):
@@ -142,8 +146,8 @@ def chosen(
         compare(entries, _MOST_FINALISTS)
     if best not in starts and not budget.exhausted:
         look_ahead(best)
-    best = _at(best, forecaster)
-    return plain if best.structure.written and not holds_up(best, plain, whole) else best
+    latest = winners[: -1 - _MOST_FINALISTS : -1]
+    return next((w for w in latest if not w.structure.written or holds_up(w, plain, whole)), plain)
 
 
 def _unpolished(candidate: Candidate) -> Forecaster:

@@ -85,9 +85,12 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
     if tracked.misfit.failed and (tracked := setup.start(program, values)).misfit.failed:
         raise BlownUpError
     if like.filter.held:
-        return Settled(
-            tracked, held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
-        )
+        scored = held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
+        if like.observer.data is setup.data and (tracked.misfit.sizes > like.misfit.sizes).all():
+            # Its corrections have led it astray, as to the mirror image of a hidden state.
+            paths = tracked.filter.linear.paths
+            tracked = scored = held(tracked.problem, tracked.point, paths, like.filter.noise)
+        return Settled(tracked, scored)
     first, tracked = tracked.point, optimise(with_best_thresholds(tracked))
     bias, fit = None, tracked
     if len(first) and not (tracked.misfit.failed or Residuals(tracked).white.all()):
@@ -180,6 +183,7 @@ def _discrepancy(residuals: Residuals, points: Array, rng: np.random.Generator) 
         found = Coloured.likeliest(part.smoother).discrepancy
         if fit.observer.budget.effort >= 1 or not fit.observer.budget.exhausted:
             found = recalibrated(found, part, points, residuals.noise, rng)
+        found = found.pooled(fit.observer.data.episodes)
     return replace(found, envelope=Envelope.of(fit))
 
 

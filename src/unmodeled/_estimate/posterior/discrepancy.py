@@ -1,10 +1,12 @@
 """How the truth strays from a model: the misfit that is part of a belief."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.filtering.states import noise_sources
 from unmodeled._estimate.posterior.envelope import Envelope
 from unmodeled._logs.log import Channel
@@ -17,6 +19,7 @@ FOREVER = 1e9
 # Where nothing was tested, the model is wrong in this share of the draws. A whole range further
 # out, it is wrong by this share of the usual rates and accelerations.
 _WRONG_BEYOND, _SIZE_BEYOND = 0.45, 0.4
+_FREEDOMS = 6
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,27 @@ class Discrepancy:
             for part in (self.white, self.coloured, self.sensor)
         )
         return replace(self, white=white, coloured=coloured, sensor=sensor)
+
+    def pooled(self, episodes: Sequence[Episode]) -> "Discrepancy":
+        """A fit can follow the few logs of one free body, so it borrows from the others' misfit."""
+        logs = Counter(
+            name
+            for e in episodes
+            for name in {c.target for c in e.channels if c.source == "body"}
+            if e.scene.free_joint(e.scene.model.body(name).id) is not None
+        )
+        if len(logs) < 2:
+            return self
+
+        def floored(own: Mapping[str, float]) -> dict[str, float]:
+            found = dict(own)
+            for axis in range(_FREEDOMS):
+                mean = float(np.mean([own.get(f"{name}:{axis}", 0.0) for name in logs]))
+                for name, count in logs.items() if mean else ():
+                    found[f"{name}:{axis}"] = max(own.get(f"{name}:{axis}", 0.0), mean / count)
+            return found
+
+        return replace(self, white=floored(self.white), coloured=floored(self.coloured))
 
     def at_least(self, other: "Discrepancy") -> "Discrepancy":
         """The larger of each noise. Coloured ones keep their size, and take the longer memory."""
