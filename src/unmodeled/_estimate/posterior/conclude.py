@@ -86,10 +86,12 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
         raise BlownUpError
     if like.filter.held:
         scored = held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
-        if like.observer.data is setup.data and (tracked.misfit.sizes > like.misfit.sizes).all():
-            # Its corrections have led it astray, as to the mirror image of a hidden state.
-            paths = tracked.filter.linear.paths
-            tracked = scored = held(tracked.problem, tracked.point, paths, like.filter.noise)
+        if like.observer.data is setup.data:
+            # The gains about a new path may overshoot, where an output folds.
+            old = Fit.at(tracked.problem, tracked.point, like.filter)
+            most = _CLEARLY_WORSE * old.misfit.sizes.mean()
+            scored = scored if scored.misfit.sizes.mean() < most else old
+            tracked = tracked if tracked.misfit.sizes.mean() < most else old
         return Settled(tracked, scored)
     first, tracked = tracked.point, optimise(with_best_thresholds(tracked))
     bias, fit = None, tracked
