@@ -248,6 +248,12 @@ class Structure:
         pumping = _UNLIKELY * sum(_pumps(*each) for each in self.coefficients.items())
         return price(list(self)) + pumping + CONSTANT_PRICE * [*self.orders.values()].count(2)
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether it reads the clock, with which it could follow anything that one log does."""
+        read = (signal for term in self.laws for x in term.expressions for signal in x.signals)
+        return any(signal.quantity == "time" for signal in read)
+
     @cached_property
     def wary_price(self) -> float:
         """Where no law reaches the noise, all but the plainest parts may just follow quirks."""
@@ -255,11 +261,10 @@ class Structure:
         parts = {part for term in laws for part in term.parts}
         forms = (part for part in parts if _is_odd(part))
         odd = sum(part.head.price + CONSTANT_PRICE * len(part.values) for part in forms)
-        clocks = sum(isinstance(p.head, Signal) and p.head.quantity == "time" for p in parts)
         products = sum(max(len(t.factors) - (t.effect.kind != "parameter"), 0) for t in laws)
         totals = sum(part.head.name == "integral" for part in parts)
         free_rates = [*self.orders.values()].count(2)
-        loose = clocks + products + totals + free_rates
+        loose = self.is_timed + products + totals + free_rates
         return self.price + _WARINESS * (odd + CONSTANT_PRICE * loose)
 
     @cached_property

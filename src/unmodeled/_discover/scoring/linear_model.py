@@ -21,6 +21,8 @@ SECANT = 0.02
 _TRUSTED_FACTOR = 6.0
 """By so much a correction may move from the value at which the model was linearised."""
 _DOUBTED_PRICE, _CORRECTION_PRICE = 2.5, 5.0
+_SHARPEST = 0.02
+"""Of a knee, as a share of its signal. A sharper one is a sign, or the engine's dry friction."""
 _MOST_KEPT, _HUGE = 300, 1e100
 
 
@@ -153,7 +155,9 @@ class LinearModel:
         shortest, longest = self.samples.times
         shortest *= 5 if isinstance(part.head, Form) and part.head.passive else 1
         span = self.samples.range(part.arguments[0]).span if part.head.name == "wave" else 0
+        size = self.samples.range(part.arguments[0]).size if part.head.name == "saturation" else 0
         return {
+            "knee": (_SHARPEST * size, np.inf),
             "time_constant": (0.3 * shortest, 5 * longest),
             "delay": (0.1 * shortest, longest),
             "frequency": (0.2 / longest, 1.5 / shortest),

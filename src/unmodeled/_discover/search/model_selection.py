@@ -95,6 +95,7 @@ def chosen(
     dear = (
         _ROLLOUTS_OF_A_START * plain.fit.observer.work_of_one() > budget.left or budget.effort < 1
     )
+    dear &= not best.structure.is_timed
     if dear and _DECISIVE * _unpolished(best).worst < _roughly_polished(plain, rng).worst:
         starts, forecaster = {best: None}, polished(best.fit, rng, thorough=False)
     else:
@@ -108,6 +109,8 @@ def chosen(
         for each in _finalists(entries, best.structure, count):
             trial = polished(each.fit, rng, thorough=False)
             wary = float(np.interp(min(trial.worst, forecaster.worst), _WARY_FROM, (0, 1)))
+            timed = each.structure.is_timed or best.structure.is_timed
+            wary = max(wary, timed)
             ours, theirs = (
                 wary * own.wary_price + (1 - wary) * own.price
                 for own in (each.structure, best.structure)
@@ -115,7 +118,7 @@ def chosen(
             lead = trial.lead(forecaster) - ours + theirs
             if _is_at_the_floor(trial) and _is_at_the_floor(forecaster):
                 lead = each.lead(best)
-            elif max(trial.worst, forecaster.worst) > _DECISIVE * min(
+            elif not timed and max(trial.worst, forecaster.worst) > _DECISIVE * min(
                 trial.worst, forecaster.worst
             ):
                 lead = np.copysign(lead, forecaster.worst - trial.worst)
