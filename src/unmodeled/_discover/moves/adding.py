@@ -33,7 +33,7 @@ def additions(
 
 def new_terms(grammar: Grammar, scan: Scan, structure: Structure) -> Ranked:
     """Each with what it gains beyond its price."""
-    each = (_new_terms(grammar, scan, slot, structure) for slot in grammar.slots.values())
+    each = (_terms_of_a_slot(grammar, scan, slot, structure) for slot in grammar.slots.values())
     return [pair for ranked in each for pair in ranked if grammar.admits(pair[1])]
 
 
@@ -90,6 +90,8 @@ def generalised(
 ) -> Iterator[Terms]:
     """One thing's law, with the terms that share its constants, for each of its kind."""
     tied = [t for t in structure if t == term or {*t.tunable} & {*term.tunable}]
+    if any(t.effect != term.effect for t in tied):
+        return
     for slot in grammar.slots.values():
         effect = slot.effect
         if effect.noun == term.effect.noun and effect.subject and effect.subject.loops:
@@ -97,8 +99,7 @@ def generalised(
             leaves = (x for t in tied for x in t.parts if not (x.arguments or x.values))
             new = {x: theirs.get(term.effect.relative(x.head), x) for x in leaves}
             moved = [replace(t.replaced(new), effect=effect) for t in tied]
-            if all(t.effect == term.effect for t in tied):
-                yield [*(t for t in structure if t not in tied), *moved]
+            yield [*(t for t in structure if t not in tied), *moved]
 
 
 def exchanges(
@@ -109,7 +110,7 @@ def exchanges(
     return additions(grammar, regression, others, 32)
 
 
-def _new_terms(grammar: Grammar, scan: Scan, slot: Slot, structure: Structure) -> Ranked:
+def _terms_of_a_slot(grammar: Grammar, scan: Scan, slot: Slot, structure: Structure) -> Ranked:
     effect, factors = slot.effect, grammar.factors
     if slot.only_replaces:
         return

@@ -52,9 +52,10 @@ def discover(
             while lines[-1].is_driven and not budget.exhausted:
                 advance(lines[-1])
     # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
-    while len(lines) == 1 and lines[0].is_thriving and budget.spent < (3 * began + most) / 4:
-        if budget.exhausted:
-            break
+    halfway = began + (most - began) / _LONGEST / 2
+    while (
+        len(lines) == 1 and lines[0].is_thriving and budget.spent < halfway and not budget.exhausted
+    ):
         advance(lines[0])
     if not budget.exhausted and (second := _of_second_order(plain, leader(lines), wishes)):
         lines.append(Line(second, wishes, added, rng))

@@ -108,20 +108,7 @@ def chosen(
         nonlocal best, forecaster
         for each in _finalists(entries, best.structure, count):
             trial = polished(each.fit, rng, thorough=False)
-            wary = float(np.interp(min(trial.worst, forecaster.worst), _WARY_FROM, (0, 1)))
-            timed = each.structure.is_timed or best.structure.is_timed
-            wary = max(wary, timed)
-            ours, theirs = (
-                wary * own.wary_price + (1 - wary) * own.price
-                for own in (each.structure, best.structure)
-            )
-            lead = trial.lead(forecaster) - ours + theirs
-            if _is_at_the_floor(trial) and _is_at_the_floor(forecaster):
-                lead = each.lead(best)
-            elif not timed and max(trial.worst, forecaster.worst) > _DECISIVE * min(
-                trial.worst, forecaster.worst
-            ):
-                lead = np.copysign(lead, forecaster.worst - trial.worst)
+            lead = _lead(each, trial, best, forecaster)
             _log.debug(
                 "Forecasts gain %.1f nats, missing by %.3g times the noise: %s",
                 lead,
@@ -151,6 +138,22 @@ def chosen(
         look_ahead(best)
     latest = winners[: -1 - _MOST_FINALISTS : -1]
     return next((w for w in latest if not w.structure.written or holds_up(w, plain, whole)), plain)
+
+
+def _lead(new: Candidate, ours: Forecaster, old: Candidate, theirs: Forecaster) -> float:
+    """The nats by which a model's forecasts beat another's, after the prices of both."""
+    if _is_at_the_floor(ours) and _is_at_the_floor(theirs):
+        return new.lead(old)
+    timed = new.structure.is_timed or old.structure.is_timed
+    least, most = min(ours.worst, theirs.worst), max(ours.worst, theirs.worst)
+    wary = 1.0 if timed else float(np.interp(least, _WARY_FROM, (0, 1)))
+    new_price, old_price = (
+        wary * each.structure.wary_price + (1 - wary) * each.structure.price for each in (new, old)
+    )
+    lead = ours.lead(theirs) - new_price + old_price
+    if most > _DECISIVE * least and not timed:
+        return float(np.copysign(lead, theirs.worst - ours.worst))
+    return lead
 
 
 def _unpolished(candidate: Candidate) -> Forecaster:
