@@ -19,7 +19,7 @@ from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.filtering.state_estimation import locate
-from unmodeled._estimate.fitting.optimise import descend, held
+from unmodeled._estimate.fitting.optimise import descend, held, unless_diverged
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.posterior.belief import Hypothesis
@@ -32,8 +32,8 @@ _KEPT, _FEWEST_ROWS, _MOST_STATES = 0.75, 40, 8
 # Of each try on the best linear model, on a larger one, and on the formula's poles.
 _BENDS = (2, 4, 6), (3, 4, 4, 6), (3, 4, 4)
 _OUT_OF_REACH, _CLOSE_ENOUGH, _WHITE = 15, 0.005, 1.5
-_ASTRAY, _LAST_SPREAD = 1.2, 0.02
-"""The second is of fitted weights. Many sets of them act alike, so draws must stay near."""
+_LAST_SPREAD = 0.02
+"""Of fitted weights. Many sets of them act alike, and draws must stay near the one found."""
 # Iterations for every size, then for the better half of them, and so on.
 _HEATS, _OF_A_LINEAR_ONE, _TOLERANCE = (20, 30, 50), 12, 0.02
 
@@ -208,11 +208,7 @@ class Trials:
             fit = held(problem, problem.centre, first_paths(problem.observer), noise)
             for _ in range(2):
                 fit = descend(fit, iterations // 2, _TOLERANCE)
-                # Where an output folds, the gains about a new path may overshoot.
-                again = held(problem, fit.point, fit.paths, noise)
-                fit = (
-                    again if again.misfit.sizes.mean() < _ASTRAY * fit.misfit.sizes.mean() else fit
-                )
+                fit = unless_diverged(held(problem, fit.point, fit.paths, noise), fit)
         except BlownUpError:
             return None
         if fit.misfit.failed:

@@ -17,6 +17,7 @@ _ITERATIONS_IN_A_ROUND = 6
 _FOR_EACH, _ROUGHLY = 0.02, 20.0
 _OFFSETS = np.geomspace(1e-3, 1, 16)
 _LOST, _FAR_MORE, _NOTABLE = 30.0, 100.0, 0.05
+_DIVERGED = 1.3
 _VAST, _ABOUT_RIGHT, _A_ROW = 200_000, 0.3, 0.01
 """Rows, the logarithm by which their noise may be off, and the nats a row that outdate a filter."""
 # Nats by which process noise must beat none, and by which a round must gain to earn another.
@@ -45,6 +46,11 @@ def held(problem: Problem, point: Array, paths: Sequence[Array], noise: Noise) -
     """Likewise with this noise, and no other."""
     linear = linearise(problem.observer, problem.values_at(point), paths)
     return Fit.at(problem, point, replace(Filter.of(linear, noise, unknown=0), held=True))
+
+
+def unless_diverged(new: Fit, old: Fit) -> Fit:
+    """Where an output folds, the gains about a new path may overshoot. The old ones then stay."""
+    return new if new.misfit.sizes.mean() < _DIVERGED * old.misfit.sizes.mean() else old
 
 
 def with_likeliest_noise(fit: Fit) -> Fit:

@@ -14,7 +14,13 @@ from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.observer import Observer
 from unmodeled._estimate.fitting.cloud import vetted
 from unmodeled._estimate.fitting.modes import modes
-from unmodeled._estimate.fitting.optimise import filtered, held, optimise, with_best_thresholds
+from unmodeled._estimate.fitting.optimise import (
+    filtered,
+    held,
+    optimise,
+    unless_diverged,
+    with_best_thresholds,
+)
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import INDEPENDENT, Forecaster, horizons, polished, shot
@@ -87,11 +93,8 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
     if like.filter.held:
         scored = held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
         if like.observer.data is setup.data:
-            # The gains about a new path may overshoot, where an output folds.
             old = Fit.at(tracked.problem, tracked.point, like.filter)
-            most = _CLEARLY_WORSE * old.misfit.sizes.mean()
-            scored = scored if scored.misfit.sizes.mean() < most else old
-            tracked = tracked if tracked.misfit.sizes.mean() < most else old
+            tracked, scored = unless_diverged(tracked, old), unless_diverged(scored, old)
         return Settled(tracked, scored)
     first, tracked = tracked.point, optimise(with_best_thresholds(tracked))
     bias, fit = None, tracked
