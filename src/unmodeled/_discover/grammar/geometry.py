@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from unmodeled._discover.codegen.identifiers import number
 from unmodeled._discover.grammar.expression import Constant, Expression, Form, Signal
+from unmodeled._types import Array
 
 AXES = tuple(
     Signal(f"vector{tuple(int(i == j) for j in range(3))}", f"{name}_hat", vector=True, price=1)()
@@ -59,6 +60,11 @@ def unknown_vector(name: str, unit: str, size: float, known: tuple[float | None,
     )
     constants = tuple(Constant(each, "number", unit, size) for each in free.values())
     return Form(name, f"vector({', '.join(parts)})", constants, unit, name)
+
+
+def at_the_point(form: Form, point: Array) -> Expression:
+    """An unknown vector, with the values of one that is (3, ...)."""
+    return form(at=[point["xyz".index(c.name[-1])].mean() for c in form.constants])
 
 
 def distance(a: Expression, b: Expression) -> Expression:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from unmodeled._discover.grammar.expression import Expression, Form, Subject
-from unmodeled._discover.grammar.geometry import DIFFERENCE
+from unmodeled._discover.grammar.geometry import AROUND, DIFFERENCE, TOWARD
 from unmodeled._discover.grammar.memories import DELAY, LATENESS
 from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, RIPPLES, SQUARE
 from unmodeled._discover.grammar.structure import Effect, Term
@@ -61,6 +61,13 @@ class Slot:
         )
         changed = [self.effect.changes] * bool(self.effect.changes)
         return {part for each in (*given, *changed) if each for part in each.parts}
+
+    @cached_property
+    def points(self) -> list[Expression]:
+        """Those from which its distances are measured, whether marked or guessed."""
+        given = (part for x in (*self.signals, *self.lengths, *self.places) for part in x.parts)
+        ends = (end for x in given if x.head in (TOWARD, AROUND) for end in x.arguments)
+        return [x for x in dict.fromkeys(ends) if x.unit == "m" and not x.arguments]
 
     def admits(self, term: Term) -> bool:
         factors, changes = term.factors, self.effect.changes

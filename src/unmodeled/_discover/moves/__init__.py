@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves.adding import additions, companions, exchanges, generalised, siblings
-from unmodeled._discover.moves.editing import edits, mergers, simplifications
+from unmodeled._discover.moves.editing import edits, mergers, relocations, simplifications
 from unmodeled._discover.moves.grammar import Grammar, Terms
 from unmodeled._discover.moves.reshaping import curves, rewordings
 from unmodeled._discover.scoring.regression import Regression
 
-_OF_A_TERM = (edits, 1), (rewordings, 1.2), (companions, 3), (exchanges, 4), (curves, 6)
+_OF_A_TERM = {relocations: 0.7, edits: 1, rewordings: 1.2, companions: 3, exchanges: 4, curves: 6}
 """Each with its effort."""
 
 
@@ -40,7 +40,7 @@ class Moves(Grammar):
         for a, b in combinations(structure.laws, 2):
             if _are_siblings(a, b):
                 moves.append(Move(f"merge {a.key} {b.key}", 0.6, given(mergers, a=a, b=b)))
-        for term, (method, effort) in product(structure.laws[::-1], _OF_A_TERM):
+        for term, (method, effort) in product(structure.laws[::-1], _OF_A_TERM.items()):
             key, adds = f"{method.__name__} {term.key}", method in (companions, curves)
             moves.append(Move(key, effort, given(method, term=term), adds))
         for term in {term.pattern: term for term in structure.laws if term.effect.family}.values():

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations
 
+import numpy as np
+
 from unmodeled._discover.codegen.naming import causes
 from unmodeled._discover.grammar import geometry
-from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.shapes import COMPLEMENTS, LIMITS
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term, price
@@ -115,6 +117,21 @@ def edits(
     ]
     for moved in leaders((pair for stem in stems for pair in elsewhere(grammar, scan, stem)), 12):
         yield [*rest, moved]
+
+
+def relocations(
+    grammar: Grammar, regression: Regression, structure: Structure, term: Term
+) -> Iterator[Terms]:
+    """A place to be fitted instead of a landmark that is only near it, or the other way round."""
+    slot, samples = grammar.slots[term.effect], grammar.factors.samples
+    points = [x for x in slot.points if not np.ptp(samples.of(x), axis=-1).any()]
+    marks = [x for x in points if not x.values]
+    forms = dict.fromkeys(x.head for x in points if isinstance(x.head, Form))
+    for old in term.parts:
+        others = [geometry.at_the_point(form, samples.of(old)) for form in forms if old in marks]
+        for new in marks if old.head in forms else others:
+            yield [t.replaced({old: new}) if t == term else t for t in structure]
+            yield [t.replaced({old: new}) for t in structure]
 
 
 def elsewhere(grammar: Grammar, scan: Scan, term: Term) -> Ranked:

@@ -70,12 +70,21 @@ class Grammar:
                 blocks += factors.around(slot, part, common=common)
             elif not any(form.passive for form in part.forms):
                 blocks += factors.plain(slot.effect, [part])
+        blocks += factors.plain(slot.effect, self._approaches(slot, structure))
         for block in blocks:
             shared = sum(
                 p.head.price + 3.5 * len(p.values) for p in block.expression.parts if p in parts
             )
             vars(block)["price"] = Block.price.func(block) - shared  # type: ignore[attr-defined]
         return Dictionary(blocks)
+
+    def _approaches(self, slot: Slot, structure: Structure) -> list[Expression]:
+        """The speed along each line of a force, such as a cable's damping turns on."""
+        ways = (term.direction for term in structure if term.effect == slot.effect)
+        offsets = (x for way in ways if way for x in way.parts if x.head is geometry.TOWARD)
+        lines = [geometry.HEADING(x) for x in offsets if x.unit == "m"]
+        speeds = [x for x in slot.directions if x.unit == "m/s" and not x.arguments]
+        return [geometry.ALONG(speed, line) for speed in speeds for line in dict.fromkeys(lines)]
 
     def scan_without(self, regression: Regression, structure: Structure, term: Term) -> Scan:
         others = Structure({t: value for t, value in structure.coefficients.items() if t != term})

@@ -122,13 +122,13 @@ class Regression:
     def _doubt(self, square: Array, solved: Array) -> float:
         """The price of corrections that undo each other, or the laws.
 
-        What is left of such a change is mostly the error of the slopes.
+        What is left of such a change is mostly the error of the slopes. To drop one is no such risk.
         """
         if not (size := len(self.model.present)):
             return 0.0
         own, products, undone = square[:size, :size], square[:size] @ np.r_[solved, 1], []
         for values, before in self._origins:
-            x = solved[:size] - values
+            x = np.where(solved[:size] == 0, 0, solved[:size] - values)
             undone.append(np.diag(own) @ x**2 + x @ own @ x - 2 * x @ (products - before))
         return _SLOPE_ERROR**2 * max(float(min(undone)), 0) / 2
 

@@ -79,7 +79,7 @@ class Search:
     def __init__(
         self, moves: Moves, first: Scored, tries: Counter[str], barred: Container[str]
     ) -> None:
-        self._moves, self._tries, self._barred = moves, tries, barred
+        self.moves, self._tries, self._barred = moves, tries, barred
         self.seen: dict[str, Scored] = {}
         self.first, self.best, self._dearer = first, first, _DEARER
         self.steps: list[Scored] = []
@@ -90,7 +90,7 @@ class Search:
         known = self.seen.get(new.structure.key)
         if not np.isfinite(new.cost) or (known and known.rank < new.rank):
             return
-        new.moves = self._moves.of(new.structure)
+        new.moves = self.moves.of(new.structure)
         if new.explained:
             new.moves, self._dearer = (
                 [m for m in new.moves if not m.adds],
@@ -104,8 +104,11 @@ class Search:
             self.best = new
             self.steps.append(new)
 
+    def afresh(self, first: Scored) -> "Search":
+        return Search(self.moves, first, Counter(), self._barred)
+
     def admits(self, terms: Iterable[Term]) -> bool:
-        return all(term.key not in self._barred and self._moves.admits(term) for term in terms)
+        return all(term.key not in self._barred and self.moves.admits(term) for term in terms)
 
     def consider(self, structures: Iterable[Structure]) -> None:
         """Such as those that were good in another linear model."""
@@ -167,7 +170,7 @@ class Search:
             default=None,
         )
 
-    def _try(self, now: Scored, move: Move) -> None:
+    def apply(self, now: Scored, move: Move) -> None:
         regression, structure, solution = now.regression, now.structure, now.solution
         new = {tuple(terms): None for terms in move.candidates(regression) if self.admits(terms)}
         numbers, own_price = (
@@ -219,10 +222,10 @@ class Search:
         now = self.first
         if beside:
             now = scored(now.regression, now.regression.solve([*now.structure, *beside]))
-            now.moves = self._moves.of(now.structure)
+            now.moves = self.moves.of(now.structure)
         for move in [move for move in now.moves if move.adds][:1]:
             now.moves.remove(move)
-            self._try(now, move)
+            self.apply(now, move)
 
     def run(self, until: Callable[[], bool]) -> bool:
         """Whether it ran out of moves that are worth trying."""
@@ -231,7 +234,7 @@ class Search:
                 return True
             _, now, move = option
             now.moves.remove(move)
-            self._try(now, move)
+            self.apply(now, move)
             self._tries[move.key] += bool(move.effort)
             self._turns[now.structure.outline] += 1
             now.regression.model.setup.budget.spend(_WORK_OF_A_MOVE)

@@ -25,6 +25,7 @@ from unmodeled._discover.search.calibration import (
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.driven import driven_slots
 from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memories
+from unmodeled._discover.search.restarts import restart, suspects
 from unmodeled._discover.search.sums import sums
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
@@ -39,6 +40,8 @@ _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 _LONGEST_ROUND, _FAR, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 16, 2, 1
 _OF_SUMS = 2.0
 """The work of the beam search in the first round of a line."""
+_RESTARTS, _OF_A_RESTART = 2, 4.0
+"""In a round, and the work of each."""
 _FOR_LEAPS = 0.1
 """A kind of leap that failed waits until it would take only this share of the work."""
 _ROLLOUTS_OF_A_FIT = 150
@@ -67,7 +70,7 @@ class Line:
             1.0, _ROLLOUTS_OF_A_FIT * first.fit.observer.work_of_one() * first.setup.budget.effort
         )
         self.unfitted: list[tuple[Candidate, Scored]] = []
-        self._barred: set[str] = set()
+        self._barred, self._restarted = set[str](), set[object]()
         self._wasted: dict[str, float] = {}
         self._stepped: Candidate | None = None
         self._outdated = min(_OUTDATED, _OUTDATED_A_ROW * first.fit.observer.shape[0])
@@ -127,8 +130,22 @@ class Line:
             if (fit := best_stepping(now.setup, now.fit, self._wishes)[1]) is not now.fit:
                 self._consider(now.with_fit(fit))
 
+    def _restart(self, search: Search) -> None:
+        budget = self.best.setup.budget
+        for _ in range(_RESTARTS):
+            groups = {frozenset(t.outline for t in g): g for g in suspects(search.best.structure)}
+            outline = next((key for key in groups if key not in self._restarted), None)
+            if not outline or budget.exhausted:
+                return
+            self._restarted.add(outline)
+            end, before = budget.spent + _OF_A_RESTART * budget.effort, search.best
+            for each in restart(search, groups[outline], lambda: budget.spent > end):
+                search.keep(each)
+            _log.debug("A restart gains %.1f nats", before.cost - search.best.cost)
+
     def _searched(self) -> tuple[Search, bool]:
         now, budget = self.best, self.best.setup.budget
+        outset = budget.spent
         slots = [*driven_slots(now)] if self.is_driven else now.vocabulary.slots
         regression = now.linearised([slot.effect for slot in slots])
         first = scored(regression, regression.solve(list(now.structure)))
@@ -155,6 +172,9 @@ class Line:
             return spent > min(due, max(longest, self._refit / 2)) or budget.exhausted
 
         done = search.run(enough)
+        self._work_of_a_search = budget.spent - outset
+        if first.cost - search.best.cost < self._outdated:
+            self._restart(search)
         _log.debug(
             "A search promises %.1f nats: %s", first.cost - search.best.cost, search.best.structure
         )
@@ -188,9 +208,9 @@ class Line:
     def _round(self) -> bool:
         """Whether the search ran out of moves."""
         now, budget = self.best, self.best.setup.budget
-        began, (search, done), tried = budget.spent, self._searched(), set[Scored]()
+        (search, done), tried = self._searched(), set[Scored]()
         self.front = [each.structure for each in search.front()[:_CARRIED]]
-        for found in self._finds(search, done, 2 * budget.spent - began):
+        for found in self._finds(search, done, budget.spent + self._work_of_a_search):
             if found not in tried and differs(found, now):
                 began = budget.spent
                 self._consider(now.realised(found))
