@@ -1,5 +1,6 @@
 """The starts from which a search descends, and which of those lines has the next round."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,14 +9,19 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.best_first import scored
-from unmodeled._discover.search.calibration import is_far_fetched
+from unmodeled._discover.search.calibration import PROGRESS_AT_THE_END, is_far_fetched
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.driven import as_stated, may_lack_a_drive
 from unmodeled._discover.search.rounds import Line
+from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping, flowing
+from unmodeled._logs.log import Channel
+from unmodeled._types import Array
 
 _LONGEST = 2.0
 """A search that goes on gaining may take so many times its allowance."""
+_MOSTLY = 0.4
+"""The share of a reading's deviation that laws of its report must give."""
 _JERKS = 1.0
 """Process noise, against the sensors' own."""
 
@@ -27,7 +33,7 @@ def discover(
     rng: np.random.Generator,
     bare: Candidate | None = None,
 ) -> list[Line]:
-    """Readings may be of the first order or of the second, and each is a line of its own.
+    """Readings may be of the first order, of the second or of none. Each is a line of its own.
 
     So is the `bare` scene, where its corrections may only have made it mimic what is missing.
     """
@@ -51,6 +57,13 @@ def discover(
             lines.append(Line(as_stated(bare), wishes, added, rng))
             while lines[-1].is_driven and not budget.exhausted:
                 advance(lines[-1])
+    if not budget.exhausted and (static := _of_no_order(plain, leader(lines))):
+        # With no process noise to hide behind, it trails until it has all of its terms.
+        lines.append(Line(static, wishes, added, rng))
+        while lines[-1].gain > PROGRESS_AT_THE_END and not (
+            lines[-1].best.explained or budget.exhausted
+        ):
+            advance(lines[-1])
     # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
     halfway = began + (most - began) / _LONGEST / 2
     while (
@@ -89,17 +102,45 @@ def _with_flags_reported(plain: Candidate) -> Candidate:
     return reported or plain
 
 
+def _open_readings(plain: Candidate, best: Candidate) -> list[Channel]:
+    """Those whose order is still in question."""
+    data, placed = plain.setup.data, plain.vocabulary.placed
+    pairs = zip(data.measured, best.fit.misfit.explained_channels, strict=True)
+    open_ = (c for c, done in pairs if c.role == "reading" and not (done or c in data.flags))
+    return [c for c in open_ if not (c.target in placed or plain.structure.laws)]
+
+
+def _is_mostly_reported(best: Candidate, channel: Channel) -> bool:
+    if best.structure.orders.get(channel.key, 1) != 1:
+        return False
+    effect, samples = best.vocabulary.report_of(channel), best.samples
+    terms = (t for t in best.structure.laws if t.effect == effect and not t.replaces)
+    added = sum(
+        best.structure.coefficients[term] * math.prod(samples.of(x, True) for x in term.factors)
+        for term in terms
+    )
+    return bool(np.std(added) > _MOSTLY * np.nanstd(_logged(best, channel)))
+
+
+def _of_no_order(plain: Candidate, best: Candidate) -> Candidate | None:
+    """A reading that moves at once with other signals may be no state at all."""
+    static = [c for c in _open_readings(plain, best) if _is_mostly_reported(best, c)]
+    if not static:
+        return None
+    orders = {**plain.structure.orders, **{channel.key: 0 for channel in static}}
+    vocabulary = Vocabulary(plain.samples, orders)
+    levels = {Term(vocabulary.report_of(c)): float(np.nanmean(_logged(plain, c))) for c in static}
+    return plain.begun(Structure({**plain.structure.coefficients, **levels}, orders), plain.kept)
+
+
+def _logged(now: Candidate, channel: Channel) -> Array:
+    return np.concatenate([e.log.columns((channel,)) for e in now.setup.data.episodes])
+
+
 def _of_second_order(
     plain: Candidate, best: Candidate, wishes: SteppingOptions
 ) -> Candidate | None:
-    pairs = zip(plain.setup.data.measured, best.fit.misfit.explained_channels, strict=True)
-    open_ = [
-        c
-        for c, done in pairs
-        if c.role == "reading" and not done and c not in plain.setup.data.flags
-    ]
-    orders = {channel.key: 2 for channel in open_ if channel.target not in plain.vocabulary.placed}
-    if not orders or plain.structure.laws:
+    if not (orders := {channel.key: 2 for channel in _open_readings(plain, best)}):
         return None
     plain = finely_stepped(plain, wishes)
     if not (now := plain.begun(replace(plain.structure, orders=orders), plain.kept)):

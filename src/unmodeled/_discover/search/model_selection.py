@@ -102,13 +102,14 @@ def chosen(
         best, forecaster = plain, polished(plain.fit, rng)
         plain = _at(plain, forecaster)
 
-    winners = [_at(best, forecaster)]
+    winners, compared = [_at(best, forecaster)], {best.structure.key}
 
     def compare(entries: Sequence[Entry], count: int) -> None:
         nonlocal best, forecaster
         for each in _finalists(entries, best.structure, count):
             trial = polished(each.fit, rng, thorough=False)
             lead = _lead(each, trial, best, forecaster)
+            compared.add(each.structure.key)
             _log.debug(
                 "Forecasts gain %.1f nats, missing by %.3g times the noise: %s",
                 lead,
@@ -134,6 +135,8 @@ def chosen(
         by_order[2 in entry[1].orders.values()].append(entry)
     for entries in by_order.values():
         compare(entries, _MOST_FINALISTS)
+    if (likeliest := leader(lines)).structure.key not in compared:
+        compare([(0, likeliest.structure, lambda: likeliest)], 1)
     if best not in starts and not budget.exhausted:
         look_ahead(best)
     latest = winners[: -1 - _MOST_FINALISTS : -1]

@@ -4,57 +4,67 @@ Terms that were chosen along a poor path gather patches, and no one edit then un
 do give a good path, along which the true law stands out.
 """
 
-from collections.abc import Callable
+from collections import Counter
+from operator import attrgetter
 
-from unmodeled._discover.grammar.structure import Structure, Term, price
+from unmodeled._discover.grammar.structure import Term, price
 from unmodeled._discover.moves import Move
 from unmodeled._discover.search.best_first import Scored, Search, scored
 
 _REFINING, _LEAST_GAIN = 1.5, 1.0
 """In nats: the most effort of a move that refines a term, and what it must gain."""
+_OF_AN_ADDITION = 3.0
+"""Where it is dear to find a term, a restart may take so many times that work."""
+_RANK = attrgetter("rank")
 
 
-def suspects(structure: Structure) -> list[frozenset[Term]]:
-    """Sets of laws that may be one in truth: those that read one signal, and lastly all."""
-    read = {t: [s for x in t.expressions for s in x.signals if s.quantity] for t in structure.laws}
-    groups = (frozenset(t for t in read if s in read[t]) for own in read.values() for s in own)
-    parts = [own for own in dict.fromkeys(groups) if 1 < len(own) < len(read)]
-    parts.sort(key=lambda own: -price([term for term in read if term in own]))
-    return [*parts, *[frozenset(read)] * (len(read) > 1)]
+def suspects(now: Scored) -> list[frozenset[Term]]:
+    """Sets of laws that read one signal, and so may be one in truth. Then all, if they fail."""
+    laws = now.structure.laws
+    read = {t: [s for x in t.expressions for s in x.signals if s.quantity] for t in laws}
+    groups = [[t for t in laws if signal in read[t]] for own in read.values() for signal in own]
+    groups = [*sorted(groups, key=lambda own: -price(own)), laws * (not now.explained)]
+    return [*dict.fromkeys(frozenset(own) for own in groups if len(own) > 1)]
 
 
-def restart(search: Search, without: frozenset[Term], until: Callable[[], bool]) -> list[Scored]:
+def restart(search: Search, without: frozenset[Term], work: float) -> list[Scored]:
     """Forward selection, in which each term is refined before the next comes in."""
-    regression, kept = search.best.regression, [t for t in search.best.structure if t not in without]
-    own = search.afresh(now := scored(regression, regression.solve(kept)))
-    done = {move.key for move in now.moves}
-    while not (now.explained or until()):
-        seen = set(own.seen.values())
-        own.apply(now, next(move for move in own.moves.of(now.structure) if move.adds))
-        grown = [each for each in own.seen.values() if each not in seen]
-        if not grown:
+    regression, budget = search.best.regression, search.best.regression.model.setup.budget
+    kept = [term for term in search.best.structure if term not in without]
+    began, own = budget.spent, search.afresh(now := scored(regression, regression.solve(kept)))
+    done, end = {move.key for move in now.moves}, began + work
+    while not (now.explained or budget.spent > end):
+        addition = next(move for move in own.moves.of(now.structure) if move.adds)
+        if not (grown := _best_after(own, now, addition)):
             break
-        before, now = now, _refined(own, min(grown, key=lambda each: each.rank), done, until)
+        if now is own.first:
+            end = max(end, began + _OF_AN_ADDITION * (budget.spent - began))
+        before, now = now, _refined(own, grown, done, end)
         if now.rank > before.rank:
             break
         done.clear()
     return own.front()
 
 
-def _refined(search: Search, now: Scored, done: set[str], until: Callable[[], bool]) -> Scored:
-    """By the first move that helps, time and again. Those in `done` are not tried."""
+def _best_after(search: Search, now: Scored, move: Move) -> Scored | None:
+    seen = set(search.seen.values())
+    search.apply(now, move)
+    return min((s for s in search.seen.values() if s not in seen), key=_RANK, default=None)
+
+
+def _refined(search: Search, now: Scored, done: set[str], end: float) -> Scored:
+    """By each kind of move in turn, until that work is spent. Those in `done` are not tried."""
+    budget, turns = now.regression.model.setup.budget, Counter[float]()
 
     def name(move: Move) -> str:
         return move.key if move.effort else now.structure.key
 
-    while not until():
+    while budget.spent < end:
         moves = (m for m in now.moves if not (m.adds or m.effort > _REFINING or name(m) in done))
-        if not (move := next(moves, None)):
+        if not (move := min(moves, key=lambda m: turns[m.effort], default=None)):
             break
-        seen = set(search.seen.values())
         done.add(name(move))
-        search.apply(now, move)
-        new = (each for each in search.seen.values() if each not in seen)
-        best = min(new, key=lambda each: each.rank, default=now)
-        now = best if best.rank < (not now.explained, now.rank[1] - _LEAST_GAIN) else now
+        turns[move.effort] += 1
+        new = _best_after(search, now, move)
+        now = new if new and new.rank < (not now.explained, now.rank[1] - _LEAST_GAIN) else now
     return now

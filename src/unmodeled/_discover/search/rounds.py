@@ -133,13 +133,13 @@ class Line:
     def _restart(self, search: Search) -> None:
         budget = self.best.setup.budget
         for _ in range(_RESTARTS):
-            groups = {frozenset(t.outline for t in g): g for g in suspects(search.best.structure)}
+            groups = {frozenset(t.outline for t in g): g for g in suspects(search.best)}
             outline = next((key for key in groups if key not in self._restarted), None)
             if not outline or budget.exhausted:
                 return
             self._restarted.add(outline)
-            end, before = budget.spent + _OF_A_RESTART * budget.effort, search.best
-            for each in restart(search, groups[outline], lambda: budget.spent > end):
+            before = search.best
+            for each in restart(search, groups[outline], _OF_A_RESTART * budget.effort):
                 search.keep(each)
             _log.debug("A restart gains %.1f nats", before.cost - search.best.cost)
 
@@ -173,7 +173,7 @@ class Line:
 
         done = search.run(enough)
         self._work_of_a_search = budget.spent - outset
-        if first.cost - search.best.cost < self._outdated:
+        if first.cost - search.best.cost < _OUTDATED:
             self._restart(search)
         _log.debug(
             "A search promises %.1f nats: %s", first.cost - search.best.cost, search.best.structure
