@@ -122,7 +122,7 @@ class Regression:
     def _doubt(self, square: Array, solved: Array) -> float:
         """The price of corrections that undo each other, or the laws.
 
-        What is left of such a change is mostly the error of the slopes. To drop one is no such risk.
+        What is left of such a change is mostly the error of the slopes. To drop one is safe.
         """
         if not (size := len(self.model.present)):
             return 0.0

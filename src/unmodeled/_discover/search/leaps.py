@@ -20,7 +20,8 @@ _NEGLIGIBLE = 0.15
 
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
-    kinds = (_late_drives, _late_sensors, _without_inertia, _without_state, _unscaled, bonds)
+    simpler = _without_inertia, _without_state, without_a_release, _unscaled
+    kinds = _late_drives, _late_sensors, *simpler, bonds
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
@@ -133,6 +134,13 @@ def _unscaled(now: Candidate) -> Iterator[Structure]:
         ):
             rest = {other: value for other, value in terms.items() if other != term}
             yield replace(now.structure, coefficients=rest | {replace(term, held=True): 1.0})
+
+
+def without_a_release(now: Candidate) -> Iterator[Structure]:
+    """A bond may never have broken, once all else is right."""
+    terms = now.structure.coefficients
+    for event in (term for term in now.structure.events if term.effect.noun == "release"):
+        yield replace(now.structure, coefficients={t: x for t, x in terms.items() if t != event})
 
 
 def _without_inertia(now: Candidate) -> Iterator[Structure]:

@@ -57,6 +57,11 @@ def discover(
             lines.append(Line(as_stated(bare), wishes, added, rng))
             while lines[-1].is_driven and not budget.exhausted:
                 advance(lines[-1])
+    if not budget.exhausted and (mimicked := _reported(plain, leader(lines), remembered=True)):
+        # What is left of such a reading is no true state, so laws of that cannot be found there.
+        reports = [plain.vocabulary.report_of(channel) for channel in mimicked]
+        lines.append(Line(plain, wishes, added, rng, closed=reports))
+        advance(lines[-1])
     if not budget.exhausted and (static := _of_no_order(plain, leader(lines))):
         # With no process noise to hide behind, it trails until it has all of its terms.
         lines.append(Line(static, wishes, added, rng))
@@ -75,7 +80,10 @@ def discover(
     while not budget.exhausted:
         if not (hopeful := [line for line in lines if line.may_beat(leader(lines))]):
             break
-        advance(min(hopeful, key=lambda line: line.rounds))
+        line = min(hopeful, key=lambda line: line.rounds)
+        if line.rounds > 1 and line.best is not leader(lines):
+            line.fall_behind()
+        advance(line)
     return lines
 
 
@@ -110,11 +118,17 @@ def _open_readings(plain: Candidate, best: Candidate) -> list[Channel]:
     return [c for c in open_ if not (c.target in placed or plain.structure.laws)]
 
 
-def _is_mostly_reported(best: Candidate, channel: Channel) -> bool:
+def _reported(plain: Candidate, best: Candidate, *, remembered: bool) -> list[Channel]:
+    """Open readings that are mostly made of what their reports add, with memories or at once."""
+    return [c for c in _open_readings(plain, best) if _is_mostly_reported(best, c, remembered)]
+
+
+def _is_mostly_reported(best: Candidate, channel: Channel, remembered: bool) -> bool:
     if best.structure.orders.get(channel.key, 1) != 1:
         return False
     effect, samples = best.vocabulary.report_of(channel), best.samples
     terms = (t for t in best.structure.laws if t.effect == effect and not t.replaces)
+    terms = (t for t in terms if any(f.states for x in t.factors for f in x.forms) == remembered)
     added = sum(
         best.structure.coefficients[term] * math.prod(samples.of(x, True) for x in term.factors)
         for term in terms
@@ -124,8 +138,7 @@ def _is_mostly_reported(best: Candidate, channel: Channel) -> bool:
 
 def _of_no_order(plain: Candidate, best: Candidate) -> Candidate | None:
     """A reading that moves at once with other signals may be no state at all."""
-    static = [c for c in _open_readings(plain, best) if _is_mostly_reported(best, c)]
-    if not static:
+    if not (static := _reported(plain, best, remembered=False)):
         return None
     orders = {**plain.structure.orders, **{channel.key: 0 for channel in static}}
     vocabulary = Vocabulary(plain.samples, orders)

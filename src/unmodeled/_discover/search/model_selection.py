@@ -11,6 +11,7 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.leaps import without_a_release
 from unmodeled._discover.search.lines import leader
 from unmodeled._discover.search.rounds import Line, far_sighted
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -102,10 +103,10 @@ def chosen(
         best, forecaster = plain, polished(plain.fit, rng)
         plain = _at(plain, forecaster)
 
-    winners, compared = [_at(best, forecaster)], {best.structure.key}
+    finalists, compared, score = [(0.0, best, forecaster)], {best.structure.key}, 0.0
 
     def compare(entries: Sequence[Entry], count: int) -> None:
-        nonlocal best, forecaster
+        nonlocal best, forecaster, score
         for each in _finalists(entries, best.structure, count):
             trial = polished(each.fit, rng, thorough=False)
             lead = _lead(each, trial, best, forecaster)
@@ -116,9 +117,9 @@ def chosen(
                 trial.worst,
                 each.structure,
             )
+            finalists.append((score + lead, each, trial))
             if lead > 0:
-                best, forecaster = each, trial
-                winners.append(_at(each, trial))
+                score, best, forecaster = finalists[-1]
 
     def look_ahead(now: Candidate) -> None:
         for found in far_sighted(now, added, rng, last=now not in starts):
@@ -139,8 +140,11 @@ def chosen(
         compare([(0, likeliest.structure, lambda: likeliest)], 1)
     if best not in starts and not budget.exhausted:
         look_ahead(best)
-    latest = winners[: -1 - _MOST_FINALISTS : -1]
-    return next((w for w in latest if not w.structure.written or holds_up(w, plain, whole)), plain)
+    for fewer in without_a_release(best):
+        compare([(0, fewer, partial(best.begun, fewer, best.kept))], 1)
+    ranked = sorted((each for each in finalists if each[0] >= 0), key=lambda each: -each[0])
+    hopeful = (_at(each, trial) for _, each, trial in ranked[: _MOST_FINALISTS + 1])
+    return next((w for w in hopeful if not w.structure.written or holds_up(w, plain, whole)), plain)
 
 
 def _lead(new: Candidate, ours: Forecaster, old: Candidate, theirs: Forecaster) -> float:

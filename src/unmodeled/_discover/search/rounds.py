@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.slot import Slot
-from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
@@ -41,7 +41,7 @@ _LONGEST_ROUND, _FAR, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 16, 2, 1
 _OF_SUMS = 2.0
 """The work of the beam search in the first round of a line."""
 _RESTARTS, _OF_A_RESTART = 2, 4.0
-"""In a round, and the work of each."""
+"""Those of a round, and of a line that gains nothing by them, and the work of each."""
 _FOR_LEAPS = 0.1
 """A kind of leap that failed waits until it would take only this share of the work."""
 _ROLLOUTS_OF_A_FIT = 150
@@ -53,7 +53,10 @@ _log = logging.getLogger(__name__)
 
 
 class Line:
-    """One line of descent. `fitted` has every candidate on the way, and `gain` the last round's."""
+    """One line of descent. `fitted` has every candidate on the way, and `gain` the last round's.
+
+    It adds no term of the `closed` effects.
+    """
 
     def __init__(
         self,
@@ -61,7 +64,9 @@ class Line:
         wishes: SteppingOptions,
         added: Sequence[Form],
         rng: np.random.Generator,
+        closed: Container[Effect] = (),
     ) -> None:
+        self._closed, self._chances = closed, _RESTARTS
         self.best, self.fitted, self.front = first, [first], list[Structure]()
         self.rounds, self.gain, self._idle = 0, np.inf, 0
         self._wishes, self._added, self._rng = wishes, added, rng
@@ -84,6 +89,10 @@ class Line:
     def is_thriving(self) -> bool:
         """Whether the last round gained much, and yet left more than noise."""
         return self.gain > self._outdated / 2 and not (self._idle or self.best.explained)
+
+    def fall_behind(self) -> None:
+        """No more work goes on restarts."""
+        self._chances = 0
 
     def give_up(self) -> None:
         self._idle = _MOST_IDLE + 1
@@ -135,18 +144,21 @@ class Line:
         for _ in range(_RESTARTS):
             groups = {frozenset(t.outline for t in g): g for g in suspects(search.best)}
             outline = next((key for key in groups if key not in self._restarted), None)
-            if not outline or budget.exhausted:
+            if not outline or self._chances <= 0 or budget.exhausted:
                 return
             self._restarted.add(outline)
             before = search.best
             for each in restart(search, groups[outline], _OF_A_RESTART * budget.effort):
                 search.keep(each)
-            _log.debug("A restart gains %.1f nats", before.cost - search.best.cost)
+            gain = before.cost - search.best.cost
+            self._chances += 1 if gain > PROGRESS_AT_THE_END else -1 - before.explained
+            _log.debug("A restart gains %.1f nats", gain)
 
     def _searched(self) -> tuple[Search, bool]:
         now, budget = self.best, self.best.setup.budget
         outset = budget.spent
         slots = [*driven_slots(now)] if self.is_driven else now.vocabulary.slots
+        slots = [slot for slot in slots if slot.effect not in self._closed]
         regression = now.linearised([slot.effect for slot in slots])
         first = scored(regression, regression.solve(list(now.structure)))
         moves = Moves(Factors(now.samples, self._added), slots, self._rng)

@@ -25,7 +25,7 @@ _CORRECTIONS, _RETREATS, _FARTHEST_CORRECTION = 2, 3, 4.0
 _WORK, _DEAR, _FEWEST_DRAWS = 2.5, 2.5, 32
 _OUT_OF_REACH = 1e3
 """A draw that departs by so many times what is tolerated is beyond a linear correction."""
-_PROBES, _NEARER = 6, 30.0
+_PROBES, _NEARER = 6, (30.0, 900.0)
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _CONTACTS = (".friction", ".timeconst", ".dampratio")
 
@@ -109,6 +109,8 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         cov, before = linear.covariance, cov
         if np.abs(np.log(np.abs(np.linalg.eigvals(np.linalg.solve(before, cov))))).max() < 1.5:
             break
+    else:  # The bends were measured across another width. A curved ridge can do that.
+        bends = bends + measured
     sd = np.sqrt(np.diag(cov))
     from_the_prior = cov**2 @ linear.precision / sd**2
     values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
@@ -206,10 +208,13 @@ def _follow_the_loss(linear: LeastSquares, cov: Array, steps: Array, affordable:
 
 def _roughness(linear: LeastSquares, steps: Array, departures: Array) -> float:
     """What jags leave in every draw, and no correction removes. A curve leaves less nearer by."""
-    fit, near = linear.fit, steps[:_PROBES] / _NEARER
-    if not fit.observer.system.scene.touches and np.quantile(departures, 0.2) > len(steps.T):
-        departures = _NEARER**2 * linear.departure(near, fit.errors(fit.point + near))[0]
-    return float(np.quantile(np.minimum(departures, 1e12), 0.2))
+    fit, least = linear.fit, float(np.quantile(np.minimum(departures, 1e12), 0.2))
+    for factor in () if fit.observer.system.scene.touches else _NEARER:
+        if least > len(steps.T):
+            near = steps[:_PROBES] / factor
+            departures = factor**2 * linear.departure(near, fit.errors(fit.point + near))[0]
+            least = min(least, float(np.quantile(np.minimum(departures, 1e12), 0.2)))
+    return least
 
 
 def _within_reach(moves: Array, cov: Array) -> Array:
