@@ -19,6 +19,7 @@ from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.filtering.state_estimation import locate
+from unmodeled._estimate.fitting.likelihood import Misfit
 from unmodeled._estimate.fitting.optimise import descend, held, unless_diverged
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
@@ -28,7 +29,7 @@ from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _log = logging.getLogger(__name__)
-_KEPT, _FEWEST_ROWS, _MOST_STATES = 0.75, 40, 8
+_KEPT, _FEWEST_ROWS, _MOST_STATES, _LOGS_FOR_A_START = 0.75, 40, 8, 3
 # Of each try on the best linear model, on a larger one, and on the formula's poles.
 _BENDS = (2, 4, 6), (3, 4, 4, 6), (3, 4, 4)
 _OUT_OF_REACH, _CLOSE_ENOUGH, _WHITE = 15, 0.005, 1.5
@@ -207,7 +208,7 @@ class Trials:
         try:
             fit = held(problem, problem.centre, first_paths(problem.observer), noise)
             for _ in range(2):
-                fit = descend(fit, iterations // 2, _TOLERANCE)
+                fit = _by_least_squares(fit, iterations // 2)
                 fit = unless_diverged(held(problem, fit.point, fit.paths, noise), fit)
         except BlownUpError:
             return None
@@ -221,6 +222,8 @@ class Trials:
             fit.misfit.sizes,
             error,
         )
+        alike = len(data.episodes) >= _LOGS_FOR_A_START and iterations
+        form = replace(form, starts=_usual_starts(form, fit)) if alike else form
         return Flexible(form.with_values(fit), fit, error)
 
     def _subspace(self) -> tuple[Subspace, dict[Channel, tuple[float, float, float, float]]] | None:
@@ -309,7 +312,15 @@ class Trials:
         if not tried or (best := _ranked(tried)[0]).held_back > to_beat:
             return None
         whole = self._fitted(self._whole, best.form, _HEATS[-1], best.fit) or best
-        return self._fitted(self._whole, _with_usual_starts(whole), 0, whole.fit)
+        last = replace(whole.form, starts=_usual_starts(whole.form, whole.fit), spread=_LAST_SPREAD)
+        return self._fitted(self._whole, last, 0, whole.fit)
+
+
+def _by_least_squares(fit: Fit, iterations: int) -> Fit:
+    """A network's first errors are slow and peaked. The usual score would make little of them."""
+    start = Misfit.of(replace(fit.filter, squared=True), fit.misfit.errors)
+    moved = descend(replace(fit, misfit=start), iterations, _TOLERANCE)
+    return replace(moved, misfit=Misfit.of(fit.filter, moved.misfit.errors))
 
 
 def _poles(formula: Structure) -> Array:
@@ -328,17 +339,16 @@ def _ranked(trials: Sequence[Flexible | None]) -> list[Flexible]:
     return sorted(filter(None, trials), key=lambda trial: trial.doubted_error)
 
 
-def _with_usual_starts(found: Flexible) -> _Form:
-    """With the states' own spread, or that of their starts where several logs show those."""
-    form, fit = found.form, found.fit
+def _usual_starts(form: _Form, fit: Fit) -> dict[str, tuple[float, float]]:
+    """The states' own means and spreads, or those of their starts where several logs show them."""
     numbers, starts = fit.observer.sections[0].coordinates.numbers, {}
     for name in form.states:
         path = fit.paths[0][:, numbers.index(("hidden", f"{form.name}.{name}", 0)) - len(numbers)]
         firsts, spread = path[fit.observer.sections[0].edges[:-1]], path.std() + 1e-6
-        few = len(firsts) < 3
+        few = len(firsts) < _LOGS_FOR_A_START
         starts[name] = (
             (path.mean(), 1.5 * spread)
             if few
             else (firsts.mean(), 1.5 * firsts.std() + 0.03 * spread)
         )
-    return replace(form, starts=starts, spread=_LAST_SPREAD)
+    return starts

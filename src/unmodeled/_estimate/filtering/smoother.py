@@ -30,7 +30,7 @@ class Filter:
 
     A `held` one has noise that was chosen and not estimated, so its innovations need not be white.
     One with `resets`, a path for each section, makes no correction but to put the state there,
-    and a `free` one makes none at all.
+    and a `free` one makes none at all. A `squared` one is scored by plain least squares.
     """
 
     linear: Linearisation
@@ -40,6 +40,7 @@ class Filter:
     held: bool = False
     resets: Sequence[Array] = ()
     free: bool = False
+    squared: bool = False
 
     @classmethod
     def of(

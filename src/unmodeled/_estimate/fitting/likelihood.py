@@ -39,7 +39,8 @@ class Misfit:
 
     @staticmethod
     def of(filter: Filter, errors: Array, independent: Array | None = None) -> "Misfit":
-        return (FreeRunMisfit if filter.free else Misfit)(filter, errors, independent)
+        kind = FreeRunMisfit if filter.free else SquaredMisfit if filter.squared else Misfit
+        return kind(filter, errors, independent)
 
     @property
     def observer(self) -> Observer:
@@ -155,6 +156,31 @@ class Misfit:
         slopes = weights * (noise.TAILS - z**2) / (noise.TAILS + z**2)
         sandwich = np.mean((weights * z) ** 2) * weights.mean() / max(slopes.mean(), 0.3) ** 2
         return float(np.sqrt(max(sandwich * len(z) / (len(z) - unknowns - 2), least)))
+
+
+class SquaredMisfit(Misfit):
+    """As if the errors were normal and independent."""
+
+    @cached_property
+    def scales(self) -> Array:
+        squares = (self.z**2).sum(axis=0) / self.counts.clip(1)
+        return np.sqrt(np.maximum(squares, self.observer.data.floor**2 / self.filter.r))
+
+    @cached_property
+    def surprises(self) -> Array:
+        each = (self.z / self.scales) ** 2 / 2 + np.log(self.scales)
+        return np.add.reduceat(each * self.seen, self.observer.edges[:-1])
+
+    @cached_property
+    def worth(self) -> Array:
+        return np.minimum(_MOST_INDEPENDENT / self.counts.clip(1), 1)
+
+    def costs(self, errors: Array) -> Array:
+        return (self.worth / self.scales**2) @ (whitened(self.filter, errors) ** 2).sum(axis=0) / 2
+
+    @cached_property
+    def weights(self) -> Array:
+        return np.broadcast_to(np.sqrt(self.worth) / self.scales, self.z.shape)
 
 
 def softened(z: Array) -> Array:
