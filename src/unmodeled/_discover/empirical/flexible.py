@@ -29,7 +29,7 @@ from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _log = logging.getLogger(__name__)
-_KEPT, _FEWEST_ROWS, _MOST_STATES, _LOGS_FOR_A_START = 0.75, 40, 8, 3
+_KEPT, _FIRST_ROWS, _FEWEST_ROWS, _MOST_STATES, _LOGS_FOR_A_START = 0.75, 10, 40, 8, 3
 # Of each try on the best linear model, on a larger one, and on the formula's poles.
 _BENDS = (2, 4, 6), (3, 4, 4, 6), (3, 4, 4)
 _OUT_OF_REACH, _CLOSE_ENOUGH, _WHITE = 15, 0.005, 1.5
@@ -165,13 +165,21 @@ class Flexible:
         return float(np.hypot(self.held_back, least) * rows ** (len(self.fit.point) / rows))
 
 
+def _rows_shown(data: Data) -> list[int]:
+    """Of many logs, some are forecast from their first rows. Of few, the end of each is."""
+    lengths = [len(episode.since) for episode in data.episodes]
+    if len(lengths) <= _LOGS_FOR_A_START:
+        return [int(_KEPT * rows) for rows in lengths]
+    return [min(_FIRST_ROWS, rows // 4) if i % 4 == 1 else rows for i, rows in enumerate(lengths)]
+
+
 def held_back(fit: Fit, data: Data) -> float:
-    """The geometric mean of the readings' RMS errors, when the end of each log is forecast."""
+    """The geometric mean of the readings' RMS errors, in the rows that are not shown."""
     observer = fit.observer
     hypothesis = Hypothesis(
         observer.program, 1, observer.stepping, fit.values, {}, 1, fit.filter.noise
     )
-    seen = [int(_KEPT * len(episode.since)) for episode in data.episodes]
+    seen = _rows_shown(data)
     paths = locate(hypothesis, data, seen, np.arange(1), None, observer.budget).paths()
     errors = [
         np.where(
@@ -196,7 +204,8 @@ class Trials:
 
     def __init__(self, setup: Setup, base: Program, rng: np.random.Generator) -> None:
         self._whole, self._base, self._rng, data = setup, base, rng, setup.data
-        heads = (replace(e, log=e.log.head(int(_KEPT * len(e.since)))) for e in data.episodes)
+        shown = zip(data.episodes, _rows_shown(data), strict=True)
+        heads = (replace(e, log=e.log.head(n)) for e, n in shown if n > len(e.since) // 4)
         self._kept = replace(setup, data=replace(data, episodes=tuple(heads)))
 
     def _fitted(
