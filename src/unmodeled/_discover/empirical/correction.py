@@ -22,7 +22,9 @@ from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.shooting import Forecaster
 from unmodeled._types import Array
 
-_UNITS, _ROUNDS, _ITERATIONS, _PATIENCE = 10, 4, 40, 10
+_UNITS, _ROUNDS, _ITERATIONS, _PATIENCE = 10, 6, 40, 10
+_STATES = 2, 0
+"""Hidden states may only learn to foretell the disturbance, so none are tried next."""
 _PROMISING, _CLEARLY_BETTER = 3.0, 0.7
 """In the rows held back: the nats that earn a round, and the most of the error that is left."""
 _WORK_OF_A_NUMBER, _WORK_OF_A_PRODUCT = 4e-9, 3e-11
@@ -33,8 +35,13 @@ def corrected(formula: Candidate, rng: np.random.Generator) -> Candidate | None:
     """With a correction, if one clearly improves the forecasts of logs that it has not seen."""
     if len(formula.setup.data.episodes) < 2 or not (wiring := Wiring.of(formula.vocabulary)):
         return None
+    starts = (_Corrected(formula, wiring, count, rng) for count in _STATES)
+    return next(filter(None, map(_trained, starts)), None)
+
+
+def _trained(start: "_Corrected") -> Candidate | None:
+    now, best, formula = start, start, start.candidate
     unseen, budget = _held_back(formula), formula.setup.budget
-    now = best = _Corrected(formula, wiring, rng)
     least = to_beat = _error(formula, unseen)
     for _ in range(_ROUNDS):
         if budget.exhausted or not (new := now.refitted(unseen)):
@@ -79,12 +86,17 @@ def _error(candidate: Candidate, rows: Array) -> float:
 
 
 class _Corrected:
-    """A formula with a network, whose outputs are in units of `sizes`."""
+    """A formula with a network of `count` hidden states, whose outputs are in units of `sizes`."""
 
-    def __init__(self, formula: Candidate, wiring: Wiring, rng: np.random.Generator) -> None:
+    def __init__(
+        self, formula: Candidate, wiring: Wiring, count: int, rng: np.random.Generator
+    ) -> None:
         self.candidate, self._base, self._wiring = formula, formula.base, wiring
         self._name = unused_name("EmpiricalCorrection", formula.fit.observer.program.names)
-        self._network = Network.silent(len(wiring.signals), _UNITS, len(wiring.outputs), rng)
+        states = wiring.states(formula.samples, count, rng)
+        self._network = Network.silent(
+            len(wiring.signals), states, _UNITS, len(wiring.outputs), rng
+        )
         self._sizes: Array | None = None
 
     def _response(self, regression: Regression, sizes: Array, changes: Array) -> Array:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unmodeled._discover.empirical.states import States
 from unmodeled._types import Array
 
 _FADED, _NARROWEST = 0.01, 1e6
@@ -17,59 +18,68 @@ _WARM_UP, _MOST_DAMPING = 4, 1e3
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """`inner` is (units, 1 + signals) and `outer` (outputs, 1 + units), with the biases first.
+    """`inner` is (units, 1 + signals + states) and `outer` (outputs, 1 + units), biases first.
 
-    `precisions` has those of the priors: for each column of `inner`, and each row of `outer`.
+    `precisions` has those of the priors: for each column of `inner`, each row of `outer`, and the
+    weights of the `states`.
     """
 
     inner: Array
     outer: Array
+    states: States
     precisions: Array
 
     @classmethod
-    def silent(cls, signals: int, units: int, outputs: int, rng: np.random.Generator) -> "Network":
-        inner = rng.normal(0, signals**-0.5, (units, 1 + signals))
+    def silent(
+        cls, signals: int, states: States, units: int, outputs: int, rng: np.random.Generator
+    ) -> "Network":
+        read = signals + len(states)
+        inner = rng.normal(0, read**-0.5, (units, 1 + read))
         inner[:, 0] = rng.normal(0, 0.7, units)
-        return cls(inner, np.zeros((outputs, 1 + units)), np.full(1 + signals + outputs, 0.3))
+        precisions = np.full(1 + read + outputs + bool(states), 0.3)
+        return cls(inner, np.zeros((outputs, 1 + units)), states, precisions)
 
     @property
     def weights(self) -> Array:
-        return np.concatenate([self.inner.ravel(), self.outer.ravel()])
+        return np.concatenate([self.inner.ravel(), self.outer.ravel(), self.states.weights])
 
     @property
     def groups(self) -> Array:
         """The prior of each weight."""
         (units, columns), (outputs, width) = self.inner.shape, self.outer.shape
-        return np.r_[np.tile(np.arange(columns), units), columns + np.arange(outputs).repeat(width)]
+        rest = np.repeat(np.arange(outputs + 1), [*[width] * outputs, len(self.states.weights)])
+        return np.r_[np.tile(np.arange(columns), units), columns + rest]
 
     @property
     def read(self) -> Array:
         """A mask of the signals that matter."""
-        return np.asarray(np.abs(self.inner[:, 1:]).max(axis=0) > 0)
+        mask = np.abs(self.inner[:, 1 : self.inner.shape[1] - len(self.states)]).max(axis=0) > 0
+        mask[self.states.drivers] = True
+        return np.asarray(mask)
 
     def with_weights(self, weights: Array) -> "Network":
-        inner, outer = np.split(weights, [self.inner.size])
-        return replace(
-            self, inner=inner.reshape(self.inner.shape), outer=outer.reshape(self.outer.shape)
-        )
+        inner, outer, rest = np.split(weights, np.cumsum([self.inner.size, self.outer.size]))
+        shaped = inner.reshape(self.inner.shape), outer.reshape(self.outer.shape)
+        return Network(*shaped, self.states.with_weights(rest), self.precisions)
 
     def pruned(self) -> "Network":
         kept = np.abs(self.inner).max(axis=0) > _FADED
         return replace(self, inner=self.inner * (kept | (np.arange(len(kept)) == 0)))
 
-    def _units(self, x: Array) -> Array:
-        return _after_ones(np.tanh(self.inner @ _after_ones(x)))
-
     def __call__(self, x: Array) -> Array:
         """(outputs, samples), of (signals, samples)."""
-        return self.outer @ self._units(x)
+        read = _after_ones(np.vstack([x, self.states.along(x)[0]]))
+        return self.outer @ _after_ones(np.tanh(self.inner @ read))
 
     def slopes(self, x: Array) -> Array:
         """(outputs, weights, samples)."""
-        units, outputs = self._units(x), len(self.outer)
-        inner = (self.outer[:, 1:, None] * (1 - units[1:] ** 2))[:, :, None] * _after_ones(x)
-        outer = np.eye(outputs)[:, :, None, None] * units
-        return np.hstack([each.reshape(outputs, -1, x.shape[1]) for each in (inner, outer)])
+        (path, of_states), outputs = self.states.along(x, slopes=True), len(self.outer)
+        units = _after_ones(np.tanh(self.inner @ (read := _after_ones(np.vstack([x, path])))))
+        pulls = self.outer[:, 1:, None] * (1 - units[1:] ** 2)
+        inner, outer = pulls[:, :, None] * read, np.eye(outputs)[:, :, None, None] * units
+        by_states = np.einsum("out,us->ost", pulls, self.inner[:, 1 + len(x) :])
+        own = (each.reshape(outputs, -1, x.shape[1]) for each in (inner, outer))
+        return np.hstack([*own, np.einsum("ost,swt->owt", by_states, of_states)])
 
 
 def _after_ones(table: Array) -> Array:

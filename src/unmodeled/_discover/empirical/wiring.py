@@ -1,6 +1,6 @@
 """What an empirical correction reads and moves, and its text in the model file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from unmodeled._discover.codegen.identifiers import listed, number
 from unmodeled._discover.codegen.source import class_text
 from unmodeled._discover.empirical.network import Network
+from unmodeled._discover.empirical.states import States
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal
 from unmodeled._discover.grammar.memories import LAG
@@ -19,6 +20,7 @@ from unmodeled._types import Array
 
 _MOST_SIGNALS, _DIGITS = 28, 5
 _OWN_AXES = ("x_axis", "y_axis", "axis")
+_DRIVERS, _OF_A_LOG = ("input", "position", "angle", "velocity"), (1 / 16, 1 / 3)
 _FAINT = 1e-3
 """A component that varies by this share of its vector's largest one is left out."""
 
@@ -62,6 +64,13 @@ class Wiring:
         values = np.vstack([samples.of(x) for x in self.signals])
         return (values - self.seen[:, :1]) / self.seen[:, 1:2]
 
+    def states(self, samples: Samples, count: int, rng: np.random.Generator) -> States:
+        """With time constants that are spread over the length of a log."""
+        plain = (not x.arguments and samples.range(x).quantity in _DRIVERS for x in self.signals)
+        drivers = np.flatnonzero([count and each for each in plain])
+        seconds = samples.times[1] * np.geomspace(*_OF_A_LOG, count)
+        return States.drawn(drivers, samples.layout(None).intervals, seconds, rng)
+
     def text(self, name: str, network: Network, sizes: Array) -> str:
         """`sizes` has the unit of each output."""
         read = network.read
@@ -81,12 +90,22 @@ class Wiring:
         subjects += [term.effect.subject for term in self.outputs if term.effect.subject]
         step = [f"{s.names[0]} = {s.code}" for s in dict.fromkeys(subjects)]
         step += [*lines, f"_signals = [{', '.join(codes)}]"]
+        if own := network.states:
+            names = [f"state{i + 1}" for i in range(len(own))]
+            states += [
+                f"{n} = {_table(t)}" for n, t in (("bends", own.inner), ("targets", own.outer))
+            ]
+            states += [f"{name} = Hidden(0.0)" for name in names]
+            step += _of_states(own, names, np.cumsum(read)[own.drivers])
         step.append("_units = [1, *(np.tanh(sim.weighted(row, _signals)) for row in self.inner)]")
         for at, term in enumerate(self.outputs):
             along = f" * {_code(term.direction)}" if term.direction else ""
             value = f"sim.weighted(self.outer[{at}], _units){along}"
             step += [line.format(value=value) for line in term.effect.code]
-        tables = network.inner[:, np.r_[True, read]], network.outer * sizes[:, None]
+        tables = (
+            network.inner[:, np.r_[True, read, [True] * len(own)].astype(bool)],
+            network.outer * sizes[:, None],
+        )
         declared = [f"{n} = {_table(t)}" for n, t in zip(("inner", "outer"), tables, strict=True)]
         moved = listed([*{f"the {t.effect.noun} {t.effect.words}": 0 for t in self.outputs}])
         ranges = [
@@ -95,11 +114,24 @@ class Wiring:
             if x.head is not LAG
         ]
         paragraphs = (
-            f"Empirical correction of {moved}: a network of {len(network.inner)} tanh units.",
+            f"Empirical correction of {moved}: a network of {len(network.inner)} tanh units"
+            + f" and {len(own)} hidden states" * bool(own)
+            + ".",
             "No short formula forecast as well. "
             + f"The logs had {listed(ranges)}, and it is untested beyond that." * bool(ranges),
         )
         return class_text(name, paragraphs, [*declared, *states], step)
+
+
+def _of_states(states: States, names: Sequence[str], places: Array) -> Iterator[str]:
+    """`places` has those of its drivers among the signals."""
+    yield f"_drivers = [1, {', '.join(f'_signals[{at}]' for at in places)}]"
+    yield f"_states = [{', '.join(f'self.{name}' for name in names)}]"
+    yield "_bends = [np.tanh(sim.weighted(row, _drivers + _states)) for row in self.bends]"
+    for at, (name, seconds) in enumerate(zip(names, states.time_constants, strict=True)):
+        target = f"sim.weighted(self.targets[{at}], _drivers + _bends)"
+        yield f"self.{name} = sim.lag(self.{name}, {target}, {number(seconds, _DIGITS)})"
+    yield "_signals += _states"
 
 
 def _code(x: Expression) -> str:

@@ -69,9 +69,9 @@ def with_one_payload(now: Candidate) -> Candidate:
     links = sorted({*owners.values()}, reverse=True)
     for link in links[: _PAYLOADS_TRIED * (len(links) > 1)]:
         values = {name: value for name, value in now.kept.items() if owners.get(name, link) == link}
-        if (new := now.begun(now.structure, values)) and (
-            new := calibrated(new.improved(5), 1)
-        ).lead(now) > 0:
+        new = now.begun(now.structure, values)
+        new = new and new.improved(5, now)
+        if new and new.fit.misfit.borderline and (new := calibrated(new, 1)).lead(now) > 0:
             return new
     return now
 
