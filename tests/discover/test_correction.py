@@ -8,6 +8,7 @@ import pytest
 import unmodeled
 from unmodeled._discover import learn
 from unmodeled._discover.empirical.network import Network, descent
+from unmodeled._discover.empirical.states import States
 from unmodeled._discover.search.rounds import Line
 
 CART = """
@@ -22,13 +23,13 @@ CART = """
 
 @pytest.fixture
 def learned(lab, monkeypatch):
-    """From four logs of a cart on which a `force(pos, vel)` acts, with a fifth log."""
+    """From four logs of a cart on which a `force(data)` acts, with a fifth log."""
     monkeypatch.setattr(Line, "improve", Line.give_up)
     monkeypatch.setattr(learn, "chosen", lambda plain, *_: plain)
 
     def from_logs(force):
         def act(model, data, inputs):
-            data.ctrl[0], data.qfrc_applied[0] = inputs["push"], force(data.qpos[0], data.qvel[0])
+            data.ctrl[0], data.qfrc_applied[0] = inputs["push"], force(data)
 
         pushes = ({"push": lab.steps(200, -1, 1)} for _ in range(5))
         *logs, unseen = (
@@ -40,7 +41,7 @@ def learned(lab, monkeypatch):
 
 
 def test_it_learns_a_force_of_two_signals_and_is_stored(learned, lab):
-    model, unseen = learned(lambda x, v: 0.4 * np.cos(5 * x + 3 * v))
+    model, unseen = learned(lambda data: 0.4 * np.cos(5 * data.qpos[0] + 3 * data.qvel[0]))
     assert list(model.mechanisms) == ["EmpiricalCorrection"]
     assert "The logs had rail.pos from" in " ".join(model.source.split())
     model.save(lab.folder / "model")
@@ -48,13 +49,41 @@ def test_it_learns_a_force_of_two_signals_and_is_stored(learned, lab):
     assert error.model < error.bare / 10
 
 
+def test_it_learns_a_hidden_state_with_a_law_of_its_own(learned):
+    warmth = np.zeros(1)
+
+    def force(data):
+        warmth[0] = bool(data.time) * (warmth[0] + 0.01 * (4 * data.ctrl[0] ** 2 - warmth[0] ** 2))
+        return 0.8 * warmth[0]
+
+    model, unseen = learned(force)
+    assert "2 hidden states" in " ".join(model.source.split())
+    error = model.predict(unseen, after=0.2).errors["rail.pos"]
+    assert error.model < error.bare / 10
+
+
 def test_it_does_not_follow_a_random_disturbance(learned, lab):
-    model, _ = learned(lambda x, v: lab.rng.normal(0, 0.2))
+    model, _ = learned(lambda _: lab.rng.normal(0, 0.2))
     assert not model.mechanisms
 
 
+def states(lab, seconds, rows=7):
+    """For two logs."""
+    intervals = np.where(np.arange(rows) % (rows // 2 + 1), 0.01, 0)
+    return States.drawn(np.array([0, 2]), intervals, np.array(seconds), lab.rng)
+
+
+def test_the_slopes_reach_back_through_hidden_states_to_the_start_of_each_log(lab):
+    own, x = states(lab, [0.5, 2.0], 200), lab.rng.normal(size=(3, 200))
+    path, slopes = own.along(x, slopes=True)
+    step = 1e-6 * lab.rng.normal(size=len(own.weights))
+    change = own.with_weights(own.weights + step).along(x)[0] - path
+    assert step @ slopes == pytest.approx(change, abs=0.01 * np.abs(change).max())
+    assert not path[:, [0, 101]].any()
+
+
 def test_the_slopes_are_those_of_the_values(lab):
-    network, x = Network.silent(3, 4, 2, lab.rng), lab.rng.normal(size=(3, 7))
+    network, x = Network.silent(3, states(lab, []), 4, 2, lab.rng), lab.rng.normal(size=(3, 7))
     network = network.with_weights(lab.rng.normal(size=len(network.weights)))
     step = 1e-6 * lab.rng.normal(size=len(network.weights))
     change = network.with_weights(network.weights + step)(x) - network(x)
@@ -64,7 +93,7 @@ def test_the_slopes_are_those_of_the_values(lab):
 def test_a_signal_that_does_not_matter_fades(lab):
     x = lab.rng.normal(size=(3, 400))
     wanted = np.sin(2 * x[0]) + 0.5 * x[2] + lab.rng.normal(0, 0.05, 400)
-    first, all_ = Network.silent(3, 6, 1, lab.rng), np.ones(400, bool)
+    first, all_ = Network.silent(3, states(lab, []), 6, 1, lab.rng), np.ones(400, bool)
     *_, (network, left) = islice(descent(first, x, -wanted, lambda d: d[0].T, all_, 400), 60)
     assert left.std() < 0.07
     sizes = np.abs(network.inner[:, 1:]).max(axis=0)

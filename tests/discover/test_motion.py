@@ -197,3 +197,49 @@ def test_a_law_that_two_objects_taught_predicts_five(lab):
     assert len(errors) == 10
     assert max(error.model for error in errors.values()) < 0.01
     assert np.median([error.bare for error in errors.values()]) > 0.02
+
+
+SLED = """
+<mujoco><option timestep="0.01"/>
+  <worldbody>
+    <site name="post"/>
+    <body name="sled">
+      <joint name="east" type="slide" axis="1 0 0" damping="1"/>
+      <joint name="north" type="slide" axis="0 1 0" damping="1"/>
+      <geom size="0.05" mass="0.5"/>
+    </body>
+  </worldbody>
+  <actuator><motor name="fx" joint="east"/><motor name="fy" joint="north"/></actuator>
+</mujoco>"""
+
+
+def test_a_pull_toward_a_place_near_a_site_is_one_term(lab):
+    def act(model, data, inputs):
+        offset = np.array([0.12, -0.08]) - data.qpos
+        data.ctrl[:] = inputs["fx"], inputs["fy"]
+        data.qfrc_applied[:] = 4 * np.exp(-(offset @ offset) / 0.4**2) * offset
+
+    logs = []
+    for _ in range(4):
+        inputs = {name: lab.steps(100, -0.7, 0.7) for name in ("fx", "fy")}
+        x, y = lab.run(SLED, inputs, act, 100)
+        logs.append(lab.log(0.04, inputs, {"sled.x": x, "sled.y": y}, 0.001))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", SLED))
+    assert sorted(own(model)) == pytest.approx([-0.08, 0.12, 0.4, 4], rel=0.05)
+
+
+def test_a_spring_with_play_is_found_beside_a_wrong_damping(lab):
+    def act(model, data, inputs):
+        x, data.ctrl[0] = data.qpos[0], inputs["push"]
+        data.qfrc_applied[0] = -6 * (x - np.clip(x, -0.1, 0.1)) - 2 * data.qvel[0] ** 3
+
+    model = unmodeled.learn(cart_logs(lab, act, cart(0.5)), scene=lab.write("scene.xml", cart()))
+    assert sorted(own(model)) == pytest.approx([0.1, 2, 6], rel=0.08)
+
+
+def test_draws_stay_on_the_ridge_between_a_mass_and_an_armature(lab):
+    heavier = cart().replace('mass="0.5"', 'mass="0.8"')
+    scene = lab.write("scene.xml", cart().replace('type="slide"', 'type="slide" armature="0.1"'))
+    *logs, unseen = cart_logs(lab, obey, heavier)
+    model = unmodeled.learn(logs, scene=scene, search=False, free=["joint.rail.armature"])
+    assert model.predict(unseen, after=0.2).errors["rail.pos"].model < 0.002

@@ -118,3 +118,14 @@ def test_a_switch_that_turns_its_own_reading_back(lab):
 
     model = unmodeled.learn([log(0.2), log(0.7), log(1.3)], inputs=["pump"])
     assert medians(model) == pytest.approx([0.3, 0.4, 0.8, 2, 4], rel=0.03)
+
+
+def test_a_reading_that_follows_its_inputs_at_once_gets_no_state(lab):
+    logs = []
+    for _ in range(3):
+        lamp, shade = lab.steps(120, hold=7), lab.steps(120, hold=11)
+        light = 2 * lamp**2 * np.exp(-shade / 0.5)
+        logs.append(lab.log(0.2, {"lamp": lamp, "shade": shade}, {"light": light}, 0.005))
+    model = unmodeled.learn(logs, inputs=["lamp", "shade"])
+    assert ".change(" not in model.source
+    assert [x for x in medians(model) if abs(x) > 0.01] == pytest.approx([0.5, 2], rel=0.03)

@@ -51,7 +51,7 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _CORRECTING, _FLEXING, _SETTLING, _DRAWING 
     (0.1, 10, 150),
     (0.5, 24, 400),
     (0.6, 14, 200),
-    (0.68, 10, 0),
+    (0.68, 14, 150),
     (0.75, 8, 0),
     (0.82, 12, 200),
     (0.9, 5, 200),
@@ -63,6 +63,7 @@ _CHECKED = 8
 """What explains those rows is tried on up to so many times as many."""
 _NEAR_THE_NOISE = 1.25
 """Errors within this factor are alike, and the formula is then kept."""
+_ODDS_OF_ANOTHER = 0.7
 _FOR_HAVING_SEEN, _OF_A_CORRECTION = 200.0, 150.0
 """A formula was chosen on all rows. For so many nats of price, its error counts e times more.
 A correction of it has the second price."""
@@ -223,7 +224,8 @@ def _searched(
         price = best.structure.wary_price + _OF_A_CORRECTION * (best.base is not plain.base)
         error *= np.exp(price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
         if found := Trials(alone, plain.base, rng).best(error, best.structure):
-            return Selection(found.fit.observer.program, found.fit, simpler=verdict.simpler)
+            first, others = found[0], tuple((fit, _ODDS_OF_ANOTHER) for fit in found[1:])
+            return Selection(first.observer.program, first, (), others, verdict.simpler)
     return verdict
 
 

@@ -37,6 +37,8 @@ _LAST_SPREAD = 0.02
 """Of fitted weights. Many sets of them act alike, and draws must stay near the one found."""
 # Iterations for every size, then for the better half of them, and so on.
 _HEATS, _OF_A_LINEAR_ONE, _TOLERANCE = (20, 30, 50), 12, 0.02
+_NEAR, _LAST_HEATS = 1.7, (50, 20, 20)
+"""Networks err in different ways, so a few within this factor share the belief."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,14 +273,14 @@ class Trials:
             return None
         return Subspace([(u, y) for u, y in logs], interval), scales
 
-    def best(self, to_beat: float, formula: Structure) -> Flexible | None:
-        """Refitted to all the rows, if its held-back error is below `to_beat`.
+    def best(self, to_beat: float, formula: Structure) -> list[Fit]:
+        """The best, if its held-back error is below `to_beat`, and those of other sizes near it.
 
         A response that is far from linear hides its poles from a subspace, so the memories of the
         best `formula` are another start.
         """
         if not (found := self._subspace()):
-            return None
+            return []
         (subspace, scales), budget = found, self._whole.budget
         name = unused_name("Filter", self._base.names)
         forms = (
@@ -293,7 +295,7 @@ class Trials:
             ]
         )
         if not linear or linear[0].held_back > _OUT_OF_REACH * to_beat:
-            return None
+            return []
         larger = next(
             (t for t in linear if len(t.form.states) > len(linear[0].form.states) + 2), linear[0]
         )
@@ -318,11 +320,18 @@ class Trials:
             tried, running = [*tried, *running], running[: (len(running) + 1) // 2]
             if running and running[0].held_back > _OUT_OF_REACH / 3 * to_beat:
                 break
-        if not tried or (best := _ranked(tried)[0]).held_back > to_beat:
-            return None
-        whole = self._fitted(self._whole, best.form, _HEATS[-1], best.fit) or best
+        if (best := (tried := _ranked(tried))[0]).held_back > to_beat:
+            return []
+        sizes = {(t.form.lags, t.form.modes, t.form.bends): t for t in tried[::-1]}
+        near = (t for t in _ranked([*sizes.values()]) if t.held_back < _NEAR * best.held_back)
+        return [*filter(None, map(self._finished, near, _LAST_HEATS))]
+
+    def _finished(self, trial: Flexible, iterations: int) -> Fit | None:
+        """Refitted to all the rows."""
+        whole = self._fitted(self._whole, trial.form, iterations, trial.fit) or trial
         last = replace(whole.form, starts=_usual_starts(whole.form, whole.fit), spread=_LAST_SPREAD)
-        return self._fitted(self._whole, last, 0, whole.fit)
+        found = self._fitted(self._whole, last, 0, whole.fit)
+        return found.fit if found else None
 
 
 def _by_least_squares(fit: Fit, iterations: int) -> Fit:
