@@ -237,9 +237,12 @@ def test_a_spring_with_play_is_found_beside_a_wrong_damping(lab):
     assert sorted(own(model)) == pytest.approx([0.1, 2, 6], rel=0.08)
 
 
-def test_draws_stay_on_the_ridge_between_a_mass_and_an_armature(lab):
-    heavier = cart().replace('mass="0.5"', 'mass="0.8"')
-    scene = lab.write("scene.xml", cart().replace('type="slide"', 'type="slide" armature="0.1"'))
-    *logs, unseen = cart_logs(lab, obey, heavier)
-    model = unmodeled.learn(logs, scene=scene, search=False, free=["joint.rail.armature"])
-    assert model.predict(unseen, after=0.2).errors["rail.pos"].model < 0.002
+def test_a_spring_that_breaks_away(lab):
+    broken = np.zeros(1, bool)
+
+    def act(model, data, inputs):
+        broken[0] = bool(data.time) and (broken[0] or data.qpos[0] > 0.1)
+        data.ctrl[0], data.qfrc_applied[0] = inputs["push"], -5 * data.qpos[0] * ~broken[0]
+
+    model = unmodeled.learn(cart_logs(lab, act), scene=lab.write("scene.xml", cart()))
+    assert sorted(own(model)) == pytest.approx([0.1, 5], rel=0.05)

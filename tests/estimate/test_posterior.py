@@ -141,3 +141,14 @@ def test_rivals_share_the_draws_by_their_odds(bench, rng):
         (plain.observer.program, 80),
         (squared.observer.program, 20),
     ]
+
+
+@pytest.mark.parametrize("sharper", [10, 100])
+def test_draws_keep_to_a_ridge_however_narrow(bench, rng, sharper):
+    u, noise = bench.steps(rng), NOISE / sharper
+    y = 3 * u + rng.normal(0, noise, 200)
+    priors = {"a": "2, low=0, spread=0.5", "b": "1, low=0, spread=3"}
+    program = bench.program("report((self.a + self.b) * u)", **priors)
+    a, b = draws_of(bench.learn(program, (u, 0, y)), "a", "b")
+    assert np.quantile(np.abs(a + b - 3), 0.9) < 0.003
+    assert a.std() > 0.4

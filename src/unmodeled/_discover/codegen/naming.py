@@ -56,6 +56,9 @@ _SIGNAL_PATHS = {
 }
 
 
+_OF_MOTION = "position", "angle", "velocity"
+
+
 def quantities(term: Term) -> set[str]:
     found = {signal.quantity for each in term.expressions for signal in each.signals}
     second_order = term.effect.kind == "acceleration"
@@ -106,6 +109,13 @@ def name_of(term: Term, coefficient: float) -> str:
             if inputs
             else "drift"
         )
+    moving = (s for x in term.expressions for s in x.signals if s.quantity in _OF_MOTION)
+    if (
+        effect.kind == "drive"
+        and effect.subject
+        and any(s.subjects != (effect.subject,) for s in moving)
+    ):
+        return "coupling"
     if forms in ({"saturation"}, {"clip"}) and read == {"velocity"} and coefficient > 0:
         return "Stribeck friction"  # It is what motion takes away from dry friction.
     if forms == {"clip"} and read == {"effort"} and coefficient < 0:

@@ -20,7 +20,7 @@ from unmodeled._discover.vocabulary.survey import Survey
 from unmodeled._estimate.fitting.setup import Setup
 
 RARE = {form.name for form in (*SHAPES, *MEMORIES) if not form.common} - {"band", "ramp"}
-RARE |= {"wave", "sine", "resonance", "relay", "cube", "integral", "latch"}
+RARE |= {"wave", "sine", "resonance", "relay", "cube", "integral", "latch", "breakaway"}
 """Such logs cannot tell these forms from plainer ones."""
 _FADING = ("Gaussian", "decay", "ramp", "shortfall", "offset")
 _LEAST_TURN, _RULED_OUT = 0.3, 1e3

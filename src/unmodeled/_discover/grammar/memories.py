@@ -1,5 +1,6 @@
 """Functions of a signal's past. To add one, add it to `MEMORIES` or `ELEMENTS`."""
 
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -85,6 +86,7 @@ RESONANCE = Form("resonance", "{last}", _MODE, "x", "swing", _modes, _RINGING, p
 LATENESS = (SETTLED_LAG, DELAY)
 MEMORIES = (
     *(LAG, SETTLED_LAG, DELAY, TOTAL, LATCH, RESONANCE),
+    replace(LATCH, name="breakaway", code="1 - {last}", variable="intact"),
     Form(
         "reservoir",
         "{last}",

@@ -70,7 +70,7 @@ def siblings(
     new, shared = list[Term](), list[Term]()
     for slot in grammar.slots.values():
         if slot.effect.family == own.effect.family and slot.effect not in alike:
-            signals = zip(own.signals, slot.signals, strict=True)
+            signals = zip(own.signals, slot.signals, strict=False)  # No loop has other joints.
             loops = slot.effect.subject and slot.effect.subject.loops
             (shared if loops else new).append(
                 replace(term.replaced(dict(signals)), effect=slot.effect)

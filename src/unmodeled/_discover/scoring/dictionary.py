@@ -15,7 +15,7 @@ from unmodeled._discover.grammar.structure import CONSTANT_PRICE, Effect
 from unmodeled._discover.scoring.samples import Samples
 from unmodeled._types import Array
 
-_SWITCHES = ("latch", "relay", "peak hold")
+_SWITCHES = ("latch", "breakaway", "relay", "peak hold")
 _WORK_OF_A_BLOCK, _WORK_OF_A_NUMBER = 1e-4, 1e-8
 
 

@@ -1,13 +1,14 @@
 """Forces on joints, and what happens to the commands of their actuators."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
 
 from unmodeled._discover.codegen.identifiers import literal
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
-from unmodeled._discover.grammar.memories import ELEMENTS, LAG, VECTOR_ELEMENTS
+from unmodeled._discover.grammar.memories import ELEMENTS, LAG, TOTAL, VECTOR_ELEMENTS
 from unmodeled._discover.grammar.shapes import (
     CLIP,
     MOTOR_LIMIT,
@@ -25,6 +26,7 @@ from unmodeled._physics.drives import effort_limit, plain_actuator
 from unmodeled._physics.engine_parameters import engine_parameters, geared_joints
 
 _NO_LOAD_SPEEDS, _STALLS = (0.9, 1.2, 1.6, 2.2, 3.5, 8), (0.3, 0.5, 0.75, 1.1, 1.8)
+_FEW_JOINTS, _OF_ANOTHER_JOINT = 3, 4.0
 _DEAD_BANDS = (0.03, 0.08, 0.2, 0.45)
 _WARMING = (0.15, 0.5, 2.0)
 """A winding's time constant, as a share of the longest log."""
@@ -116,7 +118,9 @@ def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
 def of_joints(survey: Survey) -> Iterator[Slot]:
     names, table, geared = survey.joints(), engine_parameters(survey.scenes[0]), []
     for name in names:
-        yield (slot := _of_a_joint(survey, survey.one("joint", name), [name]))
+        slot = _of_a_joint(survey, survey.one("joint", name), [name])
+        others = _others_motion(survey, names, name)
+        yield replace(slot, signals=[*slot.signals, *others], own=[*slot.own, *others])
         geared += [name] * bool(slot.effect.family)
         if (friction := f"joint.{name}.frictionloss") in table:
             named = literal(friction).replace("{", "{{").replace("}", "}}")
@@ -125,7 +129,8 @@ def of_joints(survey: Survey) -> Iterator[Slot]:
             effect = Effect(
                 "dry friction", like.unit, None, ((port, 1),), (code,), name, like.words, price=3.5
             )
-            yield Slot(effect, [slot.signals[0], *slot.signals[2:]], slot.own[:1])
+            slid = TOTAL(SIZE(slot.own[1]))
+            yield Slot(effect, [slot.signals[0], slid, *slot.signals[2:]], slot.own[:1])
     if len(geared) > 1:
         code = f"sim.joints{as_tuple(iter(geared))}"
         yield _of_a_joint(survey, Subject(("joint",), code, "each driven joint", True), geared)
@@ -168,6 +173,13 @@ def of_joints(survey: Survey) -> Iterator[Slot]:
                 [pos, vel],
                 elements=[(form, vel) for form in VECTOR_ELEMENTS],
             )
+
+
+def _others_motion(survey: Survey, names: Sequence[str], name: str) -> list[Expression]:
+    """In a small machine one joint's motion may load another, as through a gyroscope or a cable."""
+    others = [other for other in names if other != name] * (len(names) <= _FEW_JOINTS)
+    motion = (x.head for other in others for x in survey.joint(other)[1:])
+    return [replace(x, price=_OF_ANOTHER_JOINT)() for x in motion if isinstance(x, Signal)]
 
 
 def _are_next(survey: Survey, a: str, b: str) -> bool:

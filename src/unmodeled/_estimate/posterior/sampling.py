@@ -20,7 +20,7 @@ from unmodeled._types import Array
 DRAWS = 128
 _NEAR = 1.4
 _SPAN, _WIDE, _FARTHEST_MODE = 1.5, 0.02, 3.0
-_CORRECTIONS, _RETREATS, _FARTHEST_CORRECTION = 2, 3, 4.0
+_CORRECTIONS, _RETREATS, _PATIENT_TRIES, _FARTHEST_CORRECTION = 2, 3, 30, 4.0
 # Checking draws against the logs may take this much work. Where they are dear, fewer are drawn.
 _WORK, _DEAR, _FEWEST_DRAWS = 2.5, 2.5, 32
 _OUT_OF_REACH = 1e3
@@ -177,12 +177,15 @@ def _follow_the_loss(linear: LeastSquares, cov: Array, steps: Array, affordable:
     """Move each draw until it leaves the residuals that it would if the problem were linear.
 
     A draw on a curved ridge returns to the ridge. One beyond a cliff retreats toward the fit.
-    Once `affordable` simulations are spent, those still in doubt retreat at a stroke.
+    Once `affordable` simulations are spent, those still in doubt retreat at a stroke. Where
+    they are cheap, corrections go on for as long as they help.
     """
     fit = linear.fit
     steps, moved, doubtful = steps.copy(), steps.copy(), np.arange(len(steps))
     least, best, tolerated = np.full(len(steps), np.inf), steps.copy(), np.inf
-    for attempt in range(1 + _CORRECTIONS + _RETREATS):
+    patient = affordable > _PATIENT_TRIES * len(steps) and not fit.observer.system.scene.touches
+    before = np.full(len(steps), np.inf)
+    for attempt in range(_PATIENT_TRIES if patient else 1 + _CORRECTIONS + _RETREATS):
         errors = fit.errors(fit.point + moved[doubtful])
         size, gradient = linear.departure(steps[doubtful], errors)
         if attempt == 0:
@@ -198,8 +201,13 @@ def _follow_the_loss(linear: LeastSquares, cov: Array, steps: Array, affordable:
         if not len(doubtful) or (attempt and affordable < len(doubtful)):
             break
         near = (excess < _OUT_OF_REACH) & (attempt < _CORRECTIONS)
+        near = excess < before[doubtful] / 2 if patient else near
+        before[doubtful] = np.where(near, excess, np.inf)
         moved[doubtful[near]] += correction[bad][near]
-        far, shares = doubtful[~near], np.clip(excess[~near, None] ** -0.25, 0.1, 0.5)
+        far, shares = (
+            doubtful[~near],
+            np.clip(excess[~near, None] ** -0.25, 0.1 + 0.4 * patient, 0.5),
+        )
         moved[far] = steps[far] = shares * steps[far]
     # On a curve, the departure's square grows as the fourth power of the step.
     best[doubtful] *= (tolerated / least[doubtful, None]) ** 0.25
@@ -212,7 +220,9 @@ def _roughness(linear: LeastSquares, steps: Array, departures: Array) -> float:
     for factor in () if fit.observer.system.scene.touches else _NEARER:
         if least > len(steps.T):
             near = steps[:_PROBES] / factor
-            departures = factor**2 * linear.departure(near, fit.errors(fit.point + near))[0]
+            sizes, gradients = linear.departure(near, fit.errors(fit.point + near))
+            removed = (gradients @ linear.covariance * gradients).sum(axis=1)
+            departures = factor**2 * np.maximum(sizes - removed, 0)
             least = min(least, float(np.quantile(np.minimum(departures, 1e12), 0.2)))
     return least
 
