@@ -204,10 +204,8 @@ def _follow_the_loss(linear: LeastSquares, cov: Array, steps: Array, affordable:
         near = excess < before[doubtful] / 2 if patient else near
         before[doubtful] = np.where(near, excess, np.inf)
         moved[doubtful[near]] += correction[bad][near]
-        far, shares = (
-            doubtful[~near],
-            np.clip(excess[~near, None] ** -0.25, 0.1 + 0.4 * patient, 0.5),
-        )
+        far = doubtful[~near]
+        shares = 0.5 if patient else np.clip(excess[~near, None] ** -0.25, 0.1, 0.5)
         moved[far] = steps[far] = shares * steps[far]
     # On a curve, the departure's square grows as the fourth power of the step.
     best[doubtful] *= (tolerated / least[doubtful, None]) ** 0.25
