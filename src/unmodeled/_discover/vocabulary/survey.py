@@ -269,7 +269,9 @@ class Survey:
             signals += [g.distance(position, place)]
             signals += [g.LENGTH(g.ACROSS(offset, axis))] * (len(axes) > 1)
             signals += [g.ALONG(offset, axis)] * bool(np.abs(way).max() < 0.999)
-            if np.abs(way[2]).max() < _SIDEWAYS and len(axes) > 1 and self.handled:
+            aimed = np.abs(way[2]).max() < _SIDEWAYS and len(axes) > 1
+            signals += [g.LENGTH(g.ACROSS(g.HEADING(offset), axis))] * bool(aimed)
+            if aimed and self.handled:
                 reaches = np.quantile(self.samples.of(g.ALONG(offset, axis)), _SHARES_AHEAD)
                 for reach in np.unique(reaches.round(2)).tolist():
                     under = g.TOWARD(g.AHEAD(place, axis, at=[reach]), position)
