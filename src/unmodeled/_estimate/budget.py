@@ -85,3 +85,8 @@ class Budget:
     @property
     def exhausted(self) -> bool:
         return self._used >= 1
+
+    @property
+    def overdue(self) -> bool:
+        """Counted work may run over to finish what was begun. The user's seconds may not."""
+        return self.seconds is not None and self.exhausted

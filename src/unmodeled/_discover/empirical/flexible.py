@@ -324,7 +324,9 @@ class Trials:
             return []
         sizes = {(t.form.lags, t.form.modes, t.form.bends): t for t in tried[::-1]}
         near = (t for t in _ranked([*sizes.values()]) if t.held_back < _NEAR * best.held_back)
-        return [*filter(None, map(self._finished, near, _LAST_HEATS))]
+        return [
+            *filter(None, map(self._finished, near, _LAST_HEATS[: 1 if budget.overdue else None]))
+        ]
 
     def _finished(self, trial: Flexible, iterations: int) -> Fit | None:
         """Refitted to all the rows."""

@@ -47,6 +47,15 @@ def discover(
         if line.is_thriving and line.best.lead(leader(lines)) >= 0:
             budget.allow(min(budget.spent - spent, most - budget.spent))
 
+    def without_a_state(channels: Sequence[Channel]) -> None:
+        """With no process noise to hide behind, such a line trails until it has all its terms."""
+        if channels and not budget.exhausted and (start := _of_no_order(plain, channels)):
+            lines.append(line := Line(start, wishes, added, rng))
+            while line.gain > PROGRESS_AT_THE_END and not (line.best.explained or budget.exhausted):
+                spent = budget.spent
+                line.improve()
+                budget.allow(min(budget.spent - spent, most - budget.spent) * line.is_thriving)
+
     lines = [Line(_with_flags_reported(plain), wishes, added, rng)]
     advance(lines[0])
     if bare and not (lines[0].best.explained or budget.exhausted) and is_far_fetched(plain):
@@ -61,20 +70,18 @@ def discover(
         # What is left of such a reading is no true state, so laws of that cannot be found there.
         reports = [plain.vocabulary.report_of(channel) for channel in mimicked]
         lines.append(Line(plain, wishes, added, rng, closed=reports))
+        lines[-1].fall_behind()
         advance(lines[-1])
-    if not budget.exhausted and (static := _of_no_order(plain, leader(lines))):
-        # With no process noise to hide behind, it trails until it has all of its terms.
-        lines.append(Line(static, wishes, added, rng))
-        while lines[-1].gain > PROGRESS_AT_THE_END and not (
-            lines[-1].best.explained or budget.exhausted
-        ):
-            advance(lines[-1])
+    static = _reported(plain, leader(lines), remembered=False)
+    without_a_state(static)
     # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
     halfway = began + (most - began) / _LONGEST / 2
     while (
         len(lines) == 1 and lines[0].is_thriving and budget.spent < halfway and not budget.exhausted
     ):
         advance(lines[0])
+    if plain.vocabulary.moving_bodies and not static:  # A reading may only show where they are.
+        without_a_state(_open_readings(plain, leader(lines)))
     if not budget.exhausted and (second := _of_second_order(plain, leader(lines), wishes)):
         lines.append(Line(second, wishes, added, rng))
     while not budget.exhausted:
@@ -136,10 +143,7 @@ def _is_mostly_reported(best: Candidate, channel: Channel, remembered: bool) -> 
     return bool(np.std(added) > _MOSTLY * np.nanstd(_logged(best, channel)))
 
 
-def _of_no_order(plain: Candidate, best: Candidate) -> Candidate | None:
-    """A reading that moves at once with other signals may be no state at all."""
-    if not (static := _reported(plain, best, remembered=False)):
-        return None
+def _of_no_order(plain: Candidate, static: Sequence[Channel]) -> Candidate | None:
     orders = {**plain.structure.orders, **{channel.key: 0 for channel in static}}
     vocabulary = Vocabulary(plain.samples, orders)
     levels = {Term(vocabulary.report_of(c)): float(np.nanmean(_logged(plain, c))) for c in static}

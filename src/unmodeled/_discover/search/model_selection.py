@@ -131,9 +131,9 @@ def chosen(
         if not budget.exhausted:
             look_ahead(start)
     # Inertia alone predicts a smooth reading one row ahead, so each order has its own finalists.
-    by_order = defaultdict[bool, list[Entry]](list)
+    by_order = defaultdict[frozenset[int], list[Entry]](list)
     for entry in (entry for line in lines for entry in _entries(line)):
-        by_order[2 in entry[1].orders.values()].append(entry)
+        by_order[frozenset(entry[1].orders.values())].append(entry)
     for entries in by_order.values():
         compare(entries, _MOST_FINALISTS)
     if (likeliest := leader(lines)).structure.key not in compared:

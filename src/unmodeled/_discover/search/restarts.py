@@ -33,7 +33,7 @@ def restart(search: Search, without: frozenset[Term], work: float) -> list[Score
     kept = [term for term in search.best.structure if term not in without]
     began, own = budget.spent, search.afresh(now := scored(regression, regression.solve(kept)))
     done, end = {move.key for move in now.moves}, began + work
-    while not (now.explained or budget.spent > end):
+    while not (now.explained or budget.spent > end or budget.overdue):
         addition = next(move for move in own.moves.of(now.structure) if move.adds)
         if not (grown := _best_after(own, now, addition)):
             break
@@ -59,7 +59,7 @@ def _refined(search: Search, now: Scored, done: set[str], end: float) -> Scored:
     def name(move: Move) -> str:
         return move.key if move.effort else now.structure.key
 
-    while budget.spent < end:
+    while budget.spent < end and not budget.overdue:
         moves = (m for m in now.moves if not (m.adds or m.effort > _REFINING or name(m) in done))
         if not (move := min(moves, key=lambda m: turns[m.effort], default=None)):
             break
