@@ -320,13 +320,16 @@ class Trials:
             tried, running = [*tried, *running], running[: (len(running) + 1) // 2]
             if running and running[0].held_back > _OUT_OF_REACH / 3 * to_beat:
                 break
-        if (best := (tried := _ranked(tried))[0]).held_back > to_beat:
+        sizes = {(t.form.lags, t.form.modes, t.form.bends): t for t in _ranked(tried)[::-1]}
+        best, *others = _ranked([*sizes.values()])
+        # The best of many networks was partly lucky in the rows held back, so the next has a say.
+        second = min((t.held_back for t in others if best.form.bends), default=best.held_back)
+        _log.debug("Filters miss by %.3g and %.3g, against %.3g", best.held_back, second, to_beat)
+        if np.sqrt(best.held_back * second) > to_beat:
             return []
-        sizes = {(t.form.lags, t.form.modes, t.form.bends): t for t in tried[::-1]}
-        near = (t for t in _ranked([*sizes.values()]) if t.held_back < _NEAR * best.held_back)
-        return [
-            *filter(None, map(self._finished, near, _LAST_HEATS[: 1 if budget.overdue else None]))
-        ]
+        near = (t for t in (best, *others) if t.held_back < _NEAR * best.held_back)
+        heats = _LAST_HEATS[: 1 if budget.overdue else None]
+        return [*filter(None, map(self._finished, near, heats))]
 
     def _finished(self, trial: Flexible, iterations: int) -> Fit | None:
         """Refitted to all the rows."""
