@@ -170,9 +170,9 @@ class Flexible:
 def _rows_shown(data: Data) -> list[int]:
     """Of many logs, some are forecast from their first rows. Of few, the end of each is."""
     lengths = [len(episode.since) for episode in data.episodes]
-    if len(lengths) <= _LOGS_FOR_A_START:
+    if len(lengths) <= _LOGS_FOR_A_START or min(lengths[1::4]) < _FEWEST_ROWS:
         return [int(_KEPT * rows) for rows in lengths]
-    return [min(_FIRST_ROWS, rows // 4) if i % 4 == 1 else rows for i, rows in enumerate(lengths)]
+    return [_FIRST_ROWS if i % 4 == 1 else rows for i, rows in enumerate(lengths)]
 
 
 def held_back(fit: Fit, data: Data) -> float:
