@@ -64,6 +64,7 @@ _CHECKED = 8
 _NEAR_THE_NOISE = 1.25
 """Errors within this factor are alike, and the formula is then kept."""
 _ODDS_OF_ANOTHER = 0.7
+"""Of a filter that forecasts nearly as well as the best. Two such can outvote that one."""
 _FOR_HAVING_SEEN, _OF_A_CORRECTION = 200.0, 150.0
 """A formula was chosen on all rows. For so many nats of price, its error counts e times more.
 A correction of it has the second price."""

@@ -70,7 +70,7 @@ class Grammar:
                 blocks += factors.around(slot, part, common=common)
             elif not any(form.passive for form in part.forms):
                 blocks += factors.plain(slot.effect, [part])
-        blocks += factors.plain(slot.effect, self._approaches(slot, structure))
+        blocks += factors.plain(slot.effect, self._closing_speeds(slot, structure))
         for block in blocks:
             shared = sum(
                 p.head.price + 3.5 * len(p.values) for p in block.expression.parts if p in parts
@@ -78,7 +78,7 @@ class Grammar:
             vars(block)["price"] = Block.price.func(block) - shared  # type: ignore[attr-defined]
         return Dictionary(blocks)
 
-    def _approaches(self, slot: Slot, structure: Structure) -> list[Expression]:
+    def _closing_speeds(self, slot: Slot, structure: Structure) -> list[Expression]:
         """The speed along each line of a force, such as a cable's damping turns on."""
         ways = (term.direction for term in structure if term.effect == slot.effect)
         offsets = (x for way in ways if way for x in way.parts if x.head is geometry.TOWARD)

@@ -47,9 +47,9 @@ def discover(
         if line.is_thriving and line.best.lead(leader(lines)) >= 0:
             budget.allow(min(budget.spent - spent, most - budget.spent))
 
-    def without_a_state(channels: Sequence[Channel]) -> None:
+    def search_as_static(channels: Sequence[Channel]) -> None:
         """With no process noise to hide behind, such a line trails until it has all its terms."""
-        if channels and not budget.exhausted and (start := _of_no_order(plain, channels)):
+        if channels and not budget.exhausted and (start := _with_static_readings(plain, channels)):
             lines.append(line := Line(start, wishes, added, rng))
             while line.gain > PROGRESS_AT_THE_END and not (line.best.explained or budget.exhausted):
                 spent = budget.spent
@@ -66,14 +66,16 @@ def discover(
             lines.append(Line(as_stated(bare), wishes, added, rng))
             while lines[-1].is_driven and not budget.exhausted:
                 advance(lines[-1])
-    if not budget.exhausted and (mimicked := _reported(plain, leader(lines), remembered=True)):
+    if not budget.exhausted and (
+        mimicked := _with_feedthrough(plain, leader(lines), remembered=True)
+    ):
         # What is left of such a reading is no true state, so laws of that cannot be found there.
         reports = [plain.vocabulary.report_of(channel) for channel in mimicked]
         lines.append(Line(plain, wishes, added, rng, closed=reports))
-        lines[-1].fall_behind()
+        lines[-1].stop_restarting()
         advance(lines[-1])
-    static = _reported(plain, leader(lines), remembered=False)
-    without_a_state(static)
+    static = _with_feedthrough(plain, leader(lines), remembered=False)
+    search_as_static(static)
     # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
     halfway = began + (most - began) / _LONGEST / 2
     while (
@@ -81,7 +83,7 @@ def discover(
     ):
         advance(lines[0])
     if plain.vocabulary.moving_bodies and not static:  # A reading may only show where they are.
-        without_a_state(_open_readings(plain, leader(lines)))
+        search_as_static(_open_readings(plain, leader(lines)))
     if not budget.exhausted and (second := _of_second_order(plain, leader(lines), wishes)):
         lines.append(Line(second, wishes, added, rng))
     while not budget.exhausted:
@@ -89,7 +91,7 @@ def discover(
             break
         line = min(hopeful, key=lambda line: line.rounds)
         if line.rounds > 1 and line.best is not leader(lines):
-            line.fall_behind()
+            line.stop_restarting()
         advance(line)
     return lines
 
@@ -125,12 +127,12 @@ def _open_readings(plain: Candidate, best: Candidate) -> list[Channel]:
     return [c for c in open_ if not (c.target in placed or plain.structure.laws)]
 
 
-def _reported(plain: Candidate, best: Candidate, *, remembered: bool) -> list[Channel]:
+def _with_feedthrough(plain: Candidate, best: Candidate, *, remembered: bool) -> list[Channel]:
     """Open readings that are mostly made of what their reports add, with memories or at once."""
-    return [c for c in _open_readings(plain, best) if _is_mostly_reported(best, c, remembered)]
+    return [c for c in _open_readings(plain, best) if _is_mostly_feedthrough(best, c, remembered)]
 
 
-def _is_mostly_reported(best: Candidate, channel: Channel, remembered: bool) -> bool:
+def _is_mostly_feedthrough(best: Candidate, channel: Channel, remembered: bool) -> bool:
     if best.structure.orders.get(channel.key, 1) != 1:
         return False
     effect, samples = best.vocabulary.report_of(channel), best.samples
@@ -143,7 +145,7 @@ def _is_mostly_reported(best: Candidate, channel: Channel, remembered: bool) -> 
     return bool(np.std(added) > _MOSTLY * np.nanstd(_logged(best, channel)))
 
 
-def _of_no_order(plain: Candidate, static: Sequence[Channel]) -> Candidate | None:
+def _with_static_readings(plain: Candidate, static: Sequence[Channel]) -> Candidate | None:
     orders = {**plain.structure.orders, **{channel.key: 0 for channel in static}}
     vocabulary = Vocabulary(plain.samples, orders)
     levels = {Term(vocabulary.report_of(c)): float(np.nanmean(_logged(plain, c))) for c in static}

@@ -18,7 +18,7 @@ _OF_AN_ADDITION = 3.0
 _RANK = attrgetter("rank")
 
 
-def suspects(now: Scored) -> list[frozenset[Term]]:
+def related_terms(now: Scored) -> list[frozenset[Term]]:
     """Sets of laws that read one signal, and so may be one in truth. Then all, if they fail."""
     laws = now.structure.laws
     read = {t: [s for x in t.expressions for s in x.signals if s.quantity] for t in laws}

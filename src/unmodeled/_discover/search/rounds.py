@@ -25,7 +25,7 @@ from unmodeled._discover.search.calibration import (
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.driven import driven_slots
 from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memories
-from unmodeled._discover.search.restarts import restart, suspects
+from unmodeled._discover.search.restarts import related_terms, restart
 from unmodeled._discover.search.sums import sums
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
@@ -66,7 +66,7 @@ class Line:
         rng: np.random.Generator,
         closed: Container[Effect] = (),
     ) -> None:
-        self._closed, self._chances = closed, _RESTARTS
+        self._closed, self._restarts_left = closed, _RESTARTS
         self.best, self.fitted, self.front = first, [first], list[Structure]()
         self.rounds, self.gain, self._idle = 0, np.inf, 0
         self._wishes, self._added, self._rng = wishes, added, rng
@@ -78,6 +78,7 @@ class Line:
         self._barred, self._restarted = set[str](), set[object]()
         self._wasted: dict[str, float] = {}
         self._stepped: Candidate | None = None
+        self._work_of_a_search = 0.0
         self._outdated = min(_OUTDATED, _OUTDATED_A_ROW * first.fit.observer.shape[0])
 
     @property
@@ -90,9 +91,8 @@ class Line:
         """Whether the last round gained much, and yet left more than noise."""
         return self.gain > self._outdated / 2 and not (self._idle or self.best.explained)
 
-    def fall_behind(self) -> None:
-        """No more work goes on restarts."""
-        self._chances = 0
+    def stop_restarting(self) -> None:
+        self._restarts_left = 0
 
     def give_up(self) -> None:
         self._idle = _MOST_IDLE + 1
@@ -142,16 +142,16 @@ class Line:
     def _restart(self, search: Search) -> None:
         budget = self.best.setup.budget
         for _ in range(_RESTARTS):
-            groups = {frozenset(t.outline for t in g): g for g in suspects(search.best)}
+            groups = {frozenset(t.outline for t in g): g for g in related_terms(search.best)}
             outline = next((key for key in groups if key not in self._restarted), None)
-            if not outline or self._chances <= 0 or budget.exhausted:
+            if not outline or self._restarts_left <= 0 or budget.exhausted:
                 return
             self._restarted.add(outline)
             before = search.best
             for each in restart(search, groups[outline], _OF_A_RESTART * budget.effort):
                 search.keep(each)
             gain = before.cost - search.best.cost
-            self._chances += 1 if gain > PROGRESS_AT_THE_END else -1 - before.explained
+            self._restarts_left += 1 if gain > PROGRESS_AT_THE_END else -1 - before.explained
             _log.debug("A restart gains %.1f nats", gain)
 
     def _searched(self) -> tuple[Search, bool]:
