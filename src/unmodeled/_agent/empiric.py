@@ -1,11 +1,11 @@
 """The built-in agent: experiment, learn, plan, act and revise, with the toolbox alone."""
 
-from unmodeled._agent.execution import LIKELY, Executor
+from unmodeled._agent.execution import HOPELESS, LIKELY, Executor
 from unmodeled._agent.results import SuggestedTrial
 from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
-_FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 24, 3
+_FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 40, 3
 _MOST_SPARE_TRIALS = 8
 """Spare trials go on while there are surprises."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
@@ -53,13 +53,17 @@ class _Level:
         self._revise()
 
     def _solve(self) -> None:
-        executor = self._executor
+        executor, hopeless = self._executor, None
         for turn in range(_MOST_ATTEMPTS):
             if executor.solved or not executor.may_try_again:
                 return
             self._revise()
+            if (known := self._tools.model().mechanisms) == hopeless and turn % _HOPELESS_TRIES:
+                self._experiment(self._suggestion())
+                continue
             self._begin()
             plan = self._tools.plan()
+            hopeless = known if plan.share == 0 and plan.margin < HOPELESS else None
             # A try at the goal is an experiment too, and shows what matters for it.
             if plan.share >= LIKELY / 2 or turn % 2 == 1:
                 self._used = True

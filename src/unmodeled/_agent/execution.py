@@ -14,8 +14,9 @@ from unmodeled._robot.cell import STEP
 from unmodeled._task.features import Features
 from unmodeled._task.level import RAW
 
-LIKELY, SURE = 0.5, 0.85
-_DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN, _HOPELESS = 0.1, 0.15, 2.0, -1.0
+LIKELY, SURE, HOPELESS = 0.5, 0.85, -1.0
+"""Two shares of the draws, and a margin."""
+_DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN = 0.1, 0.15, 2.0
 _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
 _SECONDS_TO_LINGER, _ROWS_OF_A_TREND, _FEWEST_ROWS = 4.0, 24, 3
 _FUTILE_REPAIRS = 8
@@ -36,7 +37,7 @@ class Executor:
         self._last_step = progress.steps + progress.left * steps / alike
         self._last_time = tools.limit.used + (seconds - tools.limit.used) / alike
         self._last_step_unsolved = progress.steps + progress.left * steps
-        self._last_time_unsolved = tools.limit.used + (1 - tools.limit.used) * seconds
+        self._last_time_unsolved = 1 - (1 - tools.limit.used) * (1 - seconds) / 2
 
     @property
     def solved(self) -> bool:
@@ -181,7 +182,7 @@ class Executor:
         same = all(abs(own[1] - now[n]) < 5 * features.noise(n) for n, own in rest.ends.items())
         # A goal that must hold for long is reached by just such a wait.
         brief = self._level.goal.steps <= _ROWS_OF_A_TREND
-        return rest.margin < _HOPELESS or (same and brief and not self._readings_change())
+        return rest.margin < HOPELESS or (same and brief and not self._readings_change())
 
     def _seen_out(self, calls: Sequence[Call]) -> tuple[Call, ...]:
         """The first rows of a surprise say little, so a wait goes on for a while."""

@@ -90,20 +90,9 @@ class Experience:
         return {name for name, track in every if len(track.changes)}
 
     def changes(self, level: Level) -> list[complex]:
-        """Where things stood when they began to move, or while their readings changed.
-
-        A place is carried over from another level by the fixture that it was nearest to.
-        """
-        found, fixtures = [], Landmarks(level).fixtures
-        for episode in self.episodes.values():
-            old = {n: m for n, m in Landmarks(episode.level).fixtures.items() if n in fixtures}
-            for place in _changes(episode):
-                if name := min(old, key=lambda n: abs(old[n].place - place), default=""):
-                    turn = fixtures[name].way / old[name].way if old[name].way else 1
-                    found.append(fixtures[name].place + (place - old[name].place) * (turn or 1))
-                else:
-                    found.append(place)
-        return found
+        """Where things stood when they began to move, or while their readings changed."""
+        here, every = Landmarks(level), ((e, Landmarks(e.level)) for e in self.episodes.values())
+        return [here.carried(place, there) for e, there in every for place in _changes(e)]
 
     def tested(self, now: Recording) -> Ranges:
         """What objects of each kind have been seen to span, and what this level must span."""

@@ -1,6 +1,7 @@
 """The versions of a run's model: writing them, learning them, and choosing the one in use."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from unmodeled._agent.ablation import Ablation
-from unmodeled._agent.results import Residual, Version
+from unmodeled._agent.results import CLOSE, Residual, Version
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.learn import learn
 from unmodeled._discover.method import Method
@@ -28,6 +29,8 @@ from unmodeled._simulate.system import Stepping
 from unmodeled._task.level import Level
 
 _DRAWS, _ROWS_OF_A_MISS, _ROWS_OF_A_BLIP, _LOST = 64, 24, 5, 1e4
+_Miss = tuple[float, str, float]
+"""Its size in units of noise, its channel, and its time."""
 
 
 class Models:
@@ -151,14 +154,10 @@ class Models:
             declared = {name: prior.value for name, prior in first.program.parameters.items()}
             first = replace(first, best={**first.best, **declared})
             belief, estimates = replace(belief, hypotheses=(first,)), {}
-        worst: dict[str, Residual] = {}
-        for log, channel, sigmas, seconds in (
-            m for fit in (*learned.earlier, learned.fit) for m in _misses(fit)
-        ):
-            log = log if log in levels else log.rpartition("-")[0]
-            if log not in worst or sigmas > worst[log].sigmas:
-                worst[log] = Residual(log, levels[log], channel, sigmas, seconds)
-        residuals = tuple(worst[log] for log in levels if log in worst)
+        misses = defaultdict[str, list[_Miss]](list)
+        for log, own in (each for fit in (*learned.earlier, learned.fit) for each in _misses(fit)):
+            misses[log if log in levels else log.rpartition("-")[0]] += own
+        residuals = tuple(_residual(log, levels[log], misses[log]) for log in levels if misses[log])
         return self.add(belief, restated(first.program.source, first.best), estimates, residuals)
 
 
@@ -167,19 +166,30 @@ def _unit_of_mass(data: Data) -> dict[str, None]:
     return {f"body.{name}.mass": None for name in [*held_bodies(data.episodes[0])][:1]}
 
 
-def _misses(fit: Fit) -> Iterator[tuple[str, str, float, float]]:
-    """Each log's worst stretch, from the start that suits it. A row or two late is no miss.
+def _misses(fit: Fit) -> Iterator[tuple[str, list[_Miss]]]:
+    """Each log's worst stretches, from the start that suits it. A row or two late is no miss.
 
     That start is the linear model's, or where contact defies that, the smoothed one.
     """
     observer, data = fit.observer, fit.observer.data
-    noise = np.sqrt(fit.filter.r) if fit.filter.free else data.noise
+    noise = np.sqrt(fit.filter.r + fit.filter.scatter) if fit.filter.free else data.noise
     both = Residuals(fit).table, shot(fit, horizons(fit)[-1]).misfit.errors
     tables = (observer.split(np.nan_to_num(each / noise).clip(-_LOST, _LOST)) for each in both)
     for episode, rows, *own in zip(data.episodes, observer.own_rows, *tables, strict=True):
         lasting = median_filter(np.array(own), (1, _ROWS_OF_A_BLIP, 1), mode="nearest")
         squares = uniform_filter1d(lasting**2, min(_ROWS_OF_A_MISS, lasting.shape[1]), axis=1)
         sigmas = np.sqrt(1 + min(squares.clip(0), key=np.max))
-        row, channel = np.unravel_index(sigmas.argmax(), sigmas.shape)
-        when = float(episode.log.time[rows.firsts[row]])
-        yield episode.log.name, data.measured[channel].name, float(sigmas.max()), when
+        times, names = (
+            episode.log.time[rows.firsts[sigmas.argmax(axis=0)]],
+            (c.name for c in data.measured),
+        )
+        yield (
+            episode.log.name,
+            [*zip(sigmas.max(axis=0).tolist(), names, times.tolist(), strict=True)],
+        )
+
+
+def _residual(log: str, level: str, misses: Sequence[_Miss]) -> Residual:
+    sigmas, channel, seconds = max(misses)
+    others = {name: own for own, name, _ in sorted(misses) if own > CLOSE and name != channel}
+    return Residual(log, level, channel, sigmas, seconds, others)

@@ -1,16 +1,16 @@
 """What the toolbox's operations return, as plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from unmodeled._agent.monitor import Change, Surprise
 from unmodeled._estimate.posterior.belief import Estimate
 from unmodeled._robot.calls import Call
 
-# In units of noise. Impacts leave about twice the noise even under the true law, and up to the
-# second a glancing blow that no fit quite follows may be all that is wrong.
-_EXPLAINED, _LARGE = 3.0, 10.0
+# In units of noise. Impacts leave about the first even under the true law, and up to the
+# third a glancing blow that no fit quite follows may be all that is wrong.
+CLOSE, _EXPLAINED, _LARGE = 2.2, 3.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Gaps:
 class Residual:
     """A log's worst channel, and the RMS of its worst two seconds in units of noise.
 
-    Those came `seconds` into the episode.
+    Those came `seconds` into the episode. `others` has the same RMS for any lesser miss.
     """
 
     log: str
@@ -81,10 +81,15 @@ class Residual:
     channel: str
     sigmas: float
     seconds: float = 0.0
+    others: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def explained(self) -> bool:
         return self.sigmas < _EXPLAINED
+
+    @property
+    def by_channel(self) -> dict[str, float]:
+        return {self.channel: self.sigmas, **self.others}
 
     @property
     def large(self) -> bool:
@@ -116,8 +121,5 @@ def version_from_json(stored: Mapping[str, Any]) -> Version:
         str(stored["source"]),
         {str(name): str(summary) for name, summary in stored["mechanisms"].items()},
         {str(name): Estimate.from_json(each) for name, each in stored["parameters"].items()},
-        tuple(
-            Residual(r["log"], r["level"], r["channel"], r["sigmas"], r.get("seconds", 0.0))
-            for r in stored["residuals"]
-        ),
+        tuple(Residual(**each) for each in stored["residuals"]),
     )

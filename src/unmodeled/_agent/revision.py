@@ -1,16 +1,20 @@
 """Bringing the model into line with the logs: refit, and search when the residuals stay high."""
 
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from statistics import median
 
-from unmodeled._agent.results import Residual, Version
+from unmodeled._agent.results import CLOSE, Residual, Version
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._discover.in_parts import NothingHappenedError
 
 _TRIES_OF_A_LINE, _A_CHANGE, _A_GLANCE = 3, 5.0, 15
 """The last is in steps, which are not worth a refit."""
-_CLOSE, _WORSE = 2.2, 1.25
-"""Residuals that need no search, in units of noise, and by how much they must grow for another."""
+_MOTION = ""
+_WORSE = 1.25
+"""By how much residuals must grow for another search."""
 
 
 class Reviser:
@@ -18,8 +22,9 @@ class Reviser:
 
     def __init__(self, tools: Toolbox) -> None:
         self._tools, self._steps, self._failures = tools, 0, 0
-        self._searched: dict[str, float] = {}
+        self._searched: dict[str, Residual] = {}
         self._proven: Version | None = None
+        self._in_vain = Counter[str]()
 
     def revise(self, *, surprised: bool) -> None:
         """If there are new rows. Where the model was not `surprised`, a refit may be enough."""
@@ -37,9 +42,17 @@ class Reviser:
             tools.fit()
             return
         # A search begins with a refit too, so where one is likely it is not put off.
-        if self._searched and (not surprised or (not before.mechanisms and _mostly_fits(before))):
+        if self._searched and (not surprised or self._in_vain or not before.mechanisms):
             residuals = tools.fit().residuals
-            if all(each.sigmas < self._tolerance(each, before) for each in residuals):
+            # What a search has left as it was waits until twice as many logs miss it.
+            waiting = self._in_vain + self._in_vain - self._missed(residuals)
+            sizes = (
+                (r, channel, size) for r in residuals for channel, size in r.by_channel.items()
+            )
+            if all(
+                self._topic(channel) in waiting or size < self._tolerance(r.log, channel, before)
+                for r, channel, size in sizes
+            ):
                 return
         best = tools.fit(search=True)
         if best.worst > _A_CHANGE and self._proven:
@@ -50,17 +63,33 @@ class Reviser:
         self._failures = (self._failures + 1) * failed
         if self._failures % _TRIES_OF_A_LINE == 1 and not tools.limit.is_nearly_up:
             best = min(best, tools.fit(search=True, afresh=True), key=_misfit)
-        self._searched = {r.log: r.sigmas for r in tools.adopt(best.number).residuals}
+        residuals = tools.adopt(best.number).residuals
+        self._searched = {r.log: r for r in residuals}
+        self._in_vain = self._missed(residuals * (best.mechanisms == before.mechanisms))
 
-    def _tolerance(self, miss: Residual, model: Version) -> float:
+    def _topic(self, channel: str) -> str:
+        """The motion of all things is searched as one."""
+        level = self._tools.describe()
+        return _MOTION if level.cell and channel not in level.readings else channel
+
+    def _missed(self, residuals: Sequence[Residual]) -> Counter[str]:
+        """By topic, how many logs it misses."""
+        each = (
+            {self._topic(c) for c, size in r.by_channel.items() if size > CLOSE} for r in residuals
+        )
+        return Counter(chain(*each))
+
+    def _tolerance(self, log: str, channel: str, model: Version) -> float:
         """A good model may miss a new log as it usually does, and a proven one as it ever has."""
-        progress, level = self._tools.progress(), self._tools.describe()
+        progress, topic = self._tools.progress(), self._topic(channel)
+        sizes = {
+            name: max((x for c, x in r.by_channel.items() if self._topic(c) == topic), default=1.0)
+            for name, r in self._searched.items()
+        }
         if progress.levels[progress.level].solved:
             # Things that strike each other leave misses that no search removes.
-            posed = level.cell and miss.channel not in level.readings
-            return max(_A_CHANGE if posed else _CLOSE, _WORSE * max(self._searched.values()))
-        usual = median(self._searched.values()) * _mostly_fits(model)
-        return max(_CLOSE, _WORSE * self._searched.get(miss.log, usual))
+            return max(_A_CHANGE if topic == _MOTION else CLOSE, _WORSE * max(sizes.values()))
+        return max(CLOSE, _WORSE * sizes.get(log, median(sizes.values()) * _mostly_fits(model)))
 
     def _after_a_change(self, before: Version) -> Version | None:
         """If no one model fits this level and earlier ones, the world may have changed."""

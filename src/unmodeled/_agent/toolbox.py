@@ -24,7 +24,7 @@ from unmodeled._physics.program import Program
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.experiments import find_experiment
 from unmodeled._planning.skills.landmarks import Layout
-from unmodeled._planning.skills.planner import REPAIR, SEARCH, Planner
+from unmodeled._planning.skills.planner import REPAIR, SEARCH, Hint, Planner
 from unmodeled._planning.skills.samplers import Sampler
 from unmodeled._planning.skills.variation import Variation
 from unmodeled._robot.calls import Call, offer_for
@@ -64,7 +64,7 @@ class Toolbox:
         self.journal, self.experience = EventLog(world, narrator), Experience()
         self.models, self.limit = Models(self.rng, ablation), limit or TimeLimit()
         self._plans, self._failed = list[PlanEvaluation](), list[Sequence[Call]]()
-        self._hints = list[Sequence[Call]]()
+        self._hints = list[Hint]()
         self._known = known is not None or not ablation.doubt
         self._episode: Recording | None = None
         self._belief: tuple[tuple[Recording, int], BeliefState] | None = None
@@ -261,7 +261,7 @@ class Toolbox:
         plan = self.rehearse(calls, sketch=True)
         if not earlier:
             self._plans.insert(0, plan)
-            self._hints += [plan.calls] * (plan.margin > _NEAR)
+            self._hints += [(belief.level, plan.calls)] * (plan.margin > _NEAR)
             self.say(narration.plan(plan))
         return plan
 

@@ -28,6 +28,7 @@ from unmodeled._types import Array
 
 Plan = Sequence[Call]
 BLOWN_UP, _WORST = "the simulation blew up", -100.0
+_OF_A_SWITCH = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,14 @@ class Rollouts:
     @property
     def success(self) -> Array:
         return self.margin > 0
+
+    def effort(self, level: Level) -> Array:
+        """(rows, n): the steps so far. What runs may do more than is known, so it counts too."""
+        toggles = (
+            s.name for s in (level.cell.switches if level.cell else ()) if s.kind == "toggle"
+        )
+        running = sum((self[name] > 0.5 for name in toggles), np.zeros(self.margins.shape))
+        return np.cumsum(1 + _OF_A_SWITCH * running, axis=0) - 1
 
     def __getitem__(self, channel: str) -> Array:
         """One channel, (rows, n)."""

@@ -15,7 +15,7 @@ from unmodeled._discover.from_rest.prior import (
     steady,
     usual,
 )
-from unmodeled._discover.from_rest.run import QUICK, THOROUGH, RunCandidate
+from unmodeled._discover.from_rest.run import AMISS, QUICK, THOROUGH, RunCandidate
 from unmodeled._discover.from_rest.streams import streams
 from unmodeled._discover.from_rest.tether import RATE, tethered
 from unmodeled._discover.grammar.part import added_forms
@@ -24,20 +24,22 @@ from unmodeled._discover.method import Method
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.search.best_first import Scored, Search, scored
 from unmodeled._discover.search.rounds import seed_sparsely
+from unmodeled._estimate.fitting.free_run import scatter_of
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._physics.engine_parameters import fitted_value
 
 _log = logging.getLogger(__name__)
 _RATES = 0.7, 0.25, 0.08
 """The tether's natural frequencies, in radians a row."""
-_SILENT, _NEAR, _AMISS, _WITHIN_REACH = 1.1, 1.2, 1.5, 2.0
-"""Errors, in units of noise: those that tell nothing, that tell no more, that ask for a tether and
-rarer terms, and that a refit may mend."""
+_SILENT, _NEAR, _WITHIN_REACH = 1.1, 1.2, 2.0
+"""Errors, in units of noise, that tell nothing, that tell no more, and that a refit may mend."""
 _OF_A_TETHER = 0.5
 """What a tether adds to them, for each radian a row, by passing on the noise of its path."""
 _CONTACTS, _FACTORS, _CUT = ("geom.", "pair."), (0.25, 0.5, 2, 3, 4.5, 7), 0.9
 """Such values are tried at these factors, and kept if they cut the error to this share."""
 _PROPOSED, _FITTED, _WORK_OF_A_SEARCH, _FLAT = 8, 2, 0.6, 0.05
+_WIDER = 3.0
+"""A round with a wider choice of terms takes about so many times the work."""
 _PROGRESS, _HOPELESS = 8.0, 30.0
 """In nats: the gain that earns another round, and by how much a proposal may trail the best."""
 
@@ -86,6 +88,13 @@ class Homotopy:
             for rate in _RATES[:-1]:
                 now = self._at(rate, now, with_contacts=True).refitted(self._rng, THOROUGH)
             self._consider(self._at(0, now).refitted(self._rng, THOROUGH))
+        self._allow_for_scatter()
+
+    def _allow_for_scatter(self) -> None:
+        """That of the best run. Runs on other terms are forgotten."""
+        scatter = scatter_of(self.best.fit, self._rng)
+        self.best, self._plain = (each.with_scatter(scatter) for each in (self.best, self._plain))
+        self.fitted = [self.best] * bool(self.fitted)
 
     def _calibrate(self) -> None:
         """A contact's value may be several times off, which no slope shows."""
@@ -97,12 +106,13 @@ class Homotopy:
                 now = max([now, *runs], key=lambda each: each.lead(self.best))
         if now.lead(self.best) > _HOPELESS and now.usual_error < _CUT * self.best.usual_error:
             self._consider(now.refitted(self._rng, THOROUGH))
+            self._allow_for_scatter()
 
     def search(self) -> None:
         if self.best.usual_error > _NEAR and not self.best.structure.laws:
             self._calibrate()
         now, budget, stages = self.best, self.best.setup.budget, list[RunCandidate]()
-        for rate in _RATES if now.usual_error > _AMISS else ():
+        for rate in _RATES if now.usual_error > AMISS else ():
             now = self._at(rate, now)
             if now.error > _NEAR and now.fit.observer.program.parameters.keys() - {RATE}:
                 now = now.refitted(self._rng, QUICK)
@@ -118,7 +128,7 @@ class Homotopy:
             self._consider(freed[0].refitted(self._rng, THOROUGH))
         if others and others[0].lead(self.best) > -_HOPELESS:
             self._consider(others[0].refitted(self._rng, THOROUGH))
-        if self.best.usual_error > _AMISS and not self.best.structure.laws:
+        if self.best.usual_error > AMISS and not self.best.structure.laws:
             self.refit(from_afar=True)
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
         if not budget.exhausted:
@@ -134,16 +144,20 @@ class Homotopy:
             run = run.refitted(self._rng, THOROUGH)
             _log.debug("A stream gains %.1f nats: %s", run.lead(before), run.structure)
             self._consider(run)
-        return self.best is not before and self.best.usual_error < _AMISS
+        return self.best is not before and self.best.usual_error < AMISS
 
     def _rounds(self, now: RunCandidate) -> Iterator[RunCandidate]:
         """After one that gains nothing, a wider choice of terms is tried."""
-        idle, seeded = 0, False
-        while not now.setup.budget.exhausted and idle < 1 + (now.error > _AMISS + now.rate):
+        idle, seeded, budget, work = 0, False, now.setup.budget, 0.0
+        while budget.left > idle * _WIDER * work and idle < 1 + (now.error > AMISS + now.rate):
             near = _NEAR + now.rate * _OF_A_TETHER if now.structure.laws else _SILENT
             if now.error < near and (now.is_tethered or seeded):
                 return
-            before, now = now, self._round(now, wide=bool(idle), seeded=seeded and not idle)
+            before, began = now, budget.spent
+            now, work = (
+                self._round(now, wide=bool(idle), seeded=seeded and not idle),
+                budget.spent - began,
+            )
             idle, seeded = 0 if now.lead(before) > _PROGRESS else idle + 1, True
             if now is not before:
                 yield now

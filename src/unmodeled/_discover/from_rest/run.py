@@ -23,9 +23,12 @@ from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._logs.log import POSITION
 from unmodeled._physics.program import Program
+from unmodeled._types import Array
 
 QUICK, THOROUGH = 2, 4
 """The rounds of a cloud."""
+AMISS = 1.5
+"""An error, in units of noise, that asks for a tether and for rarer terms."""
 _ROWS_OF_A_STRETCH, _OF_THE_WORST, _FAR_OFF = 24, 0.3, 6.0
 _REACH = 0.12
 """Its first width on a tether, in prior scales. A free run is more sensitive."""
@@ -63,6 +66,11 @@ class RunCandidate(Candidate):
         worst = min(np.sqrt(squares.max(initial=0)), _FAR_OFF)
         return max(self.usual_error, _OF_THE_WORST * float(worst))
 
+    @property
+    def explained(self) -> bool:
+        """A short stretch that is far off hardly shows in the mean of many logs."""
+        return self.fit.misfit.explained and self.error < AMISS
+
     def lead(self, other: Candidate) -> float:
         dearer = price_of(self.structure, self.setup) - price_of(other.structure, other.setup)
         return self.fit.lead(other.fit) - dearer
@@ -80,6 +88,12 @@ class RunCandidate(Candidate):
 
     def under(self, program: Program) -> Fit:
         return _run(self.setup, program, self.fit.values)
+
+    def with_scatter(self, scatter: Array) -> "RunCandidate":
+        setup = replace(self.setup, scatter=scatter)
+        return replace(self, setup=setup).with_fit(
+            free_run(self.fit.problem, self.fit.point, scatter)
+        )
 
     def refitted(self, rng: np.random.Generator, rounds: int) -> "RunCandidate":
         """Sliding bodies chatter, so slopes are first taken across a cloud."""
@@ -100,4 +114,4 @@ class RunCandidate(Candidate):
 
 def _run(setup: Setup, program: Program, values: Mapping[str, float]) -> Fit:
     problem = setup.problem(program, values)
-    return free_run(problem, problem.axis(values))
+    return free_run(problem, problem.axis(values), setup.scatter)

@@ -30,7 +30,8 @@ class Filter:
 
     A `held` one has noise that was chosen and not estimated, so its innovations need not be white.
     One with `resets`, a path for each section, makes no correction but to put the state there,
-    and a `free` one makes none at all. A `squared` one is scored by plain least squares.
+    and a `free` one makes none at all, but may allow for its own `scatter`, a variance by cell.
+    A `squared` one is scored by plain least squares.
     """
 
     linear: Linearisation
@@ -41,6 +42,7 @@ class Filter:
     resets: Sequence[Array] = ()
     free: bool = False
     squared: bool = False
+    scatter: Array | float = 0.0
 
     @classmethod
     def of(
@@ -86,7 +88,7 @@ class Filter:
         fresh = np.zeros(linear.drift.shape)
         fresh[observer.edges[:-1]] = self.start * (not self.resets)
         with np.errstate(divide="ignore"):
-            R = self.r / observer.counts
+            R = self.r / observer.counts + self.scatter
         observer.budget.spend(
             _WORK_OF_A_PASS + _WORK_OF_A_PRODUCT * linear.A.size * (30 + linear.A.shape[1])
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from unmodeled._estimate.filtering import noise
 from unmodeled._estimate.filtering.observer import Observer
@@ -16,6 +17,8 @@ KNEE = 3.0
 _LEAST_SQUARE, _ROWS_OF_AN_ERROR = 0.5, 7.0
 """A free run is never corrected, so even the error of its start lasts for about so many rows."""
 _FAR, _SLIGHT, _OF_NOISE = 4.0, 0.3, 1.2
+_STRETCH, _BY_CHANCE = 24, 1.0
+"""Rows, and a square of their mean that noise never gives."""
 
 
 def whitened(filter: Filter, errors: Array) -> Array:
@@ -86,11 +89,14 @@ class Misfit:
         """By what share of its noise's variance each channel misses, with no process noise."""
         if self.failed:
             return np.full(len(self.counts), np.inf)
-        filter = self.filter.about(self.errors)
-        z = filter.with_process(0 * filter.q).innovations
-        squares = np.minimum(z**2, _FAR**2).sum(axis=0) / np.maximum(self.counts, 1)
-        known = self.observer.data.noise**2
-        return squares * np.maximum(filter.r / known / _OF_NOISE, 1) - 1
+        filter, data = self.filter.about(self.errors), self.observer.data
+        z = filter.with_process(0 * filter.q).innovations.clip(-_FAR, _FAR)
+        squares = (z**2).sum(axis=0) / np.maximum(self.counts, 1)
+        # Against noise that is stated, one stretch may stand out that the mean of many logs hides.
+        stated = [c.role == "reading" and c.key in data.given_noise for c in data.measured]
+        lasting = (uniform_filter1d(z[:, stated], _STRETCH, axis=0) ** 2).max(axis=0)
+        squares[stated] = np.maximum(squares[stated], lasting - _BY_CHANCE)
+        return squares * np.maximum(filter.r / data.noise**2 / _OF_NOISE, 1) - 1
 
     @property
     def explained_channels(self) -> Array:

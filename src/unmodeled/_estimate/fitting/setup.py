@@ -18,13 +18,15 @@ from unmodeled._physics.engine_parameters import EngineParameter, engine_paramet
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
 from unmodeled._simulate.system import Stepping
+from unmodeled._types import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
     """The user has `fixed` some values, `freed` some, and given some `priors`.
 
-    Unless the scene may be `corrected`, its other values stay as they are.
+    Unless the scene may be `corrected`, its other values stay as they are. `scatter` is as a free
+    run's filter has it.
     """
 
     data: Data
@@ -34,6 +36,7 @@ class Setup:
     freed: tuple[str, ...] = ()
     priors: Mapping[str, Parameter] = field(default_factory=dict)
     corrected: bool = True
+    scatter: Array | float = 0.0
 
     @cached_property
     def engine(self) -> dict[str, EngineParameter]:

@@ -31,7 +31,7 @@ class Scores(NamedTuple):
 
 
 Objective = Callable[[Rollouts, Sequence[Plan], Array, Array], Scores]
-"""From rollouts, their plans, the row at which each last option began, and the steps before."""
+"""From rollouts, their plans, the row at which each last option began, and the effort before."""
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class Node:
 class _Saved(NamedTuple):
     states: Snapshot
     column: int
-    steps: int
+    effort: float
 
 
 class Beam:
@@ -139,15 +139,18 @@ class Beam:
             keep=not self._whole,
         )
         self.work += belief.charge(rollouts)
+        effort = rollouts.effort(belief.level)
         ends, firsts = np.vstack([0 * rollouts.ends[:1], rollouts.ends]), []
         for i, (plan, rest, start) in enumerate(zip(plans, rests, starts, strict=True)):
             rows = ends[np.cumsum([0, *map(len, rest)]), i].tolist()
             firsts.append(max(row for row in rows[:-1] if row >= 0))
             for k, row in enumerate(rows[1:] if states and not rollouts.failures[i] else ()):
                 if row >= 0:
-                    saved = _Saved(states[longest - len(rest) + k], i, start.steps + row)
+                    saved = _Saved(
+                        states[longest - len(rest) + k], i, start.effort + effort[row, i]
+                    )
                     self._saved.setdefault(plan[: shared[i] + k + 1], saved)
-        before = np.array([start.steps for start in starts])
+        before = np.array([start.effort for start in starts])
         judged = self._objective(rollouts, plans, np.array(firsts), before)
         return [*map(Node, plans, judged.scores.tolist(), judged.facts, judged.kinds)]
 

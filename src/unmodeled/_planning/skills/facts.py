@@ -17,7 +17,8 @@ STRIDE = 3
 """Facts are looked at in one row of so many."""
 # As shares of the ground's extent: what counts as at a landmark, cells' sides with their
 # weights, and near a thing.
-_AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2}, (1 / 8, 1 / 4)
+_AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2, 1 / 16: 0.08}, (1 / 8, 1 / 4)
+_AHEAD = 10
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 _DURATIONS = 3, 8
 """Seconds of an input, since a slow process shows little before that. What roams would be gone."""
@@ -90,8 +91,8 @@ class Facts:
             kind = self._kinds.get(name, name)
             free = ~touched[things.index(name)] if name in things else True
             changed = self._changed(name, values)
-            for mark, (weight, at) in self._marks.items():
-                there = (np.abs(place - at) < _AT * extent) & free
+            for mark, (weight, at, reach) in self._marks.items():
+                there = (np.abs(place - at) < reach * extent) & free
                 yield Fact(f"{kind} is at {mark}", weight, there)
                 yield Fact(f"{name} itself is at {mark}", weight / 2, there)
                 for what, own in changed:
@@ -139,15 +140,15 @@ class Facts:
             yield Fact(f"{thing} itself is out of its place", 0.5, there, STRIDE)
 
     @cached_property
-    def _marks(self) -> dict[str, tuple[float, complex]]:
-        """Each with its weight. A fixture that points somewhere has a row of them."""
+    def _marks(self) -> dict[str, tuple[float, complex, float]]:
+        """Each with its weight and reach. A fixture that points somewhere has a row of them."""
         landmarks, found = self._landmarks, {}
         for name, (place, _, way) in landmarks.fixtures.items():
-            for i in range(6 if way else 1):
-                along = place + 1.6 * i * _AT * landmarks.extent * way
-                found[f"{name} + {i}" if i else name] = 0.6 if way else 1.0, along
+            for i in range(_AHEAD if way else 1):
+                along = place + 0.8 * i * _AT * landmarks.extent * way
+                found[f"{name} + {i}" if i else name] = 0.6 if way else 1.0, along, _AT / 2
         goals = {mark.place for mark in landmarks.goals.values()}
-        return found | {f"the goal at {place}": (0.3, place) for place in goals}
+        return found | {f"the goal at {place}": (0.3, place, _AT) for place in goals}
 
     @cached_property
     def _steps(self) -> dict[str, float]:

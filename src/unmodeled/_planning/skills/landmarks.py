@@ -17,6 +17,8 @@ from unmodeled._task.level import Level
 from unmodeled._types import Array
 
 _SLACK, _SIGMAS_OF_SLACK = 0.08, 40
+_SQUEEZED = 0.9
+"""Things are side by side, and not stacked, if they would have to shrink to this share."""
 _LEVEL = 0.5
 """An axis points along the table if this much of it does."""
 
@@ -61,6 +63,22 @@ class Layout:
             for name, (x, y, z), heading, half in zip(cell.names, *parts, strict=True)
         }
         return cls(boxes, held)
+
+    def in_the_way(self, call: Call) -> str:
+        """A thing that stands where this call would put what is held, if any does."""
+        if call.skill != "place" or not self.held:
+            return ""
+        new = self.after(call).boxes[self.held]
+        for name, box in self.boxes.items():
+            ways = (own.way * turn for own in (new, box) for turn in (1, 1j))
+            gaps = (
+                abs(((box.place - new.place) / w).real) - new.extent(w) - box.extent(w)
+                for w in ways
+            )
+            level = abs(box.height - new.height) < _SQUEEZED * (box.half[2] + new.half[2])
+            if name != self.held and level and all(gap < 0 for gap in gaps):
+                return name
+        return ""
 
     def after(self, call: Call) -> "Layout":
         """If it does just what it says."""
@@ -116,6 +134,15 @@ class Landmarks:
             if small and apart and self.outside(mark.place) == 0:
                 found[model.geom(i).name or f"geom {i}"] = mark
         return found
+
+    def carried(self, place: complex, old: "Landmarks") -> complex:
+        """A place of another level, as it lay by the nearest fixture or goal that both have."""
+        ours, theirs = ({**each.goals, **each.fixtures} for each in (self, old))
+        shared = [name for name in theirs if name in ours]
+        if not (name := min(shared, key=lambda n: abs(theirs[n].place - place), default="")):
+            return place
+        turn = ours[name].way / theirs[name].way if theirs[name].way else 1
+        return ours[name].place + (place - theirs[name].place) * (turn or 1)
 
     def outside(self, place: complex) -> float:
         """How far it is from the nearest region."""

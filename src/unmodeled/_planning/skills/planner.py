@@ -6,23 +6,26 @@ few over many draws, and the one that does best in them is taken.
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unmodeled._planning.skills.beam import Beam, Node, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
+from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.progress import SUCCESS, GoalProgress, Ranges
 from unmodeled._planning.skills.samplers import clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait, shape_of
 from unmodeled._robot.calls import Call
+from unmodeled._task.level import Level
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
 
+Hint = tuple[Level, Sequence[Call]]
 _log = logging.getLogger(__name__)
 _FINALISTS, _POPULATION, _ELITE, _DRAWS, _DRAWS_TO_CHOOSE = 4, 16, 4, 6, 16
-_OF_A_HINT = 30
-"""Its variations in the first round."""
+_OF_A_HINT, _REPETITIONS = 20, 6
+"""Its variations in the first round, and those in which it is done for all like things."""
 _FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
 """The first two are shares of an argument's range, and the third is a score."""
 
@@ -58,7 +61,7 @@ class Planner:
         variation: Variation,
         tested: Ranges,
         failed: Sequence[Sequence[Call]] = (),
-        hints: Sequence[Sequence[Call]] = (),
+        hints: Sequence[Hint] = (),
     ) -> None:
         self._belief, self._variation = belief, variation
         self._progress, self._tail = (
@@ -66,7 +69,18 @@ class Planner:
             longest_wait(variation.sampler),
         )
         self._failed = [self._read(calls) for calls in failed]
-        self._hints = [self._read(calls) for each in hints if (calls := self._legal(each))]
+        both = (calls for level, own in hints for calls in (own, self._carried(own, level)))
+        self._hints = [*dict.fromkeys(map(self._read, filter(None, map(self._legal, both))))]
+
+    def _carried(self, calls: Sequence[Call], level: Level) -> list[Call]:
+        """With their places as they lay by the landmarks of their own level."""
+        here, there, found = Landmarks(self._belief.level), Landmarks(level), [*calls]
+        regions = {(region.name,) for region in level.cell.regions} if level.cell else ()
+        for at, call in enumerate(calls):
+            if call.objects in regions and level is not self._belief.level:
+                place = here.carried(complex(*call.arguments[:2]), there)
+                found[at] = replace(call, arguments=(place.real, place.imag, *call.arguments[2:]))
+        return found
 
     def _legal(self, calls: Sequence[Call]) -> list[Call]:
         """Those that this level offers, within its ranges."""
@@ -102,7 +116,8 @@ class Planner:
             beam.grow(0, [*map(self._read, seeds)])
         best, known, idle = -np.inf, set[object](), 0.0
         varied = (self._variation.varied(plan) for plan in self._hints * _OF_A_HINT)
-        hinted = [*self._hints, *varied]
+        repeated = map(self._variation.for_all, self._hints * _REPETITIONS)
+        hinted = [*self._hints, *repeated, *varied]
         for round_ in range(effort.rounds):
             beam.grow(effort.children * (1 if beam.nodes else 2), hinted * (not round_))
             score, kinds = (

@@ -59,7 +59,8 @@ class GoalProgress:
         failed = np.array([bool(why) for why in rollouts.failures])
         short = recent - failed + _NEARNESS * (self._nearness(*values) - 1)
         steps = np.where(success, (rollouts.margins > 0).argmax(axis=0), rollouts.steps)
-        scores = np.where(success, SUCCESS + rollouts.margin, short) - _A_STEP * steps
+        effort = rollouts.effort(self._level)[steps, np.arange(len(steps))]
+        scores = np.where(success, SUCCESS + rollouts.margin, short) - _A_STEP * effort
         return scores - _STRAYING * self._strayed(*values)
 
     def _nearness(self, values: Mapping[str, Array], touched: Array) -> Array:

@@ -94,7 +94,7 @@ class Variation:
         at = int(self._rng.random() * len(plan))
         free = bool(at or not self._layout.held)
         if not plan or kind < 0.25:
-            return self.extended(plan, sampler.choice([1, 1, 2, 2, 3]))
+            return self._cleared(self.extended(plan, sampler.choice([1, 1, 2, 2, 3])))
         if kind < 0.37 and free:
             return self.extended(plan[:at]) + plan[at:]
         if kind < 0.43:
@@ -104,17 +104,41 @@ class Variation:
         if kind < 0.52 and free and at + 1 < len(plan):
             return (*plan[:at], plan[at + 1], plan[at], *plan[at + 2 :])
         if kind < 0.56 and free and (again := self._for_another(plan[at:])):
-            return self.extended(plan, sampler.choice([0, 1])) + again
+            return self._cleared(self.extended(plan, sampler.choice([0, 0, 1])) + again)
         if kind < 0.66:
             return (*plan[:at], self._redrawn(plan[:at], plan[at]), *plan[at + 1 :])
         return self._nudged(plan, mates)
 
-    def _for_another(self, plan: Plan) -> Plan:
-        """The same options, with a like thing in the place of one."""
-        calls, sampler = calls_of(plan), self.sampler
-        if not (used := [c.objects[0] for c in calls if {*c.objects[:1]} & {*self._layout.boxes}]):
+    def for_all(self, plan: Plan) -> Plan:
+        """Done again for like things, until each has had its turn."""
+        whole = plan
+        while again := self._for_another(plan, whole):
+            whole += again
+        return self._cleared(whole)
+
+    def _cleared(self, plan: Plan) -> Plan:
+        """With each thing that stands where another is to go put elsewhere first."""
+        layout, found, sampler = self._layout, list[Option](), self.sampler
+        for option in plan if len(layout.boxes) > 1 else ():
+            before = layout
+            for call in option:
+                name, layout = layout.in_the_way(call), layout.after(call)
+                if not before.held and ("pick", (name,)) in sampler.offers:
+                    pick = Call("pick", (name,))
+                    found.append((pick, sampler.call(Step("place"), before.after(pick))))
+                    layout = reduce(Layout.after, found[-1], layout)
+            found.append(option)
+        return tuple(found) or plan
+
+    def _things_in(self, plan: Plan) -> list[str]:
+        return [n for call in calls_of(plan) for n in call.objects[:1] if n in self._layout.boxes]
+
+    def _for_another(self, plan: Plan, besides: Plan = ()) -> Plan:
+        """The same options for a like thing, which neither they nor those `besides` deal with."""
+        sampler, used = self.sampler, self._things_in(plan + besides)
+        if not (own := self._things_in(plan)):
             return ()
-        old = sampler.choice(used)
+        old = sampler.choice(own)
         if not (others := [name for name in sampler.alike(old) if name not in used]):
             return ()
         new: dict[object, tuple[str, ...]] = {(old,): (sampler.choice(others),)}
