@@ -1,7 +1,7 @@
 """The built-in agent: experiment, learn, plan, act and revise, with the toolbox alone."""
 
 from unmodeled._agent.execution import HOPELESS, LIKELY, Executor
-from unmodeled._agent.results import SuggestedTrial
+from unmodeled._agent.results import PlanEvaluation, SuggestedTrial
 from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
@@ -68,9 +68,21 @@ class _Level:
             if plan.share >= LIKELY / 2 or turn % 2 == 1:
                 self._used = True
                 executor.attempt(plan)
-                executor.watch()
+                self._go_on(plan)
             if plan.share < LIKELY and not executor.solved and executor.may_try_again:
                 self._experiment(self._suggestion())
+
+    def _go_on(self, failed: PlanEvaluation) -> None:
+        """What a try has taught may save it, which takes fewer steps than to begin again."""
+        executor = self._executor
+        for _ in range(_HOPELESS_TRIES):
+            if executor.solved or not (executor.may_try_again and failed.share):
+                break
+            self._revise()
+            if (failed := self._tools.plan(failed.calls)).share < LIKELY:
+                break
+            executor.attempt(failed)
+        executor.watch()
 
     def test(self) -> None:
         """There is no reset, so the agent learns as it goes."""

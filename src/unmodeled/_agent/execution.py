@@ -128,7 +128,7 @@ class Executor:
         """Until the goal is reached, or the plan has ended or is past repair."""
         tools, first, calls = self._tools, plan.calls, plan.calls
         overdue = tools.progress().steps + _OVERRUN * plan.steps + 10 * _RAW_STEPS_AT_A_TIME
-        futile, best = 0, -np.inf
+        futile, surprises, best = 0, 0, -np.inf
         while calls and tools.progress().left and tools.progress().steps < overdue:
             now, calls = _next_stretch(calls)
             acted = tools.act(now, "to reach the goal", for_the_goal=True)
@@ -138,7 +138,7 @@ class Executor:
                 break
             calls = (*_left_of(now, acted.done, acted.steps), *calls)
             if acted.surprise:
-                self.surprised = True
+                self.surprised, surprises = True, surprises + 1
                 calls = self._seen_out(calls)
                 if not self.solved:
                     on_a_surprise()
@@ -156,11 +156,7 @@ class Executor:
                 or rest.margin < plan.margin - _DROP_IN_MARGIN
             )
             # Where there is another try, it is better to learn first than to go on in the dark.
-            if (
-                self.surprised
-                and rest.share < LIKELY / 2
-                and not (self._level.test or self._is_midway())
-            ):
+            if not self._level.test and (surprises > 1 or (surprises and rest.share < LIKELY / 2)):
                 break
             if rest.share < SURE and dropped and (futile < _FUTILE_REPAIRS or now[0].skill == RAW):
                 rest = tools.plan(calls)

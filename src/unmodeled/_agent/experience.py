@@ -12,6 +12,8 @@ from unmodeled._agent.forecasts import PoseForecast, PredictedSuccess
 from unmodeled._agent.measurements import as_logged, smoothed, tracks_of
 from unmodeled._estimate.episodes import episode as logged
 from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.rest import steady_rows
+from unmodeled._estimate.episodes.tracks import runs
 from unmodeled._planning.skills.experiments import Coverage, covered
 from unmodeled._planning.skills.facts import Facts
 from unmodeled._planning.skills.landmarks import Landmarks
@@ -20,7 +22,7 @@ from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
-_FEWEST_ROWS, _ROWS_OF_A_CHANGE, _SIGMAS_OF_A_CHANGE = 4, 12, 4.0
+_FEWEST_ROWS, _ROWS_OF_A_CHANGE = 4, 6
 OF_A_FLAG = 0.05
 """The noise of an exact reading with two values, as a share of the step between them."""
 
@@ -148,16 +150,12 @@ def _covered(episode: Recording) -> Coverage:
 
 @lru_cache(maxsize=64)
 def _changes(episode: Recording) -> list[complex]:
-    columns, features, found = smoothed(episode), Features(episode.level), set[complex]()
+    features, found = Features(episode.level), set[complex]()
     for name, track in tracks_of(episode).items():
-        changing = np.isin(np.arange(len(track.held)) + _ROWS_OF_A_CHANGE // 2, track.changes)
-        for reading in (r for r in episode.level.readings if r.startswith(f"{name}.")):
-            later = columns[reading][
-                np.minimum(np.arange(len(changing)) + _ROWS_OF_A_CHANGE, len(changing) - 1)
-            ]
-            fast = (
-                np.abs(later - columns[reading]) > _SIGMAS_OF_A_CHANGE * features.noise(reading) / 2
-            )
-            changing |= fast & np.roll(track.resting, -_ROWS_OF_A_CHANGE)
-        found |= {complex(x, y) for x, y in track.poses[:2, changing & track.resting].T.tolist()}
+        own = [reading for reading in episode.level.readings if reading.startswith(f"{name}.")]
+        table = np.array([episode.columns[r] / features.noise(r) for r in own], ndmin=2)
+        for rows in runs(track.resting):
+            moves = np.abs(track.changes - rows.stop) <= _ROWS_OF_A_CHANGE
+            if moves.any() or (own and steady_rows(table[:, rows]) < rows.stop - rows.start):
+                found.add(complex(*track.poses[:2, rows.start]))
     return sorted(found, key=abs)

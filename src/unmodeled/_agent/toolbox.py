@@ -38,8 +38,8 @@ DRAWS, EFFORT = 40, 0.45
 _WITH_CONTACT = 1.5
 """The learner's work takes so many times as long as it counts, in scenes such as these."""
 _BODY_CALLS_WITH_THE_ARM, _STANDS = 900, 0.9
-_HINTS, _NEAR = 3, -0.5
-"""A search begins with so many of the last plans that had this margin."""
+_HINTS = 3
+"""A search begins with so many of the last plans that did more than wait."""
 
 
 class Toolbox:
@@ -64,7 +64,7 @@ class Toolbox:
         self.journal, self.experience = EventLog(world, narrator), Experience()
         self.models, self.limit = Models(self.rng, ablation), limit or TimeLimit()
         self._plans, self._failed = list[PlanEvaluation](), list[Sequence[Call]]()
-        self._hints = list[Hint]()
+        self._hints, self._leads = list[Hint](), list[Sequence[Call]]()
         self._known = known is not None or not ablation.doubt
         self._episode: Recording | None = None
         self._belief: tuple[tuple[Recording, int], BeliefState] | None = None
@@ -261,7 +261,8 @@ class Toolbox:
         plan = self.rehearse(calls, sketch=True)
         if not earlier:
             self._plans.insert(0, plan)
-            self._hints += [(belief.level, plan.calls)] * (plan.margin > _NEAR)
+            self._hints += [(belief.level, plan.calls)] * (len(plan.calls) > 2 or bool(plan.share))
+            self._leads = [plan.calls[:-1]] * (not plan.share and len(plan.calls) > 2)
             self.say(narration.plan(plan))
         return plan
 
@@ -285,9 +286,8 @@ class Toolbox:
     def suggest(self) -> SuggestedTrial:
         """The trial that should teach most for its steps, from here."""
         belief, coverage = self.belief_state().half(0), self.evidence.coverage()
-        trial = find_experiment(
-            belief, self.variation(belief.past), coverage, self.progress().budget
-        )
+        variation, budget = self.variation(belief.past), self.progress().budget
+        trial = find_experiment(belief, variation, coverage, budget, self._leads)
         reason = f"to see what happens when {trial.situation}"
         if not trial.is_novel:
             reason = "to settle what the model's draws disagree on most"
@@ -312,7 +312,7 @@ class Toolbox:
         return self._belief[1]
 
     def _begin_level(self) -> None:
-        level, self._failed = self.describe(), []
+        level, self._failed, self._leads = self.describe(), [], []
         self.journal.tell("level", f"Level {level.name}. {level.goal.text}")
 
     def _check(self, calls: Sequence[Call]) -> None:

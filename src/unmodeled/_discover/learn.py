@@ -28,7 +28,7 @@ from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.disturbance import odd_one_out
 from unmodeled._estimate.fitting.free_run import starts_from_rest
-from unmodeled._estimate.fitting.optimise import held
+from unmodeled._estimate.fitting.optimise import held, with_best_thresholds
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import converge
 from unmodeled._estimate.fitting.stepping import (
@@ -183,7 +183,7 @@ def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
     engine = {name: value for name, value in method.guess.items() if name in plain.setup.engine}
     start = plain if plain.setup.data.episodes[0].jerky else finely_stepped(plain, method.wishes)
     found = start.begun(structure, plain.kept | engine)
-    return found and found.improved(3)
+    return found and found.with_fit(with_best_thresholds(found.fit)).improved(3)
 
 
 def _searched(

@@ -13,7 +13,7 @@ from unmodeled._simulate.simulator import Pause, Simulator
 from unmodeled._types import Array
 
 # MuJoCo's own threshold for a value that has blown up.
-_TOO_LARGE = 1e10
+TOO_LARGE = 1e10
 
 
 class Timetable:
@@ -100,6 +100,6 @@ def run(
         own = course.output[course.offsets[first] : course.offsets[first + count]]
         own = own.reshape(count, int(np.diff(course.spans[first])[0]), len(course.channels))
         extremes = own.max(axis=(1, 2), initial=0), -own.min(axis=(1, 2), initial=0)
-        own[failed[first : first + count] | ~(np.maximum(*extremes) < _TOO_LARGE)] = np.nan
+        own[failed[first : first + count] | ~(np.maximum(*extremes) < TOO_LARGE)] = np.nan
         found.append(own.T)
     return found

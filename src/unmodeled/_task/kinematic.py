@@ -21,6 +21,7 @@ from unmodeled._robot.rig import pose_columns, poses_in
 from unmodeled._robot.switches import Switchboard
 from unmodeled._simulate.course import Carrying, Course
 from unmodeled._simulate.inputs import Inputs
+from unmodeled._simulate.rollout import TOO_LARGE
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._task.level import Level
 from unmodeled._types import Array
@@ -53,6 +54,7 @@ def recorded(
         series, np.arange(size), stop, stop > 0, channels, records, spans, None, carrying
     )
     sim.run(course)
+    course.output[np.abs(course.output) > TOO_LARGE] = np.nan
     return course.output.reshape(size, rows, len(channels)).T
 
 

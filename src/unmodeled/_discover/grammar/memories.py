@@ -98,6 +98,15 @@ MEMORIES = (
         price=2,
     ),
     Form(
+        "depletion",
+        "1 - {last}",
+        (Constant("capacity", unit="x*s"),),
+        "",
+        "left",
+        lambda x: [(4 * x.size * seconds,) for seconds in x.times(6)[2:]],
+        {"last": "sim.lag({last}, 1, {capacity} / (np.abs({x}) + 1e-9))"},
+    ),
+    Form(
         "nonlinear lag",
         "{last}",
         (Constant("capacity", unit=""), Constant("exponent", unit="")),

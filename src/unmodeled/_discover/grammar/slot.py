@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from unmodeled._discover.grammar.expression import Expression, Form, Subject
+from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
 from unmodeled._discover.grammar.geometry import AROUND, DIFFERENCE, TOWARD
 from unmodeled._discover.grammar.memories import DELAY, LATENESS
-from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, RIPPLES, SQUARE
+from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, PRODUCT, RIPPLES, SQUARE
 from unmodeled._discover.grammar.structure import Effect, Term
+
+_QUIRKS = ("resonance", "backlash", "slew limit", "nonlinear lag", "cube", "signed square", "peak")
+_RUNAWAYS = ("power", "signed power", "growth", "band", "bump")
 
 
 @dataclass
@@ -21,8 +24,7 @@ class Slot:
     A new term may begin with one of the `carriers`. What is known to be `prompt` is not delayed.
     The signals in `gates` act through some shape, so no plain product of them is tried.
     What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
-    there better than no law does, and so pass for one. So would a ripple, through the few places
-    at which something was put, and a pole might lie at the next such place. Where a term must
+    there better than no law does, and so pass for one. Where a term must
     be `about` some subject, one that is not belongs to another slot. So does one that reads
     nothing but `commands`.
     """
@@ -69,6 +71,23 @@ class Slot:
         ends = (end for x in given if x.head in (TOWARD, AROUND) for end in x.arguments)
         return [x for x in dict.fromkeys(ends) if x.unit == "m" and not x.arguments]
 
+    def suits(self, form: Form | Signal, x: Expression) -> bool:
+        """Things are put in few places, and stay there. Many a curve or a swing would fit those.
+
+        So would a law by which a reading runs away from a start that is only noise.
+        """
+        if not (self.still_at_first and isinstance(form, Form)):
+            return True
+        if form in (*RIPPLES, *POLES) or form.name in _QUIRKS:
+            return False
+        if form.remembers:
+            given = all(signal.quantity in ("input", "reading") for signal in x.signals)
+            return given or not self._is_a_pose(x)
+        return not (x in self.own and form.name in _RUNAWAYS)
+
+    def _is_a_pose(self, x: Expression) -> bool:
+        return x in self.gates or (x.unit == "m" and x.head is not PRODUCT)
+
     def admits(self, term: Term) -> bool:
         factors, changes = term.factors, self.effect.changes
         if not all(
@@ -86,7 +105,7 @@ class Slot:
         own = [x for x in factors if self.own[0] in x.parts] if self.still_at_first else []
         if len(own) > 1 or (own and len(factors) == 1 and {*own[0].forms} - {OFFSET, DIFFERENCE}):
             return False
-        if self.still_at_first and any(f in (*RIPPLES, *POLES) for x in factors for f in x.forms):
+        if not all(self.suits(x.head, x.arguments[0]) for x in term.parts if len(x.arguments) == 1):
             return False
         inner = (form for part in term.parts for x in part.arguments for form in x.forms)
         if any(form.passive for form in inner) or not all(any(x.signals) for x in factors):

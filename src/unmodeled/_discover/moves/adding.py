@@ -17,24 +17,35 @@ from unmodeled._discover.scoring.dictionary import Block, Dictionary
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.scan import Scan
 
-_MOST_CARRIERS = 4
+_MOST_CARRIERS, _LEADING = 4, 8
 
 
 def additions(
-    grammar: Grammar, regression: Regression, structure: Structure, count: int = 48
+    grammar: Grammar,
+    regression: Regression,
+    structure: Structure,
+    count: int = 48,
+    near: Sequence[Term] = (),
 ) -> Iterator[Terms]:
-    scan = Scan(regression, structure, grammar.rng)
-    for term in leaders(new_terms(grammar, scan, structure), count):
+    scan, ranked = new_terms(grammar, regression, structure, near)
+    for term in leaders(ranked, count):
         yield [*structure, term]
         if any(form in LIMITS for factor in term.factors for form in factor.forms):
             yield [*structure, replace(term, held=True)]
     yield from replacements(grammar, regression, structure, scan)
 
 
-def new_terms(grammar: Grammar, scan: Scan, structure: Structure) -> Ranked:
-    """Each with what it gains beyond its price."""
-    each = (_terms_of_a_slot(grammar, scan, slot, structure) for slot in grammar.slots.values())
-    return [pair for ranked in each for pair in ranked if grammar.admits(pair[1])]
+def new_terms(
+    grammar: Grammar, regression: Regression, structure: Structure, near: Sequence[Term] = ()
+) -> tuple[Scan, Ranked]:
+    """Each with what it gains beyond its price. They may take the place of those `near`."""
+    for _ in range(1 if grammar.leading else 2):
+        columns = [regression.columns(term)[:, 0] for term in (*near, *grammar.leading)]
+        scan = Scan(regression, structure, grammar.rng, near=columns)
+        each = (_terms_of_a_slot(grammar, scan, slot, structure) for slot in grammar.slots.values())
+        ranked = [pair for own in each for pair in own if grammar.admits(pair[1])]
+        grammar.leading = leaders(ranked, _LEADING)
+    return scan, ranked
 
 
 def companions(
@@ -107,7 +118,7 @@ def exchanges(
 ) -> Iterator[Terms]:
     """Some new term in the place of one."""
     others = Structure({t: value for t, value in structure.coefficients.items() if t != term})
-    return additions(grammar, regression, others, 32)
+    return additions(grammar, regression, others, 32, [term])
 
 
 def _terms_of_a_slot(grammar: Grammar, scan: Scan, slot: Slot, structure: Structure) -> Ranked:

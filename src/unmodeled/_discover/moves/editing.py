@@ -56,7 +56,7 @@ def mergers(
     """One term in the place of two, with what they share and one more factor."""
     rest = {term: value for term, value in structure.coefficients.items() if term not in (a, b)}
     scan, shared = (
-        Scan(regression, Structure(rest), grammar.rng),
+        Scan(regression, Structure(rest), grammar.rng, near=[*map(regression.columns, (a, b))]),
         [x for x in a.factors if x in b.factors],
     )
     for stem in dict.fromkeys(term.with_factors(shared) for term in (a, b)):

@@ -35,6 +35,8 @@ class Grammar:
         self.factors, self.rng = factors, rng
         self.slots = {slot.effect: slot for slot in slots}
         self._admitted: dict[Term, bool] = {}
+        self.leading: Terms = []
+        """The best new terms of the last scan, which the next one's are likely to resemble."""
 
     def admits(self, term: Term) -> bool:
         if term not in self._admitted:
@@ -89,7 +91,7 @@ class Grammar:
     def scan_without(self, regression: Regression, structure: Structure, term: Term) -> Scan:
         others = Structure({t: value for t, value in structure.coefficients.items() if t != term})
         instead = replace(term, held=False, factors=()) if term.replaces else None
-        return Scan(regression, others, self.rng, instead)
+        return Scan(regression, others, self.rng, instead, [regression.columns(term)])
 
     def swapped(
         self, structure: Structure, term: Term, old: Expression, new: Expression

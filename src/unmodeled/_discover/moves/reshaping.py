@@ -63,7 +63,7 @@ def _wordings(
     factors, swaps, wraps = grammar.factors, list[Wording](), list[Wording]()
 
     def applied(part: Expression, x: Expression) -> list[Wording]:
-        forms = [*factors.shapes, *factors.memories_for(slot, x)]
+        forms = [f for f in (*factors.shapes, *factors.memories_for(slot, x)) if slot.suits(f, x)]
         each = factors.applied(LATENESS if slot.only_replaces else forms, x)
         return [(part, new, [*starts, *_with_levels_of(part, new, starts)]) for new, starts in each]
 

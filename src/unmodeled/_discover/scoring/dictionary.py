@@ -134,6 +134,7 @@ class Factors:
         head, effect = x.head, slot.effect
         quantity = head.quantity if isinstance(head, Signal) else ""
         forms = [*self.shapes, *self.memories_for(slot, x) * (quantity != "time")]
+        forms = [form for form in forms if slot.suits(form, x)]
         if common:
             forms = [
                 f

@@ -16,7 +16,7 @@ from unmodeled._discover.scoring.regression import Regression
 from unmodeled._estimate.filtering import kalman
 from unmodeled._types import Array
 
-_RANDOM, _UNPROJECTED, _LEAST_NEW = 27, 4, 3e-6
+_RANDOM, _UNPROJECTED, _LEAST_NEW = 22, 4, 3e-6
 _WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 1e-4, 2e-9
 
 
@@ -24,6 +24,8 @@ class Scan:
     """For terms beside those of a structure, whose coefficients and constants may all move.
 
     With `instead`, the term that is sought takes the place of that effect's own signal.
+    The good ones will lie `near` some columns, and their length along those is exact. Else the
+    error of its estimate would exceed what one of them gains over another.
     """
 
     def __init__(
@@ -32,6 +34,7 @@ class Scan:
         structure: Structure,
         rng: np.random.Generator,
         instead: Term | None = None,
+        near: Sequence[Array] = (),
     ) -> None:
         self._regression, terms = regression, structure.laws
         own = (regression.columns(term)[:, :1] for term in terms if not term.held)
@@ -48,11 +51,19 @@ class Scan:
             structure.coefficients.get(t, 0) for t in regression.model.corrections
         ]
         random = rng.standard_normal((len(target), _RANDOM + _UNPROJECTED))
-        vectors = np.column_stack([target, random[:, :_RANDOM] / np.sqrt(_RANDOM)])
+        exact = np.column_stack([target, *near])
+        exact = exact / (np.linalg.norm(exact, axis=0) + 1e-300)
+        vectors = np.column_stack([target, random[:, :_RANDOM] / np.sqrt(_RANDOM), exact])
         vectors -= known @ np.linalg.solve(
             known.T @ known + 1e-9 * np.eye(known.shape[1]), known.T @ vectors
         )
-        self._vectors = np.hstack([vectors, random[:, _RANDOM:] * np.sqrt(_LEAST_NEW)])
+        target, probes, exact = np.split(vectors, [1, 1 + _RANDOM], axis=1)
+        squares, turns = np.linalg.eigh(exact.T @ exact)
+        exact = exact @ (turns[:, kept := squares > _LEAST_NEW] / np.sqrt(squares[kept]))
+        probes = probes - exact @ (exact.T @ probes)
+        self._vectors = np.hstack(
+            [target, probes, exact, random[:, _RANDOM:] * np.sqrt(_LEAST_NEW)]
+        )
         self._by_effect: dict[Effect, Array] = {}
         self._budget = regression.model.setup.budget
 

@@ -14,7 +14,6 @@ from unmodeled._discover.grammar.memories import RESONANCE
 from unmodeled._discover.grammar.structure import Term, price
 from unmodeled._discover.moves.adding import new_terms, replacements
 from unmodeled._discover.moves.grammar import Grammar, Terms
-from unmodeled._discover.scoring.scan import Scan
 from unmodeled._discover.scoring.tuning import race
 from unmodeled._discover.search.best_first import Scored, scored
 
@@ -67,7 +66,7 @@ def _grown(
     grammar: Grammar, now: Scored, admits: Callable[[Terms], bool], count: int
 ) -> Iterator[Terms]:
     regression, structure = now.regression, now.structure
-    scanned = new_terms(grammar, scan := Scan(regression, structure, grammar.rng), structure)
+    scan, scanned = new_terms(grammar, regression, structure)
     hopeful = _unlike(((net + price([t]), t) for net, t in scanned if admits([t])), _RACED, 2)
     entrants = [[*structure, term] for term in hopeful]
     entrants += filter(admits, replacements(grammar, regression, structure, scan))

@@ -17,6 +17,8 @@ from unmodeled._logs.log import Channel
 from unmodeled._physics.faces import SIDES
 
 _BEYOND = 0.1
+_OF_A_HEADING = 8.0
+"""In nats. A thing is turned anew each time that it is put down, which would mark any place."""
 _TURNS, _FAR = 0.3, 0.2
 """The least change in a cosine that counts, and in metres the most that a gap counts for."""
 
@@ -168,7 +170,7 @@ def bearings(survey: Survey, names: Sequence[str]) -> list[Expression]:
 
 def _turning(survey: Survey, subject: Subject) -> list[Expression]:
     """Its heading and its tilt, where those change."""
-    ahead, up = (survey.part(subject, name) for name in ("x_axis", "axis"))
+    ahead, up = survey.part(subject, "x_axis", price=_OF_A_HEADING), survey.part(subject, "axis")
     cosines = g.ALONG(ahead, g.AXES[0]), g.ALONG(ahead, g.AXES[1]), g.ALONG(up, g.AXES[2])
     return [each for each in cosines if survey.samples.range(each).span > _TURNS]
 

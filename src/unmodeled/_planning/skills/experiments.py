@@ -71,9 +71,11 @@ def find_experiment(
     variation: Variation,
     coverage: Coverage,
     budget: int,
+    leads: Sequence[Sequence[Call]] = (),
 ) -> Trial:
-    """`budget` is the run's, in steps."""
-    facts = Facts(belief.level, {name: own[0] for name, own in belief.past.columns.items()})
+    """`budget` is the run's, in steps. Some trials go on from `leads`, which get part way."""
+    first = {name: own[0] for name, own in belief.past.columns.items()}
+    facts = Facts(belief.level, first, variation.sampler.changes)
     landmarks = Landmarks(belief.level)
     overhead, found = _STEPS_OF_A_TRIAL * min(budget, 3000), dict[Plan, tuple[float, str, int]]()
 
@@ -101,8 +103,13 @@ def find_experiment(
     offer = variation.sampler.offers.get((WAIT, ()))
     tail = (clipped(offer, [_SECONDS_TO_SEE]),) if offer else ()
     beam = Beam(belief, variation, judged, tail, whole=True)
-    for _ in range(_ROUNDS):
-        beam.grow(_CHILDREN if beam.work < _MOST_WORK else 0)
+    stems = [variation.options_in(calls) for calls in leads] * _CHILDREN
+    further = [variation.extended(stem, variation.sampler.choice([1, 2, 2])) for stem in stems]
+    for round_ in range(_ROUNDS):
+        seeds = further * (not round_)
+        beam.grow(
+            len(seeds) + _CHILDREN * (beam.work < _MOST_WORK or round_ < 2 * bool(leads)), seeds
+        )
     nodes = beam.nodes[: _FINALISTS // 2] + beam.nodes[_FINALISTS // 2 :: 4]
     plans = [node.plan for node in nodes[:_FINALISTS]] or [*found][:1]
     trials = [(*calls_of(plan), *tail) for plan in plans]

@@ -1,6 +1,6 @@
 """Facts that may hold at a row. Experiments cover them, and the planner keeps novel ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
@@ -18,7 +18,8 @@ STRIDE = 3
 # As shares of the ground's extent: what counts as at a landmark, cells' sides with their
 # weights, and near a thing.
 _AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2, 1 / 16: 0.08}, (1 / 8, 1 / 4)
-_AHEAD = 10
+_AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
+"""Marks along a fixture's axis, and the weight and rows of all places where something changed."""
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 _DURATIONS = 3, 8
 """Seconds of an input, since a slow process shows little before that. What roams would be gone."""
@@ -37,9 +38,15 @@ class Fact(NamedTuple):
 
 
 class Facts:
-    """For rows of a level that begins with the values `first`. Channels are (rows, n)."""
+    """For rows of a level that begins with the values `first`. Channels are (rows, n).
 
-    def __init__(self, level: Level, first: Mapping[str, float]) -> None:
+    The `changes` are places where something was seen to change, which deserve a longer look.
+    """
+
+    def __init__(
+        self, level: Level, first: Mapping[str, float], changes: Sequence[complex] = ()
+    ) -> None:
+        self._changes = np.array(changes, complex)
         self._level, self._first, self._features = level, first, Features(level)
         self._landmarks, self._kinds = Landmarks(level), self._features.kinds
 
@@ -96,15 +103,24 @@ class Facts:
                 yield Fact(f"{kind} is at {mark}", weight, there)
                 yield Fact(f"{name} itself is at {mark}", weight / 2, there)
                 for what, own in changed:
-                    yield Fact(f"{kind} is at {mark} with another {what}", weight, there & own)
+                    yield Fact(f"{kind} is at {mark} with {what}", weight, there & own)
 
     def _changed(self, name: str, values: Mapping[str, Array]) -> list[tuple[str, Array]]:
-        """Where each of an object's own channels is well away from its first value."""
-        return [
-            (self.of_its_kind(channel), np.abs(values[channel] - self._first[channel]) > 2 * step)
-            for channel, step in self._steps.items()
-            if channel.startswith(f"{name}.")
-        ]
+        """Where each of an object's own channels is well away from its first value.
+
+        What the goal wants of one may be what the next step of a task needs, so that counts apart.
+        """
+        found, wanted = [], self._landmarks.wanted
+        for channel, step in self._steps.items():
+            if channel.startswith(f"{name}."):
+                kind, away = self.of_its_kind(channel), values[channel] - self._first[channel]
+                found.append((f"another {kind}", np.abs(away) > 2 * step))
+                if (
+                    abs(far := wanted.get(channel, self._first[channel]) - self._first[channel])
+                    > step
+                ):
+                    found.append((f"the wanted {kind}", away / far > 1))
+        return found
 
     def ground(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
         """Where things are apart from any landmark, and what they are near."""
@@ -113,16 +129,17 @@ class Facts:
         for name, place in places.items():
             free = ~touched[things.index(name)] if name in things else True
             for share, weight in _CELLS.items():
-                cells = np.where(
-                    free,
-                    np.floor((xy := place / (share * extent)).real) + 1j * np.floor(xy.imag),
-                    np.nan,
-                )
+                cells = np.where(free, _cell(place, share * extent), np.nan)
+                eventful = _cell(self._changes, share * extent) * (share == min(_CELLS) or np.nan)
                 for cell in np.unique(cells[np.isfinite(cells)]).tolist():
                     middle = share * extent * (cell + 0.5 + 0.5j)
                     at = f"({middle.real:.2f}, {middle.imag:.2f})"
-                    words = f"{self._kinds.get(name, name)} is near {at}"
-                    yield Fact(words, weight, cells == cell, STRIDE)
+                    fact = Fact(
+                        f"{self._kinds.get(name, name)} is near {at}", weight, cells == cell, STRIDE
+                    )
+                    if cell in eventful:
+                        fact = fact._replace(weight=_OF_A_CHANGE / len(eventful), rows=_LONG_LOOK)
+                    yield fact
         for (a, here), (b, there) in combinations(places.items(), 2):
             pair = " and ".join(sorted(self._kinds.get(name, name) for name in (a, b)))
             for share in _NEAR:
@@ -131,7 +148,7 @@ class Facts:
                 handled = touched[[things.index(n) for n in (a, b) if n in things]].any(axis=0)
                 together = (np.abs(here - there) < _NEAR[-1] * extent) & ~handled
                 for what, own in changed:
-                    yield Fact(f"{pair} are together with another {what}", 1.0, together & own)
+                    yield Fact(f"{pair} are together with {what}", 1.0, together & own)
         for thing, own in zip(things, touched, strict=True):
             there = (
                 np.abs(places[thing] - complex(*(self._first[f"{thing}.{a}"] for a in "xy")))
@@ -169,3 +186,7 @@ class Facts:
     def of_its_kind(self, channel: str) -> str:
         owner, dot, part = channel.partition(".")
         return f"{self._kinds.get(owner, owner)}{dot}{part}"
+
+
+def _cell(places: Array, side: float) -> Array:
+    return np.floor(places.real / side) + 1j * np.floor(places.imag / side)

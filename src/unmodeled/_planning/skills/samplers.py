@@ -32,7 +32,7 @@ class Sampler:
         self, level: Level, changes: Sequence[complex], rng: np.random.Generator, budget: int
     ) -> None:
         self._longest_hold = min(max(_OF_THE_BUDGET * budget, _USUAL_HOLD), _LONGEST_HOLD)
-        self.level, self.rng, self._changes = level, rng, changes
+        self.level, self.rng, self.changes = level, rng, changes
         self.offers = {(offer.skill, offer.objects): offer for offer in level.offers}
         self._by_skill: dict[str, list[Offer]] = {}
         for offer in level.offers:
@@ -142,12 +142,12 @@ class Sampler:
         known += [Mark(layout.boxes[name].place) for name in others]
         kinds = ["anywhere", *["goal"] * bool(goals), *["fixture"] * 2 * bool(marks.fixtures)]
         kinds += ["thing"] * bool(others) + ["between"] * (len(known) > 1)
-        kind = self.choice(kinds + ["change"] * bool(self._changes))
+        kind = self.choice(kinds + ["change"] * bool(self.changes))
         scatter = complex(*rng.normal(0, _SCATTER * marks.extent, 2)) * self.choice([0, 0, 1, 3])
         if kind == "goal":
             return Mark(self.choice([mark for mark in goals if mark]).place + scatter)
         if kind == "change":
-            return Mark(self.choice(self._changes) + scatter)
+            return Mark(self.choice(self.changes) + scatter)
         if kind == "fixture":
             place, _, way = self.choice([*marks.fixtures.values()])
             along = way * marks.extent * rng.random() ** 2 * self.chance(0.85)
