@@ -11,7 +11,8 @@ from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, PRODUCT, RIP
 from unmodeled._discover.grammar.structure import Effect, Term
 
 _QUIRKS = ("resonance", "backlash", "slew limit", "nonlinear lag", "cube", "signed square", "peak")
-_RUNAWAYS = ("power", "signed power", "growth", "band", "bump")
+_STOPS_A_RISE = ("offset", "below", "shortfall", "ramp", "decay")
+_STOPS_A_FALL = ("offset", "above", "excess", "root", "square", "saturation")
 
 
 @dataclass
@@ -24,9 +25,9 @@ class Slot:
     A new term may begin with one of the `carriers`. What is known to be `prompt` is not delayed.
     The signals in `gates` act through some shape, so no plain product of them is tried.
     What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
-    there better than no law does, and so pass for one. Where a term must
-    be `about` some subject, one that is not belongs to another slot. So does one that reads
-    nothing but `commands`.
+    there better than no law does, and so pass for one. From there it mostly `rises`, or falls.
+    Where a term must be `about` some subject, one that is not belongs to another slot. So does one
+    that reads nothing but `commands`.
     """
 
     effect: Effect
@@ -46,6 +47,7 @@ class Slot:
     prompt: bool = False
     gates: list[Expression] = field(default_factory=list)
     still_at_first: bool = False
+    rises: bool = True
     about: Subject | None = None
     commands: list[Expression] = field(default_factory=list)
 
@@ -74,16 +76,19 @@ class Slot:
     def suits(self, form: Form | Signal, x: Expression) -> bool:
         """Things are put in few places, and stay there. Many a curve or a swing would fit those.
 
-        So would a law by which a reading runs away from a start that is only noise.
+        A reading's own value may end its change, but not begin it. Else "it has begun to change"
+        would pass for the cause, since the filter lets a law see that.
         """
         if not (self.still_at_first and isinstance(form, Form)):
             return True
         if form in (*RIPPLES, *POLES) or form.name in _QUIRKS:
             return False
+        if self.own[0] in x.parts:
+            return form.name in (_STOPS_A_RISE if self.rises else _STOPS_A_FALL)
         if form.remembers:
             given = all(signal.quantity in ("input", "reading") for signal in x.signals)
             return given or not self._is_a_pose(x)
-        return not (x in self.own and form.name in _RUNAWAYS)
+        return True
 
     def _is_a_pose(self, x: Expression) -> bool:
         return x in self.gates or (x.unit == "m" and x.head is not PRODUCT)

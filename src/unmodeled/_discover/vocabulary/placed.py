@@ -12,13 +12,11 @@ from unmodeled._discover.grammar.expression import Expression, Signal, Subject
 from unmodeled._discover.grammar.shapes import OFFSET
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port
-from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey
+from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, OF_A_MARKER, Survey
 from unmodeled._logs.log import Channel
 from unmodeled._physics.faces import SIDES
 
 _BEYOND = 0.1
-_OF_A_HEADING = 8.0
-"""In nats. A thing is turned anew each time that it is put down, which would mark any place."""
 _TURNS, _FAR = 0.3, 0.2
 """The least change in a cosine that counts, and in metres the most that a gap counts for."""
 
@@ -85,6 +83,7 @@ def _of_some(
         reach = survey.samples.range(moved[0])
         levels = (reach.low - _BEYOND * reach.span, reach.high + _BEYOND * reach.span)
         toward = [OFFSET(moved[0], at=[level]) for level in levels] * reach.graded
+        begins = survey.samples.layout(subject if moved[0].subjects == (subject,) else None).since == 0
         every = [*dict.fromkeys([*moved, *signals])]
         return Slot(
             effect,
@@ -95,6 +94,7 @@ def _of_some(
             gates=[x for x in gates[1:] if x not in standing],
             prompt=True,
             still_at_first=True,
+            rises=bool(np.mean(reach.values) > np.mean(reach.values[begins])),
         )
 
     for channel in {c.part: c for c in first_order if c.target in names}.values():
@@ -170,7 +170,7 @@ def bearings(survey: Survey, names: Sequence[str]) -> list[Expression]:
 
 def _turning(survey: Survey, subject: Subject) -> list[Expression]:
     """Its heading and its tilt, where those change."""
-    ahead, up = survey.part(subject, "x_axis", price=_OF_A_HEADING), survey.part(subject, "axis")
+    ahead, up = survey.part(subject, "x_axis", price=OF_A_MARKER), survey.part(subject, "axis")
     cosines = g.ALONG(ahead, g.AXES[0]), g.ALONG(ahead, g.AXES[1]), g.ALONG(up, g.AXES[2])
     return [each for each in cosines if survey.samples.range(each).span > _TURNS]
 

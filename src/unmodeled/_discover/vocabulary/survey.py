@@ -20,6 +20,8 @@ _PLACES, _MOST_SITES, MOST_NEIGHBOURS = 12, 6, 4
 _MOVES = 0.04
 # What points sideways may act on the ground at some way ahead, as a spout or a lamp does.
 _SIDEWAYS, _SHARES_AHEAD = 0.9, np.linspace(0.02, 0.98, 9)
+OF_A_MARKER = 8.0
+"""In nats. Things are put down in few places, and a coordinate or a heading would mark any one."""
 _AREAS = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
 _RESERVED = {
     "sim",
@@ -259,7 +261,10 @@ class Survey:
         """Signals of some bodies' places and speeds, and their distances to guessed places."""
         position = self.part(subject, "pos", price=0)
         axes = self.axes(position)
-        signals = [self.part(subject, name) for name in ("speed", *("xyz"[i] for i in axes))]
+        signals = [self.part(subject, "speed")]
+        for i in axes:
+            dearer = {"price": OF_A_MARKER} if self.handled and i < 2 else {}
+            signals.append(self.part(subject, "xyz"[i], 0, **dearer))
         # What is put down is mostly put on the ground, so a place needs no height of its own.
         level = [axis for axis in axes if axis < 2 or not {*names} <= {*self.placed}]
         guesses = [g.distance(position, place) for place in self.guessed_places(position, level)]
