@@ -10,8 +10,9 @@ import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.slot import Slot
-from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
 from unmodeled._discover.moves import Moves
+from unmodeled._discover.moves.editing import simplifications
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
 from unmodeled._discover.search.best_first import Scored, Search, scored
@@ -239,7 +240,7 @@ class Line:
             self._prune(search.first)
         else:
             self.unfitted += [(now, each) for each in search.front(_WITHIN_DOUBT / 2)]
-        if now.explained and (plainer := _without_a_factor(search.first)):
+        for plainer in _plainer(search) if now.explained else ():
             new = now.realised(plainer)
             self._consider(new and calibrated(new, 1))
         return done
@@ -293,6 +294,21 @@ def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:
     free = (s for s in slots if s.effect.kind == "rate" and s.effect.ports[0][0] not in ports)
     own = (s for s in free if s.effect.name in open_ and not s.still_at_first)
     return [Term(slot.effect, None, (slot.own[0],)) for slot in own]
+
+
+def _plainer(search: Search) -> Iterator[Scored]:
+    """Simpler laws that the linear model cannot vouch for, so that only a fit can judge them."""
+    first = search.first
+    yield from filter(None, [_without_a_factor(first)])
+    regression, structure = first.regression, first.structure
+    options = simplifications(search.moves, regression, structure) if search.best is first else ()
+    solved = map(regression.solve, filter(search.admits, options))
+    # Their corrections cost most when they do just what a law did.
+    costs = {each: each.misfit + each.structure.price for each in solved if np.isfinite(each.cost)}
+    costs[first.solution] = first.solution.misfit + structure.price + _RIVAL
+    simpler = (s for s in costs if price(s.structure.laws) < price(structure.laws) - 1)
+    if (best := min([first.solution, *simpler], key=costs.__getitem__)) is not first.solution:
+        yield scored(regression, best)
 
 
 def _without_a_factor(first: Scored) -> Scored | None:
