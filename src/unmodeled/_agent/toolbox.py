@@ -35,8 +35,6 @@ from unmodeled._task.world import OutOfStepsError, Progress, World
 
 DRAWS, EFFORT = 40, 0.45
 """Of the state, half to search with and half to judge. And `--effort`: an agent learns often."""
-_WITH_CONTACT = 1.5
-"""The learner's work takes so many times as long as it counts, in scenes such as these."""
 _BODY_CALLS_WITH_THE_ARM, _STANDS = 900, 0.9
 _HINTS = 3
 """A search begins with so many of the last plans that did more than wait."""
@@ -193,7 +191,7 @@ class Toolbox:
         version = self.models.learn(
             evidence.data(names), levels, budget, search=search, afresh=afresh
         )
-        self.limit.spend(_WITH_CONTACT * budget.spent)
+        self.limit.spend(budget.spent)
         how = f"{'rewritten from' if search else 'refitted to'} {narration.logs(names)}."
         self.journal.tell("model", narration.version(version, how, {} if search else known))
         return version

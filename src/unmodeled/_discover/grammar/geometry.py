@@ -31,6 +31,15 @@ DIFFERENCE = Form("difference", "{x} - {y}", unit="x", variable="difference", pr
 AHEAD = Form(
     "ahead", "{x} + {ahead} * {y}", (Constant("ahead", "number", "m", 0.1),), "x", "point", price=0
 )
+BESIDE = Form(
+    "place beside",
+    "{x} + {ahead} * {y} + {aside} * cross((0, 0, 1), {y})",
+    tuple(Constant(name, "number", "m", 0.1) for name in ("ahead", "aside")),
+    "x",
+    "place",
+    price=0,
+)
+"""A place by another, along and across that one's level axis."""
 STREAM = Form(
     "stream", "{flow} * {x}", (Constant("flow", "number", "m/s/x", 0.5),), "m/s", "stream", price=0
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import mujoco
 import numpy as np
 
-from unmodeled._discover.codegen.identifiers import identifier, literal, product_of_units
+from unmodeled._discover.codegen.identifiers import identifier, literal, number, product_of_units
 from unmodeled._discover.from_rest.tether import AIM
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
@@ -22,7 +22,10 @@ _MOVES = 0.04
 _SIDEWAYS, _SHARES_AHEAD = 0.9, np.linspace(0.02, 0.98, 9)
 OF_A_MARKER = 8.0
 """In nats. Things are put down in few places, and a coordinate or a heading would mark any one."""
-_AREAS = int(mujoco.mjtGeom.mjGEOM_BOX), int(mujoco.mjtGeom.mjGEOM_CYLINDER)
+_BY_A_SITE, _LEVEL = 0.2, 0.01
+"""In metres, and the most that a level axis may rise."""
+_BOX = int(mujoco.mjtGeom.mjGEOM_BOX)
+_AREAS = _BOX, int(mujoco.mjtGeom.mjGEOM_CYLINDER)
 _RESERVED = {
     "sim",
     "joint",
@@ -243,17 +246,39 @@ class Survey:
         ).tolist()
 
     def guessed_places(self, position: Expression, axes: Sequence[int]) -> list[Expression]:
-        """Spread over where it has been, each as far as can be from those before."""
+        """Spread over where it has been, each as far as can be from those before.
+
+        One by a site may go with that, where sites are moved or an arm's next task may move them.
+        """
         points = self.samples.of(position)[:, 0].T
         known = tuple(
             None if i in axes else round(float(np.median(points[:, i])), 3) for i in range(3)
         )
-        form = g.unknown_vector("place", "m", float(f"{points.std(axis=0).max():.1g}"), known)
-        return (
-            [form(at=centre[list(axes)]) for centre in _centres(points, _PLACES)]
-            if len(axes) > 1
-            else []
-        )
+        size = float(f"{points.std(axis=0).max():.1g}")
+        form, found = g.unknown_vector("place", "m", size, known), []
+        for centre in _centres(points, _PLACES) if len(axes) > 1 else ():
+            site = self._nearest_site(centre) if known[2] is not None else None
+            moves = site and np.ptp(self.samples.of(self.part(site, "pos")), axis=-1).any()
+            if site and (moves or self.handled):
+                found.append(self._beside(site, centre, known[2]))
+            if moves or not (site and self.handled):
+                found.append(form(at=centre[list(axes)]))
+        return found
+
+    def _first(self, site: Subject, attribute: str) -> Array:
+        return self.samples.of(self.part(site, attribute))[:, 0, 0]
+
+    def _nearest_site(self, point: Array) -> Subject | None:
+        gaps = {s: np.linalg.norm((self._first(s, "pos") - point)[:2]) for s in self.sites()}
+        return min((s for s in gaps if gaps[s] < _BY_A_SITE), key=gaps.__getitem__, default=None)
+
+    def _beside(self, site: Subject, point: Array, height: float) -> Expression:
+        name = min(("x_axis", "y_axis", "axis"), key=lambda name: abs(self._first(site, name)[2]))
+        name = "axis" if abs(self._first(site, "axis")[2]) < _LEVEL else name
+        (x, y, _), (a, b, _) = point - self._first(site, "pos"), self._first(site, name)
+        code = f"vector({site.names[0]}.x, {site.names[0]}.y, {number(height)})"
+        frame = Signal(code, code, "m", "position", (site,), True, 0.5)()
+        return g.BESIDE(frame, self.part(site, name, price=0), at=[a * x + b * y, a * y - b * x])
 
     def whereabouts(
         self, subject: Subject, names: Sequence[str]
@@ -281,6 +306,10 @@ class Survey:
                 for reach in np.unique(reaches.round(2)).tolist():
                     under = g.TOWARD(g.AHEAD(place, axis, at=[reach]), position)
                     guesses.append(g.LENGTH(g.ACROSS(under, g.AXES[2])))
+        for site in self.sites() if self.handled and len(axes) > 1 else ():
+            if self.model.site(site.words).type[0] == _BOX:
+                offset = g.TOWARD(self.part(site, "pos"), position)
+                signals += [g.ALONG(offset, self.part(site, n)) for n in ("x_axis", "y_axis")]
         return [*signals, *self.standing(subject)], guesses
 
     def standing(self, subject: Subject) -> list[Expression]:

@@ -15,7 +15,7 @@ from unmodeled._task.level import Level
 from unmodeled._task.rollouts import Plan, Rollouts, advance, with_the_arm
 from unmodeled._types import Array
 
-_PER_CALL, _PER_ROW, _PER_ROW_AND_BODY, _WITH_THE_ARM = 0.015, 3e-6, 1.5e-5, 8
+_PER_CALL, _PER_ROW, _PER_ROW_AND_BODY, _WITH_THE_ARM = 0.0075, 1.5e-6, 7.5e-6, 8
 """The work of rollouts, in seconds of a two-core laptop, and a factor."""
 
 

@@ -18,7 +18,7 @@ from unmodeled._types import Array
 
 Coverage = Counter[tuple[str, str]]
 """The rows for which each fact about the state has held beside each fact about the inputs."""
-_FOR_STRAYING, _LOST, _MOST_WORK = 0.5, 1e4, 2.5
+_FOR_STRAYING, _LOST, _MOST_WORK = 0.5, 1e4, 1.25
 _ROUNDS, _CHILDREN, _FINALISTS, _DRAWS = 5, 80, 10, 8
 _STEPS_OF_A_TRIAL, _FOR_A_NAT, _SECONDS_TO_SEE = 0.06, 0.15, 2.5
 """What a trial costs beyond its own steps, as a share of the budget. What a nat is worth."""

@@ -46,7 +46,7 @@ class Effort:
     work: float
 
 
-SEARCH, REPAIR = Effort(160, 60, 12, 2, 3, 50.0), Effort(96, 10, 3, 1, 1, 8.0)
+SEARCH, REPAIR = Effort(160, 60, 12, 2, 3, 25.0), Effort(96, 10, 3, 1, 1, 4.0)
 
 
 class Planner:
