@@ -15,7 +15,7 @@ from unmodeled._discover.codegen.source import class_text, with_classes
 from unmodeled._discover.method import Method
 from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.data import AS_MEASURED, Data
 from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.episodes.holds import data_of, driven, mobile_kinds, segments, tracks_in
 from unmodeled._estimate.episodes.rest import steady_rows
@@ -101,15 +101,21 @@ def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Lear
 
 
 def _of_readings(data: Data, method: Method, learn: Learner) -> Learned:
-    """Flags come last. One that no law explains would make every law of the rest seem poor."""
-    flags = tuple(channel for channel in data.measured if channel in data.flags)
+    """Flags come last, by kind. One that no law explains would make every other law seem poor."""
+    kinds = {channel.part or channel.name for channel in data.flags}
+    flags = [c for c in data.measured if c.role == "reading" and (c.part or c.name) in kinds]
+    others = [c for c in data.measured if c.role == "reading" and c not in flags]
     if not (method.search and 0 < len(flags) < len(data.measured)):
         return learn(data, method)
-    episodes = [_without(episode, flags) for episode in data.episodes]
-    first = learn(replace(data_of(episodes, data), unlogged=flags), method)
-    others = [channel for channel in data.measured if channel.role == "reading"]
-    others = [channel for channel in others if channel not in flags]
-    return _after(first, data, replace(method, part="flags"), learn, others)
+
+    def with_only(kind: str) -> Data:
+        left = tuple(channel for channel in flags if (channel.part or channel.name) != kind)
+        return replace(data_of([_without(e, left) for e in data.episodes], data), unlogged=left)
+
+    learned = learn(with_only(""), method)
+    for kind in sorted(kinds):
+        learned = _after(learned, with_only(kind), replace(method, part=kind), learn, others)
+    return learned
 
 
 def _without(episode: Episode, channels: Collection[Channel]) -> Episode:
@@ -140,8 +146,9 @@ def _after(
     first: Learned, data: Data, method: Method, learn: Learner, readings: Sequence[Channel]
 ) -> Learned:
     """What the `first` part has narrowed stays as it is, and its `readings` are as measured."""
-    inputs = {c: Channel(f"{c.name} as measured", "input", unit=c.unit) for c in readings}
-    data, given = replace(_with_inputs(data, inputs), unlogged=tuple(readings)), inputs.items()
+    inputs = {c: Channel(c.name + AS_MEASURED, "input", unit=c.unit) for c in readings}
+    data = replace(_with_inputs(data, inputs), unlogged=(*data.unlogged, *readings))
+    given = inputs.items()
     known = first.belief.hypotheses[0]
     told = {name: known.best[name] for name in _narrowed(known, method.start_from)}
     lines = [f"sim.reading({literal(c.name)}).set(sim.input({literal(x.name)}))" for c, x in given]

@@ -178,6 +178,7 @@ GAUSSIAN = Form(
     _sizes("graded", *_REACHES),
     common=True,
 )
+STEP = Form("step", "(1 + np.tanh(({x} - {centre}) / {width})) / 2", _ZONE, "", "step", _zones)
 SHAPES = (
     *(OFFSET, SIGN, SIZE, SQUARE, ABOVE, BELOW, GAUSSIAN, SIGNED_SQUARE, CUBE),
     Form("root", "np.sqrt(np.maximum({x}, 0))", unit="(x)^0.5", starts=_if("graded")),
@@ -291,7 +292,7 @@ SHAPES = (
         "falloff",
         lambda x: [*product((0.15 * x.size, 0.4 * x.size, x.size), (1.5, 4))] * x.positive,
     ),
-    Form("step", "(1 + np.tanh(({x} - {centre}) / {width})) / 2", _ZONE, "", "step", _zones),
+    STEP,
     Form(
         "bump",
         "np.exp(-((({x} - {centre}) / {width}) ** 2))",

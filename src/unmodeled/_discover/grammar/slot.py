@@ -7,7 +7,7 @@ from functools import cached_property
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
 from unmodeled._discover.grammar.geometry import AROUND, DIFFERENCE, TOWARD
 from unmodeled._discover.grammar.memories import DELAY, LATENESS
-from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, PRODUCT, RIPPLES, SQUARE
+from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, PRODUCT, RIPPLES, SHAPES, SQUARE
 from unmodeled._discover.grammar.structure import Effect, Term
 
 _QUIRKS = ("resonance", "backlash", "slew limit", "nonlinear lag", "cube", "signed square", "peak")
@@ -27,7 +27,7 @@ class Slot:
     What is `still_at_first` mostly stays at one value. A curve of that value alone would hold it
     there better than no law does, and so pass for one. From there it mostly `rises`, or falls.
     Where a term must be `about` some subject, one that is not belongs to another slot. So does one
-    that reads nothing but `commands`.
+    that reads nothing but `commands`. No move adds to a slot of `only_onsets`, or edits its laws.
     """
 
     effect: Effect
@@ -38,6 +38,7 @@ class Slot:
     places: list[Expression] = field(default_factory=list)
     elements: list[tuple[Form, Expression]] = field(default_factory=list)
     only_replaces: bool = False
+    only_onsets: bool = False
     alone: list[Expression] = field(default_factory=list)
     engine_has: list[Expression] = field(default_factory=list)
     compounds: list[tuple[Expression, Expression, Sequence[Sequence[float]]]] = field(
@@ -81,7 +82,9 @@ class Slot:
         """
         if not (self.still_at_first and isinstance(form, Form)):
             return True
-        if form in (*RIPPLES, *POLES) or form.name in _QUIRKS:
+        shaped = x.head in SHAPES and x.head is not OFFSET
+        reshaped = shaped and (form.jumps or not form.remembers)
+        if form in (*RIPPLES, *POLES) or form.name in _QUIRKS or reshaped:
             return False
         if self.own[0] in x.parts:
             return form.name in (_STOPS_A_RISE if self.rises else _STOPS_A_FALL)

@@ -37,10 +37,11 @@ class Moves(Grammar):
             Move("simplify", 0, given(simplifications)),
             Move(f"add {len(structure.laws)} {acting}", 0.8, given(additions), adds=True),
         ]
-        for a, b in combinations(structure.laws, 2):
+        laws = self.editable(structure)
+        for a, b in combinations(laws, 2):
             if _are_siblings(a, b):
                 moves.append(Move(f"merge {a.key} {b.key}", 0.6, given(mergers, a=a, b=b)))
-        for term, (method, effort) in product(structure.laws[::-1], _OF_A_TERM.items()):
+        for term, (method, effort) in product(laws[::-1], _OF_A_TERM.items()):
             key, adds = f"{method.__name__} {term.key}", method in (companions, curves)
             moves.append(Move(key, effort, given(method, term=term), adds))
         for term in {term.pattern: term for term in structure.laws if term.effect.family}.values():

@@ -23,7 +23,7 @@ def simplifications(
     grammar: Grammar, regression: Regression, structure: Structure
 ) -> Iterator[Terms]:
     """Terms, a factor or a shape left out, or one of two like parts used for both."""
-    for term in structure.laws:
+    for term in grammar.editable(structure):
         rest = [other for other in structure if other != term]
         yield rest
         if term.replaces or any(form in LIMITS for x in term.factors for form in x.forms):

@@ -33,7 +33,8 @@ def leaders(ranked: Ranked, count: int) -> list[Term]:
 class Grammar:
     def __init__(self, factors: Factors, slots: Sequence[Slot], rng: np.random.Generator) -> None:
         self.factors, self.rng = factors, rng
-        self.slots = {slot.effect: slot for slot in slots}
+        self.slots = {slot.effect: slot for slot in slots if not slot.only_onsets}
+        self._of_onsets = {slot.effect for slot in slots if slot.only_onsets}
         self._admitted: dict[Term, bool] = {}
         self.leading: Terms = []
         """The best new terms of the last scan, which the next one's are likely to resemble."""
@@ -44,8 +45,11 @@ class Grammar:
             sound = (
                 slot and slot.admits(term) and all(self._is_fair(slot, part) for part in term.parts)
             )
-            self._admitted[term] = bool(term.corrects or sound)
+            self._admitted[term] = bool(term.corrects or sound or term.effect in self._of_onsets)
         return self._admitted[term]
+
+    def editable(self, structure: Structure) -> Terms:
+        return [term for term in structure.laws if term.effect not in self._of_onsets]
 
     def _is_fair(self, slot: Slot, part: Expression) -> bool:
         """Whether it is no memory that would give away the motion to be explained."""

@@ -161,6 +161,9 @@ class Factors:
         if (key := (slot.effect, common)) not in self._whole:
             blocks = [block for x in slot.signals for block in self.around(slot, x, common=common)]
             blocks += [block for place in slot.places for block in self.near(slot.effect, place)]
+            # What is put down shows only whether each spot is inside a zone.
+            for place in slot.places * slot.still_at_first:
+                blocks += self.of(slot.effect, [BELOW], place)
             for form, x in slot.elements * (not slot.effect.vector):
                 blocks += self.of(slot.effect, [form], x)
             blocks += filter(None, (self.block(slot.effect, *each) for each in slot.compounds))

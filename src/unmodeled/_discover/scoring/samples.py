@@ -12,6 +12,7 @@ from unmodeled import vectors
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
 from unmodeled._discover.grammar.recurrence import MOST_SUBSTEPS, delayed, recurrence
 from unmodeled._discover.grammar.shapes import SIGN, Range
+from unmodeled._estimate.episodes.data import AS_MEASURED
 from unmodeled._estimate.filtering.observer import Section
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._physics.view import Sim
@@ -124,7 +125,11 @@ class Samples:
         if received and section.system.trace and section.system.trace.effects.inputs:
             inputs = self._as_received(section, ticks, inputs)
         shape = len(states), _POINTS_IN_A_MEAN, len(system.inputs)
-        return sim.view(np.concatenate(inputs).reshape(shape).mean(axis=1).T)
+        table = np.concatenate(inputs).reshape(shape).mean(axis=1).T
+        for channel, values in zip(system.inputs, table, strict=True):
+            if channel.name.endswith(AS_MEASURED):
+                sim.state.readings[channel.key.removesuffix(AS_MEASURED)][:] = values
+        return sim.view(table)
 
     def _as_received(self, section: Section, ticks: list[Array], given: list[Array]) -> list[Array]:
         """The inputs at some steps, after the mechanisms have changed them in a free run."""

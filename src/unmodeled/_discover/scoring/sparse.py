@@ -59,7 +59,7 @@ def library(slots: Sequence[Slot], samples: Samples) -> list[Term]:
     terms = (
         (slot, Term(slot.effect, direction).with_factors(factors))
         for slot in slots
-        if slot.effect.kind in _ADDITIVE
+        if slot.effect.kind in _ADDITIVE and not slot.only_onsets
         for factors in _products(slot, samples)
         for direction in (slot.directions if slot.effect.vector else [None])
         if not direction or (not direction.tunable and _suits(direction, factors))

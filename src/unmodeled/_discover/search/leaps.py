@@ -10,6 +10,7 @@ from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.bonds import bonds
 from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.onsets import onsets
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
 
@@ -21,7 +22,7 @@ _NEGLIGIBLE = 0.15
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
     simpler = _without_inertia, _without_state, without_a_release, _unscaled
-    kinds = _late_drives, _late_sensors, *simpler, bonds
+    kinds = _late_drives, _late_sensors, *simpler, bonds, onsets
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 

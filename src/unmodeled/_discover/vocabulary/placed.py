@@ -13,6 +13,7 @@ from unmodeled._discover.grammar.shapes import OFFSET
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, OF_A_MARKER, Survey
+from unmodeled._estimate.episodes.data import AS_MEASURED
 from unmodeled._logs.log import Channel
 from unmodeled._physics.faces import SIDES
 
@@ -83,7 +84,9 @@ def _of_some(
         reach = survey.samples.range(moved[0])
         levels = (reach.low - _BEYOND * reach.span, reach.high + _BEYOND * reach.span)
         toward = [OFFSET(moved[0], at=[level]) for level in levels] * reach.graded
-        begins = survey.samples.layout(subject if moved[0].subjects == (subject,) else None).since == 0
+        begins = (
+            survey.samples.layout(subject if moved[0].subjects == (subject,) else None).since == 0
+        )
         every = [*dict.fromkeys([*moved, *signals])]
         return Slot(
             effect,
@@ -112,6 +115,9 @@ def _of_some(
             if other.unit == channel.unit and other.part in (channel.part, ""):
                 flow = _flow(effect, other, survey.one("reading", other.name))
                 yield slot(flow, [value, g.DIFFERENCE(value, level)])
+    for channel in {c.part: c for c in survey.readings if c.target in names}.values():
+        if not survey.orders.get(channel.key, 1) and subject.loops:
+            yield _reported(survey, subject, channel, names, gates)
     for channel, value in shared.items():
         code, words = (
             survey.one("reading", channel.name).code,
@@ -121,6 +127,27 @@ def _of_some(
         effect = _rate(channel, subject, port, code, channel.name, words, price)
         moved = [value, g.DIFFERENCE(value, survey.reading(channel, "start"))]
         yield replace(slot(effect, moved), about=subject)
+
+
+def _reported(
+    survey: Survey,
+    subject: Subject,
+    channel: Channel,
+    names: Sequence[str],
+    gates: Sequence[Expression],
+) -> Slot:
+    """For a reading of each body of a kind that is no state. Their other readings may be given."""
+    given = {channel.name.removesuffix(AS_MEASURED) for channel in survey.data.channels}
+    own = [c for c in (*survey.data.unlogged, *survey.readings) if c.target in names]
+    known = [c for c in own if c.name in given and survey.orders.get(c.key, 1)]
+    readings = {c.part: _reading(subject, c) for c in known if c.part != channel.part}
+    reading = f"{subject.names[0]}.reading({literal(channel.part)})"
+    port = Port("report", f"{reading}.name.casefold()")
+    code = reading.replace("{", "{{").replace("}", "}}") + ".report({value})"
+    words = f"of the {channel.part} of {subject.words}"
+    effect = Effect("report", channel.unit, subject, ((port, 1),), (code,), channel.part, words)
+    signals = [*gates, *survey.free_inputs, *readings.values()]
+    return Slot(effect, signals, gates=[*gates], only_onsets=True)
 
 
 def _rate(

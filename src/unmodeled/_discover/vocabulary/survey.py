@@ -260,7 +260,7 @@ class Survey:
             site = self._nearest_site(centre) if known[2] is not None else None
             moves = site and np.ptp(self.samples.of(self.part(site, "pos")), axis=-1).any()
             if site and (moves or self.handled):
-                found.append(self._beside(site, centre, known[2]))
+                found.append(self._beside(site, centre, known[2] or 0))
             if moves or not (site and self.handled):
                 found.append(form(at=centre[list(axes)]))
         return found

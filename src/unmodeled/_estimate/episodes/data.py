@@ -8,9 +8,10 @@ import numpy as np
 
 from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.episodes.outliers import outliers
-from unmodeled._estimate.episodes.rest import is_a_flag
+from unmodeled._estimate.episodes.rest import is_a_flag, steps_in
 from unmodeled._estimate.episodes.rows import Rows
 from unmodeled._estimate.episodes.starts import StartPrior, start_prior
+from unmodeled._estimate.episodes.tracks import HELD
 from unmodeled._estimate.filtering.noise import white_noise
 from unmodeled._logs.log import QUATERNION, Channel
 from unmodeled._physics.scene import Scene
@@ -19,6 +20,8 @@ from unmodeled._types import Array
 # No channel is taken to be truer than this share of its range, so that a log with no noise does
 # not turn rounding and the integrator's own error into physics.
 _FINEST = 3e-4
+AS_MEASURED = " as measured"
+"""After an unlogged reading's name, it names the input that has its values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +58,29 @@ class Data:
 
     @cached_property
     def flags(self) -> frozenset[Channel]:
-        """The readings that have two values, and jump from one to the other."""
-        series = zip(
-            self.measured,
-            self.by_channel([e.measured for e in self.episodes]),
-            self.noise,
-            strict=True,
-        )
+        """The readings that have two values, and jump from one to the other.
+
+        Where bodies are handled, few rows lie in between, so a quick step counts too.
+        """
+        handled = any(channel.key.endswith(HELD) for channel in self.channels)
         return frozenset(
             channel
-            for channel, own, noise in series
-            if channel.role == "reading"
-            and is_a_flag(np.concatenate([np.zeros(0), *(x for _, x in own)]), noise)
+            for channel, (own, noise) in self._readings.items()
+            if is_a_flag(np.concatenate([np.zeros(0), *own]), noise)
+            or (handled and channel in self.stepped)
         )
+
+    @cached_property
+    def stepped(self) -> frozenset[Channel]:
+        """The readings that step at most once in a log, always between the same two levels."""
+        return frozenset(channel for channel, own in self._readings.items() if steps_in(*own))
+
+    @property
+    def _readings(self) -> dict[Channel, tuple[list[Array], float]]:
+        """Each one's values by episode, and its noise."""
+        series = self.by_channel([e.measured for e in self.episodes])
+        each = zip(self.measured, series, self.noise, strict=True)
+        return {c: ([x for _, x in own], noise) for c, own, noise in each if c.role == "reading"}
 
     def by_channel(self, tables: Sequence[Array]) -> list[list[tuple[Array, Array]]]:
         """Regroup one (channels, rows) table an episode into each channel's (time, values)."""

@@ -1,10 +1,14 @@
-"""Telling rest from motion in noisy rows."""
+"""Telling rest from motion in noisy rows, and jumps from both."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from unmodeled._types import Array
 
-_SIGMAS = 5.0
+_SIGMAS, _SIGMAS_OF_A_STEP, _ROWS_OF_A_STEP = 5.0, 10.0, 6
 
 
 def steady_rows(features: Array) -> int:
@@ -27,3 +31,37 @@ def is_a_flag(values: Array, noise: float) -> bool:
     parts = np.split(values, [1 + np.diff(values).argmax()])
     apart = parts[1][0] - parts[0][-1]
     return bool(all(own.std() < min(1.5 * noise, apart / 5) for own in parts))
+
+
+class Steps(NamedTuple):
+    """From `low` to `high`, in about so many `rows`. Each series has its onset's row, or -1."""
+
+    low: float
+    high: float
+    rows: float
+    onsets: Array
+
+
+def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
+    """If all begin at one level, and some go quickly to another and stay there."""
+    seen = [np.flatnonzero(np.isfinite(own)) for own in series]
+    smooth = [median_filter(x[at], 3, mode="nearest") for x, at in zip(series, seen, strict=True)]
+    if not len(every := np.concatenate([np.zeros(0), *smooth])):
+        return None
+    low = float(np.median([own[0] for own in smooth if len(own)]))
+    far = every[np.abs(every - low).argmax()] - low
+    if abs(far) < _SIGMAS_OF_A_STEP * noise or not far:
+        return None
+    shares = [(own - low) / far for own in smooth]
+    ups = [own > 0.5 for own in shares]
+    if any(
+        up[:1].any() or (np.diff(up * 1) < 0).sum() > 1 or up.any() > up[-1:].any() for up in ups
+    ):
+        return None
+    low, high = (float(np.median(every[np.concatenate(ups) == up])) for up in (False, True))
+    between = np.abs((every - low) / (high - low) - 0.5) < 0.5 - max(3.5 * noise / abs(far), 0.1)
+    onsets = np.array(
+        [at[up.argmax()] if up.any() else -1 for at, up in zip(seen, ups, strict=True)]
+    )
+    rows = between.sum() / (onsets >= 0).sum()
+    return Steps(low, high, float(rows) * (rows >= 1), onsets) if rows <= _ROWS_OF_A_STEP else None

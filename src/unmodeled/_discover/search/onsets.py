@@ -1,0 +1,192 @@
+"""Readings that step once some conditions have lasted for a while, as in curing or an alarm.
+
+No part of such a law helps without the others, and a linear model sees no slope in its timing. So
+first the onsets are found, and then the gates whose time together tells them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.geometry import LENGTH
+from unmodeled._discover.grammar.memories import TOTAL
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW, PRODUCT, STEP
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term, price
+from unmodeled._discover.scoring.responses import named_ports
+from unmodeled._discover.scoring.samples import Samples
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.vocabulary import Vocabulary
+from unmodeled._estimate.episodes.rest import Steps, steps_in
+from unmodeled._types import Array
+
+_MOST_GATES, _WIDTH, _LEVELS, _PROPOSED = 3, 8, 24, 2
+_ROWS_OF_A_CAUSE, _ROWS_OF_DOUBT, _OF_THE_DWELL = 3, 1.5, 0.05
+"""The gates hold for so many rows before an onset. Its time is in doubt by the other two."""
+_A_MISS, _WORTH, _TIE = 3.0, 6.0, 0.05
+"""The most that one series counts against a law. It is worth so many nats, in all of its rows."""
+_UNUSUAL, _FOR_RARITY = 6.0, 3.0
+"""In nats. Things mostly act when near or on, and what nearly always holds is only a clock."""
+_WORK_OF_A_NUMBER = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class _Gates:
+    """`holds` is (gates, samples). Those of one of the `families` differ only in their level."""
+
+    each: Sequence[Expression]
+    holds: Array
+    families: Array
+    prices: Array
+
+    @classmethod
+    def of(cls, slot: Slot, samples: Samples) -> "_Gates":
+        each, holds, families = list[Expression](), list[Array](), list[int]()
+        signals = (x for x in slot.signals if _is_general(x, samples))
+        for at, x in enumerate(signals):
+            seen, values = samples.range(x), samples.on(slot.effect.subject, x)[0]
+            is_a_switch = not seen.graded and (seen.low, seen.high) == (0, 1)
+            for level in [0.5] if is_a_switch else seen.thresholds(_LEVELS):
+                each += x if is_a_switch else ABOVE(x, at=[level]), BELOW(x, at=[level])
+                holds += values > level, values < level
+                families += 2 * at, 2 * at + 1
+        firsts = dict(zip(families, each, strict=True))
+        prices = {family: _price_of(gate, slot, samples) for family, gate in firsts.items()}
+        table = np.array(holds, np.float32)
+        return cls(each, table, np.array(families), np.array([*map(prices.get, families)]))
+
+
+def _price_of(gate: Expression, slot: Slot, samples: Samples) -> float:
+    x = gate.arguments[0] if gate.values else gate
+    near, graded = gate.head is BELOW and x.head is LENGTH, samples.range(x).graded
+    unusual = (x in slot.gates and not near) if graded else gate.head is BELOW
+    own = price([Term(slot.effect, None, (gate,))]) - price([Term(slot.effect)])
+    return own + _UNUSUAL * unusual
+
+
+def _is_general(x: Expression, samples: Samples) -> bool:
+    """The clock is no cause, and the only thing of its kind may have company in another scene."""
+    lone = any(subject.code.endswith("[0]") for subject in x.subjects)
+    return not lone and samples.range(x).quantity != "time"
+
+
+class _Timing:
+    """A series is one object in one log. `_before` has its seconds by sample, up to any onset."""
+
+    def __init__(self, steps: Steps, edges: Array, intervals: Array, row: float) -> None:
+        self._row, self._rises = row, steps.onsets >= 0
+        samples, ends = np.arange(edges[-1])[:, None], edges[:-1] + steps.onsets + 1
+        ends = np.where(self._rises, ends, edges[1:])
+        own = (edges[:-1] <= samples) & (samples < ends)
+        self._before = (own * intervals[:, None]).astype(np.float32)
+        self._last = (own & (samples >= ends - _ROWS_OF_A_CAUSE)).astype(np.float32)
+
+    def costs(self, holds: Array) -> tuple[Array, Array]:
+        """For each of some conditions, its cost in nats and the dwell that suits it best."""
+        lasted, holding = holds @ self._before, holds @ self._last > 0
+        dwells = lasted[:, self._rises, None]
+        late = (lasted[:, None] - dwells) / (_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwells)
+        off = np.log1p(np.where(self._rises, late, late.clip(0)) ** 2) / 2
+        uncaused = (self._rises & ~holding)[:, None]
+        costs = np.where(uncaused, _A_MISS, off.clip(max=_A_MISS)).sum(axis=2)
+        costs[~holding[:, self._rises]] = np.inf
+        best = costs.argmin(axis=1)
+        return _WORTH * costs.min(axis=1), dwells[np.arange(len(best)), best, 0]
+
+
+def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, ...]]]:
+    """By a beam search. The best first, each with its cost."""
+
+    def costs(others: Sequence[int], among: Array) -> Array:
+        holds = gates.holds[among] * gates.holds[[*others]].prod(axis=0)
+        return timing.costs(holds)[0] + gates.prices[among] + gates.prices[[*others]].sum()
+
+    def middle(own: Array, among: Array) -> int:
+        """Of levels that do alike."""
+        ties = among[own <= own.min() + _TIE]
+        return int(ties[len(ties) // 2])
+
+    def commonness(chosen: Sequence[int]) -> float:
+        return _FOR_RARITY * float(np.log(gates.holds[[*chosen]].prod(axis=0).mean() + 1e-9))
+
+    def tuned(chosen: tuple[int, ...]) -> tuple[float, tuple[int, ...]]:
+        for _ in chosen:
+            among = np.flatnonzero(gates.families == gates.families[chosen[0]])
+            chosen = (*chosen[1:], middle(own := costs(chosen[1:], among), among))
+        return float(own.min()) + commonness(chosen), chosen
+
+    beam, found = [tuple[int, ...]()], dict[frozenset[int], tuple[float, tuple[int, ...]]]()
+    for _ in range(_MOST_GATES):
+        grown = []
+        for stem in beam:
+            own = costs(stem, np.arange(len(gates.each)))
+            for family in {*gates.families.tolist()} - {*gates.families[[*stem]].tolist()}:
+                among = np.flatnonzero(gates.families == family)
+                chosen = (*stem, middle(own[among], among))
+                grown.append((own[among].min() + commonness(chosen), chosen))
+        unlike = {frozenset(gates.families[[*c]]): c for x, c in sorted(grown)[::-1] if x < np.inf}
+        best = [c for _, c in sorted(grown) if unlike.get(frozenset(gates.families[[*c]])) == c]
+        found |= {frozenset(gates.families[[*c]]): tuned(c) for c in best[:_WIDTH]}
+        beam = best[:_WIDTH]
+    return sorted(found.values())
+
+
+def onsets(now: Candidate) -> Iterator[Structure]:
+    """The present structure, with such a law in the place of all others of one reading."""
+    data, structure = now.setup.data, now.structure
+    pairs = zip(data.measured, now.fit.misfit.explained_channels, strict=True)
+    orders = {c.key: 0 for c, done in pairs if not done and c in data.stepped}
+    slots = Vocabulary(now.samples, {**structure.orders, **orders}).slots if orders else []
+    taken = set[str]()
+    for slot in (s for s in slots[::-1] if s.effect.kind == "report" and not s.effect.changes):
+        keys = [own[0][0][0].name for own in named_ports(now.samples, slot.effect)]
+        if not orders.keys() & keys or taken & {*keys}:
+            continue
+        taken |= {*keys}
+        kept = {
+            term: value
+            for term, value in structure.coefficients.items()
+            if term.corrects or not _acts_on(term, keys, now.samples)
+        }
+        for terms in _laws(now, slot, keys):
+            yield Structure(kept | terms, {**structure.orders, **dict.fromkeys(keys, 0)})
+
+
+def _acts_on(term: Term, keys: Sequence[str], samples: Samples) -> bool:
+    ports = (port for own in named_ports(samples, term.effect) for port, _ in own[0])
+    return any(port.name in keys for port in ports)
+
+
+def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term, float]]:
+    """`keys` has the channel of each object in each section."""
+    samples, observer, data = now.samples, now.fit.observer, now.setup.data
+    layout, columns = samples.layout(slot.effect.subject), [c.key for c in data.measured]
+    rows = (s.rows for s, own in zip(observer.sections, layout.objects, strict=True) for _ in own)
+    table = np.concatenate([own.measured for own in observer.own_rows])
+    values = [table[own, columns.index(key)] for own, key in zip(rows, keys, strict=True)]
+    edges = np.append(np.flatnonzero(layout.since == 0), len(layout.rows))
+    noise, row = data.noise[columns.index(keys[0])], samples.times[0]
+    steps, gates = (
+        steps_in(np.split(np.hstack(values), edges[1:-1]), noise),
+        _Gates.of(slot, samples),
+    )
+    if not (steps and gates.each):
+        return
+    timing = _Timing(steps, edges, layout.intervals, row)
+    observer.budget.spend(_WORK_OF_A_NUMBER * _WIDTH * _MOST_GATES * gates.holds.size * len(edges))
+    for _, chosen in _conditions(gates, timing)[:_PROPOSED]:
+        (dwell,) = timing.costs(gates.holds[[*chosen]].prod(axis=0)[None])[1]
+        lasted = TOTAL(reduce(PRODUCT, (gates.each[at] for at in chosen)))
+        soon = dwell - row / 2
+        shape = (
+            STEP(lasted, at=[soon, steps.rows * row / 2])
+            if steps.rows
+            else ABOVE(lasted, at=[soon])
+        )
+        term, rise = Term(slot.effect, None, (shape,)), steps.high - steps.low
+        whole = bool(not slot.effect.unit and abs(rise - 1) < noise / 2)
+        level = {Term(slot.effect): steps.low} if abs(steps.low) > noise / 2 else {}
+        yield {replace(term, held=whole): 1.0 if whole else rise} | level
