@@ -28,7 +28,7 @@ from unmodeled._types import Array
 
 Plan = Sequence[Call]
 BLOWN_UP, _WORST = "the simulation blew up", -100.0
-_OF_A_SWITCH = 2.0
+_OF_A_SWITCH = 3.0
 
 
 @dataclass(frozen=True, eq=False)

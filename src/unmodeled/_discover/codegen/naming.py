@@ -84,7 +84,7 @@ def name_of(term: Term, coefficient: float) -> str:
                 (word for form, word in _SIGNAL_PATHS.items() if form in forms),
                 "gain" if effect.kind == "command" else "distortion",
             )
-        if {"integral"} < forms and term.factors[0].head.name in ("step", "above"):
+        if "integral" in forms and [x.head.name for x in term.factors] in (["step"], ["above"]):
             return "onset"
         return (
             "offset"

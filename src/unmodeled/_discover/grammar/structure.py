@@ -35,6 +35,7 @@ class Effect:
     A port's name there is code, for an object or a text. The lines of `code` apply a {value}.
     An effect that `changes` a signal adds to that, or takes its place. `noun` names its value.
     `subjects` has any further ones that its code names. Effects of one `family` are on like parts.
+    No law may feed the signal that it `settles` back to make it run away.
     """
 
     noun: str
@@ -48,6 +49,7 @@ class Effect:
     price: float = 3.0
     subjects: tuple[Subject, ...] = ()
     family: str = ""
+    settles: Expression | None = None
 
     def __hash__(self) -> int:
         return hash((self.noun, self.words))

@@ -167,6 +167,8 @@ class Regression:
                 cost += float(noise.loss(away / prior.spread))
             elif term.effect.kind == "report" and term.factors == (term.effect.changes,):
                 cost += (value / _OF_A_SENSORS_SCALE) ** 4
+            elif self._runs_away(term, value):
+                return np.inf
             elif any(form.passive for each in term.expressions for form in each.forms):
                 cost += 0 if self._resists(term, value) else np.inf
         altered = {term.effect: 0 for term in structure.laws if term.effect.kind == "parameter"}
@@ -183,6 +185,15 @@ class Regression:
         added = sum(value * model.gains(term) for term, value in terms if term.effect == effect)
         total = model.value(name, sum(corrected)) + added
         return bool(np.mean(total < -0.1 * np.max(total)) < 0.02)
+
+    def _runs_away(self, term: Term, coefficient: float) -> bool:
+        own = next((x for x in term.factors if term.effect.settles in x.parts), None)
+        if not (own and term.effect.settles):
+            return False
+        samples, subject = self.model.samples, term.effect.subject
+        x, y = (samples.on(subject, each)[0] for each in (term.effect.settles, own))
+        slope = (x - x.mean()) @ y * self.model.gains(term.without(own)).sum()
+        return bool(coefficient * term.effect.ports[0][1] * slope > 0)
 
     def _resists(self, term: Term, coefficient: float) -> bool:
         element = next(p for p in term.parts if isinstance(p.head, Form) and p.head.passive)

@@ -13,6 +13,7 @@ from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.leaps import without_a_release
 from unmodeled._discover.search.lines import leader
+from unmodeled._discover.search.onsets import gives_false_alarms
 from unmodeled._discover.search.rounds import Line, far_sighted
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.problem import Fit
@@ -91,6 +92,11 @@ def chosen(
     best = leader(lines)
     if best.explained:
         return best
+    if best.vocabulary.handled and best.setup.data.stepped.keys() >= {*best.setup.data.measured}:
+        # Few rows may follow a step, and the score of forecasts would take those for outliers.
+        bare = plain.begun(replace(best.structure, coefficients={}), plain.kept) or plain
+        fitted = (each for line in lines for each in line.fitted if not gives_false_alarms(each))
+        return max([bare, *fitted], key=lambda each: each.lead(best))
     starts, budget = dict.fromkeys([plain, best]), plain.setup.budget
     # Where simulations are dear, no work goes on a start that is far behind.
     dear = (

@@ -23,13 +23,14 @@ from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.episodes.rest import Steps, steps_in
 from unmodeled._types import Array
 
-_MOST_GATES, _WIDTH, _LEVELS, _PROPOSED = 3, 8, 24, 2
+_MOST_GATES, _WIDTH, _LEVELS, _PROPOSED = 4, 8, 24, 2
 _ROWS_OF_A_CAUSE, _ROWS_OF_DOUBT, _OF_THE_DWELL = 3, 1.5, 0.05
 """The gates hold for so many rows before an onset. Its time is in doubt by the other two."""
 _A_MISS, _WORTH, _TIE = 3.0, 6.0, 0.05
-"""The most that one series counts against a law. It is worth so many nats, in all of its rows."""
+"""What a missed onset counts against a law, and the nats that one such count is worth."""
 _UNUSUAL, _FOR_RARITY = 6.0, 3.0
 """In nats. Things mostly act when near or on, and what nearly always holds is only a clock."""
+_ROWS_OF_AN_ALARM = 8
 _WORK_OF_A_NUMBER = 1e-9
 
 
@@ -90,11 +91,12 @@ class _Timing:
         dwells = lasted[:, self._rises, None]
         late = (lasted[:, None] - dwells) / (_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwells)
         off = np.log1p(np.where(self._rises, late, late.clip(0)) ** 2) / 2
-        uncaused = (self._rises & ~holding)[:, None]
-        costs = np.where(uncaused, _A_MISS, off.clip(max=_A_MISS)).sum(axis=2)
+        uncaused = (self._rises & ~holding)[:, None] & (late < 1)
+        costs = np.where(uncaused, _A_MISS, np.where(late < 0, off.clip(max=_A_MISS), off)).sum(2)
         costs[~holding[:, self._rises]] = np.inf
+        costs = _WORTH * costs + np.log1p(dwells[..., 0] / self._row)
         best = costs.argmin(axis=1)
-        return _WORTH * costs.min(axis=1), dwells[np.arange(len(best)), best, 0]
+        return costs.min(axis=1), dwells[np.arange(len(best)), best, 0]
 
 
 def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, ...]]]:
@@ -153,6 +155,14 @@ def onsets(now: Candidate) -> Iterator[Structure]:
         }
         for terms in _laws(now, slot, keys):
             yield Structure(kept | terms, {**structure.orders, **dict.fromkeys(keys, 0)})
+
+
+def gives_false_alarms(now: Candidate) -> bool:
+    """Whether it reports a step that a log lacks. One that it misses may have another cause."""
+    data = now.setup.data
+    rises = np.array([data.stepped[c].high - data.stepped[c].low for c in data.measured])
+    early = now.fit.observer.split(np.nan_to_num(now.fit.misfit.errors) / rises > 0.5)
+    return any(own.sum() > _ROWS_OF_AN_ALARM for own in early)
 
 
 def _acts_on(term: Term, keys: Sequence[str], samples: Samples) -> bool:

@@ -84,12 +84,13 @@ def _of_some(
         reach = survey.samples.range(moved[0])
         levels = (reach.low - _BEYOND * reach.span, reach.high + _BEYOND * reach.span)
         toward = [OFFSET(moved[0], at=[level]) for level in levels] * reach.graded
-        begins = (
-            survey.samples.layout(subject if moved[0].subjects == (subject,) else None).since == 0
-        )
+        begins = survey.samples.layout(next(iter(moved[0].subjects))).since == 0
         every = [*dict.fromkeys([*moved, *signals])]
+        first = np.mean(reach.values[begins])
+        # What grows by itself from 0 would only grow from the noise in its start.
+        from_nothing = abs(first) < _BEYOND * reach.span
         return Slot(
-            effect,
+            replace(effect, settles=moved[0]) if from_nothing else effect,
             every,
             moved,
             places=places,
@@ -97,7 +98,7 @@ def _of_some(
             gates=[x for x in gates[1:] if x not in standing],
             prompt=True,
             still_at_first=True,
-            rises=bool(np.mean(reach.values) > np.mean(reach.values[begins])),
+            rises=bool(np.mean(reach.values) > first),
         )
 
     for channel in {c.part: c for c in first_order if c.target in names}.values():

@@ -46,7 +46,7 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         guessed += bearings(survey, owners)
         # An arm's calls take much the same time, so a delay or the clock would pass for any cause.
         prompt = survey.handled and channel in survey.data.flags
-        signals = [x for x in signals if not (prompt and x == survey.time)]
+        signals = [x for x in signals if not (survey.handled and x == survey.time)]
         slot = Slot(shown, signals, places=[*places, *guessed], gates=seen, prompt=prompt)
         for x in seen if prompt else ():  # A flag often stays up once something has set it off.
             levels = [*zip(survey.samples.range(x).thresholds(_LEVELS))]

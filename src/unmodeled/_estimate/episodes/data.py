@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.episodes.outliers import outliers
-from unmodeled._estimate.episodes.rest import is_a_flag, steps_in
+from unmodeled._estimate.episodes.rest import Steps, is_a_flag, steps_in
 from unmodeled._estimate.episodes.rows import Rows
 from unmodeled._estimate.episodes.starts import StartPrior, start_prior
 from unmodeled._estimate.episodes.tracks import HELD
@@ -71,9 +71,9 @@ class Data:
         )
 
     @cached_property
-    def stepped(self) -> frozenset[Channel]:
+    def stepped(self) -> dict[Channel, Steps]:
         """The readings that step at most once in a log, always between the same two levels."""
-        return frozenset(channel for channel, own in self._readings.items() if steps_in(*own))
+        return {c: steps for c, own in self._readings.items() if (steps := steps_in(*own))}
 
     @property
     def _readings(self) -> dict[Channel, tuple[list[Array], float]]:

@@ -20,6 +20,8 @@ STRIDE = 3
 _AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2, 1 / 16: 0.08}, (1 / 8, 1 / 4)
 _AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
 """Marks along a fixture's axis, and the weight and rows of all places where something changed."""
+_WANTED = 5.0
+"""How much more a place counts for a thing that is partly as the goal wants it."""
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 _DURATIONS = 3, 8
 """Seconds of an input, since a slow process shows little before that. What roams would be gone."""
@@ -102,10 +104,11 @@ class Facts:
                 there = (np.abs(place - at) < reach * extent) & free
                 yield Fact(f"{kind} is at {mark}", weight, there)
                 yield Fact(f"{name} itself is at {mark}", weight / 2, there)
-                for what, own in changed:
-                    yield Fact(f"{kind} is at {mark} with {what}", weight, there & own)
+                for own in changed:
+                    words = f"{kind} is at {mark} with {own.name}"
+                    yield Fact(words, weight * own.weight, there & own.holds, own.rows)
 
-    def _changed(self, name: str, values: Mapping[str, Array]) -> list[tuple[str, Array]]:
+    def _changed(self, name: str, values: Mapping[str, Array]) -> list[Fact]:
         """Where each of an object's own channels is well away from its first value.
 
         What the goal wants of one may be what the next step of a task needs, so that counts apart.
@@ -114,12 +117,12 @@ class Facts:
         for channel, step in self._steps.items():
             if channel.startswith(f"{name}."):
                 kind, away = self.of_its_kind(channel), values[channel] - self._first[channel]
-                found.append((f"another {kind}", np.abs(away) > 2 * step))
+                found.append(Fact(f"another {kind}", 1.0, np.abs(away) > 2 * step))
                 if (
                     abs(far := wanted.get(channel, self._first[channel]) - self._first[channel])
                     > step
                 ):
-                    found.append((f"the wanted {kind}", away / far > 1))
+                    found.append(Fact(f"the wanted {kind}", _WANTED, away / far > 1, _LONG_LOOK))
         return found
 
     def ground(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
@@ -147,8 +150,9 @@ class Facts:
             if changed := [*self._changed(a, values), *self._changed(b, values)]:
                 handled = touched[[things.index(n) for n in (a, b) if n in things]].any(axis=0)
                 together = (np.abs(here - there) < _NEAR[-1] * extent) & ~handled
-                for what, own in changed:
-                    yield Fact(f"{pair} are together with {what}", 1.0, together & own)
+                for own in changed:
+                    words = f"{pair} are together with {own.name}"
+                    yield own._replace(name=words, holds=together & own.holds)
         for thing, own in zip(things, touched, strict=True):
             there = (
                 np.abs(places[thing] - complex(*(self._first[f"{thing}.{a}"] for a in "xy")))

@@ -39,7 +39,7 @@ class Sampler:
             self._by_skill.setdefault(offer.skill, []).append(offer)
         self._landmarks = Landmarks(level)
         switches = level.cell.switches if level.cell else ()
-        self._toggles = {(switch.name,) for switch in switches if switch.kind == "toggle"}
+        self.toggles = {(switch.name,) for switch in switches if switch.kind == "toggle"}
         self._kinds = Features(level).kinds
         self._first = [s for s, own in self._by_skill.items() if own[0].needs == "empty"]
 
@@ -79,7 +79,7 @@ class Sampler:
         if not first or first.leaves == "full":
             visit = perhaps("move_to", 0.25 if "place" in has else 1)
             steps += [*visit, *perhaps(WAIT, bool(visit or not first)), *perhaps("place", 1)]
-        elif first.objects in self._toggles and self.chance(0.7):
+        elif first.objects in self.toggles and self.chance(0.7):
             steps += [*perhaps(WAIT, 1), steps[0]]
         return steps + perhaps(WAIT, 0.5) or [Step(self.choice([*has]))]
 

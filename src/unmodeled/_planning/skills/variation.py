@@ -15,6 +15,8 @@ from unmodeled._task.level import RAW, Step
 from unmodeled._types import Array
 
 Plan = tuple[Option, ...]
+_WAITS = 1.5, 3.0, 4.5
+"""Seconds, of which one may make up for a switch that comes on later."""
 _FINEST, _COARSEST = 0.004, 0.2
 """Of a change in an argument, as a share of its range."""
 
@@ -38,6 +40,8 @@ class Variation:
 
     def __init__(self, sampler: Sampler, layout: Layout) -> None:
         self.sampler, self._layout, self._rng = sampler, layout, sampler.rng
+        offer = sampler.offers.get((WAIT, ()))
+        self._waits = [(clipped(offer, [seconds]),) for seconds in _WAITS] if offer else []
 
     def options_in(self, calls: Sequence[Call]) -> Plan:
         if not self.sampler.level.cell:
@@ -149,8 +153,14 @@ class Variation:
         return again * all((c.skill, c.objects) in sampler.offers for c in calls_of(again))
 
     def shortened(self, plan: Plan) -> list[Plan]:
-        """Each that lacks one option, or one wait."""
+        """Each that lacks one option or one wait, or that leaves a switch on for less."""
         found = [plan[:at] + plan[at + 1 :] for at in range(bool(self._layout.held), len(plan))]
+        for at in range(bool(self._layout.held), len(plan) - 1):
+            if any(option[0].objects in self.sampler.toggles for option in plan[at : at + 2]):
+                found += [
+                    (*plan[:at], plan[at + 1], plan[at] + wait, *plan[at + 2 :])
+                    for wait in ((), *self._waits)
+                ]
         for at, option in enumerate(plan):
             waits = (i for i, call in enumerate(option) if call.skill == WAIT and len(option) > 1)
             found += [(*plan[:at], option[:i] + option[i + 1 :], *plan[at + 1 :]) for i in waits]
