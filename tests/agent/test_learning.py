@@ -10,6 +10,7 @@ import unmodeled
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._api.runs.names import find_world
 from unmodeled._cli.main import app
+from unmodeled._physics.program import Program
 
 OWN = '''
 from unmodeled.worlds import *
@@ -17,10 +18,12 @@ from unmodeled.worlds import *
 BODIES = """<site name="stove" pos="0.1 -0.05 0"/><body name="pan" pos="-0.1 -0.12 0.02">
 <freejoint/><geom name="pan" type="box" size="0.025 0.025 0.02" mass="0.05"/></body>"""
 HEAD = """
-from unmodeled import Mechanism
-from unmodeled.vectors import distance
+from unmodeled import Hidden, Mechanism
+from unmodeled.vectors import distance, vector
 
 class Truth(Mechanism):
+    lasted = Hidden(0.0)
+
     def step(self, sim):
         pan = sim.body("pan")
 """
@@ -75,6 +78,22 @@ class Soaked(Blown):
         sim.reading("water").change(flow)"""
 
 
+class Cured(Blown):
+    readings = {"pan.set": 0.0}
+    law = """
+        near = distance(pan, sim.site("stove")) < 0.06
+        self.lasted += sim.dt * near * sim.input("on")
+        pan.reading("set").set(3 * (self.lasted > 0.3))"""
+
+
+class Filled(Blown):
+    readings = {"pan.water": 0.0}
+    law = """
+        stove, water = sim.site("stove"), pan.reading("water")
+        under = distance(pan.pos, stove.pos + vector(-0.06, 0, 0.02)) < 0.045
+        water.change(3 * under * (water.value < 6))"""
+
+
 def trials(tools):
     for place in (0.1, -0.05), (-0.05, -0.1), (0.07, -0.04), (0.02, -0.06), (0.14, -0.04):
         tools.act([Call("wait", (), (1.0,)), Call("pick", ("pan",))])
@@ -112,6 +131,7 @@ def test_learn_finds_what_moves_a_stuck_body_beside_a_rooms_thermometer(tmp_path
         ("Soaked", "water", 25, 1.5),
         ("Weighed", "dial", 5, 0.35),
         ("Carried", "pan.y", 0, 0.015),
+        ("Cured", "pan.set", 2.5, 0.3),
     ],
 )
 def test_what_is_learned_foresees_a_new_trial(world, channel, least, tolerance):
@@ -127,3 +147,16 @@ def test_what_is_learned_foresees_a_new_trial(world, channel, least, tolerance):
     tools.act(calls)
     assert tools.observe().values[channel] > least
     assert foreseen == pytest.approx(tools.observe().values[channel], abs=tolerance)
+
+
+def test_a_zone_beside_a_site_goes_with_it(tmp_path):
+    scope = {}
+    exec(OWN, scope)
+    scope["trials"](tools := Toolbox(find_world("own.py:Filled").world(0)))
+    source, call = tools.fit(search=True).source, scope["Call"]
+    (tmp_path / "moved.py").write_text(OWN.replace('"stove" pos="0.1 ', '"stove" pos="-0.02 '))
+    moved = Toolbox(find_world("moved.py:Filled").world(0), start_from=Program.from_source(source), known={})
+    for x, water in (-0.075, 6), (0.045, 0):
+        calls = [call("pick", ("pan",)), call("place", ("mat",), (x, -0.05, 0.0, 0.0))]
+        ends = moved.rehearse([*calls, call("wait", (), (4.0,))], sketch=True).ends
+        assert ends["pan.water"][1] == pytest.approx(water, abs=1)

@@ -102,3 +102,12 @@ def test_a_goal_that_must_hold_for_long_is_waited_out(told):
     tools = told(replace(task, level=replace(task.level, goal=goal, cell=cell)))
     (executor := Executor(tools)).attempt(tools.rehearse([Call("wait", (), (10.0,))], sketch=True))
     assert executor.solved
+
+
+def test_a_plan_is_done_again_for_like_things_once_their_place_is_clear(told):
+    tools = told(blueprint("boil").tasks(0)[1])
+    variation = tools.variation(tools.episode())
+    put = Call("place", ("stove",), (0.24, -0.04, 0.0, 0.0))
+    calls = calls_of(variation.for_all(((Call("pick", ("jug1",)), put),)))
+    assert [call.objects[0] for call in calls[::2]] == ["jug1", "jug1", "jug2"]
+    assert calls[-1] == put != calls[3]

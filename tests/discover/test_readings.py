@@ -129,3 +129,15 @@ def test_a_reading_that_follows_its_inputs_at_once_gets_no_state(lab):
     model = unmodeled.learn(logs, inputs=["lamp", "shade"])
     assert ".change(" not in model.source
     assert [x for x in medians(model) if abs(x) > 0.01] == pytest.approx([0.5, 2], rel=0.03)
+
+
+def test_an_alarm_goes_off_once_two_conditions_have_lasted(lab):
+    def log():
+        heater, load = lab.steps(100, hold=9) > 0.4, lab.steps(100, hold=13)
+        lasted = 0.2 * np.cumsum(np.append(0, (heater * (load > 0.5))[:-1]))
+        return lab.log(0.2, {"heater": 1.0 * heater, "load": load}, {"alarm": lasted > 3.1}, 0.02)
+
+    model = unmodeled.learn([log() for _ in range(8)], inputs=["heater", "load"])
+    assert len(model.mechanisms) == 1
+    found = sorted(estimate.median for estimate in model.parameters.values())
+    assert found == pytest.approx([0.5, 3.1], abs=0.15)

@@ -100,17 +100,13 @@ def name_of(term: Term, coefficient: float) -> str:
     if effect.kind == "rate":
         if "hidden store" in forms:
             return "hidden store"
-        return (
-            effect.noun
-            if effect.noun == "flow"
-            else "source"
-            if inputs and coefficient > 0 and "reading" not in read
-            else "loss"
-            if "reading" in read
-            else "source"
-            if inputs
-            else "drift"
-        )
+        if effect.noun == "flow":
+            return "flow"
+        if "reading" not in read:
+            return "source" if inputs else "drift"
+        if coefficient > 0:
+            return "source" if inputs else "growth"
+        return "relaxation" if inputs and "offset" in forms else "loss"
     moving = (s for x in term.expressions for s in x.signals if s.quantity in _OF_MOTION)
     if (
         effect.kind == "drive"

@@ -49,7 +49,7 @@ class Effect:
     price: float = 3.0
     subjects: tuple[Subject, ...] = ()
     family: str = ""
-    settles: Expression | None = None
+    settles: Expression | None = field(default=None, compare=False)
 
     def __hash__(self) -> int:
         return hash((self.noun, self.words))

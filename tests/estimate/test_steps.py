@@ -1,0 +1,29 @@
+"""Telling readings that step once from all others."""
+
+import numpy as np
+import pytest
+
+from unmodeled._estimate.episodes.rest import steps_in
+
+ROWS = np.arange(100.0)
+
+
+def noisy(*series):
+    rng = np.random.default_rng(0)
+    return [own + rng.normal(0, 0.05, len(own)) for own in series]
+
+
+@pytest.mark.parametrize("rise", [2, -2])
+def test_a_step_has_its_levels_and_its_onsets(rise):
+    series = noisy(5 + rise * (ROWS >= 30), 5 + 0 * ROWS, 5 + rise * (ROWS >= 71))
+    series[2][10:20] = np.nan
+    steps = steps_in(series, 0.05)
+    assert (steps.low, steps.high, steps.rows) == pytest.approx((5, 5 + rise, 0), abs=0.03)
+    assert steps.onsets.tolist() == [30, -1, 71]
+
+
+@pytest.mark.parametrize(
+    "other", [ROWS * 0, ROWS / 50, 2.0 * (abs(ROWS - 50) < 20), 2.0 * (ROWS % 20 > 10)]
+)
+def test_rest_a_ramp_and_pulses_are_no_steps(other):
+    assert steps_in(noisy(other, 0 * ROWS), 0.05) is None
