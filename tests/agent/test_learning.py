@@ -155,7 +155,9 @@ def test_a_zone_beside_a_site_goes_with_it(tmp_path):
     scope["trials"](tools := Toolbox(find_world("own.py:Filled").world(0)))
     source, call = tools.fit(search=True).source, scope["Call"]
     (tmp_path / "moved.py").write_text(OWN.replace('"stove" pos="0.1 ', '"stove" pos="-0.02 '))
-    moved = Toolbox(find_world("moved.py:Filled").world(0), start_from=Program.from_source(source), known={})
+    moved = Toolbox(
+        find_world("moved.py:Filled").world(0), start_from=Program.from_source(source), known={}
+    )
     for x, water in (-0.075, 6), (0.045, 0):
         calls = [call("pick", ("pan",)), call("place", ("mat",), (x, -0.05, 0.0, 0.0))]
         ends = moved.rehearse([*calls, call("wait", (), (4.0,))], sketch=True).ends

@@ -203,14 +203,15 @@ def _searched(
         plain, lines = elsewhere, discover(elsewhere, wishes, added, rng)
     fitted = [each for line in lines for each in line.fitted]
     _begin(setup, "comparing forecasts", *_CHOOSING)
-    best = chosen(plain, lines, added, whole, rng)
+    best, near = chosen(plain, lines, added, whole, rng)
     # Where the inputs are jerky, much of what seemed noise in the logs may be their response.
     open_ = not best.explained or setup.data.episodes[0].jerky
     if open_ and not best.vocabulary.placed:
         _begin(setup, "fitting an empirical correction", *_CORRECTING)
         if (closer := corrected(best, rng)) and holds_up(closer, best, whole):
-            best = closer
+            best, near = closer, ()
     verdict = written_up(best, fitted)
+    verdict = replace(verdict, others=near or verdict.others)
     only_readings = all(channel.role == "reading" for channel in setup.data.measured)
     if only_readings and not setup.data.scenes[0].mocap_inputs and open_:
         _begin(setup, "fitting an empirical model", *_FLEXING)

@@ -31,6 +31,9 @@ _WARY_FROM = 1.5, 4.0
 _DECISIVE = 2.5
 """A model whose worst channel misses by this factor more loses, whatever the prices."""
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
+_FOR_ODDS_OF_E, _LEAST_ODDS, _MOST_SHARING = 40.0, 0.2, 5
+"""The nats by which a wrong model trails to have e times less weight, and which get any."""
+Others = tuple[tuple[Fit, float], ...]
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Selection:
     program: Program
     fit: Fit
     rivals: tuple[Rival, ...] = ()
-    others: tuple[tuple[Fit, float], ...] = ()
+    others: Others = ()
     simpler: tuple[Fit, ...] = ()
     structure: Structure | None = None
 
@@ -87,16 +90,19 @@ def chosen(
     added: Sequence[Form],
     whole: Setup,
     rng: np.random.Generator,
-) -> Candidate:
-    """The likeliest, if it explains the logs. If not, the best forecaster of them for its price."""
+) -> tuple[Candidate, Others]:
+    """The likeliest, if it explains the logs. If not, the best forecaster of them for its price.
+
+    Which of several wrong models does best on the logs is partly luck, so those come with it.
+    """
     best = leader(lines)
     if best.explained:
-        return best
+        return best, ()
     if best.vocabulary.handled and best.setup.data.stepped.keys() >= {*best.setup.data.measured}:
         # Few rows may follow a step, and the score of forecasts would take those for outliers.
         bare = plain.begun(replace(best.structure, coefficients={}), plain.kept) or plain
         fitted = (each for line in lines for each in line.fitted if not gives_false_alarms(each))
-        return max([bare, *fitted], key=lambda each: each.lead(best))
+        return max([bare, *fitted], key=lambda each: each.lead(best)), ()
     starts, budget = dict.fromkeys([plain, best]), plain.setup.budget
     # Where simulations are dear, no work goes on a start that is far behind.
     dear = (
@@ -149,8 +155,15 @@ def chosen(
     for fewer in without_a_release(best):
         compare([(0, fewer, partial(best.begun, fewer, best.kept))], 1)
     ranked = sorted((each for each in finalists if each[0] >= 0), key=lambda each: -each[0])
-    hopeful = (_at(each, trial) for _, each, trial in ranked[: _MOST_FINALISTS + 1])
-    return next((w for w in hopeful if not w.structure.written or holds_up(w, plain, whole)), plain)
+    hopeful = ((own, _at(each, trial)) for own, each, trial in ranked[: _MOST_SHARING + 1])
+    sound = (p for p in hopeful if not p[1].structure.written or holds_up(p[1], plain, whole))
+    (top, best), others = next(sound, (0.0, plain)), []
+    for own, each in sound:
+        if (odds := float(np.exp((own - top) / _FOR_ODDS_OF_E))) < _LEAST_ODDS:
+            break
+        _log.debug("With odds of %.2f: %s", odds, each.structure)
+        others.append((Fit.at(each.fit.problem, each.fit.point, each.fit.filter.as_held()), odds))
+    return best, tuple(others)
 
 
 def _lead(new: Candidate, ours: Forecaster, old: Candidate, theirs: Forecaster) -> float:
