@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves
+from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves, as_resistances
 from unmodeled._discover.from_rest.prior import (
     RARE,
     first_terms,
@@ -133,6 +133,11 @@ class Homotopy:
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
+        begun = (self.best.begun(each, self.best.kept) for each in as_resistances(self.best))
+        for run in [*filter(None, begun)][:_FITTED]:
+            run = run.refitted(self._rng, THOROUGH)
+            _log.debug("A resistance gains %.1f nats: %s", run.lead(self.best), run.structure)
+            self._consider(run)
         if plainer := _without_idle_factors(self.best):
             self._consider(plainer)
 

@@ -26,6 +26,7 @@ _FADING = ("Gaussian", "decay", "ramp", "shortfall", "offset")
 _LEAST_TURN, _RULED_OUT = 0.3, 1e3
 _DEARER, _OF_A_LAW, _FOR_A_SWITCH = 1.4, 10.0, 5.0
 """Chatter lets a new term gain by luck, so prices are raised by a factor, and by some nats."""
+_OF_A_ONE_WAY_DRAG = 5.0
 _OF_A_SIBLING, _FOR_A_FIRST = 5.0, 16.0
 """One law for a further switch, and what a first law is spared where a tether hides its worth."""
 
@@ -44,7 +45,14 @@ def price_of(structure: Structure, setup: Setup) -> float:
     each = (_OF_A_LAW - _FOR_A_SWITCH * _is_switched(term) for term in new)
     siblings = _OF_A_SIBLING * (len(structure.laws) - len(firsts))
     spared = _FOR_A_FIRST * (RATE in setup.fixed and bool(firsts))
-    return _DEARER * price([*firsts.values()]) + sum(each) + siblings - spared
+    askew = _OF_A_ONE_WAY_DRAG * sum(map(_is_a_one_way_drag, structure.laws))
+    return _DEARER * price([*firsts.values()]) + sum(each) + siblings + askew - spared
+
+
+def _is_a_one_way_drag(term: Term) -> bool:
+    """Where a body only ever went one way, it fits as well as one against the velocity."""
+    fixed = term.direction and not term.direction.reads("velocity")
+    return bool(fixed and _with_speed(term) and not _is_switched(term))
 
 
 def _is_local(term: Term) -> bool:
@@ -124,7 +132,7 @@ def has_a_cause(term: Term) -> bool:
 
 
 def _with_speed(term: Term) -> list[Expression]:
-    return [x for x in term.expressions if any(s.quantity == "velocity" for s in x.signals)]
+    return [x for x in term.expressions if x.reads("velocity")]
 
 
 class PassiveRegression(Regression):

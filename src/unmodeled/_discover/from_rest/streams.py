@@ -48,14 +48,12 @@ def streams(followed: RunCandidate) -> Iterator[Structure]:
 def _fitted(slot: Slot, samples: Samples) -> Iterator[tuple[float, Term]]:
     """Along each direction, always or while an input is on, and everywhere or in one region."""
     subject = slot.effect.subject
-    velocity = next(x for x in slot.directions if _reads(x, "velocity") and not x.arguments)
+    velocity = next(x for x in slot.directions if x.reads("velocity") and not x.arguments)
     speeds, regions = samples.on(subject, velocity)[:, 0], [*_regions(slot, samples)]
     within = np.array([samples.on(subject, x)[0] if x else 1 + 0 * speeds[0] for x in regions])
     keys = [x.key if x else "" for x in regions]
-    ways = [
-        x for x in (*slot.directions, *slot.lengths) if not (x.tunable or _reads(x, "velocity"))
-    ]
-    for switch in (None, *(x for x in slot.signals if _reads(x, "input") and not x.arguments)):
+    ways = [x for x in (*slot.directions, *slot.lengths) if not (x.tunable or x.reads("velocity"))]
+    for switch in (None, *(x for x in slot.signals if x.reads("input") and not x.arguments)):
         on = samples.on(subject, switch)[0] if switch else within[0]
         if not (total := (speeds[:, on != 0] ** 2).sum()):
             continue
@@ -77,12 +75,8 @@ def _fitted(slot: Slot, samples: Samples) -> Iterator[tuple[float, Term]]:
 def _regions(slot: Slot, samples: Samples) -> Iterator[Expression | None]:
     """Everywhere, on a mark, and then each side of some level of a place, near a mark first."""
     yield None
-    places = [x for x in slot.own if not _reads(x, "velocity")]
+    places = [x for x in slot.own if not x.reads("velocity")]
     yield from (x for x in places if not samples.range(x).graded)
     for x in sorted(places, key=lambda x: x.head is not g.LENGTH):
         for form, level in product((BELOW, ABOVE), samples.range(x).levels):
             yield form(x, at=[level])
-
-
-def _reads(x: Expression, quantity: str) -> bool:
-    return any(signal.quantity == quantity for signal in x.signals)

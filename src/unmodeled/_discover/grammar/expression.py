@@ -131,6 +131,9 @@ class Expression:
     def signals(self) -> Iterator[Signal]:
         return (part.head for part in self.parts if isinstance(part.head, Signal))
 
+    def reads(self, quantity: str) -> bool:
+        return any(signal.quantity == quantity for signal in self.signals)
+
     @property
     def forms(self) -> Iterator[Form]:
         return (part.head for part in self.parts if isinstance(part.head, Form))

@@ -97,6 +97,8 @@ def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
         stalls = [survey.samples.range(effort).size * share for share in _STALLS]
         slot.signals.insert(3, SIZE(effort))
         slot.carriers = [SIGN(vel), effort]
+        # More effort at every joint would only undo a change of all inertias and frictions.
+        slot.engine_has += [effort] * subject.loops
         limited = MOTOR_LIMIT(effort, vel, at=(1, 1))
         slot.compounds = [(limited, limited, [*product(stalls, speeds)])]
         asking = effort if subject.loops else _error(survey, subject, names[0]) or effort
