@@ -210,8 +210,7 @@ def _searched(
         _begin(setup, "fitting an empirical correction", *_CORRECTING)
         if (closer := corrected(best, rng)) and holds_up(closer, best, whole):
             best, near = closer, ()
-    verdict = written_up(best, fitted)
-    verdict = replace(verdict, others=near or verdict.others)
+    verdict = written_up(best, fitted, near)
     only_readings = all(channel.role == "reading" for channel in setup.data.measured)
     if only_readings and not setup.data.scenes[0].mocap_inputs and open_:
         _begin(setup, "fitting an empirical model", *_FLEXING)

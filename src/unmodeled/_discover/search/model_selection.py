@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -33,7 +33,11 @@ _DECISIVE = 2.5
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
 _FOR_ODDS_OF_E, _LEAST_ODDS, _MOST_SHARING = 40.0, 0.2, 5
 """The nats by which a wrong model trails to have e times less weight, and which get any."""
-Others = tuple[tuple[Fit, float], ...]
+_CLEARLY, _EXCUSED = 1.3, 8.0
+"""One whose errors are so many times smaller trails by so many times less."""
+Finalist = tuple[float, Candidate, Forecaster]
+Near = Sequence[tuple[float, Candidate]]
+"""Other models, each with the logarithm of its odds against the best."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Selection:
     program: Program
     fit: Fit
     rivals: tuple[Rival, ...] = ()
-    others: Others = ()
+    others: tuple[tuple[Fit, float], ...] = ()
     simpler: tuple[Fit, ...] = ()
     structure: Structure | None = None
 
@@ -90,7 +94,7 @@ def chosen(
     added: Sequence[Form],
     whole: Setup,
     rng: np.random.Generator,
-) -> tuple[Candidate, Others]:
+) -> tuple[Candidate, Near]:
     """The likeliest, if it explains the logs. If not, the best forecaster of them for its price.
 
     Which of several wrong models does best on the logs is partly luck, so those come with it.
@@ -154,16 +158,29 @@ def chosen(
         look_ahead(best)
     for fewer in without_a_release(best):
         compare([(0, fewer, partial(best.begun, fewer, best.kept))], 1)
-    ranked = sorted((each for each in finalists if each[0] >= 0), key=lambda each: -each[0])
-    hopeful = ((own, _at(each, trial)) for own, each, trial in ranked[: _MOST_SHARING + 1])
-    sound = (p for p in hopeful if not p[1].structure.written or holds_up(p[1], plain, whole))
-    (top, best), others = next(sound, (0.0, plain)), []
-    for own, each in sound:
-        if (odds := float(np.exp((own - top) / _FOR_ODDS_OF_E))) < _LEAST_ODDS:
-            break
-        _log.debug("With odds of %.2f: %s", odds, each.structure)
-        others.append((Fit.at(each.fit.problem, each.fit.point, each.fit.filter.as_held()), odds))
-    return best, tuple(others)
+    return _with_near_equals(finalists, plain, whole)
+
+
+def _with_near_equals(
+    finalists: Sequence[Finalist], plain: Candidate, whole: Setup
+) -> tuple[Candidate, Near]:
+    """Of those with their scores. One that forecasts better and lost by its price may be right."""
+
+    def sound(entries: Iterable[Finalist]) -> Iterator[Finalist]:
+        for score, each, trial in sorted(entries, key=lambda entry: -entry[0])[: _MOST_SHARING + 1]:
+            if not each.structure.written or holds_up(_at(each, trial), plain, whole):
+                yield score, each, trial
+
+    if not (winner := next(sound(each for each in finalists if each[0] >= 0), None)):
+        return plain, ()
+    top, best, forecaster = winner
+    odds = []
+    for score, each, trial in (entry for entry in finalists if entry[1] is not best):
+        better = _CLEARLY * trial.worst < forecaster.worst and not each.structure.is_timed
+        lead = (score - top) / _FOR_ODDS_OF_E / (_EXCUSED if better else 1)
+        odds += [(lead, each, trial)] * bool(np.log(_LEAST_ODDS) < lead < 0)
+    near = [(lead, _at(each, trial)) for lead, each, trial in sound(odds)]
+    return _at(best, forecaster), near[:_MOST_SHARING]
 
 
 def _lead(new: Candidate, ours: Forecaster, old: Candidate, theirs: Forecaster) -> float:
@@ -223,15 +240,18 @@ def _at(candidate: Candidate, forecaster: Forecaster) -> Candidate:
     return candidate.with_fit(Fit.at(fit.problem, forecaster.fit.point, fit.filter))
 
 
-def written_up(best: Candidate, fitted: Sequence[Candidate]) -> Selection:
+def written_up(best: Candidate, fitted: Sequence[Candidate], near: Near = ()) -> Selection:
+    """Its rivals are those that forecast nearly as well, or else those that fit so."""
     _log.debug("Chosen: %s", best.structure)
     evidence = {name: _evidence(best, name) for name in best.draft.names}
     program = best.written(best.structure, evidence)[1]
-    rivals = dict(_rivals(best, fitted))
+    rivals = dict(_rivals(best, near or [(each.lead(best), each) for each in fitted]))
     others = [(own, rival.odds) for rival, own in rivals.items() if rival.odds > _WORTH_KEEPING]
     cheaper = (each for each in fitted if 0 < each.structure.price < best.structure.price)
     simpler = [each.fit for each in sorted(cheaper, key=lambda each: each.structure.price)]
-    kept = tuple(others[:_MOST_KEPT]), tuple(simpler[:_MOST_KEPT])
+    held = ((each.fit, each.fit.filter.as_held(), float(np.exp(lead))) for lead, each in near)
+    shared = [(Fit.at(fit.problem, fit.point, filter), odds) for fit, filter, odds in held]
+    kept = tuple(shared or others[:_MOST_KEPT]), tuple(simpler[:_MOST_KEPT])
     return Selection(program, best.fit, tuple(rivals), *kept, best.structure)
 
 
@@ -253,13 +273,11 @@ def _keys(structure: Structure) -> set[str]:
     return {term.key for term in structure.written}
 
 
-def _rivals(best: Candidate, fitted: Sequence[Candidate]) -> Iterator[tuple[Rival, Fit]]:
+def _rivals(best: Candidate, others: Near) -> Iterator[tuple[Rival, Fit]]:
     """Other laws that fit about as well. The best one with something added is no rival."""
     own = list(best.fit.observer.program.summaries.values())
     told = {frozenset(own)}
-    for lead, other in sorted(
-        ((each.lead(best), each) for each in fitted), key=lambda pair: -pair[0]
-    ):
+    for lead, other in sorted(others, key=lambda pair: -pair[0]):
         said = list(other.fit.observer.program.summaries.values())
         new = frozenset(said) not in told and not _keys(other.structure) >= _keys(best.structure)
         if new and abs(lead) < _RULED_OUT and len(told) <= _MOST_RIVALS:

@@ -200,7 +200,7 @@ class Line:
         """
         now, best, steps = self.best, search.best, search.steps
         yield search.surest()
-        if self.best is now:
+        if self.best is now or (best.explained and not self.best.explained):
             yield best
         close = (s for s in search.front() if s.cost < best.cost + _WITHIN_DOUBT)
         simpler = [s for s in close if s.solution.price < best.solution.price - 1]
