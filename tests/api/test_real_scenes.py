@@ -65,7 +65,7 @@ def test_a_floating_base_is_weighed_by_its_encoders_and_imu(tmp_path):
             mujoco.mj_step(model, data, 5)
         logs.append(tmp_path / f"{name}.csv")
         write_table(logs[-1], dict(zip(names, rng.normal(rows, noise).T, strict=True)))
-    learned = unmodeled.learn(logs[0], scene=scene, search=False)
+    learned = unmodeled.learn(logs[0], scene=scene, search=False, effort=0.5)
     mass = learned.parameters["body.torso.mass"]
     assert 2 < mass.lo < 2.8 < mass.hi
     # The accelerometer feels each footfall, which breaks the loss into narrow islands.

@@ -32,7 +32,7 @@ def test_all_four_faults_are_found_together(scene):
         table[f"servo{i + 1}"] = commands[:, i].reshape(-1, 10).mean(axis=1)
         table[f"{joint}.pos"] = angles[::10, i]
     write_table(log := scene.with_name("brief.csv"), table)
-    model = unmodeled.learn(log, scene=scene)
+    model = unmodeled.learn(log, scene=scene, effort=0.5)
     found = {name: estimate.median for name, estimate in model.parameters.items()}
     # The log begins at rest, so late commands would look just like late encoders.
     assert list(model.mechanisms) in (["SensorDelay"], ["CommandDelay"])

@@ -24,7 +24,8 @@ def blow(scene, start, times, levels):
 
 def test_plans_stop_the_puck_at_three_marks(cases, tmp_path):
     scene, rng = cases / "gust/scene.xml", np.random.default_rng(0)
-    model = unmodeled.learn(sorted((cases / "gust/train").iterdir()), scene=scene, inputs=["fan"])
+    logs = sorted((cases / "gust/train").iterdir())
+    model = unmodeled.learn(logs, scene=scene, inputs=["fan"], effort=0.5)
     for start, mark in ((0.12, 0.3), (0.2, 0.5), (0.15, 0.7)):
         rows = [
             f"{0.04 * i:.2f},0,{rng.normal(start, NOISE)},{rng.normal(0, NOISE)}" for i in range(10)

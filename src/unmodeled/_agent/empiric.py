@@ -73,13 +73,14 @@ class _Level:
                 self._experiment(self._suggestion())
 
     def _go_on(self, failed: PlanEvaluation) -> None:
-        """What a try has taught may save it, which takes fewer steps than to begin again."""
-        executor = self._executor
+        """What a try has taught may save it, if that takes fewer steps than to begin again."""
+        executor, afresh = self._executor, failed.steps
         for _ in range(_HOPELESS_TRIES):
             if executor.solved or not (executor.may_try_again and failed.share):
                 break
             self._revise()
-            if (failed := self._tools.plan(failed.calls)).share < LIKELY:
+            failed = self._tools.plan(failed.calls)
+            if failed.share < LIKELY or (afresh := afresh - failed.steps) < 0:
                 break
             executor.attempt(failed)
         executor.watch()
