@@ -33,6 +33,8 @@ _DECISIVE = 2.5
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
 _FOR_ODDS_OF_E, _LEAST_ODDS, _MOST_SHARING = 40.0, 0.2, 5
 """The nats by which a wrong model trails to have e times less weight, and which get any."""
+_MOST_ODDS = 3.0
+"""Of them all. The model that the user reads must count for much in its forecasts."""
 _CLEARLY, _EXCUSED = 1.3, 8.0
 """One whose errors are so many times smaller trails by so many times less."""
 Finalist = tuple[float, Candidate, Forecaster]
@@ -179,8 +181,9 @@ def _with_near_equals(
         better = _CLEARLY * trial.worst < forecaster.worst and not each.structure.is_timed
         lead = (score - top) / _FOR_ODDS_OF_E / (_EXCUSED if better else 1)
         odds += [(lead, each, trial)] * bool(np.log(_LEAST_ODDS) < lead < 0)
-    near = [(lead, _at(each, trial)) for lead, each, trial in sound(odds)]
-    return _at(best, forecaster), near[:_MOST_SHARING]
+    near = [*sound(odds)][:_MOST_SHARING]
+    excess = float(np.log(max(sum(np.exp(each[0]) for each in near) / _MOST_ODDS, 1)))
+    return _at(best, forecaster), [(lead - excess, _at(each, trial)) for lead, each, trial in near]
 
 
 def _lead(new: Candidate, ours: Forecaster, old: Candidate, theirs: Forecaster) -> float:

@@ -30,7 +30,7 @@ _A_MISS, _WORTH, _TIE = 3.0, 6.0, 0.05
 """What a missed onset counts against a law, and the nats that one such count is worth."""
 _UNUSUAL, _FOR_RARITY = 6.0, 3.0
 """In nats. Things mostly act when near or on, and what nearly always holds is only a clock."""
-_ROWS_OF_AN_ALARM = 8
+_MOST_DWELLS, _ROWS_OF_AN_ALARM = 12, 8
 _WORK_OF_A_NUMBER = 1e-9
 
 
@@ -79,6 +79,7 @@ class _Timing:
 
     def __init__(self, steps: Steps, edges: Array, intervals: Array, row: float) -> None:
         self._row, self._rises = row, steps.onsets >= 0
+        self._tried = np.flatnonzero(self._rises)[:: 1 + self._rises.sum() // _MOST_DWELLS]
         samples, ends = np.arange(edges[-1])[:, None], edges[:-1] + steps.onsets + 1
         ends = np.where(self._rises, ends, edges[1:])
         own = (edges[:-1] <= samples) & (samples < ends)
@@ -88,12 +89,12 @@ class _Timing:
     def costs(self, holds: Array) -> tuple[Array, Array]:
         """For each of some conditions, its cost in nats and the dwell that suits it best."""
         lasted, holding = holds @ self._before, holds @ self._last > 0
-        dwells = lasted[:, self._rises, None]
+        dwells = lasted[:, self._tried, None]
         late = (lasted[:, None] - dwells) / (_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwells)
         off = np.log1p(np.where(self._rises, late, late.clip(0)) ** 2) / 2
         uncaused = (self._rises & ~holding)[:, None] & (late < 1)
         costs = np.where(uncaused, _A_MISS, np.where(late < 0, off.clip(max=_A_MISS), off)).sum(2)
-        costs[~holding[:, self._rises]] = np.inf
+        costs[~holding[:, self._tried]] = np.inf
         costs = _WORTH * costs + np.log1p(dwells[..., 0] / self._row)
         best = costs.argmin(axis=1)
         return costs.min(axis=1), dwells[np.arange(len(best)), best, 0]
