@@ -25,7 +25,7 @@ CART = """
 def learned(lab, monkeypatch):
     """From four logs of a cart on which a `force(data)` acts, with a fifth log."""
     monkeypatch.setattr(Line, "improve", Line.give_up)
-    monkeypatch.setattr(learn, "chosen", lambda plain, *_: plain)
+    monkeypatch.setattr(learn, "chosen", lambda plain, *_: (plain, ()))
 
     def from_logs(force):
         def act(model, data, inputs):

@@ -150,6 +150,9 @@ class Models:
             learned.structures if search else structures,
         )
         belief, estimates, first = learned.belief, learned.estimates, learned.belief.hypotheses[0]
+        # A mix of wrong models would foresee anything, and so hide the surprises that mend them.
+        if not learned.explained:
+            belief = replace(belief, hypotheses=(replace(first, weight=1.0),))
         if not ablation.fitting:
             declared = {name: prior.value for name, prior in first.program.parameters.items()}
             first = replace(first, best={**first.best, **declared})

@@ -180,7 +180,8 @@ def _with_near_equals(
     for score, each, trial in (entry for entry in finalists if entry[1] is not best):
         better = _CLEARLY * trial.worst < forecaster.worst and not each.structure.is_timed
         lead = (score - top) / _FOR_ODDS_OF_E / (_EXCUSED if better else 1)
-        odds += [(lead, each, trial)] * bool(np.log(_LEAST_ODDS) < lead < 0)
+        if np.log(_LEAST_ODDS) < lead < 0 and trial.worst < _DECISIVE * forecaster.worst:
+            odds.append((lead, each, trial))
     near = [*sound(odds)][:_MOST_SHARING]
     excess = float(np.log(max(sum(np.exp(each[0]) for each in near) / _MOST_ODDS, 1)))
     return _at(best, forecaster), [(lead - excess, _at(each, trial)) for lead, each, trial in near]
