@@ -12,6 +12,8 @@ from unmodeled._types import Array
 
 _FLICKER = 8
 """Contact comes and goes, so a touch is over only after this many steps apart."""
+_BY_OTHER_MEANS = -2.0
+"""A margin. A goal that is met without its cause is further off than one that is not met yet."""
 
 
 @dataclass(frozen=True)
@@ -84,13 +86,14 @@ class GoalCheck:
         for condition in goal.keep:
             broken = broken | ~(condition.margin(now, before) > 0)
         lost = state["lost"] | np.logical_or.accumulate(broken & counted)
-        rules = [~lost, ~touched.any(axis=0)]
+        rules = [np.where(kept, np.inf, -1.0) for kept in (~lost, ~touched.any(axis=0))]
         if goal.cause:
-            rules.append(self._caused(goal.cause, now, before, touched, counted))
+            caused = self._caused(goal.cause, now, before, touched, counted)
+            rules.append(np.where(caused, np.inf, _BY_OTHER_MEANS))
         # No one shortfall should drown the others.
         margins = [condition.margin(now, before) for condition in goal.reach]
         margins = [np.where(m > 0, m, -np.log1p(np.abs(m))) for m in margins]
-        margin = jointly(margins + [np.where(kept, np.inf, -1.0) for kept in rules])
+        margin = jointly(margins + rules)
         recent = np.vstack([state["recent"], np.nan_to_num(margin, nan=-np.inf, neginf=-np.inf)])
         held = np.where(counted, sliding_window_view(recent, goal.steps, 0).min(axis=-1), -np.inf)
         kept = counts + np.arange(goal.steps - 1)[:, None]

@@ -82,9 +82,10 @@ class Beam:
             mates.setdefault(shape_of(node.plan), []).append(node.plan)
         for parent in self._parents(size - len(plans)):
             if parent:
-                plans.append(variation.varied(parent.plan, mates[shape_of(parent.plan)]))
+                plan = variation.varied(parent.plan, mates[shape_of(parent.plan)])
             else:
-                plans.append(variation.extended((), variation.sampler.choice([1, 2, 2, 3, 4])))
+                plan = variation.extended((), variation.sampler.choice([1, 2, 2, 3, 4]))
+            plans.append(plan if self._whole else variation.ending_in_the_cause(plan))
         if plans := [plan for plan in dict.fromkeys(plans) if plan and plan not in self._tried]:
             self._tried.update(plans)
             self._keep([*self.nodes, *self._rolled_out(plans)])

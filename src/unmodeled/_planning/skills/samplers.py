@@ -60,21 +60,30 @@ class Sampler:
             hold = int(math.exp(self.rng.random() * math.log(longest + 1)))
             return (self.call(Step(RAW), layout),) * hold
         outlined = self.level.outline and not layout.held and self.chance(0.9)
+        return self._drawn(self._part(earlier) if outlined else self._steps(layout), layout)
+
+    def use_of(self, name: str, layout: Layout) -> Option:
+        """Of a thing or a switch, with the hand empty. Nothing if no skill takes it."""
+        offers = [o for o in self.level.offers if o.objects == (name,) and o.needs == "empty"]
+        return self._drawn(self._steps(layout, self.choice(offers)), layout) if offers else ()
+
+    def _drawn(self, steps: Sequence[Step], layout: Layout) -> Option:
         calls: list[Call] = []
-        for step in self._part(earlier) if outlined else self._steps(layout):
+        for step in steps:
             calls.append(self.call(step, layout))
             layout = layout.after(calls[-1])
         return tuple(calls)
 
-    def _steps(self, layout: Layout) -> list[Step]:
+    def _steps(self, layout: Layout, first: Offer | None = None) -> list[Step]:
         has = self._by_skill.keys()
 
         def perhaps(skill: str, probability: float) -> list[Step]:
             return [Step(skill)] * (skill in has and self.chance(probability))
 
-        if not layout.held and (not self._first or (WAIT in has and self.chance(0.1))):
-            return [Step(self.choice([*has]) if not self._first else WAIT)]
-        first = None if layout.held else self.choice(self._by_skill[self.choice(self._first)])
+        if not (first or layout.held):
+            if not self._first or (WAIT in has and self.chance(0.1)):
+                return [Step(self.choice([*has]) if not self._first else WAIT)]
+            first = self.choice(self._by_skill[self.choice(self._first)])
         steps = [Step(first.skill, first.objects)] if first else []
         if not first or first.leaves == "full":
             visit = perhaps("move_to", 0.25 if "place" in has else 1)

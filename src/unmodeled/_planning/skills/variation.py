@@ -19,6 +19,7 @@ _WAITS = 1.5, 3.0, 4.5
 """Seconds, of which one may make up for a switch that comes on later."""
 _FINEST, _COARSEST = 0.004, 0.2
 """Of a change in an argument, as a share of its range."""
+_TOWARD_THE_CAUSE = 0.9
 
 
 def calls_of(plan: Sequence[Option]) -> tuple[Call, ...]:
@@ -112,6 +113,17 @@ class Variation:
         if kind < 0.66:
             return (*plan[:at], self._redrawn(plan[:at], plan[at]), *plan[at + 1 :])
         return self._nudged(plan, mates)
+
+    def ending_in_the_cause(self, plan: Plan) -> Plan:
+        """Mostly, where the goal has one: nothing else that is done after it would count."""
+        sampler, cause = self.sampler, self.sampler.level.goal.cause
+        if not (cause and sampler.chance(_TOWARD_THE_CAUSE)):
+            return plan
+        uses = tuple(option for option in plan if option[0].objects == (cause.by,))
+        others = tuple(option for option in plan if option not in uses)
+        if uses or (layout := self._after(calls_of(others))).held:
+            return others + uses
+        return (*others, *filter(None, [sampler.use_of(cause.by, layout)]))
 
     def for_all(self, plan: Plan) -> Plan:
         """Done again for like things, until each has had its turn."""

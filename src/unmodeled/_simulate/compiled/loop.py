@@ -34,6 +34,7 @@ def _engine_fields() -> dict[str, int]:
     assert ctypes.sizeof(c_api.layout("mjWarningStat")) == 2 * ctypes.sizeof(ctypes.c_int)
     return fields | {
         "warnings": c_api.offset("mjData", "warning"),
+        "enableflags": c_api.offset("mjModel", "opt") + c_api.offset("mjOption", "enableflags"),
         "first_warning": int(mujoco.mjtWarning.mjWARN_INERTIA) + 1,  # That one does no harm.
         "warning_count": int(mujoco.mjtWarning.mjNWARNING),
         "state_kind": int(mujoco.mjtState.mjSTATE_INTEGRATION),
@@ -157,6 +158,7 @@ class CompiledLoop:
             feedback=self._feed_back(course) if course.feedback else 0,
             steps_to_sleep=course.steps_to_sleep,
             carriers=table([]),
+            sleep_bit=0,
         )
         runs["carried"][:] = 0
         if carrying := course.carrying:
@@ -167,6 +169,16 @@ class CompiledLoop:
                 steps_of_a_pose=carrying.steps,
                 steps_to_sleep=max(carrying.steps // 2, 1),
             )
+            if self._islands_may_sleep:
+                self.batch.expand("opt.enableflags")  # So that each call begins with it as it was.
+                self._job.set(sleep_bit=int(mujoco.mjtEnableBit.mjENBL_SLEEP))
+
+    @property
+    def _islands_may_sleep(self) -> bool:
+        """A force or a touch wakes one, but another value of the model does not."""
+        model = self.engine.model
+        in_one_stage = model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4
+        return model.ntree > 1 and in_one_stage and not self.tape.model_fields
 
     def _feed_back(self, course: Course) -> int:
         feedback, runs, size = course.feedback, self.runs, self.engine.size

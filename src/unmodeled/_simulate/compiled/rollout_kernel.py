@@ -206,6 +206,8 @@ def _rollout(m: int, d: int, leader: int, job: Any) -> None:
             done, failed = NONE, _has_warned(d, job)
             if job.steps_to_sleep:
                 count_calm(d, job, lead, step)
+            if job.sleep_bit:  # A call's first step goes without it, and so wakes every island.
+                c_ints(m + job.enableflags)[0] |= job.sleep_bit
         step, record = step + 1, record + due
 
     sim = leader

@@ -34,6 +34,8 @@ JOB = struct(
     # A table of the free joints that may be carried, the steps for which each pose holds, and the
     # steps at rest after which the engine sleeps, or 0.
     "carriers steps_of_a_pose steps_to_sleep "
+    # The bit that lets the engine put single islands to sleep, or 0, and its offset in MjModel.
+    "sleep_bit enableflags "
     # The engine: sizes, offsets in MjData, whether it can take a step in halves, and functions.
     "nq nv na nsensordata state_kind qpos qvel act sensordata warnings first_warning warning_count "
     f"splits {FUNCTIONS}"
