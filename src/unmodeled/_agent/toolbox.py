@@ -258,6 +258,7 @@ class Toolbox:
         calls = planner.plan(REPAIR, [earlier]) if earlier else planner.plan(SEARCH)
         plan = self.rehearse(calls, sketch=True)
         if not earlier:
+            plan = self.rehearse(calls) if plan.share and belief.needs_the_arm(calls) else plan
             self._plans.insert(0, plan)
             self._hints += [(belief.level, plan.calls)] * (len(plan.calls) > 2 or bool(plan.share))
             self._leads = [plan.calls[:-1]] * (not plan.share and len(plan.calls) > 2)

@@ -27,6 +27,8 @@ from unmodeled._task.level import Level
 from unmodeled._types import Array
 
 _AWAY, _ON_A_BUTTON = np.array([0.0, 0.0, 100.0, 0.0]), 0.02
+_FINGERS = 0.03
+"""Half their height."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,7 @@ class KinematicArm:
         inputs, switches = self._inputs(hand, effect)
 
         grip, aim = controller.grip, controller.aim
+        swept = self._swept(hand, effect == Effect.PUSH)
         held = np.where(np.logical_or.accumulate(effect == Effect.RELEASE), NOTHING, grip.thing)
         poses = self._carried(grip.thing, controller.command[:4], hand, held != NOTHING)
         grasps = (grasped := arrived & (effect == Effect.GRASP)).any(axis=0)
@@ -112,8 +115,21 @@ class KinematicArm:
         self.switchboard.left, self.switchboard.down = (own[:, steps, each] for own in switches)
         handling = np.isin(effect, (Effect.PUSH, Effect.GRASP, Effect.RELEASE))
         aimed_at = np.arange(len(self._bodies))[:, None, None] == aim.thing
-        touched = (~np.isnan(poses[0]) | (handling & aimed_at)) & (clock <= steps)
+        touched = (~np.isnan(poses[0]) | (handling & aimed_at) | swept) & (clock <= steps)
         return Played(values, touched, steps, failures)
+
+    def _swept(self, hand: Array, pushing: Array) -> Array:
+        """(things, rows, n): where pushing fingers pass through the place of a thing as it stands.
+
+        It may have been knocked away by then, but no plan should count on that.
+        """
+        if not pushing.any():
+            return pushing[None]
+        boxes, (x, y, z, yaw) = Boxes.around(self._cell, self.poses), hand[:4]
+        half = np.reshape([arm.FINGER_THICKNESS, arm.FINGER_HALF_WIDTH, _FINGERS], (3, 1, 1))
+        fingers = Boxes(np.array([x, y, z - arm.FINGER_OVERHANG + _FINGERS]), yaw, half)
+        each = (fingers.overlap(boxes.pick(i)) for i in range(len(self._bodies)))
+        return (np.array([*each]) > 0) & pushing
 
     def _inputs(self, hand: Array, effect: Array) -> tuple[Array, list[Array]]:
         """(inputs, 1 + rows, ticks, n), and the switchboard's two arrays at each of those rows."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmodeled._robot.skills.push import Push
 from unmodeled._simulate.state import Snapshot
 from unmodeled._simulate.system import System
 from unmodeled._task.experience import Recording
@@ -94,6 +95,10 @@ class BeliefState:
                 parts.append(with_the_arm(level, system, own, self.past, chosen))
             self.charge(parts[-1], kinematic=kinematic)
         return parts[0] if len(parts) == 1 else _joined(parts, np.concatenate(places).argsort())
+
+    def needs_the_arm(self, plan: Plan) -> bool:
+        """Whether it pushes. A search finds where bare fingertips do that better than a hand."""
+        return bool(self.level.fingertips) and any(call.skill == Push.name for call in plan)
 
     def charge(self, rollouts: Rollouts, *, kinematic: bool = True) -> float:
         """Returns their work."""

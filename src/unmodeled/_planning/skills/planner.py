@@ -24,6 +24,8 @@ from unmodeled._types import Array
 Hint = tuple[Level, Sequence[Call]]
 _log = logging.getLogger(__name__)
 _FINALISTS, _POPULATION, _ELITE, _DRAWS, _DRAWS_TO_CHOOSE = 4, 16, 4, 6, 16
+_SUCCESSFUL = 12
+"""So many that succeed in the likeliest draw are tried in others, since its margin may be luck."""
 _OF_A_HINT, _REPETITIONS = 20, 6
 """Its variations in the first round, and those in which it is done for all like things."""
 _FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
@@ -141,20 +143,34 @@ class Planner:
             return self._tail or calls_of(self._variation.extended(()))
         shapes = {shape_of(node.plan): node for node in beam.nodes[::-1]}
         nodes = [node for node in beam.nodes if node in shapes.values()][:_FINALISTS]
+        nodes += [node for node in beam.nodes if node.score > SUCCESS / 2][:_SUCCESSFUL]
         plans = [*dict.fromkeys([*(n.plan for n in nodes), *map(self._read, seeds)])]
         plans = [plan for plan in plans if not self._has_failed(plan)]
-        scores, chances = self._over_draws(plans, _DRAWS_TO_CHOOSE)
-        plan = plans[at := int(scores.argmax())]
-        if chances[at] < _SURE and (chances[at] or beam.work < effort.work / 2):
-            rivals = [plan, self._refined(plan, effort.refinements)]
-            plan = rivals[int(self._over_draws(rivals, _DRAWS_TO_CHOOSE)[0].argmax())]
-        return (*calls_of(plan), *self._tail)
+        if len(plans) > _FINALISTS:
+            plans = self._ranked(plans, _DRAWS)[0][:_FINALISTS]
+        plans, chance = self._ranked(plans, _DRAWS_TO_CHOOSE)
+        if chance < _SURE and (chance or beam.work < effort.work / 2):
+            rivals = [plans[0], self._refined(plans[0], effort.refinements)]
+            plans = [*dict.fromkeys([*self._ranked(rivals, _DRAWS_TO_CHOOSE)[0], *plans])]
+        if chance and len(plans) > 1 and self._belief.needs_the_arm(calls_of(plans[0])):
+            plans = self._ranked(plans[:_FINALISTS], _DRAWS, kinematic=False)[0]
+        return (*calls_of(plans[0]), *self._tail)
 
-    def _over_draws(self, plans: Sequence[Plan], count: int) -> tuple[Array, Array]:
+    def _ranked(
+        self, plans: Sequence[Plan], count: int, *, kinematic: bool = True
+    ) -> tuple[list[Plan], float]:
+        """The best first, over so many draws, and that one's share of successes."""
+        scores, chances = self._over_draws(plans, count, kinematic=kinematic)
+        order = np.argsort(-scores, kind="stable")
+        return [plans[at] for at in order], float(chances[order[0]])
+
+    def _over_draws(
+        self, plans: Sequence[Plan], count: int, *, kinematic: bool = True
+    ) -> tuple[Array, Array]:
         """Each one's mean score, and its share of successes."""
         draws = self._belief.some(count)
         calls = [(*calls_of(plan), *self._tail) for plan in plans]
-        rollouts = self._belief.roll_out(calls, draws, until_solved=True)
+        rollouts = self._belief.roll_out(calls, draws, kinematic=kinematic, until_solved=True)
         # A miss is a miss, and how far it is only breaks ties.
         scores = self._progress.scores(rollouts)
         scores = np.where(scores > 0, scores, -0.3 * np.log1p(np.abs(scores)))
