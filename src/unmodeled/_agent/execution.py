@@ -19,6 +19,7 @@ LIKELY, SURE, HOPELESS = 0.5, 0.85, -1.0
 _DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN = 0.1, 0.15, 2.0
 _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
 _SECONDS_TO_LINGER, _ROWS_OF_A_TREND, _FEWEST_ROWS = 4.0, 24, 3
+_MORE_SEARCHES = 3
 _FUTILE_REPAIRS = 8
 """After so many in a row that gain nothing, a plan of skills is seen through as it is."""
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
@@ -30,7 +31,7 @@ class Executor:
 
     def __init__(self, tools: Toolbox) -> None:
         self._tools, self._level, self.surprised = tools, tools.describe(), False
-        progress = tools.progress()
+        progress, self._planned = tools.progress(), False
         to_come = progress.levels[progress.level :]
         alike = sum(level.test == self._level.test for level in to_come)
         steps, seconds = (_OF_THE_STEPS, _OF_THE_TIME) if alike < len(to_come) else (1, 1)
@@ -116,11 +117,15 @@ class Executor:
             self.act(calls, "to see just where things are")
 
     def best_plan(self) -> PlanEvaluation:
-        """A test has no second try, so a poor plan for one is sought again."""
-        plans = [self._tools.plan()]
-        if self._level.test and plans[0].share < SURE and self._tools.limit.used < _OF_THE_TIME:
-            plans.append(self._tools.plan())
-        return max(plans, key=lambda plan: (plan.share, plan.margin))
+        """A test has no second start, so a poor first plan for one is sought again."""
+        again, self._planned = self._level.test and not self._planned, True
+        best = self._tools.plan()
+        for turn in range(_MORE_SEARCHES * again):
+            hopeless = turn and not best.share
+            if best.share >= SURE or hopeless or self._tools.limit.used > _OF_THE_TIME:
+                break
+            best = max(best, self._tools.plan(), key=lambda plan: (plan.share, plan.margin))
+        return best
 
     def attempt(
         self, plan: PlanEvaluation, on_a_surprise: Callable[[], None] = lambda: None

@@ -18,6 +18,8 @@ from unmodeled._types import Array
 
 _CLEAR_OF_THINGS, _SHUT = 5.0, 0.004
 """How far fingertips rise for each metre that they open, and the opening that counts as shut."""
+_LEVEL_WITHIN = 4.0
+"""In deviations of its measured tilt."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,21 @@ def measured_poses(episode: Recording) -> dict[str, MeasuredPose]:
         rows = len(alike) if alike.all() else int(alike.argmin())
         error = noise / np.sqrt(rows) * (not track.held[-1])
         velocity = track.velocities[:, -3:].mean(axis=1)
-        found[name] = MeasuredPose(track.poses[:, -1], error, velocity, bool(track.resting[-1]))
+        pose, resting = track.poses[:, -1], bool(track.resting[-1])
+        if resting and (level := _on_a_face(pose, _LEVEL_WITHIN * error[3:5].max())) is not None:
+            pose, error[3:5] = level, 0
+        found[name] = MeasuredPose(pose, error, velocity, resting)
     return found
+
+
+def _on_a_face(pose: Array, most: float) -> Array | None:
+    """The nearest level pose, if it is within so many radians. Noise alone might tip it over."""
+    axes = rotations.axes(pose[3:])
+    up = axes[np.abs(axes[:, 2]).argmax()]
+    turn = np.cross(up, [0, 0, np.sign(up[2])])
+    if np.linalg.norm(turn) > most:
+        return None
+    return np.r_[pose[:3], rotations.multiply(rotations.from_rotvec(turn), pose[3:])]
 
 
 def present_readings(episode: Recording) -> dict[str, tuple[float, float]]:

@@ -35,7 +35,7 @@ _SILENT, _NEAR, _WITHIN_REACH = 1.1, 1.2, 2.0
 """Errors, in units of noise, that tell nothing, that tell no more, and that a refit may mend."""
 _OF_A_TETHER = 0.5
 """What a tether adds to them, for each radian a row, by passing on the noise of its path."""
-_CONTACTS, _FACTORS, _CUT = ("geom.", "pair."), (0.25, 0.5, 2, 3, 4.5, 7), 0.9
+_CONTACTS, _FACTORS, _CUT = ("geom.", "pair."), (0.25, 0.5, 1.5, 2.2, 3.2, 4.7, 7), 0.95
 """Such values are tried at these factors, and kept if they cut the error to this share."""
 _PROPOSED, _FITTED, _WORK_OF_A_SEARCH, _FLAT = 8, 2, 0.6, 0.05
 _WIDER = 3.0
@@ -81,6 +81,8 @@ class Homotopy:
 
     def refit(self, *, from_afar: bool) -> None:
         """Values that are not within reach of a free run are sought only `from_afar`."""
+        if self.best.usual_error > _NEAR and not self.best.structure.laws:
+            self._calibrate()
         if self.best.error < _WITHIN_REACH or from_afar:
             self._consider(self.best.refitted(self._rng, THOROUGH))
         if self.best.error > _WITHIN_REACH and from_afar:
@@ -97,20 +99,20 @@ class Homotopy:
         self.fitted = [self.best] * bool(self.fitted)
 
     def _calibrate(self) -> None:
-        """A contact's value may be several times off, which no slope shows."""
-        now = self.best
+        """A contact's value may be several times off, which no slope shows.
+
+        Runs scatter most where it is wrong, and so they are compared with no allowance for that.
+        """
+        now = first = self.best.with_scatter(0.0)
         for name in (name for name in now.kept if name.startswith(_CONTACTS)):
             if name not in now.setup.fixed:
                 tried = (now.kept | {name: factor * now.kept[name]} for factor in _FACTORS)
                 runs = filter(None, (now.begun(now.structure, values) for values in tried))
-                now = max([now, *runs], key=lambda each: each.lead(self.best))
-        if now.lead(self.best) > _HOPELESS and now.usual_error < _CUT * self.best.usual_error:
-            self._consider(now.refitted(self._rng, THOROUGH))
-            self._allow_for_scatter()
+                now = max([now, *runs], key=lambda each: each.lead(first))
+        if now.lead(first) > _HOPELESS and now.usual_error < _CUT * first.usual_error:
+            self.best = now
 
     def search(self) -> None:
-        if self.best.usual_error > _NEAR and not self.best.structure.laws:
-            self._calibrate()
         now, budget, stages = self.best, self.best.setup.budget, list[RunCandidate]()
         for rate in _RATES if now.usual_error > AMISS else ():
             now = self._at(rate, now)
@@ -140,6 +142,7 @@ class Homotopy:
             self._consider(run)
         if plainer := _without_idle_factors(self.best):
             self._consider(plainer)
+        self._consider(*_without_a_law(self.best))
 
     def _is_carried(self, followed: RunCandidate) -> bool:
         """Whether a stream, which is then the best, leaves nothing for a tether to find."""
@@ -204,6 +207,13 @@ class Homotopy:
         if found and not found[0].is_tethered:
             found[0] = found[0].refitted(self._rng, THOROUGH)
         return found
+
+
+def _without_a_law(now: RunCandidate) -> Iterator[RunCandidate]:
+    """One may have come with better values of the engine's, and owe its gain to those."""
+    for law in now.structure.laws:
+        rest = {term: x for term, x in now.structure.coefficients.items() if term != law}
+        yield from filter(None, [now.begun(replace(now.structure, coefficients=rest), now.kept)])
 
 
 def _without_idle_factors(now: RunCandidate) -> RunCandidate | None:

@@ -49,6 +49,11 @@ def price_of(structure: Structure, setup: Setup) -> float:
     return _DEARER * price([*firsts.values()]) + sum(each) + siblings + askew - spared
 
 
+def unswitched(structure: Structure) -> set[object]:
+    """The outlines of its laws that no input turns on."""
+    return {term.outline for term in structure.laws if not _is_switched(term)}
+
+
 def _is_a_one_way_drag(term: Term) -> bool:
     """Where a body only ever went one way, it fits as well as one against the velocity."""
     fixed = term.direction and not term.direction.reads("velocity")

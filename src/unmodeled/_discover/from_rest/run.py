@@ -1,5 +1,6 @@
 """A candidate that is judged by one run of each log, free or on a tether."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,16 +9,18 @@ from scipy.ndimage import uniform_filter1d
 
 from unmodeled._discover.codegen.mechanisms import Generated
 from unmodeled._discover.from_rest.impulses import ImpulseModel, Impulses, TetheredImpulses
-from unmodeled._discover.from_rest.prior import PassiveRegression, price_of
+from unmodeled._discover.from_rest.prior import PassiveRegression, price_of, unswitched
 from unmodeled._discover.from_rest.tether import RATE
 from unmodeled._discover.grammar.structure import Effect, Structure
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.search.best_first import Scored
 from unmodeled._discover.search.candidate import Candidate
+from unmodeled._estimate.episodes.tracks import topples
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.fitting.cloud import shrink
 from unmodeled._estimate.fitting.free_run import free_run
+from unmodeled._estimate.fitting.likelihood import softened
 from unmodeled._estimate.fitting.optimise import descend
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
@@ -32,6 +35,8 @@ AMISS = 1.5
 _ROWS_OF_A_STRETCH, _OF_THE_WORST, _FAR_OFF = 24, 0.3, 6.0
 _REACH = 0.12
 """Its first width on a tether, in prior scales. A free run is more sensitive."""
+_WRONG_FALLS, _OF_THE_TIMING = 0.25, 0.3
+"""Shares: of all topples, and of the squared error in one."""
 
 
 class RunCandidate(Candidate):
@@ -73,7 +78,7 @@ class RunCandidate(Candidate):
 
     def lead(self, other: Candidate) -> float:
         dearer = price_of(self.structure, self.setup) - price_of(other.structure, other.setup)
-        return self.fit.lead(other.fit) - dearer
+        return self.fit.lead(other.fit) - dearer - _luck(self, other) + _luck(other, self)
 
     def begun(
         self, structure: Structure, values: Mapping[str, float], noise: Noise | None = None
@@ -89,7 +94,7 @@ class RunCandidate(Candidate):
     def under(self, program: Program) -> Fit:
         return _run(self.setup, program, self.fit.values)
 
-    def with_scatter(self, scatter: Array) -> "RunCandidate":
+    def with_scatter(self, scatter: Array | float) -> "RunCandidate":
         setup = replace(self.setup, scatter=scatter)
         return replace(self, setup=setup).with_fit(
             free_run(self.fit.problem, self.fit.point, scatter)
@@ -110,6 +115,27 @@ class RunCandidate(Candidate):
         responses = kind(setup, samples, effects, ambient)
         model = ImpulseModel(setup, fit, structure, samples, responses, ambient, ())  # type: ignore[arg-type]
         return PassiveRegression(model, replace(fit.misfit, filter=fit.smoother))
+
+
+def _luck(dearer: Candidate, plainer: Candidate) -> float:
+    """The nats that a further law gains in topples, as far as any nudge might have.
+
+    A nudge mends a few in which a body falls the wrong way, and a little of the timing of all.
+    Only a switch tells a force apart from the blow.
+    """
+    ours, theirs = dearer.fit.misfit, plainer.fit.misfit
+    further = unswitched(dearer.structure) - unswitched(plainer.structure)
+    if ours.failed or theirs.failed or not further:
+        return 0.0
+    before, after = (
+        (softened(each.z) ** 2 / (ours.scales * theirs.scales)) @ ours.worth / 2
+        for each in (theirs, ours)
+    )
+    falls, firsts = [*map(topples, dearer.setup.data.episodes)], ours.observer.edges[:-1]
+    gains, costs = (np.add.reduceat(own, firsts)[falls] for own in (before - after, before))
+    most = _OF_THE_TIMING * costs
+    most[np.argsort(-gains)[: math.ceil(_WRONG_FALLS * len(gains))]] = np.inf
+    return float(gains.clip(0, most).sum())
 
 
 def _run(setup: Setup, program: Program, values: Mapping[str, float]) -> Fit:

@@ -70,8 +70,8 @@ class Form:
 class Signal:
     """A leaf. Its `code` may use `sim` and the names of its `subjects`.
 
-    `quantity` is "input", "time", "position", "angle", "velocity", "effort", "reading" or "". One
-    that has `arrived` is read once the step's other mechanisms have changed it.
+    `quantity` is "input", "time", "position", "angle", "velocity", "effort", "reading", "mass" or
+    "". One that has `arrived` is read once the step's other mechanisms have changed it.
     """
 
     code: str

@@ -78,8 +78,11 @@ class Slot:
         """Things are put in few places, and stay there. Many a curve or a swing would fit those.
 
         A reading's own value may end its change, but not begin it. Else "it has begun to change"
-        would pass for the cause, since the filter lets a law see that.
+        would pass for the cause, since the filter lets a law see that. And a curve of a body's mass
+        would only pick out one body, by a value that the fit is free to move.
         """
+        if isinstance(form, Form) and isinstance(x.head, Signal) and x.head.quantity == "mass":
+            return False
         if not (self.still_at_first and isinstance(form, Form)):
             return True
         shaped = x.head in SHAPES and x.head is not OFFSET

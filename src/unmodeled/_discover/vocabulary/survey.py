@@ -48,7 +48,7 @@ _PARTS = {
     **dict.fromkeys(("x_axis", "y_axis", "axis"), ("", "", True)),
     **dict.fromkeys("xyz", ("m", "position", False)),
     "speed": ("m/s", "velocity", False),
-    "mass": ("kg", "", False),
+    "mass": ("kg", "mass", False),
 }
 
 

@@ -1,7 +1,9 @@
 """Where a free body was in a log, with as little noise as its rests allow."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +18,8 @@ from unmodeled._types import Array
 HELD = "is_held"
 """The input `BODY.is_held` is 1 while something that the scene lacks moves that body."""
 _ROWS_OF_A_REST, _ROWS_LOOKED_BACK = 8, 2000
+_TOPPLED = 0.75
+"""A cosine."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,14 @@ def tracks(episode: Episode, noise: Mapping[str, float]) -> dict[str, Track]:
         name: _track(episode, name, episode.log.columns((flag,))[:, 0] > 0.5, noise)
         for name, flag in held_bodies(episode).items()
     }
+
+
+@lru_cache(maxsize=256)
+def topples(episode: Episode) -> bool:
+    """Whether the side of some body that was up at first turns well away from that."""
+    poses = (_measured(episode, name, defaultdict(float))[0] for name in held_bodies(episode))
+    ups = (rotations.axes(own[3:])[:, 2] for own in poses)
+    return any((up[:, 0] @ up).min() < _TOPPLED for up in ups)
 
 
 def _track(episode: Episode, body: str, held: Array, noise: Mapping[str, float]) -> Track:

@@ -1,4 +1,4 @@
-"""Thresholds that the logs only bracket: every value between two cliffs gives the same paths."""
+"""Values that the logs only bracket: a threshold between two cliffs, or a friction that holds."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -17,6 +17,8 @@ _OFFSETS = np.geomspace(4e-4, 4, 8)
 _REFINEMENTS, _BETWEEN = 2, np.arange(1, 6) / 6
 # In nats. A smooth loss is level over a third of the stretch that it allows.
 _LEVEL, _ALLOWED, _MOSTLY = 0.1, 1.0, 0.55
+_OF_A_GRIP, _JAGS = np.array([-1.4, -1, -0.7, -0.45, -0.2, 0, 0.3, 0.6, 1.2]), 6.0
+"""Changes of a friction, in prior scales, and the nats that contact makes of any change."""
 
 Stretch = tuple[float, float]
 
@@ -37,6 +39,32 @@ def level_stretches(fit: Fit) -> dict[int, Stretch]:
 
     A cliff that other parameters can make up for is only a slope. An open end is infinite.
     """
+    return _between_cliffs(fit) | _grips(fit)
+
+
+def amid_its_grips(fit: Fit) -> Fit:
+    """A fit stops at the least friction that holds. The truth is as likely above its median."""
+    point = fit.point.copy()
+    for i, stretch in _grips(fit).items():
+        point[i] = _quantiles(fit.problem.free[i], stretch, np.array(0.5))
+    return fit if (point == fit.point).all() else Fit.at(fit.problem, point, fit.filter)
+
+
+def _grips(fit: Fit) -> dict[int, Stretch]:
+    """In free runs, frictions under which so little slips that any more would do as well."""
+    problem, found = fit.problem, {}
+    for i, parameter in enumerate(problem.free if fit.filter.free else ()):
+        if parameter.name.endswith(".friction"):
+            points = fit.point + np.outer(_OF_A_GRIP, np.diag(problem.spread)[i])
+            costs = fit.misfit.costs(fit.errors(points))
+            level = costs[_OF_A_GRIP >= 0]
+            if level.max() < level[0] + _JAGS:
+                worse = costs > level.max() + _JAGS
+                found[i] = points[np.flatnonzero(worse).max(initial=-1) + 1, i], np.inf
+    return found
+
+
+def _between_cliffs(fit: Fit) -> dict[int, Stretch]:
     problem = fit.problem
     thresholds = fit.observer.system.thresholds
     places = [i for i, parameter in enumerate(problem.free) if parameter.name in thresholds]
@@ -78,6 +106,9 @@ def level_stretches(fit: Fit) -> dict[int, Stretch]:
 
 def draw_within(prior: Parameter, stretch: Stretch, count: int, rng: np.random.Generator) -> Array:
     """The prior, cut to a stretch of its axis, at evenly spaced quantiles in a random order."""
+    return _quantiles(prior, stretch, (rng.permutation(count) + 0.5) / count)
+
+
+def _quantiles(prior: Parameter, stretch: Stretch, shares: Array) -> Array:
     low, high = stdtr(noise.TAILS, (np.array(stretch) - prior.centre) / prior.spread)
-    shares = (rng.permutation(count) + 0.5) / count
     return prior.centre + prior.spread * stdtrit(noise.TAILS, low + (high - low) * shares)

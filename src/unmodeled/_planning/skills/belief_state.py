@@ -108,9 +108,9 @@ class BeliefState:
         self.spend(work := _PER_CALL * calls + rows * each)
         return work
 
-    def some(self, count: int) -> Array:
+    def some(self, count: int, first: int = 0) -> Array:
         """So many draws at most, spread over all."""
-        return np.unique(np.arange(count) * self.count // count)
+        return np.unique((first + np.arange(count) * self.count // count) % self.count)
 
 
 def _joined(parts: Sequence[Rollouts], order: Array) -> Rollouts:

@@ -24,8 +24,8 @@ from unmodeled._types import Array
 Hint = tuple[Level, Sequence[Call]]
 _log = logging.getLogger(__name__)
 _FINALISTS, _POPULATION, _ELITE, _DRAWS, _DRAWS_TO_CHOOSE = 4, 16, 4, 6, 16
-_SUCCESSFUL = 12
-"""So many that succeed in the likeliest draw are tried in others, since its margin may be luck."""
+_FEWEST_ROUNDS, _SUCCESSFUL = 2, 12
+"""Of a refinement, and the plans that succeed in the likeliest draw and are tried in others."""
 _OF_A_HINT, _REPETITIONS = 20, 6
 """Its variations in the first round, and those in which it is done for all like things."""
 _FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
@@ -36,7 +36,7 @@ _FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
 class Effort:
     """Rounds of so many `children` go on until so many have gained nothing.
 
-    That is `patience`, or `polish` once a plan succeeds. There are `refinements` after that.
+    That is `patience`, or `polish` once a plan succeeds. Up to so many `refinements` follow.
     No round begins once that `work` is spent.
     """
 
@@ -48,7 +48,7 @@ class Effort:
     work: float
 
 
-SEARCH, REPAIR = Effort(160, 60, 12, 2, 3, 25.0), Effort(96, 10, 3, 1, 1, 4.0)
+SEARCH, REPAIR = Effort(160, 60, 12, 2, 8, 25.0), Effort(96, 10, 3, 1, 2, 4.0)
 
 
 class Planner:
@@ -165,10 +165,10 @@ class Planner:
         return [plans[at] for at in order], float(chances[order[0]])
 
     def _over_draws(
-        self, plans: Sequence[Plan], count: int, *, kinematic: bool = True
+        self, plans: Sequence[Plan], count: int, *, first: int = 0, kinematic: bool = True
     ) -> tuple[Array, Array]:
         """Each one's mean score, and its share of successes."""
-        draws = self._belief.some(count)
+        draws = self._belief.some(count, first)
         calls = [(*calls_of(plan), *self._tail) for plan in plans]
         rollouts = self._belief.roll_out(calls, draws, kinematic=kinematic, until_solved=True)
         # A miss is a miss, and how far it is only breaks ties.
@@ -183,13 +183,15 @@ class Planner:
         variation, rng = self._variation, self._variation.sampler.rng
         mean = variation.arguments(plan)
         spread = np.full(len(mean), _FIRST_SPREAD)
-        for _ in range(rounds * bool(len(mean))):
+        for turn in range(rounds * bool(len(mean))):
             sizes = spread * rng.uniform(0.2, 1.5, (_POPULATION, 1))
             points = (mean + sizes * rng.standard_normal((_POPULATION, len(mean)))).clip(0, 1)
             points[0] = mean
-            scores, _ = self._over_draws(
-                [variation.with_arguments(plan, x) for x in points], _DRAWS
-            )
+            plans = [variation.with_arguments(plan, x) for x in points]
+            scores, chances = self._over_draws(plans, _DRAWS, first=turn)
+            # Where near plans all succeed, or all fail, further rounds would tell nothing.
+            if turn >= _FEWEST_ROUNDS and not 0 < np.median(chances) + chances.max() < 2:
+                break
             elite = np.argsort(-scores)[:_ELITE]
             weights = np.exp((scores[elite] - scores.max()) / _GAIN / 4)
             spread = 0.5 * spread + np.sqrt(np.average((points[elite] - mean) ** 2, 0, weights))
