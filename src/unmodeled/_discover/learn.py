@@ -30,7 +30,7 @@ from unmodeled._estimate.fitting.disturbance import odd_one_out
 from unmodeled._estimate.fitting.free_run import starts_from_rest
 from unmodeled._estimate.fitting.optimise import held, with_best_thresholds
 from unmodeled._estimate.fitting.setup import Setup
-from unmodeled._estimate.fitting.shooting import converge
+from unmodeled._estimate.fitting.shooting import converge, horizons, shot
 from unmodeled._estimate.fitting.stepping import (
     affordable,
     best_stepping,
@@ -225,10 +225,16 @@ def _searched(
             return verdict
         price = best.structure.wary_price + _OF_A_CORRECTION * (best.base is not plain.base)
         error *= np.exp(price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
-        if found := Trials(alone, plain.base, rng).best(error, best.structure):
+        if found := Trials(alone, plain.base, rng).best(error, best.structure, _in_sample(best)):
             first, others = found[0], tuple((fit, _ODDS_OF_ANOTHER) for fit in found[1:])
             return Selection(first.observer.program, first, (), others, verdict.simpler)
     return verdict
+
+
+def _in_sample(formula: Candidate) -> float:
+    """Its error in free runs of the logs, as a geometric mean over the channels."""
+    misfit = shot(formula.fit, horizons(formula.fit)[-1]).misfit
+    return np.inf if misfit.failed else float(np.exp(np.log(misfit.sizes).mean()))
 
 
 def _where_it_fails(best: Candidate, whole: Setup) -> Candidate | None:

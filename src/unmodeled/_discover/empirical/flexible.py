@@ -33,6 +33,8 @@ _KEPT, _FIRST_ROWS, _FEWEST_ROWS, _MOST_STATES, _LOGS_FOR_A_START = 0.75, 10, 40
 # Of each try on the best linear model, on a larger one, and on the formula's poles.
 _BENDS = (2, 4, 6), (3, 4, 4, 6), (3, 4, 4)
 _OUT_OF_REACH, _CLOSE_ENOUGH, _WHITE = 15, 0.005, 1.5
+_BY_ITS_FREEDOM = 3.0
+"""So many times closer may a filter follow its own rows, and be no better for it."""
 _LAST_SPREAD = 0.02
 """Of fitted weights. Many sets of them act alike, and draws must stay near the one found."""
 # Iterations for every size, then for the better half of them, and so on.
@@ -273,11 +275,12 @@ class Trials:
             return None
         return Subspace([(u, y) for u, y in logs], interval), scales
 
-    def best(self, to_beat: float, formula: Structure) -> list[Fit]:
+    def best(self, to_beat: float, formula: Structure, in_sample: float) -> list[Fit]:
         """The best, if its held-back error is below `to_beat`, and those of other sizes near it.
 
         A response that is far from linear hides its poles from a subspace, so the memories of the
-        best `formula` are another start.
+        best `formula` are another start. If that misses by far more `in_sample`, it has a fault
+        that the rows held back may not show, and it is the easier to beat.
         """
         if not (found := self._subspace()):
             return []
@@ -324,6 +327,8 @@ class Trials:
         best, *others = _ranked([*sizes.values()])
         # The best of many networks was partly lucky in the rows held back, so the next has a say.
         second = min((t.held_back for t in others if best.form.bends), default=best.held_back)
+        closer = in_sample / np.exp(np.log(best.fit.misfit.sizes).mean())
+        to_beat *= np.clip(np.sqrt(closer / _BY_ITS_FREEDOM), 1, _NEAR)
         _log.debug("Filters miss by %.3g and %.3g, against %.3g", best.held_back, second, to_beat)
         if np.sqrt(best.held_back * second) > to_beat:
             return []

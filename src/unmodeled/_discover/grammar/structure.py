@@ -9,7 +9,7 @@ from unmodeled._discover.grammar.expression import Expression, Form, Signal, Sub
 
 CONSTANT_PRICE = 3.5
 """Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
-_WARINESS, _AGAIN, _UNLIKELY = 2.5, 1.0, 2.5
+_WARINESS, _AGAIN, _UNLIKELY, _OF_A_SENSORS_SCALE = 2.5, 1.0, 2.5, 0.25
 _PLAIN = {
     *("lag", "settled lag", "delay", "resonance", "offset", "difference", "sign", "square"),
     *("signed square", "cube", "length", "heading", "toward", "along", "across", "cross"),
@@ -211,6 +211,13 @@ def _reverses(term: Term) -> bool:
     return any(all(signal.quantity == "position" for signal in x.signals) for x in places)
 
 
+def _price_of_its_size(term: Term, coefficient: float) -> float:
+    """A sensor's scale is never far off, and a drag seldom has the wrong sign."""
+    if term.effect.kind == "report" and term.factors == (term.effect.changes,):
+        return (coefficient / _OF_A_SENSORS_SCALE) ** 4
+    return _UNLIKELY * _pumps(term, coefficient)
+
+
 def _pumps(term: Term, coefficient: float) -> bool:
     """Whether it is a drag with the wrong sign."""
     read = {signal.quantity for x in term.expressions for signal in x.signals}
@@ -247,8 +254,8 @@ class Structure:
 
     @cached_property
     def price(self) -> float:
-        pumping = _UNLIKELY * sum(_pumps(*each) for each in self.coefficients.items())
-        return price(list(self)) + pumping + CONSTANT_PRICE * [*self.orders.values()].count(2)
+        unlikely = sum(_price_of_its_size(*each) for each in self.coefficients.items())
+        return price(list(self)) + unlikely + CONSTANT_PRICE * [*self.orders.values()].count(2)
 
     @property
     def is_timed(self) -> bool:

@@ -21,7 +21,7 @@ from unmodeled._types import Array
 
 _SLOPE_ERROR = 0.05
 """Of the response to one of the engine's values. So far the linear model is trusted."""
-_OPPOSED, _OF_A_SENSORS_SCALE, _MOST_KEPT = 0.985, 0.25, 300
+_OPPOSED, _MOST_KEPT = 0.985, 300
 _WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 1e-4, 3e-9
 
 
@@ -165,8 +165,6 @@ class Regression:
             if term.corrects and not (prior := model.setup.engine[term.corrects].prior).on_bound:
                 away = prior.to_axis(np.array(model.value(term.corrects, value))) - prior.centre
                 cost += float(noise.loss(away / prior.spread))
-            elif term.effect.kind == "report" and term.factors == (term.effect.changes,):
-                cost += (value / _OF_A_SENSORS_SCALE) ** 4
             elif self._runs_away(term, value):
                 return np.inf
             elif any(form.passive for each in term.expressions for form in each.forms):

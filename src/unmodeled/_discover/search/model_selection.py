@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 _RULED_OUT = np.log(50)
 _MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
 _NEAR_THE_FLOOR, _ROLLOUTS_OF_A_START = 1.2, 1000
+_OF_A_POLISH = 2.0
+"""The work that a finalist is sure of. With none, it would lose to any that was fitted earlier."""
 _WARY_FROM = 1.5, 4.0
 """Errors in units of the noise. A law that leaves little more than that follows no mere quirks."""
 _DECISIVE = 2.5
@@ -123,9 +125,10 @@ def chosen(
 
     finalists, compared, score = [(0.0, best, forecaster)], {best.structure.key}, 0.0
 
-    def compare(entries: Sequence[Entry], count: int) -> None:
+    def compare(entries: Sequence[Entry], count: int, work: float = 0.0) -> None:
         nonlocal best, forecaster, score
         for each in _finalists(entries, best.structure, count):
+            budget.allow(work)
             trial = polished(each.fit, rng, thorough=False)
             lead = _lead(each, trial, best, forecaster)
             compared.add(each.structure.key)
@@ -153,7 +156,7 @@ def chosen(
     for entry in (entry for line in lines for entry in _entries(line)):
         by_order[frozenset(entry[1].orders.values())].append(entry)
     for entries in by_order.values():
-        compare(entries, _MOST_FINALISTS)
+        compare(entries, _MOST_FINALISTS, _OF_A_POLISH * budget.effort)
     if (likeliest := leader(lines)).structure.key not in compared:
         compare([(0, likeliest.structure, lambda: likeliest)], 1)
     if best not in starts and not budget.exhausted:

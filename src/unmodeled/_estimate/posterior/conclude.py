@@ -152,12 +152,18 @@ def conclude(
     discrepancy = _discrepancy(residuals, posterior.points, rng)
     hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]
     for other, odds in others:
-        drawn = sample(other, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
-        hypotheses.append(_hypothesis(other, drawn, odds / total, discrepancy))
+        hypotheses.append(_hypothesis(other, _of_a_rival(other, rng), odds / total, discrepancy))
     data = fit.observer.data
     belief = Belief(tuple(hypotheses), data.channels, channel_facts(data, residuals.noise))
     told = estimates(fit, posterior, None if settled.random else bias)
     return Learned(belief, tracked, told, residuals.unexplained(), bool(residuals.white.all()))
+
+
+def _of_a_rival(fit: Fit, rng: np.random.Generator) -> Posterior:
+    """Where draws are dear, wrong models differ by more than their draws do, and have none."""
+    if fit.misfit.explained or fit.observer.work(_DRAWS_OF_A_RIVAL) < _WORK_FOR_A_RIVAL:
+        return sample(fit, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
+    return Posterior(np.tile(fit.point, (_DRAWS_OF_A_RIVAL, 1)), np.zeros(len(fit.point), bool))
 
 
 def _following(posterior: Posterior, bias: Bias, fit: Fit, rng: np.random.Generator) -> Posterior:
