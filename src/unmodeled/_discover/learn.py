@@ -17,7 +17,7 @@ from unmodeled._discover.method import Method
 from unmodeled._discover.search.calibration import calibrated, recalibrated, with_one_payload
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.lines import discover, finely_stepped, leader
-from unmodeled._discover.search.model_selection import Selection, chosen, holds_up, written_up
+from unmodeled._discover.search.model_selection import Selection, chosen, holding_up, written_up
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
@@ -209,7 +209,7 @@ def _searched(
     open_ = not best.explained or setup.data.episodes[0].jerky
     if open_ and not best.vocabulary.placed:
         _begin(setup, "fitting an empirical correction", *_CORRECTING)
-        if (closer := corrected(best, rng)) and holds_up(closer, best, whole):
+        if (closer := corrected(best, rng)) and holding_up(best, whole)(closer):
             best, near = closer, ()
     verdict = written_up(best, fitted, near)
     only_readings = all(channel.role == "reading" for channel in setup.data.measured)

@@ -3,8 +3,9 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -26,8 +27,6 @@ _log = logging.getLogger(__name__)
 _RULED_OUT = np.log(50)
 _MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
 _NEAR_THE_FLOOR, _ROLLOUTS_OF_A_START = 1.2, 1000
-_OF_A_POLISH = 2.0
-"""The work that a finalist is sure of. With none, it would lose to any that was fitted earlier."""
 _WARY_FROM = 1.5, 4.0
 """Errors in units of the noise. A law that leaves little more than that follows no mere quirks."""
 _DECISIVE = 2.5
@@ -125,10 +124,9 @@ def chosen(
 
     finalists, compared, score = [(0.0, best, forecaster)], {best.structure.key}, 0.0
 
-    def compare(entries: Sequence[Entry], count: int, work: float = 0.0) -> None:
+    def compare(entries: Sequence[Entry], count: int) -> None:
         nonlocal best, forecaster, score
         for each in _finalists(entries, best.structure, count):
-            budget.allow(work)
             trial = polished(each.fit, rng, thorough=False)
             lead = _lead(each, trial, best, forecaster)
             compared.add(each.structure.key)
@@ -156,7 +154,7 @@ def chosen(
     for entry in (entry for line in lines for entry in _entries(line)):
         by_order[frozenset(entry[1].orders.values())].append(entry)
     for entries in by_order.values():
-        compare(entries, _MOST_FINALISTS, _OF_A_POLISH * budget.effort)
+        compare(entries, _MOST_FINALISTS)
     if (likeliest := leader(lines)).structure.key not in compared:
         compare([(0, likeliest.structure, lambda: likeliest)], 1)
     if best not in starts and not budget.exhausted:
@@ -170,10 +168,11 @@ def _with_near_equals(
     finalists: Sequence[Finalist], plain: Candidate, whole: Setup
 ) -> tuple[Candidate, Near]:
     """Of those with their scores. One that forecasts better and lost by its price may be right."""
+    holds_up = holding_up(plain, whole)
 
     def sound(entries: Iterable[Finalist]) -> Iterator[Finalist]:
         for score, each, trial in sorted(entries, key=lambda entry: -entry[0])[: _MOST_SHARING + 1]:
-            if not each.structure.written or holds_up(_at(each, trial), plain, whole):
+            if not each.structure.written or holds_up(_at(each, trial)):
                 yield score, each, trial
 
     if not (winner := next(sound(each for each in finalists if each[0] >= 0), None)):
@@ -222,24 +221,28 @@ def _is_at_the_floor(forecaster: Forecaster) -> bool:
     return not misfit.failed and bool((misfit.sizes <= _NEAR_THE_FLOOR * floor).all())
 
 
-def holds_up(best: Candidate, plain: Candidate, whole: Setup) -> bool:
-    """Whether it is still worth its price on all the logs, of which the search saw a part."""
-    if whole.data is plain.setup.data:
-        return True
-    forecasters = []
-    for each in (best, plain):
-        setup = replace(whole, stepping=each.setup.stepping)
-        try:
-            fit = setup.start(each.fit.observer.program, each.fit.values, each.fit)
-        except BlownUpError:
-            return each is plain
-        forecasters.append(Forecaster(fit, fit))
-    lead = (
-        forecasters[0].lead(forecasters[1])
-        - (best.structure.wary_price - plain.structure.wary_price) / 2
-    )
-    _log.debug("On all the logs, forecasts gain %.1f nats", lead)
-    return lead > 0
+def holding_up(plain: Candidate, whole: Setup) -> Callable[[Candidate], bool]:
+    """Tells if a model is still worth its price on all the logs, of which the search saw a part."""
+    known = cache(partial(_on_all_logs, plain, whole))
+
+    def holds_up(best: Candidate) -> bool:
+        if whole.data is plain.setup.data:
+            return True
+        if not (ours := _on_all_logs(best, whole)) or not (theirs := known()):
+            return bool(ours)
+        lead = ours.lead(theirs) - (best.structure.wary_price - plain.structure.wary_price) / 2
+        _log.debug("On all the logs, forecasts gain %.1f nats", lead)
+        return lead > 0
+
+    return holds_up
+
+
+def _on_all_logs(candidate: Candidate, whole: Setup) -> Forecaster | None:
+    setup, fit = replace(whole, stepping=candidate.setup.stepping), candidate.fit
+    with suppress(BlownUpError):
+        fit = setup.start(fit.observer.program, fit.values, fit)
+        return Forecaster(fit, fit)
+    return None
 
 
 def _at(candidate: Candidate, forecaster: Forecaster) -> Candidate:
