@@ -46,6 +46,13 @@ def firm_friction(scene: Scene, fitted: Collection[str]) -> dict[tuple[str, tupl
     return options
 
 
+def _idle_stages(scene: Scene) -> int:
+    """The flags of what the engine would do in vain. That is a quarter of a small scene's step."""
+    flags, model = mujoco.mjtDisableBit, scene.model
+    contact = int(flags.mjDSBL_CONTACT) * (not (scene.touches or model.nflex))
+    return (contact | int(flags.mjDSBL_ISLAND) * (model.ntree == 1)) * bool(model.nv)
+
+
 def model_field(model: mujoco.MjModel, field: str) -> Any:
     return getattr(model.opt if field.startswith("opt.") else model, field.removeprefix("opt."))
 
@@ -99,6 +106,8 @@ class Engine:
             self.state[field] = rows[:, : np.size(own)].reshape(self.size, *np.shape(own))
         self._outputs: dict[str, Array] = {}
         self._written: set[str] = set()
+        if idle := _idle_stages(scene) * (not self.contacts):
+            self.batch.expand("opt.disableflags")[...] |= idle
         if self._substeps > 1 and self.model.nv:
             self._write({("opt.timestep", ()): self.model.opt.timestep / self._substeps})
         if self._no_slip:

@@ -34,10 +34,11 @@ _DECISIVE = 2.5
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
 _FOR_ODDS_OF_E, _LEAST_ODDS, _MOST_SHARING = 40.0, 0.2, 5
 """The nats by which a wrong model trails to have e times less weight, and which get any."""
-_MOST_ODDS = 3.0
-"""Of them all. The model that the user reads must count for much in its forecasts."""
+_OF_AN_EQUAL, _MOST_ODDS = 0.55, 3.0
+"""The most odds of one, and of them all. The model that the user reads must count for much."""
 _CLEARLY, _EXCUSED = 1.3, 8.0
-"""One whose errors are so many times smaller trails by so many times less."""
+"""One whose errors are so many times smaller trails by so many times less. One whose errors are
+so many times larger has no share."""
 Finalist = tuple[float, Candidate, Forecaster]
 Near = Sequence[tuple[float, Candidate]]
 """Other models, each with the logarithm of its odds against the best."""
@@ -182,8 +183,8 @@ def _with_near_equals(
     for score, each, trial in (entry for entry in finalists if entry[1] is not best):
         better = _CLEARLY * trial.worst < forecaster.worst and not each.structure.is_timed
         lead = (score - top) / _FOR_ODDS_OF_E / (_EXCUSED if better else 1)
-        if np.log(_LEAST_ODDS) < lead < 0 and trial.worst < _DECISIVE * forecaster.worst:
-            odds.append((lead, each, trial))
+        if np.log(_LEAST_ODDS) < lead < 0 and trial.worst < _CLEARLY * forecaster.worst:
+            odds.append((lead + np.log(_OF_AN_EQUAL), each, trial))
     near = [*sound(odds)][:_MOST_SHARING]
     excess = float(np.log(max(sum(np.exp(each[0]) for each in near) / _MOST_ODDS, 1)))
     return _at(best, forecaster), [(lead - excess, _at(each, trial)) for lead, each, trial in near]

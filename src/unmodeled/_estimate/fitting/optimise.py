@@ -15,6 +15,7 @@ from unmodeled._types import Array
 _ITERATIONS_IN_A_ROUND = 6
 # The nats for each parameter that a step must gain. Rough slopes may overstate them so much.
 _FOR_EACH, _ROUGHLY = 0.02, 20.0
+_AS_PROMISED = 0.5
 _OFFSETS = np.geomspace(1e-3, 1, 16)
 _LOST, _FAR_MORE, _NOTABLE = 30.0, 100.0, 0.05
 _DIVERGED = 1.3
@@ -130,12 +131,21 @@ def descend(fit: Fit, iterations: int = 25, tolerance: float = 0.3) -> Fit:
             if trial.cost(fit.misfit.worth) < fit.cost():
                 fit, damping = trial, float(np.clip(damping * tries[chosen][0], 1e-9, 1))
                 break
+        if _has_arrived(linear, fit, enough / 3):
+            break
         stalled = before.cost() - fit.cost(before.misfit.worth) < enough
         if quick and stalled and promised > _ROUGHLY * enough:
             rough = False
         elif (stalls := stalls + 1 if stalled else 0) > (not quick and promised > 3 * enough):
             break
     return fit
+
+
+def _has_arrived(linear: LeastSquares, fit: Fit, nats: float) -> bool:
+    """Whether a step did as its slopes promised, and by those no other would gain so many nats."""
+    gain = linear.fit.cost() - fit.cost(linear.fit.misfit.worth)
+    as_promised = abs(gain - linear.promised) < _AS_PROMISED * linear.promised
+    return as_promised and replace(linear, fit=fit).promised < nats
 
 
 def with_best_thresholds(fit: Fit) -> Fit:
