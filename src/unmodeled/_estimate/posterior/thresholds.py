@@ -58,9 +58,9 @@ def _grips(fit: Fit) -> dict[int, Stretch]:
             points = fit.point + np.outer(_OF_A_GRIP, np.diag(problem.spread)[i])
             costs = fit.misfit.costs(fit.errors(points))
             level = costs[_OF_A_GRIP >= 0]
-            if level.max() < level[0] + _JAGS:
-                worse = costs > level.max() + _JAGS
-                found[i] = points[np.flatnonzero(worse).max(initial=-1) + 1, i], np.inf
+            (worse,) = np.nonzero(costs > level.max() + _JAGS)
+            if len(worse) and level.max() < level[0] + _JAGS:
+                found[i] = points[worse.max() + 1, i], np.inf
     return found
 
 

@@ -175,10 +175,10 @@ class CompiledLoop:
 
     @property
     def _islands_may_sleep(self) -> bool:
-        """A force or a touch wakes one, but another value of the model does not."""
+        """A force or a touch wakes one, but another value of the model or a release does not."""
         model = self.engine.model
         in_one_stage = model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4
-        return model.ntree > 1 and in_one_stage and not self.tape.model_fields
+        return model.ntree > 1 and in_one_stage and not (self.tape.model_fields or model.neq)
 
     def _feed_back(self, course: Course) -> int:
         feedback, runs, size = course.feedback, self.runs, self.engine.size
