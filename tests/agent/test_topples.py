@@ -9,7 +9,7 @@ from unmodeled._agent.state_estimate import belief_state
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._planning.skills.variation import calls_of
 from unmodeled._robot.calls import Call
-from unmodeled._simulate.compiled.loop import CompiledLoop
+from unmodeled._task.rollouts import advance, first_state
 from unmodeled._worlds.registry import blueprint
 from unmodeled.worlds import roll_out
 
@@ -31,10 +31,15 @@ def test_noise_alone_tips_nothing_over(row, world_of, knowing):
         assert left_alone.final(f"{thing.name}.z") == pytest.approx(0.075, abs=0.002)
 
 
-def test_things_that_sleep_fall_as_they_do_awake(row, monkeypatch):
-    asleep = roll_out(row, [row.solution])
-    monkeypatch.setattr(CompiledLoop, "_islands_may_sleep", False)
-    awake = roll_out(row, [row.solution])
+def planned(task, plan):
+    """As a planner rolls it out, from the true start."""
+    system = task.level.system(task.program)
+    state = first_state(task.level, system, task.values, 1, task.start, None, {})
+    return advance(task.level, system, state, [[plan]])[0]
+
+
+def test_things_that_sleep_fall_as_they_do_awake(row):
+    asleep, awake = planned(row, row.solution), roll_out(row, [row.solution])
     assert asleep.success.all()
     for channel in (f"{thing.name}.{axis}" for thing in row.level.things for axis in "xyz"):
         assert asleep.final(channel) == pytest.approx(awake.final(channel), abs=0.02)
@@ -44,7 +49,7 @@ def test_things_that_sleep_fall_as_they_do_awake(row, monkeypatch):
 def test_fingers_touch_what_stands_in_their_way(row, distance, touched):
     put = Call("place", ("floor",), (-0.04, -0.06, 0.0, 0.0))
     plan = [Call("pick", ("blue1",)), put, Call("push", ("green",), (0.0, distance))]
-    tried = roll_out(row, [plan])
+    tried = planned(row, plan)
     pushing = tried.touched[row.level.cell.names.index("blue1"), tried.ends[1, 0] + 1 :]
     assert pushing.any() == touched
 

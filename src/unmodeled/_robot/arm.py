@@ -39,8 +39,7 @@ _BUTTON = """<body name="{name}_button" pos="{position}" gravcomp="1">
 FINGERTIPS = "arm_fingertips"
 _FINGERTIPS = f"""<worldbody><body name="{FINGERTIPS}" mocap="true" pos="0 0 100">
   <geom type="box" pos="0 0 {0.027 - FINGER_OVERHANG}" contype="2" conaffinity="0" priority="1"
-        size="{FINGER_THICKNESS + SHUT / 2} {FINGER_HALF_WIDTH} 0.027" friction="1.5"
-        solref="0.01 1"/>
+        size="{FINGER_THICKNESS + SHUT / 2} {FINGER_HALF_WIDTH} 0.027" friction="1.5"/>
 </body></worldbody>"""
 
 

@@ -18,11 +18,13 @@ class Carrying:
     A pose is a position, wxyz and a velocity.
     `joints` has each one's place in `qpos` and in `qvel`, and a row holds for `steps`. Whatever
     else is at rest is left so, until it is touched or the mechanisms change what they do.
+    That is once all are at rest, or if `islands_sleep`, each group of bodies by itself.
     """
 
     joints: Array
     poses: Array
     steps: int
+    islands_sleep: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,11 +61,22 @@ def recorded(
 
 
 class KinematicArm:
-    """For a simulator of `Level.system`."""
+    """For a simulator of `Level.system`.
+
+    In `planning`, single things sleep and the fingers' sweep counts as a touch. A world draws its
+    tasks with neither, since the least change to a fall would give a seed other tasks.
+    """
 
     def __init__(
-        self, level: Level, sim: Simulator, controller: Controller, switchboard: Switchboard
+        self,
+        level: Level,
+        sim: Simulator,
+        controller: Controller,
+        switchboard: Switchboard,
+        *,
+        planning: bool = False,
     ) -> None:
+        self._planning = planning
         self._level, self._sim, self._cell = level, sim, controller.cell
         self.controller, self.switchboard = controller, switchboard
         model, self._each = sim.system.scene.model, np.arange(sim.size)
@@ -92,7 +103,7 @@ class KinematicArm:
         inputs, switches = self._inputs(hand, effect)
 
         grip, aim = controller.grip, controller.aim
-        swept = self._swept(hand, effect == Effect.PUSH)
+        swept = self._swept(hand, (effect == Effect.PUSH) & self._planning)
         held = np.where(np.logical_or.accumulate(effect == Effect.RELEASE), NOTHING, grip.thing)
         poses = self._carried(grip.thing, controller.command[:4], hand, held != NOTHING)
         grasps = (grasped := arrived & (effect == Effect.GRASP)).any(axis=0)
@@ -167,7 +178,7 @@ class KinematicArm:
         count, length, ticks, size = own.shape
         own = own.reshape(count, length * ticks, size)[:, : (length - 1) * ticks + 1]
         carried = np.ascontiguousarray(poses[:, :, ahead.clip(0, rows - 1), each].T)
-        carrying = Carrying(self._joints, carried, sim.system.steps_in(STEP))
+        carrying = Carrying(self._joints, carried, sim.system.steps_in(STEP), self._planning)
         values = recorded(sim, self._level, own, last - first, carrying)
         since = np.arange(rows)[:, None] - first
         shown = (since >= 0) & (since < last - first)

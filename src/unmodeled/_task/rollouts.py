@@ -107,7 +107,7 @@ def roll_out(
     system = level.system(program)
     state = first_state(level, system, values, len(plans), start, past, poses)
     if kinematic or not level.cell:
-        return advance(level, system, state, [[plan] for plan in plans])[0]
+        return advance(level, system, state, [[plan] for plan in plans], planning=False)[0]
     return with_the_arm(level, system, state, past, plans)
 
 
@@ -211,17 +211,18 @@ def advance(
     *,
     until_solved: bool = False,
     keep: bool = False,
+    planning: bool = True,
 ) -> tuple[Rollouts, list[Snapshot]]:
     """Go on from a `first_state` without the arm. Each plan comes in parts.
 
     With `keep`, the state after each part is given too. With `until_solved`, none begins once
-    the goal is met.
+    the goal is met. `planning` is as `KinematicArm` has it.
     """
     size, robot, cell = len(plans), dict(state.parts["robot"]), level.cell
     sim, check = Simulator(system, size, state.parts["values"]), GoalCheck(level.goal, level.things)
     sim.restore(state)
     check.state = dict(state.parts["goal"])
-    arm = KinematicArm(level, sim, *controls_of(cell, size, None)) if cell else None
+    arm = cell and KinematicArm(level, sim, *controls_of(cell, size, None), planning=planning)
     if arm:
         arm.controller.command = robot["command"]
         arm.switchboard.left, arm.switchboard.down = robot["left"], robot["down"]

@@ -119,7 +119,8 @@ class Variation:
         sampler, cause = self.sampler, self.sampler.level.goal.cause
         if not (cause and sampler.chance(_TOWARD_THE_CAUSE)):
             return plan
-        uses = tuple(option for option in plan if option[0].objects == (cause.by,))
+        free = plan[bool(self._layout.held) :]
+        uses = tuple(option for option in free if option[0].objects == (cause.by,))
         others = tuple(option for option in plan if option not in uses)
         if uses or (layout := self._after(calls_of(others))).held:
             return others + uses

@@ -169,7 +169,7 @@ class CompiledLoop:
                 steps_of_a_pose=carrying.steps,
                 steps_to_sleep=max(carrying.steps // 2, 1),
             )
-            if self._islands_may_sleep:
+            if carrying.islands_sleep and self._islands_may_sleep:
                 self.batch.expand("opt.enableflags")  # So that each call begins with it as it was.
                 self._job.set(sleep_bit=int(mujoco.mjtEnableBit.mjENBL_SLEEP))
 
