@@ -37,7 +37,8 @@ def test_a_model_can_be_refitted_in_place(shell):
     assert code.read_text().partition("\n# ")[0] == edited.partition("\n# ")[0]
     assert "Param(4.0" in edited.partition("\n# ")[0]
     if code.read_text() != edited:
-        assert (backup := code.parent / "model.before.py").read_text() == edited
+        backup = code.parent / "model.before.py"
+        assert backup.read_text() == edited
         backup.unlink()
     names = {path.name for path in code.parent.iterdir()}
     assert names == {
