@@ -39,7 +39,7 @@ from unmodeled._estimate.fitting.stepping import (
     stable_start,
 )
 from unmodeled._estimate.posterior.conclude import Learned, Settled, conclude, settle
-from unmodeled._estimate.posterior.thresholds import amid_its_grips
+from unmodeled._estimate.posterior.thresholds import with_median_frictions
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
@@ -164,7 +164,7 @@ def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learne
             homotopy.search()
         verdict = written_up(homotopy.best, homotopy.fitted)
     _begin(setup, "drawing from the posterior", *_DRAWING)
-    fit = amid_its_grips(homotopy.best.under(verdict.program))
+    fit = with_median_frictions(homotopy.best.under(verdict.program))
     learned = conclude(Settled(fit, fit), rng, verdict.others)
     structures = _to_go_on_from(verdict, method)
     return replace(learned, rivals=verdict.rivals, structures=structures)

@@ -49,7 +49,7 @@ def price_of(structure: Structure, setup: Setup) -> float:
     return _DEARER * price([*firsts.values()]) + sum(each) + siblings + askew - spared
 
 
-def unswitched(structure: Structure) -> set[object]:
+def laws_without_an_input(structure: Structure) -> set[object]:
     """The outlines of its laws that no input turns on."""
     return {term.outline for term in structure.laws if not _is_switched(term)}
 

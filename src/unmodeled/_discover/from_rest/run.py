@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 
 from unmodeled._discover.codegen.mechanisms import Generated
 from unmodeled._discover.from_rest.impulses import ImpulseModel, Impulses, TetheredImpulses
-from unmodeled._discover.from_rest.prior import PassiveRegression, price_of, unswitched
+from unmodeled._discover.from_rest.prior import PassiveRegression, laws_without_an_input, price_of
 from unmodeled._discover.from_rest.tether import RATE
 from unmodeled._discover.grammar.structure import Effect, Structure
 from unmodeled._discover.scoring.regression import Regression
@@ -124,7 +124,7 @@ def _luck(dearer: Candidate, plainer: Candidate) -> float:
     Only a switch tells a force apart from the blow.
     """
     ours, theirs = dearer.fit.misfit, plainer.fit.misfit
-    further = unswitched(dearer.structure) - unswitched(plainer.structure)
+    further = laws_without_an_input(dearer.structure) - laws_without_an_input(plainer.structure)
     if ours.failed or theirs.failed or not further:
         return 0.0
     before, after = (

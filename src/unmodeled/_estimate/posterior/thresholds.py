@@ -17,7 +17,7 @@ _OFFSETS = np.geomspace(4e-4, 4, 8)
 _REFINEMENTS, _BETWEEN = 2, np.arange(1, 6) / 6
 # In nats. A smooth loss is level over a third of the stretch that it allows.
 _LEVEL, _ALLOWED, _MOSTLY = 0.1, 1.0, 0.55
-_OF_A_GRIP, _JAGS = np.array([-1.4, -1, -0.7, -0.45, -0.2, 0, 0.3, 0.6, 1.2]), 6.0
+_FRICTION_STEPS, _JAGS = np.array([-1.4, -1, -0.7, -0.45, -0.2, 0, 0.3, 0.6, 1.2]), 6.0
 """Changes of a friction, in prior scales, and the nats that contact makes of any change."""
 
 Stretch = tuple[float, float]
@@ -39,25 +39,25 @@ def level_stretches(fit: Fit) -> dict[int, Stretch]:
 
     A cliff that other parameters can make up for is only a slope. An open end is infinite.
     """
-    return _between_cliffs(fit) | _grips(fit)
+    return _between_cliffs(fit) | _frictions_bounded_below(fit)
 
 
-def amid_its_grips(fit: Fit) -> Fit:
-    """A fit stops at the least friction that holds. The truth is as likely above its median."""
+def with_median_frictions(fit: Fit) -> Fit:
+    """A fit stops at the least friction that holds. This has the median of all that do."""
     point = fit.point.copy()
-    for i, stretch in _grips(fit).items():
+    for i, stretch in _frictions_bounded_below(fit).items():
         point[i] = _quantiles(fit.problem.free[i], stretch, np.array(0.5))
     return fit if (point == fit.point).all() else Fit.at(fit.problem, point, fit.filter)
 
 
-def _grips(fit: Fit) -> dict[int, Stretch]:
+def _frictions_bounded_below(fit: Fit) -> dict[int, Stretch]:
     """In free runs, frictions under which so little slips that any more would do as well."""
     problem, found = fit.problem, {}
     for i, parameter in enumerate(problem.free if fit.filter.free else ()):
         if parameter.name.endswith(".friction"):
-            points = fit.point + np.outer(_OF_A_GRIP, np.diag(problem.spread)[i])
+            points = fit.point + np.outer(_FRICTION_STEPS, np.diag(problem.spread)[i])
             costs = fit.misfit.costs(fit.errors(points))
-            level = costs[_OF_A_GRIP >= 0]
+            level = costs[_FRICTION_STEPS >= 0]
             (worse,) = np.nonzero(costs > level.max() + _JAGS)
             if len(worse) and level.max() < level[0] + _JAGS:
                 found[i] = points[worse.max() + 1, i], np.inf
