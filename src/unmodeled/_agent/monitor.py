@@ -51,7 +51,7 @@ class Unwatched:
 
 
 class Monitor:
-    """`surprise` is the first contradiction. Things in the arm's grip are the skills' concern."""
+    """`surprise` is the first contradiction. The pose of a held thing is the skills' concern."""
 
     def __init__(self, level: Level, forecast: Rollouts) -> None:
         self._features, self._forecast, self._channels = (
@@ -85,8 +85,8 @@ class Monitor:
         foreseen[np.ix_(features.posed, np.abs(self._slack[:, 0]) > 1)] = np.nan
         low, high = (end.reduce(foreseen, axis=(1, 2)) for end in (np.fmin, np.fmax))
         outside = np.nan_to_num(np.maximum(low - seen, seen - high))
-        outside[self._handled[:, rows, self._draws].any(axis=(1, 2))] = 0
-        outside[np.isin(features.owners, now.touched)] = 0
+        handled = self._handled[:, rows, self._draws].any(axis=(1, 2))
+        outside[features.posed & (handled | np.isin(features.owners, now.touched))] = 0
         alarming = (outside > _AT_ONCE) | (np.minimum(outside, self._before) > _TWICE)
         self._before = outside
         if alarming.any() and not self.surprise:

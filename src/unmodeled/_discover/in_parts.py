@@ -154,7 +154,8 @@ def _after(
     lines = [f"sim.reading({literal(c.name)}).set(sim.input({literal(x.name)}))" for c, x in given]
     extra = class_text("AsMeasured", ["Readings are as measured."], [], lines or ["pass"])
     program = with_classes(known.program, [extra])
-    method = replace(method, start_from=program, fix={**method.fix, **told})
+    structures = {**method.structures, **first.structures}
+    method = replace(method, start_from=program, fix={**method.fix, **told}, structures=structures)
     second = learn(data, replace(method, free=tuple(n for n in method.free if n not in told)))
 
     def joined(own: Hypothesis) -> Hypothesis:

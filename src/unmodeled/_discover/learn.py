@@ -118,7 +118,9 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     setup, fit = stable_start(setup, program, guess, wishes)
     if len(fit.point) or fit.problem.discrete:
         setup, fit = best_stepping(setup, converge(fit, rng), wishes)
-    plain = Candidate(setup, program, Structure(), Generated(), fit).with_fit(fit)
+    laws = (t for part, own in method.structures.items() if part != method.part for t in own.laws)
+    plain = Candidate(setup, program, Structure(), Generated(), fit, elsewhere=tuple(laws))
+    plain = plain.with_fit(fit)
     if earlier := _taken_up(plain, method):
         simple, verdict = plain.fit, _searched(earlier, whole, method, rng)
     else:

@@ -56,6 +56,7 @@ _SIGNAL_PATHS = {
 }
 
 
+_ONSETS = ["step"], ["above"], ["either"]
 _OF_MOTION = "position", "angle", "velocity"
 
 
@@ -84,7 +85,7 @@ def name_of(term: Term, coefficient: float) -> str:
                 (word for form, word in _SIGNAL_PATHS.items() if form in forms),
                 "gain" if effect.kind == "command" else "distortion",
             )
-        if "integral" in forms and [x.head.name for x in term.factors] in (["step"], ["above"]):
+        if "integral" in forms and [x.head.name for x in term.factors] in _ONSETS:
             return "onset"
         return (
             "offset"

@@ -151,7 +151,7 @@ def _terms_of_a_slot(grammar: Grammar, scan: Scan, slot: Slot, structure: Struct
     memories = [
         form(x, at=start)
         for form, x in slot.elements * effect.vector
-        for start in form.starts(factors.samples.range(x))
+        for start in factors.samples.starts(form, x)
     ]
     turned = [
         term.direction

@@ -105,7 +105,7 @@ class Factors:
     ) -> Iterator[tuple[Expression, Sequence[Sequence[float]]]]:
         """Each form that suits `x`, with the constants to try."""
         for form in forms:
-            if starts := form.starts(self.samples.range(x)):
+            if starts := self.samples.starts(form, x):
                 yield form(x, at=starts[0]), starts
 
     def of(self, effect: Effect, forms: Iterable[Form], x: Expression) -> list[Block]:

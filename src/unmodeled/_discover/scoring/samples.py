@@ -24,6 +24,7 @@ from unmodeled._types import Array
 NAMESPACE = {"np": np, "combinations": combinations, "product": product}
 NAMESPACE |= {name: getattr(vectors, name) for name in vectors.__all__}
 _MOST_KEPT, _POINTS_IN_A_MEAN = 4000, 4
+_LARGEST = 1e100
 _OF_A_CUSP = 0.6
 """The most by which a mean between two rows misses one, as a share of the change in a row."""
 _WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 4e-5, 4e-9
@@ -204,6 +205,11 @@ class Samples:
             quantity = inner.head.quantity if isinstance(inner.head, Signal) else ""
             self._ranges[expression] = Range(sizes[0], quantity, *self.times)
         return self._ranges[expression]
+
+    def starts(self, form: Form, x: Expression) -> Sequence[Sequence[float]]:
+        """Values of a form's constants to try. A signal that is always 0 gives them no scale."""
+        seen = self.range(x)
+        return form.starts(seen) if 0 < seen.size < _LARGEST else ()
 
     @cached_property
     def times(self) -> tuple[float, float]:

@@ -43,7 +43,7 @@ def _products(slot: Slot, samples: Samples) -> Iterator[Sequence[Expression]]:
     yield from product((x for x in slot.carriers if not samples.range(x).graded), places)
     for x in (x for x in slot.own if isinstance(x.head, Signal)):
         forms = (SIGN, SIGNED_SQUARE) if samples.range(x).quantity == "velocity" else (SQUARE, CUBE)
-        yield from ([form(x)] for form in forms if form.starts(samples.range(x)))
+        yield from ([form(x)] for form in forms if samples.starts(form, x))
 
 
 def _suits(direction: Expression, factors: Sequence[Expression]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -34,13 +34,17 @@ _MOST_RESCALING, _A_LEAP, _LAST_ROUNDS = 20.0, 1.5, 3
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Its program is the `base`, which is the user's, and then the classes of the `draft`."""
+    """Its program is the `base`, which is the user's, and then the classes of the `draft`.
+
+    `elsewhere` has the laws that were found for other channels of the same logs.
+    """
 
     setup: Setup
     base: Program
     structure: Structure
     draft: Generated
     fit: Fit
+    elsewhere: tuple[Term, ...] = field(default=(), kw_only=True)
 
     def with_fit(self, fit: Fit) -> Self:
         """Its structure takes the fit's values."""

@@ -50,5 +50,5 @@ def _through_a_state(
         for inner, seconds in product([x, *[SQUARE(x)] * reach.graded], reach.times(_TIMES)[1:]):
             state = LAG(inner, at=[seconds])
             for form in _ONSETS:
-                if starts := form.starts(samples.range(state)):
+                if starts := samples.starts(form, state):
                     yield (law := form(state, at=starts[0])), law, starts

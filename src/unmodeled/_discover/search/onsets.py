@@ -5,21 +5,24 @@ first the onsets are found, and then the gates whose time together tells them.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 
 import numpy as np
+from scipy.special import logsumexp
 
 from unmodeled._discover.grammar.expression import Expression
 from unmodeled._discover.grammar.geometry import LENGTH
 from unmodeled._discover.grammar.memories import TOTAL
-from unmodeled._discover.grammar.shapes import ABOVE, BELOW, PRODUCT, STEP
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW, EITHER, PRODUCT, STEP
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term, price
 from unmodeled._discover.scoring.responses import named_ports
-from unmodeled._discover.scoring.samples import Samples
+from unmodeled._discover.scoring.samples import SampleLayout, Samples
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.vocabulary import Vocabulary
+from unmodeled._discover.vocabulary.placed import over_all
 from unmodeled._estimate.episodes.rest import Steps, steps_in
 from unmodeled._types import Array
 
@@ -44,9 +47,9 @@ class _Gates:
     prices: Array
 
     @classmethod
-    def of(cls, slot: Slot, samples: Samples) -> "_Gates":
+    def of(cls, slot: Slot, samples: Samples, zones: Sequence[Expression]) -> "_Gates":
         each, holds, families = list[Expression](), list[Array](), list[int]()
-        signals = (x for x in slot.signals if _is_general(x, samples))
+        signals = (x for x in (*slot.signals, *zones) if _is_general(x, samples))
         for at, x in enumerate(signals):
             seen, values = samples.range(x), samples.on(slot.effect.subject, x)[0]
             is_a_switch = not seen.graded and (seen.low, seen.high) == (0, 1)
@@ -63,9 +66,23 @@ class _Gates:
 def _price_of(gate: Expression, slot: Slot, samples: Samples) -> float:
     x = gate.arguments[0] if gate.values else gate
     near, graded = gate.head is BELOW and x.head is LENGTH, samples.range(x).graded
-    unusual = (x in slot.gates and not near) if graded else gate.head is BELOW
+    unusual = (
+        (x in slot.gates and not (near or x.reads("reading"))) if graded else gate.head is BELOW
+    )
     own = price([Term(slot.effect, None, (gate,))]) - price([Term(slot.effect)])
     return own + _UNUSUAL * unusual
+
+
+def _zones(now: Candidate, slot: Slot) -> list[Expression]:
+    """Where one thing happens, another is likely to: the distances to other laws' own places."""
+    loop = slot.effect.subject if slot.effect.subject and slot.effect.subject.loops else None
+    parts = dict.fromkeys(part for law in now.elsewhere for part in law.parts)
+    found = []
+    for x in (x for x in parts if x.head is LENGTH and x.tunable):
+        loops = {subject for subject in x.subjects if subject.loops}
+        if not any(form.remembers for form in x.forms):
+            found.append(x if loops <= {loop} else over_all("min", x))
+    return found
 
 
 def _is_general(x: Expression, samples: Samples) -> bool:
@@ -75,13 +92,17 @@ def _is_general(x: Expression, samples: Samples) -> bool:
 
 
 class _Timing:
-    """A series is one object in one log. `_before` has its seconds by sample, up to any onset."""
+    """A series is one object in one log. `_before` has its seconds by sample, up to any onset.
 
-    def __init__(self, steps: Steps, edges: Array, intervals: Array, row: float) -> None:
-        self._row, self._rises = row, steps.onsets >= 0
+    Only the onsets of the series that `rise` are to be told. The others had another cause.
+    """
+
+    def __init__(self, steps: Steps, rise: Array, edges: Array, layout: SampleLayout) -> None:
+        intervals = layout.intervals
+        self._row, self._rises = float(np.median(intervals[intervals > 0])), rise
         self._tried = np.flatnonzero(self._rises)[:: 1 + self._rises.sum() // _MOST_DWELLS]
         samples, ends = np.arange(edges[-1])[:, None], edges[:-1] + steps.onsets + 1
-        ends = np.where(self._rises, ends, edges[1:])
+        ends = np.where(steps.onsets >= 0, ends, edges[1:])
         own = (edges[:-1] <= samples) & (samples < ends)
         self._before = (own * intervals[:, None]).astype(np.float32)
         self._last = (own & (samples >= ends - _ROWS_OF_A_CAUSE)).astype(np.float32)
@@ -92,12 +113,19 @@ class _Timing:
         dwells = lasted[:, self._tried, None]
         late = (lasted[:, None] - dwells) / (_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwells)
         off = np.log1p(np.where(self._rises, late, late.clip(0)) ** 2) / 2
-        uncaused = (self._rises & ~holding)[:, None] & (late < 1)
-        costs = np.where(uncaused, _A_MISS, np.where(late < 0, off.clip(max=_A_MISS), off)).sum(2)
+        # What had lasted long enough, and ended before the onset, gave a false alarm as well.
+        uncaused = _A_MISS * (1 + np.clip(late + 1, 0, 1)) + off * (late > 0)
+        caused = np.where(late < 0, off.clip(max=_A_MISS), off)
+        costs = np.where((self._rises & ~holding)[:, None], uncaused, caused).sum(2)
         costs[~holding[:, self._tried]] = np.inf
         costs = _WORTH * costs + np.log1p(dwells[..., 0] / self._row)
         best = costs.argmin(axis=1)
         return costs.min(axis=1), dwells[np.arange(len(best)), best, 0]
+
+    def missed(self, holds: Array, dwell: float) -> Array:
+        """The series whose onsets one condition does not tell."""
+        late = (holds @ self._before - dwell) / (_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwell)
+        return self._rises & (np.log1p(late.clip(max=0) ** 2) / 2 > _A_MISS / 2)
 
 
 def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, ...]]]:
@@ -116,10 +144,13 @@ def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, 
         return _FOR_RARITY * float(np.log(gates.holds[[*chosen]].prod(axis=0).mean() + 1e-9))
 
     def tuned(chosen: tuple[int, ...]) -> tuple[float, tuple[int, ...]]:
+        """A level that many others would replace costs less than one that must be just so."""
+        slack = 0.0
         for _ in chosen:
             among = np.flatnonzero(gates.families == gates.families[chosen[0]])
             chosen = (*chosen[1:], middle(own := costs(chosen[1:], among), among))
-        return float(own.min()) + commonness(chosen), chosen
+            slack += float(logsumexp(own.min() - own)) if np.isfinite(own.min()) else 0
+        return float(own.min()) + commonness(chosen) - slack, chosen
 
     beam, found = [tuple[int, ...]()], dict[frozenset[int], tuple[float, tuple[int, ...]]]()
     for _ in range(_MOST_GATES):
@@ -180,24 +211,34 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
     values = [table[own, columns.index(key)] for own, key in zip(rows, keys, strict=True)]
     edges = np.append(np.flatnonzero(layout.since == 0), len(layout.rows))
     noise, row = data.noise[columns.index(keys[0])], samples.times[0]
-    steps, gates = (
-        steps_in(np.split(np.hstack(values), edges[1:-1]), noise),
-        _Gates.of(slot, samples),
-    )
-    if not (steps and gates.each):
+    steps = steps_in(np.split(np.hstack(values), edges[1:-1]), noise)
+    if not (steps and (gates := _Gates.of(slot, samples, _zones(now, slot))).each):
         return
-    timing = _Timing(steps, edges, layout.intervals, row)
-    observer.budget.spend(_WORK_OF_A_NUMBER * _WIDTH * _MOST_GATES * gates.holds.size * len(edges))
-    for _, chosen in _conditions(gates, timing)[:_PROPOSED]:
-        (dwell,) = timing.costs(gates.holds[[*chosen]].prod(axis=0)[None])[1]
-        lasted = TOTAL(reduce(PRODUCT, (gates.each[at] for at in chosen)))
-        soon = dwell - row / 2
-        shape = (
-            STEP(lasted, at=[soon, steps.rows * row / 2])
-            if steps.rows
-            else ABOVE(lasted, at=[soon])
-        )
-        term, rise = Term(slot.effect, None, (shape,)), steps.high - steps.low
-        whole = bool(not slot.effect.unit and abs(rise - 1) < noise / 2)
-        level = {Term(slot.effect): steps.low} if abs(steps.low) > noise / 2 else {}
-        yield {replace(term, held=whole): 1.0 if whole else rise} | level
+
+    def causes(rise: Array) -> Iterator[tuple[float, Expression, Array]]:
+        """Each with its cost, and the series that it misses."""
+        timing = _Timing(steps, rise, edges, layout)
+        work = _WORK_OF_A_NUMBER * _WIDTH * _MOST_GATES * gates.holds.size * len(edges)
+        observer.budget.spend(work)
+        for cost, chosen in _conditions(gates, timing)[:_PROPOSED]:
+            holds = gates.holds[[*chosen]].prod(axis=0)
+            (dwell,) = timing.costs(holds[None])[1]
+            lasted, soon = (
+                TOTAL(reduce(PRODUCT, (gates.each[at] for at in chosen))),
+                dwell - row / 2,
+            )
+            ramp = [steps.rows * row / 2] * bool(steps.rows)
+            yield (
+                cost,
+                (STEP if ramp else ABOVE)(lasted, at=[soon, *ramp]),
+                timing.missed(holds, dwell),
+            )
+
+    rise = steps.high - steps.low
+    whole = bool(not slot.effect.unit and abs(rise - 1) < noise / 2)
+    level = {Term(slot.effect): steps.low} if abs(steps.low) > noise / 2 else {}
+    for at, (_, shape, missed) in enumerate(causes(steps.onsets >= 0)):
+        others = causes(missed) if missed.any() and not at else ()
+        worth = (x for cost, x, _ in others if cost < _WORTH * _A_MISS * (1 + missed.sum()))
+        for each in (shape, *(EITHER(shape, other) for other in islice(worth, 1))):
+            yield {Term(slot.effect, None, (each,), held=whole): 1.0 if whole else rise} | level

@@ -6,7 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from unmodeled._discover.codegen.identifiers import identifier, literal, product_of_units
+from unmodeled._discover.codegen.identifiers import identifier, literal, number, product_of_units
+from unmodeled._discover.codegen.naming import maths
+from unmodeled._discover.codegen.source import filled
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
 from unmodeled._discover.grammar.shapes import OFFSET
@@ -33,7 +35,7 @@ def of_placed_bodies(survey: Survey) -> Iterator[Slot]:
 
 
 def extremes(survey: Survey) -> list[Expression]:
-    """Of each kind that is placed: how high the highest is, and how near to a site the nearest."""
+    """Of each kind that is placed: the most height, the most of a reading, the least distance."""
     found = []
     for kind in dict.fromkeys(map(survey.kind_of, survey.placed)):
         each, word = f"for each in sim.bodies({literal(kind)})", identifier(kind)
@@ -43,12 +45,32 @@ def extremes(survey: Survey) -> list[Expression]:
                     f"np.max(np.stack([each.z {each}]), axis=0)", f"highest_{word}", "m", price=1
                 )()
             )
+            names = [name for name in survey.placed if survey.kind_of(name) == kind]
+            found += [over_all("max", x) for x in _known(survey, survey.each(kind), names).values()]
             for site in survey.sites():
                 code = f"np.min(np.stack([distance(each, {site.names[0]}) {each}]), axis=0)"
                 found.append(
                     Signal(code, f"distance({word}, {site.names[0]})", "m", "", (site,), price=3)()
                 )
     return found
+
+
+def over_all(extreme: str, x: Expression) -> Expression:
+    """The "min" or "max" of a signal of each of some objects, with its constants as they are."""
+    (loop,) = (subject for subject in x.subjects if subject.loops)
+    code, name = (_written_out(x, field) for field in ("code", "name"))
+    each = f"np.stack([{code} for {', '.join(loop.names)} in {loop.code}])"
+    rest = tuple(sorted(x.subjects - {loop}, key=lambda subject: subject.code))
+    words, quantity = f"{extreme}({maths(name)})", "reading" * x.reads("reading")
+    return Signal(f"np.{extreme}({each}, axis=0)", words, x.unit, quantity, rest)()
+
+
+def _written_out(x: Expression, field: str) -> str:
+    if isinstance(x.head, Signal):
+        return str(getattr(x.head, field))
+    parts = {k: _written_out(each, field) for k, each in zip("xy", x.arguments, strict=False)}
+    values = {c.name: number(v) for c, v in zip(x.head.constants, x.values, strict=True)}
+    return filled(x.head.code, parts | values)
 
 
 def _of_some(
@@ -66,8 +88,9 @@ def _of_some(
             if survey.orders.get(c.key, 1) == 1 and c not in survey.data.flags
         ],
     )
+    changing = [c for c in first_order if c in survey.varying]
     seen, places = survey.whereabouts(subject, names)
-    own = {c.part: _reading(subject, c) for c in first_order if c.target in names}
+    own = {c.part: _reading(subject, c) for c in changing if c.target in names}
     shared = {c: survey.readings[c] for c in first_order if c.target not in survey.placed}
     theirs = {
         c: survey.readings[c]
@@ -77,7 +100,8 @@ def _of_some(
     theirs = theirs if len(theirs) <= MOST_NEIGHBOURS else {}
     standing = survey.standing(subject)
     gates = [*seen, *_turning(survey, subject), *_neighbours(survey, subject, names, kinds)]
-    signals = [*gates, *survey.free_inputs, *own.values(), *shared.values(), *theirs.values()]
+    others = [x for c, x in (shared | theirs).items() if c in changing]
+    signals = [*gates, *survey.free_inputs, *own.values(), *others]
 
     def slot(effect: Effect, moved: list[Expression]) -> Slot:
         """A reading that goes toward a level is commoner than one that goes on for ever."""
@@ -101,7 +125,7 @@ def _of_some(
             rises=bool(np.mean(reach.values) > first),
         )
 
-    for channel in {c.part: c for c in first_order if c.target in names}.values():
+    for channel in {c.part: c for c in changing if c.target in names}.values():
         value, reading = own[channel.part], f"{it}.reading({literal(channel.part)})"
         alike = (x for c, x in (shared | theirs).items() if c.part in (channel.part, ""))
         moved = [value, g.DIFFERENCE(value, _reading(subject, channel, "start"))]
@@ -119,7 +143,7 @@ def _of_some(
     for channel in {c.part: c for c in survey.readings if c.target in names}.values():
         if not survey.orders.get(channel.key, 1) and subject.loops:
             yield _reported(survey, subject, channel, names, gates)
-    for channel, value in shared.items():
+    for channel, value in ((c, x) for c, x in shared.items() if c in changing):
         code, words = (
             survey.one("reading", channel.name).code,
             f"of {channel.name} by {subject.words}",
@@ -138,17 +162,22 @@ def _reported(
     gates: Sequence[Expression],
 ) -> Slot:
     """For a reading of each body of a kind that is no state. Their other readings may be given."""
-    given = {channel.name.removesuffix(AS_MEASURED) for channel in survey.data.channels}
-    own = [c for c in (*survey.data.unlogged, *survey.readings) if c.target in names]
-    known = [c for c in own if c.name in given and survey.orders.get(c.key, 1)]
-    readings = {c.part: _reading(subject, c) for c in known if c.part != channel.part}
+    readings = [x for part, x in _known(survey, subject, names).items() if part != channel.part]
     reading = f"{subject.names[0]}.reading({literal(channel.part)})"
     port = Port("report", f"{reading}.name.casefold()")
     code = reading.replace("{", "{{").replace("}", "}}") + ".report({value})"
     words = f"of the {channel.part} of {subject.words}"
     effect = Effect("report", channel.unit, subject, ((port, 1),), (code,), channel.part, words)
-    signals = [*gates, *survey.free_inputs, *readings.values()]
+    signals = [*gates, *survey.free_inputs, *readings]
     return Slot(effect, signals, gates=[*gates], only_onsets=True)
+
+
+def _known(survey: Survey, subject: Subject, names: Sequence[str]) -> dict[str, Expression]:
+    """By their part, the readings of some bodies that are given, or are states."""
+    given = {channel.name.removesuffix(AS_MEASURED) for channel in survey.data.channels}
+    own = [c for c in (*survey.data.unlogged, *survey.varying) if c.target in names]
+    known = [c for c in own if c.name in given and survey.orders.get(c.key, 1)]
+    return {c.part: _reading(subject, c) for c in known}
 
 
 def _rate(

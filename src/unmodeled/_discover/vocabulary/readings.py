@@ -23,11 +23,12 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
     commands = [x for c, x in survey.inputs.items() if c.source][:MOST_NEIGHBOURS]
     readings = {c: x for c, x in survey.readings.items() if c.target not in survey.placed}
     states = {c: x for c, x in readings.items() if survey.orders.get(c.key, 1)}
+    changing = readings.keys() & survey.varying.keys()
     rates = [hidden_rate(c) for c in survey.readings if survey.orders.get(c.key, 1) == 2]
     for channel, value in survey.readings.items():
         subject, order = survey.one("reading", channel.name), survey.orders.get(channel.key, 1)
         (it,), port = subject.names, Port("report", literal(channel.key))
-        others = [x for c, x in states.items() if c != channel]
+        others = [x for c, x in states.items() if c != channel and c in survey.varying]
         shown = Effect(
             "report",
             channel.unit,
@@ -52,7 +53,7 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
             levels = [*zip(survey.samples.range(x).thresholds(_LEVELS))]
             slot.compounds += [(latch := LATCH(x, at=at), latch, levels) for at in levels[:1]]
         yield slot
-        if not order or channel not in readings or channel in survey.data.flags:
+        if not order or channel not in changing or channel in survey.data.flags:
             continue
         alike = [
             g.DIFFERENCE(value, x)

@@ -89,7 +89,9 @@ class Survey:
         self.free_inputs = [x for c, x in self.inputs.items() if not c.source]
         self.time = Signal("sim.time", "t", "s", "time", price=4.5)()
         self.readings = {c: self.reading(c) for c in self.data.measured if c.role == "reading"}
-        self.given = [*self.free_inputs, *self.readings.values(), self.time]
+        self.varying = {c: x for c, x in self.readings.items() if c not in self.data.constant}
+        """The estimated start of any other differs by log, so a law could tell the logs by it."""
+        self.given = [*self.free_inputs, *self.varying.values(), self.time]
 
     @property
     def fixed_kinds(self) -> list[str]:
@@ -323,7 +325,7 @@ class Survey:
 
     def owned(self, subject: Subject, names: Sequence[str], index: int = 0) -> list[Expression]:
         """The readings that each of several bodies has."""
-        parts = {c.part: c.unit for c in self.readings if c.target in names and len(names) > 1}
+        parts = {c.part: c.unit for c in self.varying if c.target in names and len(names) > 1}
         return [
             Signal(
                 f"{subject.names[index]}.reading({literal(part)}).value",

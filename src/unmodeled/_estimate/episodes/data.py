@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.episodes.outliers import outliers
-from unmodeled._estimate.episodes.rest import Steps, is_a_flag, steps_in
+from unmodeled._estimate.episodes.rest import Steps, is_a_flag, is_constant, steps_in
 from unmodeled._estimate.episodes.rows import Rows
 from unmodeled._estimate.episodes.starts import StartPrior, start_prior
 from unmodeled._estimate.episodes.tracks import HELD
@@ -74,6 +74,17 @@ class Data:
     def stepped(self) -> dict[Channel, Steps]:
         """The readings that step at most once in a log, always between the same two levels."""
         return {c: steps for c, own in self._readings.items() if (steps := steps_in(*own))}
+
+    @cached_property
+    def constant(self) -> frozenset[Channel]:
+        """The readings that show only noise about one value, in all logs.
+
+        Under jerky inputs, a response may look just like that.
+        """
+        if self.episodes[0].jerky:
+            return frozenset()
+        readings = self._readings.items()
+        return frozenset(c for c, (own, noise) in readings if is_constant(own, noise))
 
     @property
     def _readings(self) -> dict[Channel, tuple[list[Array], float]]:

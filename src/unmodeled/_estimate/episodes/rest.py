@@ -9,6 +9,8 @@ from scipy.ndimage import median_filter
 from unmodeled._types import Array
 
 _SIGMAS, _SIGMAS_OF_A_STEP, _ROWS_OF_A_STEP = 5.0, 10.0, 6
+_SCATTER = 1.2
+"""The most deviation, in units of noise, that is only noise."""
 
 
 def steady_rows(features: Array) -> int:
@@ -21,6 +23,12 @@ def steady_rows(features: Array) -> int:
             break
         features = features[:, int(shifts.argmax()) + 1 :]
     return features.shape[1]
+
+
+def is_constant(series: Sequence[Array], noise: float) -> bool:
+    values = np.concatenate([np.zeros(0), *series])
+    values = values[np.isfinite(values)] / noise
+    return len(values) > 1 and values.std() < _SCATTER and steady_rows(values[None]) == len(values)
 
 
 def is_a_flag(values: Array, noise: float) -> bool:
