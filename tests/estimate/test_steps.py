@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unmodeled._estimate.episodes.rest import steps_in
+from unmodeled._estimate.episodes.rest import is_constant, steps_in
 
 ROWS = np.arange(100.0)
 
@@ -27,3 +27,17 @@ def test_a_step_has_its_levels_and_its_onsets(rise):
 )
 def test_rest_a_ramp_and_pulses_are_no_steps(other):
     assert steps_in(noisy(other, 0 * ROWS), 0.05) is None
+
+
+@pytest.mark.parametrize("level", [0.3, 0.5, 0.7])
+def test_a_step_may_pause_on_its_way_or_stop_there(level):
+    paused = level * (ROWS >= 30) + (1 - level) * (ROWS >= 60)
+    steps = steps_in(noisy(paused, level * (ROWS >= 80), 1.0 * (ROWS >= 20)), 0.05)
+    assert (steps.low, steps.high) == pytest.approx((0, 1), abs=0.05)
+    assert steps.onsets[2] == 20
+
+
+def test_noise_about_one_value_is_constant_and_a_shift_between_logs_is_not():
+    assert is_constant(noisy(3 + 0 * ROWS, 3 + 0 * ROWS), 0.05)
+    assert not is_constant(noisy(3 + 0 * ROWS, 3.06 + 0 * ROWS), 0.05)
+    assert not is_constant(noisy(0.1 * np.sin(2 * ROWS)), 0.05)

@@ -8,6 +8,8 @@ from unmodeled._agent.toolbox import Toolbox
 _FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 40, 3
 _MOST_SPARE_TRIALS = 8
 """Spare trials go on while there are surprises."""
+_SECOND_OPINIONS, _ABOUT_AS_WELL = 2, 1.1
+"""Fresh searches before a hopeless test, and the factor by which theirs may fit worse."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
 
@@ -51,6 +53,8 @@ class _Level:
                 break
             self._experiment(trial)
         self._revise()
+        if last and executor.in_time and not self._tools.model().explained:
+            self._reviser.reconsider()
 
     def _solve(self) -> None:
         executor, hopeless = self._executor, None
@@ -89,10 +93,14 @@ class _Level:
         """There is no reset, so the agent learns as it goes."""
         executor, hopeless = self._executor, 0
         executor.look()
-        for _ in range(_MOST_ATTEMPTS):
+        for attempt in range(_MOST_ATTEMPTS):
             if executor.solved or not executor.in_time or hopeless == _HOPELESS_TRIES:
                 return
             plan = executor.best_plan()
+            # A task can be solved, so a model in which it cannot is wrong, however well it fits.
+            for _ in range(_SECOND_OPINIONS * (not attempt)):
+                if not plan.share and self._reviser.reconsider(_ABOUT_AS_WELL):
+                    plan = self._tools.plan()
             known = self._tools.model().mechanisms
             executor.attempt(plan, self._revise)
             if executor.surprised and not executor.solved:

@@ -19,7 +19,8 @@ LIKELY, SURE, HOPELESS = 0.5, 0.85, -1.0
 _DROP_IN_SHARE, _DROP_IN_MARGIN, _OVERRUN = 0.1, 0.15, 2.0
 _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT = 1.0, 3.5, 6, 1.0
 _SECONDS_TO_LINGER, _ROWS_OF_A_TREND, _FEWEST_ROWS = 4.0, 24, 3
-_MORE_SEARCHES = 3
+_MORE_SEARCHES, _LATE = 3, 0.8
+"""The second is a share of the time, after which no long search begins."""
 _FUTILE_REPAIRS = 8
 """After so many in a row that gain nothing, a plan of skills is seen through as it is."""
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
@@ -66,7 +67,7 @@ class Executor:
         return not acted.failure
 
     def experiment(self, calls: Sequence[Call], reason: str) -> None:
-        """It lingers once where a reading is changing, and ends if an object leaves the ground."""
+        """It ends if an object leaves the ground. It lingers once, on a change that is news."""
         tools, landmarks, lingered = self._tools, Landmarks(self._level), False
         while calls:
             count = 2 if calls[0].skill in ("pick", RAW) else 1
@@ -74,14 +75,23 @@ class Executor:
                 count = round(_SECONDS_TO_LINGER / STEP)
             if calls[0].objects and calls[0].objects[0] in (t.name for t in self._level.things):
                 self.watch()
-            if not self.act(calls[:count], reason):
+            before, self.surprised = self.surprised, False
+            worked = self.act(calls[:count], reason)
+            news, self.surprised = self.surprised, self.surprised or before
+            if not worked:
                 return
             now = tools.observe()
             values = {name: np.array(value) for name, value in now.values.items()}
             if now.row >= _FEWEST_ROWS and landmarks.off_the_ground(values):
                 return
             calls = calls[count:]
-            if not lingered and calls and calls[0].skill != WAIT and self._readings_change():
+            if (
+                news
+                and not lingered
+                and calls
+                and calls[0].skill != WAIT
+                and self._readings_change()
+            ):
                 lingered = True
                 self.wait(_SECONDS_TO_LINGER, "to see how that goes on")
         self.watch()
@@ -120,11 +130,10 @@ class Executor:
         """A test has no second start, so a poor first plan for one is sought again."""
         again, self._planned = self._level.test and not self._planned, True
         best = self._tools.plan()
-        for turn in range(_MORE_SEARCHES * again):
-            hopeless = turn and not best.share
-            if best.share >= SURE or hopeless or self._tools.limit.used > _OF_THE_TIME:
+        for _ in range(_MORE_SEARCHES * again):
+            if best.share >= SURE or self._tools.limit.used > _OF_THE_TIME:
                 break
-            best = max(best, self._tools.plan(), key=lambda plan: (plan.share, plan.margin))
+            best = max(best, self._tools.plan(), key=PlanEvaluation.merit)
         return best
 
     def attempt(
@@ -164,7 +173,7 @@ class Executor:
             if not self._level.test and (surprises > 1 or (surprises and rest.share < LIKELY / 2)):
                 break
             if rest.share < SURE and dropped and (futile < _FUTILE_REPAIRS or now[0].skill == RAW):
-                rest = tools.plan(calls)
+                rest = self._repaired(calls, plan)
                 futile = (futile + 1) * (rest.share < SURE and rest.margin < best + _DROP_IN_MARGIN)
                 best = max(best, rest.margin)
                 if rest.share == 0 and plan.share > 0 and not self._is_midway():
@@ -174,6 +183,14 @@ class Executor:
                 plan = rest
         if not self.solved:
             tools.give_up(first)
+
+    def _repaired(self, calls: Sequence[Call], before: PlanEvaluation) -> PlanEvaluation:
+        """A test has no second start, so where much of the chance is lost it gets a long search."""
+        rest = self._tools.plan(calls)
+        lost = rest.share < min(LIKELY, before.share - _DROP_IN_SHARE)
+        if self._level.test and lost and self._tools.limit.used < _LATE:
+            return max(rest, self._tools.plan(rest.calls), key=PlanEvaluation.merit)
+        return rest
 
     def _is_futile(self, rest: PlanEvaluation) -> bool:
         """Whether it is only a wait, in which nothing is seen or foreseen to bring the goal."""

@@ -42,6 +42,10 @@ class PlanEvaluation:
     share: float
     margin: float
 
+    def merit(self) -> tuple[float, float]:
+        """To rank plans by."""
+        return self.share, self.margin
+
 
 @dataclass(frozen=True)
 class SuggestedTrial:

@@ -67,6 +67,17 @@ class Reviser:
         self._searched = {r.log: r for r in residuals}
         self._in_vain = self._missed(residuals * (best.mechanisms == before.mechanisms))
 
+    def reconsider(self, tolerance: float = 1.0) -> bool:
+        """Search afresh. Whether that found another model, within this factor of the misfit."""
+        tools, before = self._tools, self._tools.model()
+        if tools.limit.is_nearly_up or not self._searched:
+            return False
+        new = tools.fit(search=True, afresh=True)
+        found = new.mechanisms != before.mechanisms and _misfit(new) < tolerance * _misfit(before)
+        residuals = tools.adopt((new if found else before).number).residuals
+        self._searched = {r.log: r for r in residuals}
+        return found
+
     def _topic(self, channel: str) -> str:
         """The motion of all things is searched as one."""
         level = self._tools.describe()

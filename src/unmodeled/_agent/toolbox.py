@@ -63,6 +63,7 @@ class Toolbox:
         self.models, self.limit = Models(self.rng, ablation), limit or TimeLimit()
         self._plans, self._failed = list[PlanEvaluation](), list[Sequence[Call]]()
         self._hints, self._leads = list[Hint](), list[Sequence[Call]]()
+        self._asked, self._done = Counter[object](), list[Call]()
         self._known = known is not None or not ablation.doubt
         self._episode: Recording | None = None
         self._belief: tuple[tuple[Recording, int], BeliefState] | None = None
@@ -137,6 +138,9 @@ class Toolbox:
             )
         finally:
             self.experience.keep(episode := self.episode())
+        self._done = [*self._done * bool(now.row), *calls[: acted.done]]
+        if acted.solved and for_the_goal and not now.solved:
+            self._hints.append((self.modelled(episode).level, tuple(self._done)))
         if forecast:
             self.experience.forecasts.append(foreseen(forecast, episode, now.row))
         for plan in [p for p in self._plans if p.calls[0].skill == calls[0].skill][:1]:
@@ -248,14 +252,19 @@ class Toolbox:
     def plan(self, earlier: Sequence[Call] = ()) -> PlanEvaluation:
         """The plan most likely to reach the goal from here, or a repair of an `earlier` one.
 
-        None that was `given_up` is found again.
+        None that was `given_up` is found again. Asked again before any step is taken, it searches
+        in another draw than the likeliest, or repairs with the effort of a whole search.
         """
         if earlier and (plan := self.rehearse(earlier, sketch=True)).share >= _STANDS:
             return plan
         belief, evidence = self.belief_state().half(0), self.evidence
+        asked = self._belief and self._belief[0], bool(earlier)
+        self._asked = Counter({asked: self._asked[asked] + 1})
+        if (again := self._asked[asked] > 1) and not earlier:
+            belief = belief.as_if(int(self.rng.integers(belief.count)))
         known = ((), ()) if earlier else (self._failed, self._hints[-_HINTS:])
         planner = Planner(belief, self.variation(belief.past), evidence.tested(belief.past), *known)
-        calls = planner.plan(REPAIR, [earlier]) if earlier else planner.plan(SEARCH)
+        calls = planner.plan(REPAIR if earlier and not again else SEARCH, [earlier] * bool(earlier))
         plan = self.rehearse(calls, sketch=True)
         if not earlier:
             plan = self.rehearse(calls) if plan.share and belief.needs_the_arm(calls) else plan

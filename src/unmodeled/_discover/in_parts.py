@@ -23,6 +23,7 @@ from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.fitting.stepping import SteppingOptions
 from unmodeled._estimate.posterior.belief import Belief, Hypothesis, channel_facts
 from unmodeled._estimate.posterior.conclude import Learned
+from unmodeled._estimate.posterior.diagnose import Residuals
 from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import engine_parameters
@@ -33,6 +34,8 @@ Learner = Callable[[Data, Method], Learned]
 SUBSTEPS = 4
 """Of a row, in a scene in which inputs place all that could move."""
 _NARROWED, _ROWS_OF_A_MEDIAN = 0.5, 5
+_FINEST = 0.3
+"""In units of noise, the least difference between two fitted values."""
 
 
 class NothingHappenedError(InputError):
@@ -113,9 +116,30 @@ def _of_readings(data: Data, method: Method, learn: Learner) -> Learned:
         return replace(data_of([_without(e, left) for e in data.episodes], data), unlogged=left)
 
     learned = learn(with_only(""), method)
+    data = _as_fitted(data, learned) if learned.explained else data
     for kind in sorted(kinds):
         learned = _after(learned, with_only(kind), replace(method, part=kind), learn, others)
     return learned
+
+
+def _as_fitted(data: Data, learned: Learned) -> Data:
+    """With the noise taken out of the channels that a fit to the same episodes explains."""
+    observer, episodes = learned.fit.observer, []
+    tables = observer.split(Residuals(learned.fit).table)
+    for episode, rows, errors in zip(data.episodes, observer.own_rows, tables, strict=True):
+        log, values = episode.log, episode.log.values.copy()
+        # Logs that reach one level must not differ by a trifle, or a law could tell them by it.
+        grid = _FINEST * observer.data.noise
+        table = grid * np.rint((rows.measured + errors) / grid)
+        fitted = zip(observer.data.measured, table.T, strict=True)
+        for channel, own in fitted:
+            if channel in log.channels and (seen := np.isfinite(own)).any():
+                at = log.channels.index(channel)
+                values[:, at] = np.interp(log.time, log.time[rows.firsts[seen]], own[seen])
+        episodes.append(replace(episode, log=replace(log, values=values)))
+    noise = {c.key: float(sigma) for c, sigma in zip(data.measured, data.noise, strict=True)}
+    own_noise = {c.key: noise[c.key] for c in observer.data.measured}
+    return replace(data, episodes=tuple(episodes), given_noise={**data.given_noise, **own_noise})
 
 
 def _without(episode: Episode, channels: Collection[Channel]) -> Episode:

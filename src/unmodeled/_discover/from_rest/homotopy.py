@@ -142,7 +142,9 @@ class Homotopy:
             self._consider(run)
         if plainer := _without_idle_factors(self.best):
             self._consider(plainer)
-        self._consider(*_without_a_law(self.best))
+        before = None
+        while self.best is not before:
+            self._consider(*_without_a_law(before := self.best))
 
     def _is_carried(self, followed: RunCandidate) -> bool:
         """Whether a stream, which is then the best, leaves nothing for a tether to find."""

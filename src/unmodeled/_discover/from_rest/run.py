@@ -18,7 +18,7 @@ from unmodeled._discover.search.candidate import Candidate
 from unmodeled._estimate.episodes.tracks import topples
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.smoother import Noise
-from unmodeled._estimate.fitting.cloud import shrink
+from unmodeled._estimate.fitting.cloud import is_rough, shrink
 from unmodeled._estimate.fitting.free_run import free_run
 from unmodeled._estimate.fitting.likelihood import softened
 from unmodeled._estimate.fitting.optimise import descend
@@ -101,10 +101,17 @@ class RunCandidate(Candidate):
         )
 
     def refitted(self, rng: np.random.Generator, rounds: int) -> "RunCandidate":
-        """Sliding bodies chatter, so slopes are first taken across a cloud."""
-        if not len(self.fit.point):
+        """Sliding bodies chatter, so slopes are then taken across a cloud.
+
+        But a cloud creeps along a valley that true slopes follow in a few steps.
+        """
+        if not len((fit := self.fit).point):
             return self
-        fit = shrink(self.fit, rng, rounds, _REACH if self.is_tethered else _REACH / 2)
+        if not is_rough(fit):
+            fit = descend(fit, 1 + rounds, 1.0)
+            if rounds == QUICK and fit.lead(self.fit) > 1:
+                return self.with_fit(fit)
+        fit = shrink(fit, rng, rounds, _REACH if self.is_tethered else _REACH / 2)
         return self.with_fit(fit if self.is_tethered or rounds == QUICK else descend(fit, 3, 1.0))
 
     def linearised(self, effects: Sequence[Effect]) -> Regression:

@@ -7,7 +7,6 @@ first the onsets are found, and then the gates whose time together tells them.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
 
 import numpy as np
 from scipy.special import logsumexp
@@ -31,9 +30,17 @@ _ROWS_OF_A_CAUSE, _ROWS_OF_DOUBT, _OF_THE_DWELL = 3, 1.5, 0.05
 """The gates hold for so many rows before an onset. Its time is in doubt by the other two."""
 _A_MISS, _WORTH, _TIE = 3.0, 6.0, 0.05
 """What a missed onset counts against a law, and the nats that one such count is worth."""
+_AN_ALARM, _MOST_CAUSES = 6.0, 3
+"""A false alarm counts for more, since another cause may yet explain a miss."""
 _UNUSUAL, _FOR_RARITY = 6.0, 3.0
 """In nats. Things mostly act when near or on, and what nearly always holds is only a clock."""
+_IN_STEP, _RAREST = 0.9, 0.01
+"""A correlation, and the share of the rows below which a condition is no likelier for its rarity."""
+_KNOWN = 3.0
+"""In nats, what a gate saves if another law has found its place already."""
 _MOST_DWELLS, _ROWS_OF_AN_ALARM = 12, 8
+_EXCUSED = 0.2
+"""False alarms for each true step."""
 _WORK_OF_A_NUMBER = 1e-9
 
 
@@ -45,22 +52,31 @@ class _Gates:
     holds: Array
     families: Array
     prices: Array
+    readings: Sequence[Array]
 
     @classmethod
     def of(cls, slot: Slot, samples: Samples, zones: Sequence[Expression]) -> "_Gates":
         each, holds, families = list[Expression](), list[Array](), list[int]()
-        signals = (x for x in (*slot.signals, *zones) if _is_general(x, samples))
+        signals = [x for x in (*slot.signals, *zones) if _is_general(x, samples)]
         for at, x in enumerate(signals):
             seen, values = samples.range(x), samples.on(slot.effect.subject, x)[0]
             is_a_switch = not seen.graded and (seen.low, seen.high) == (0, 1)
-            for level in [0.5] if is_a_switch else seen.thresholds(_LEVELS):
+            for level in (
+                [0.5] if is_a_switch else seen.thresholds(_LEVELS * (1 + 2 * (x in zones)))
+            ):
                 each += x if is_a_switch else ABOVE(x, at=[level]), BELOW(x, at=[level])
                 holds += values > level, values < level
                 families += 2 * at, 2 * at + 1
         firsts = dict(zip(families, each, strict=True))
         prices = {family: _price_of(gate, slot, samples) for family, gate in firsts.items()}
+        prices = {
+            family: prices[family] - _KNOWN * any(x in zones for x in gate.arguments)
+            for family, gate in firsts.items()
+        }
         table = np.array(holds, np.float32)
-        return cls(each, table, np.array(families), np.array([*map(prices.get, families)]))
+        readings = [samples.on(slot.effect.subject, x)[0] for x in signals if x.reads("reading")]
+        own = np.array([*map(prices.get, families)])
+        return cls(each, table, np.array(families), own, readings)
 
 
 def _price_of(gate: Expression, slot: Slot, samples: Samples) -> float:
@@ -105,27 +121,48 @@ class _Timing:
         ends = np.where(steps.onsets >= 0, ends, edges[1:])
         own = (edges[:-1] <= samples) & (samples < ends)
         self._before = (own * intervals[:, None]).astype(np.float32)
+        self._firsts, self._told = np.repeat(edges[:-1], np.diff(edges)), own.any(axis=1)
+        after = (ends <= samples) & (samples < np.minimum(ends + _ROWS_OF_DOUBT, edges[1:]))
+        self._next = (after & rise).astype(np.float32)
         self._last = (own & (samples >= ends - _ROWS_OF_A_CAUSE)).astype(np.float32)
 
     def costs(self, holds: Array) -> tuple[Array, Array]:
         """For each of some conditions, its cost in nats and the dwell that suits it best."""
-        lasted, holding = holds @ self._before, holds @ self._last > 0
+        lasted, holding = self._lasted(holds)
         dwells = lasted[:, self._tried, None]
-        late = (lasted[:, None] - dwells) / (_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwells)
-        off = np.log1p(np.where(self._rises, late, late.clip(0)) ** 2) / 2
-        # What had lasted long enough, and ended before the onset, gave a false alarm as well.
-        uncaused = _A_MISS * (1 + np.clip(late + 1, 0, 1)) + off * (late > 0)
-        caused = np.where(late < 0, off.clip(max=_A_MISS), off)
-        costs = np.where((self._rises & ~holding)[:, None], uncaused, caused).sum(2)
+        late = (lasted[:, None] - dwells) / (doubt := self._doubt(dwells))
+        off, rises = np.log1p(late**2) / 2, self._rises
+        # What had lasted long enough, and did not end in an onset, gave a false alarm.
+        alarm = _AN_ALARM * np.clip(late + 0.5, 0, 1) * (lasted[:, None] > 0) + off * (late > 0)
+        too_soon = off + _AN_ALARM * np.clip(off / _A_MISS * 2 - 1, 0, 1)
+        timed = np.where(late < 0, (2 * off).clip(max=_A_MISS), too_soon)
+        costs = np.where((rises & holding)[:, None], timed, alarm + _A_MISS * rises).sum(axis=2)
         costs[~holding[:, self._tried]] = np.inf
         costs = _WORTH * costs + np.log1p(dwells[..., 0] / self._row)
+        costs += self._rises.sum() * np.log(doubt[..., 0] / self._doubt(0.0))
         best = costs.argmin(axis=1)
         return costs.min(axis=1), dwells[np.arange(len(best)), best, 0]
 
+    def _lasted(self, holds: Array) -> tuple[Array, Array]:
+        """How long they held in each series, and whether as it rose. Noise may make one late."""
+        lasted = holds @ self._before
+        just_after = (lasted == 0) & (holds @ self._next > 0)
+        return np.where(just_after, self._row, lasted), just_after | (holds @ self._last > 0)
+
+    def _doubt(self, dwell: Array | float) -> Array:
+        return np.asarray(_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwell)
+
+    def likeness(self, holds: Array, values: Array) -> float:
+        """The correlation of some values with the time for which a condition has held so far."""
+        total = np.cumsum(holds)
+        both = np.array([total - total[self._firsts], values])[:, self._told]
+        return abs(float(np.corrcoef(both)[0, 1])) if both.std(axis=1).all() else 0.0
+
     def missed(self, holds: Array, dwell: float) -> Array:
         """The series whose onsets one condition does not tell."""
-        late = (holds @ self._before - dwell) / (_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwell)
-        return self._rises & (np.log1p(late.clip(max=0) ** 2) / 2 > _A_MISS / 2)
+        lasted = self._lasted(holds)[0]
+        late = ((lasted - dwell) / self._doubt(dwell)).clip(max=0)
+        return self._rises & ((np.log1p(late**2) > _A_MISS / 2) | (lasted == 0))
 
 
 def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, ...]]]:
@@ -140,8 +177,11 @@ def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, 
         ties = among[own <= own.min() + _TIE]
         return int(ties[len(ties) // 2])
 
-    def commonness(chosen: Sequence[int]) -> float:
-        return _FOR_RARITY * float(np.log(gates.holds[[*chosen]].prod(axis=0).mean() + 1e-9))
+    def oddness(chosen: Sequence[int]) -> float:
+        """A timer that keeps pace with a reading only stands in for that reading."""
+        holds = gates.holds[[*chosen]].prod(axis=0)
+        paced = any(timing.likeness(holds, own) > _IN_STEP for own in gates.readings)
+        return _FOR_RARITY * float(np.log(holds.mean() + _RAREST)) + 2 * _UNUSUAL * paced
 
     def tuned(chosen: tuple[int, ...]) -> tuple[float, tuple[int, ...]]:
         """A level that many others would replace costs less than one that must be just so."""
@@ -149,8 +189,9 @@ def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, 
         for _ in chosen:
             among = np.flatnonzero(gates.families == gates.families[chosen[0]])
             chosen = (*chosen[1:], middle(own := costs(chosen[1:], among), among))
-            slack += float(logsumexp(own.min() - own)) if np.isfinite(own.min()) else 0
-        return float(own.min()) + commonness(chosen) - slack, chosen
+            if np.isfinite(own.min()):
+                slack += min(float(logsumexp(own.min() - own)), gates.prices[among[0]] / 2)
+        return float(own.min()) + oddness(chosen) - slack, chosen
 
     beam, found = [tuple[int, ...]()], dict[frozenset[int], tuple[float, tuple[int, ...]]]()
     for _ in range(_MOST_GATES):
@@ -160,11 +201,18 @@ def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, 
             for family in {*gates.families.tolist()} - {*gates.families[[*stem]].tolist()}:
                 among = np.flatnonzero(gates.families == family)
                 chosen = (*stem, middle(own[among], among))
-                grown.append((own[among].min() + commonness(chosen), chosen))
+                grown.append((own[among].min() + oddness(chosen), chosen))
         unlike = {frozenset(gates.families[[*c]]): c for x, c in sorted(grown)[::-1] if x < np.inf}
         best = [c for _, c in sorted(grown) if unlike.get(frozenset(gates.families[[*c]])) == c]
         found |= {frozenset(gates.families[[*c]]): tuned(c) for c in best[:_WIDTH]}
         beam = best[:_WIDTH]
+    # A gate that nearly always holds is cheap to begin with, and may have stayed for no reason.
+    for _ in range(_MOST_GATES - 1):
+        fewer = (
+            c[:at] + c[at + 1 :] for _, c in sorted(found.values())[:_WIDTH] for at in range(len(c))
+        )
+        new = {frozenset(gates.families[[*c]]): c for c in fewer if c}
+        found |= {key: tuned(c) for key, c in new.items() if key not in found}
     return sorted(found.values())
 
 
@@ -190,11 +238,12 @@ def onsets(now: Candidate) -> Iterator[Structure]:
 
 
 def gives_false_alarms(now: Candidate) -> bool:
-    """Whether it reports a step that a log lacks. One that it misses may have another cause."""
+    """Whether it often reports steps that logs lack. One that it misses may have another cause."""
     data = now.setup.data
     rises = np.array([data.stepped[c].high - data.stepped[c].low for c in data.measured])
     early = now.fit.observer.split(np.nan_to_num(now.fit.misfit.errors) / rises > 0.5)
-    return any(own.sum() > _ROWS_OF_AN_ALARM for own in early)
+    steps = max((data.stepped[c].onsets >= 0).sum() for c in data.measured)
+    return bool(sum(own.sum() > _ROWS_OF_AN_ALARM for own in early) > _EXCUSED * steps)
 
 
 def _acts_on(term: Term, keys: Sequence[str], samples: Samples) -> bool:
@@ -217,6 +266,8 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
 
     def causes(rise: Array) -> Iterator[tuple[float, Expression, Array]]:
         """Each with its cost, and the series that it misses."""
+        if not rise.any():
+            return
         timing = _Timing(steps, rise, edges, layout)
         work = _WORK_OF_A_NUMBER * _WIDTH * _MOST_GATES * gates.holds.size * len(edges)
         observer.budget.spend(work)
@@ -237,8 +288,15 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
     rise = steps.high - steps.low
     whole = bool(not slot.effect.unit and abs(rise - 1) < noise / 2)
     level = {Term(slot.effect): steps.low} if abs(steps.low) > noise / 2 else {}
-    for at, (_, shape, missed) in enumerate(causes(steps.onsets >= 0)):
-        others = causes(missed) if missed.any() and not at else ()
-        worth = (x for cost, x, _ in others if cost < _WORTH * _A_MISS * (1 + missed.sum()))
-        for each in (shape, *(EITHER(shape, other) for other in islice(worth, 1))):
-            yield {Term(slot.effect, None, (each,), held=whole): 1.0 if whole else rise} | level
+    shapes = []
+    for _, shape, missed in causes(steps.onsets >= 0):
+        further = _MOST_CAUSES - 1 if not shapes else 0
+        shapes.append(shape)
+        for _ in range(further):
+            cost, other, left = next(causes(missed), (np.inf, shape, missed))
+            if cost > _WORTH * _A_MISS * missed.sum() / 2 or (left == missed).all():
+                break
+            shapes.append(shape := EITHER(shape, other))
+            missed = left
+    for shape in shapes:
+        yield {Term(slot.effect, None, (shape,), held=whole): 1.0 if whole else rise} | level

@@ -267,8 +267,9 @@ class Line:
         before, done = self.best, True
         if not (before.explained or self.is_driven):
             self._leap()
-        with suppress(BlownUpError):
-            done = self._round()
+        if not all(slot.only_onsets for slot in self.best.vocabulary.slots):
+            with suppress(BlownUpError):
+                done = self._round()
         if self.best.explained and self.best is not before:
             self._leap()
         if self.best.explained and not before.explained:

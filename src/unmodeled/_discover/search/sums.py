@@ -45,7 +45,7 @@ def sums(
                     if new.explained:
                         return
                     found[new.structure.outline] = new
-        affordable = (end - budget.spent) / (budget.spent - began) * len(beam)
+        affordable = (end - budget.spent) / (budget.spent - began + 1e-9) * len(beam)
         width = min(width, max(int(affordable / 2), 1))
         if not (beam := sorted(found.values(), key=merit, reverse=True)[:width]):
             return

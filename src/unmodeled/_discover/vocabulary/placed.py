@@ -7,7 +7,6 @@ from itertools import islice
 import numpy as np
 
 from unmodeled._discover.codegen.identifiers import identifier, literal, number, product_of_units
-from unmodeled._discover.codegen.naming import maths
 from unmodeled._discover.codegen.source import filled
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
@@ -56,19 +55,19 @@ def extremes(survey: Survey) -> list[Expression]:
 
 
 def over_all(extreme: str, x: Expression) -> Expression:
-    """The "min" or "max" of a signal of each of some objects, with its constants as they are."""
+    """The "min" or "max" over some objects of a signal, or of a distance to a fitted place."""
     (loop,) = (subject for subject in x.subjects if subject.loops)
-    code, name = (_written_out(x, field) for field in ("code", "name"))
+    code, name = _written_out(x), f"distance({loop.names[0]}, place)" if x.tunable else x.head.name
     each = f"np.stack([{code} for {', '.join(loop.names)} in {loop.code}])"
     rest = tuple(sorted(x.subjects - {loop}, key=lambda subject: subject.code))
-    words, quantity = f"{extreme}({maths(name)})", "reading" * x.reads("reading")
+    words, quantity = f"{extreme}({name})", "reading" * x.reads("reading")
     return Signal(f"np.{extreme}({each}, axis=0)", words, x.unit, quantity, rest)()
 
 
-def _written_out(x: Expression, field: str) -> str:
+def _written_out(x: Expression) -> str:
     if isinstance(x.head, Signal):
-        return str(getattr(x.head, field))
-    parts = {k: _written_out(each, field) for k, each in zip("xy", x.arguments, strict=False)}
+        return x.head.code
+    parts = {k: _written_out(each) for k, each in zip("xy", x.arguments, strict=False)}
     values = {c.name: number(v) for c, v in zip(x.head.constants, x.values, strict=True)}
     return filled(x.head.code, parts | values)
 

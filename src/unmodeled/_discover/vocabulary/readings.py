@@ -49,6 +49,7 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         prompt = survey.handled and channel in survey.data.flags
         signals = [x for x in signals if not (survey.handled and x == survey.time)]
         slot = Slot(shown, signals, places=[*places, *guessed], gates=seen, prompt=prompt)
+        slot.only_onsets = prompt and channel in survey.data.stepped
         for x in seen if prompt else ():  # A flag often stays up once something has set it off.
             levels = [*zip(survey.samples.range(x).thresholds(_LEVELS))]
             slot.compounds += [(latch := LATCH(x, at=at), latch, levels) for at in levels[:1]]

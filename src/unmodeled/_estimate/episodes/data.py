@@ -72,8 +72,15 @@ class Data:
 
     @cached_property
     def stepped(self) -> dict[Channel, Steps]:
-        """The readings that step at most once in a log, always between the same two levels."""
-        return {c: steps for c, own in self._readings.items() if (steps := steps_in(*own))}
+        """The readings that step at most once in a log, always between the same two levels.
+
+        One that never changes goes with the same reading of another body.
+        """
+        found = {c: steps for c, own in self._readings.items() if (steps := steps_in(*own))}
+        parts = {c.part: steps for c, steps in found.items() if c.part}
+        return found | {
+            c: parts[c.part] for c in self.measured if c in self.constant and c.part in parts
+        }
 
     @cached_property
     def constant(self) -> frozenset[Channel]:

@@ -9,6 +9,8 @@ from scipy.ndimage import median_filter
 from unmodeled._types import Array
 
 _SIGMAS, _SIGMAS_OF_A_STEP, _ROWS_OF_A_STEP = 5.0, 10.0, 6
+_A_FALL = 0.6
+"""As a share of a step."""
 _SCATTER = 1.2
 """The most deviation, in units of noise, that is only noise."""
 
@@ -51,7 +53,10 @@ class Steps(NamedTuple):
 
 
 def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
-    """If all begin at one level, and some go quickly to another and stay there."""
+    """If all begin at one level, and some go quickly to another and stay there.
+
+    Each may pause once on the way, as it does when its cause is stopped.
+    """
     seen = [np.flatnonzero(np.isfinite(own)) for own in series]
     smooth = [median_filter(x[at], 3, mode="nearest") for x, at in zip(series, seen, strict=True)]
     if not len(every := np.concatenate([np.zeros(0), *smooth])):
@@ -62,14 +67,23 @@ def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
         return None
     shares = [(own - low) / far for own in smooth]
     ups = [own > 0.5 for own in shares]
-    if any(
-        up[:1].any() or (np.diff(up * 1) < 0).sum() > 1 or up.any() > up[-1:].any() for up in ups
-    ):
+    falls = (np.maximum.accumulate(own) - own > _A_FALL for own in shares)
+    if any(up[:1].any() or fall.any() for up, fall in zip(ups, falls, strict=True)):
         return None
     low, high = (float(np.median(every[np.concatenate(ups) == up])) for up in (False, True))
-    between = np.abs((every - low) / (high - low) - 0.5) < 0.5 - max(3.5 * noise / abs(far), 0.1)
+    reach = (0.5 - max(3.5 * noise / abs(far), 0.1)) * abs(high - low)
+    between = [own[np.abs(own - (low + high) / 2) < reach] for own in smooth]
     onsets = np.array(
         [at[up.argmax()] if up.any() else -1 for at, up in zip(seen, ups, strict=True)]
     )
-    rows = between.sum() / (onsets >= 0).sum()
+    rows = sum(len(own) - _pause(own / noise) for own in between) / (onsets >= 0).sum()
     return Steps(low, high, float(rows) * (rows >= 1), onsets) if rows <= _ROWS_OF_A_STEP else None
+
+
+def _pause(values: Array) -> int:
+    """The most rows running that show no change, if a whole step would be shorter."""
+    end, longest = len(values), 0
+    while end > longest:
+        rows = steady_rows(values[None, :end])
+        end, longest = end - rows, max(longest, rows)
+    return longest * (longest > _ROWS_OF_A_STEP)

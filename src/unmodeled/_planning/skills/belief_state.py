@@ -61,6 +61,12 @@ class BeliefState:
         )
         return replace(self, groups=tuple(groups))
 
+    def as_if(self, draw: int) -> "BeliefState":
+        """With one of the draws as the likeliest."""
+        each = ((group, at) for group in self.groups for at in range(len(group.state)))
+        (system, state), at = [*each][draw % self.count]
+        return replace(self, likeliest=Particles(system, state.take(np.array([at]))))
+
     def from_one_state(self) -> "BeliefState":
         """With every draw's bodies where the likeliest has them."""
         groups, known = [], self.likeliest.state

@@ -59,6 +59,9 @@ class Facts:
             yield Fact(f"{name} is on", 0.6 if len(on) > 1 else 1.2, own)
             if len(on) > 1:
                 yield Fact(f"{name} alone is on", 0.8, own & (sum(on.values()) == 1))
+        for a, b in combinations(on, 2) if len(on) > 2 else ():
+            just = on[a] & on[b] & (sum(on.values()) == 2)
+            yield Fact(f"just {a} and {b} are on", 0.5, just)
         if on:
             yield Fact("no switch is on", 0.7, ~np.any([*on.values()], axis=0))
         for given in self._level.inputs:

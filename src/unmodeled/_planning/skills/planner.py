@@ -5,7 +5,7 @@ few over many draws, and the one that does best in them is taken.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from unmodeled._planning.skills.beam import Beam, Node, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.progress import SUCCESS, GoalProgress, Ranges
-from unmodeled._planning.skills.samplers import clipped
+from unmodeled._planning.skills.samplers import WAIT, clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait, shape_of
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import Level
@@ -149,6 +149,8 @@ class Planner:
         if len(plans) > _FINALISTS:
             plans = self._ranked(plans, _DRAWS)[0][:_FINALISTS]
         plans, chance = self._ranked(plans, _DRAWS_TO_CHOOSE)
+        if chance and (safer := self._safer(plans[0], sure=chance >= _SURE)) != plans[0]:
+            plans, chance = [safer, *plans], self._ranked([safer], _DRAWS_TO_CHOOSE)[1]
         if chance < _SURE and (chance or beam.work < effort.work / 2):
             rivals = [plans[0], self._refined(plans[0], effort.refinements)]
             plans = [*dict.fromkeys([*self._ranked(rivals, _DRAWS_TO_CHOOSE)[0], *plans])]
@@ -177,6 +179,31 @@ class Planner:
         return tuple(
             each.reshape(len(plans), -1).mean(axis=1) for each in (scores, rollouts.success)
         )
+
+    def _safer(self, plan: Plan, *, sure: bool) -> Plan:
+        """The likeliest draw's margin is flat within a zone, so a search ends at its very edge.
+
+        A place goes to the middle wherever that does no harm. A wait grows only where it helps.
+        """
+
+        def changed(changes: Mapping[tuple[int, int], Call]) -> Plan:
+            return tuple(
+                tuple(changes.get((at, i), call) for i, call in enumerate(option))
+                for at, option in enumerate(plan)
+            )
+
+        each = ((at, call) for at, calls in self._variation.safer(plan).items() for call in calls)
+        singles = [(at, call) for at, call in each if not (sure and call.skill == WAIT)]
+        if not singles:
+            return plan
+        plans = [plan, *(changed({at: call}) for at, call in singles)]
+        scores = self._over_draws(plans, _DRAWS if sure else _DRAWS_TO_CHOOSE // 2)[0]
+        gains = scores[1:] - scores[0] + [_GAIN * (-1) ** (c.skill == WAIT) for _, c in singles]
+        good = [singles[i] for i in np.argsort(gains, kind="stable") if gains[i] > 0]
+        both = [changed(dict(good)), changed(dict(good[-1:]))]
+        plans = [*dict.fromkeys([*(p for p in both if not self._has_failed(p)), plan])]
+        scores = self._over_draws(plans, _DRAWS_TO_CHOOSE)[0] if good else np.zeros(1)
+        return plans[int(np.argmax(scores > scores.max() - _GAIN))]
 
     def _refined(self, plan: Plan, rounds: int) -> Plan:
         """By the cross-entropy method."""

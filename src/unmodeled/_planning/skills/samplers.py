@@ -21,6 +21,8 @@ WAIT = "wait"
 _T = TypeVar("_T")
 _SCATTER, _GAP, _HOVER = 0.02, 0.004, 0.03
 """Of the ground's extent, and then in metres: between things side by side, and above one."""
+_CLOSE_BY = 0.15
+"""Of the ground's extent."""
 _USUAL_HOLD, _LONGEST_HOLD, _OF_THE_BUDGET = 8, 96, 1 / 30
 """In steps, of a raw action. A long one is for slow processes, where the run can afford it."""
 
@@ -40,6 +42,7 @@ class Sampler:
         self._landmarks = Landmarks(level)
         switches = level.cell.switches if level.cell else ()
         self.toggles = {(switch.name,) for switch in switches if switch.kind == "toggle"}
+        self._regions = {(region.name,) for region in level.cell.regions} if level.cell else set()
         self._kinds = Features(level).kinds
         self._first = [s for s, own in self._by_skill.items() if own[0].needs == "empty"]
 
@@ -174,6 +177,18 @@ class Sampler:
                 place = first + way * rng.uniform(0.2, 0.8) + 2 * scatter
                 return Mark(place, 0.0, way * cmath.exp(1j * rng.normal(0, 0.3)))
         return None
+
+    def centred(self, call: Call) -> list[Call]:
+        """With its place at a fixture close by, or amid the places there where things changed."""
+        offer, regions = self.offers[call.skill, call.objects], self._regions
+        if call.objects not in regions:
+            return []
+        place, reach = complex(*call.arguments[:2]), _CLOSE_BY * self._landmarks.extent
+        fixtures = [mark.place for mark in self._landmarks.fixtures.values() if not mark.way]
+        changes = [each for each in self.changes if abs(each - place) < reach]
+        middles = [*fixtures, *[sum(changes) / max(len(changes), 1)] * bool(changes)]
+        near = (each for each in middles if _GAP < abs(each - place) < reach)
+        return [clipped(offer, (at.real, at.imag, *call.arguments[2:])) for at in near]
 
     def _beside(self, box: Box, held: Box | None) -> Mark:
         """On top of it, or face to face with it, either touching or within a fall of each other."""

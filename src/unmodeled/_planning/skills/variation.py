@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 
 import numpy as np
 
@@ -17,9 +17,11 @@ from unmodeled._types import Array
 Plan = tuple[Option, ...]
 _WAITS = 1.5, 3.0, 4.5
 """Seconds, of which one may make up for a switch that comes on later."""
+_LONGER = 0.4, 1.2
+"""Seconds, by which a wait may grow to be safe."""
 _FINEST, _COARSEST = 0.004, 0.2
 """Of a change in an argument, as a share of its range."""
-_TOWARD_THE_CAUSE = 0.9
+_TOWARD_THE_CAUSE, _VISIT = 0.9, "move_to"
 
 
 def calls_of(plan: Sequence[Option]) -> tuple[Call, ...]:
@@ -166,7 +168,7 @@ class Variation:
         return again * all((c.skill, c.objects) in sampler.offers for c in calls_of(again))
 
     def shortened(self, plan: Plan) -> list[Plan]:
-        """Each that lacks one option or one wait, or that leaves a switch on for less."""
+        """Each that lacks one option, wait or visit, or that leaves a switch on for less."""
         found = [plan[:at] + plan[at + 1 :] for at in range(bool(self._layout.held), len(plan))]
         for at in range(bool(self._layout.held), len(plan) - 1):
             if any(option[0].objects in self.sampler.toggles for option in plan[at : at + 2]):
@@ -175,8 +177,31 @@ class Variation:
                     for wait in ((), *self._waits)
                 ]
         for at, option in enumerate(plan):
-            waits = (i for i, call in enumerate(option) if call.skill == WAIT and len(option) > 1)
-            found += [(*plan[:at], option[:i] + option[i + 1 :], *plan[at + 1 :]) for i in waits]
+            spare = (i for i, call in enumerate(option) if call.skill in (WAIT, _VISIT))
+            each = (option[:i] + option[i + 1 :] for i in spare if len(option) > 1)
+            found += [(*plan[:at], less, *plan[at + 1 :]) for less in each]
+        return found + self._without_two_presses(plan)
+
+    def _without_two_presses(self, plan: Plan) -> list[Plan]:
+        """A switch that goes off and on again, or on and off, may only have passed the time."""
+        calls, found = calls_of(plan), list[Plan]()
+        for toggle in sorted(self.sampler.toggles):
+            presses = [at for at, call in enumerate(calls) if call.objects == toggle]
+            for a, b in pairwise(presses):
+                for wait in ((), *self._waits):
+                    rest = (*calls[:a], *wait, *calls[a + 1 : b], *calls[b + 1 :])
+                    found.append(self.options_in(rest))
+        return found
+
+    def safer(self, plan: Plan) -> dict[tuple[int, int], list[Call]]:
+        """By their option and their place in it, calls that may leave more room for error."""
+        found = {}
+        for at, option in enumerate(plan):
+            for i, call in enumerate(option if option[0].skill != RAW else ()):
+                found[at, i] = self.sampler.centred(call)
+                if call.skill == WAIT:
+                    offer = self.sampler.offers[WAIT, ()]
+                    found[at, i] = [clipped(offer, [call.arguments[0] + s]) for s in _LONGER]
         return found
 
     def _after(self, calls: Sequence[Call]) -> Layout:
