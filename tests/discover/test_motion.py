@@ -111,6 +111,52 @@ def test_a_slack_cable_between_two_sites(lab):
     assert sorted(own(model)) == pytest.approx([0.45, 12], rel=0.05)
 
 
+def belted(armature):
+    belt = f"""<tendon><fixed name="belt" armature="{armature}">
+      <joint joint="rail" coef="1"/><joint joint="track" coef="-0.4"/></fixed></tendon>"""
+    wagon = WAGON.replace('damping="1"', 'damping="1" stiffness="3"')
+    return cart(more=wagon.replace("0.3 0 0", "0 0.3 0"), equality=belt)
+
+
+def belted_logs(lab, act, armature):
+    logs = []
+    for _ in range(3):
+        inputs = {"push": lab.steps(100, -1, 1)}
+        x, y = lab.run(belted(armature), inputs, act, 100)
+        logs.append(lab.log(0.04, inputs, {"rail.pos": x, "track.pos": y}, 0.001))
+    return logs
+
+
+def test_a_tendon_goes_taut(lab):
+    def act(model, data, inputs):
+        data.ctrl[0] = inputs["push"]
+        tension = 12 * max(data.qpos[0] - 0.4 * data.qpos[1] - 0.1, 0)
+        data.qfrc_applied[:] = -tension, 0.4 * tension
+
+    model = unmodeled.learn(belted_logs(lab, act, 0), scene=lab.write("scene.xml", belted(0)))
+    assert len(model.mechanisms) == 1
+    assert "tendon belt" in model.source
+    assert sorted(own(model)) == pytest.approx([0.1, 12], rel=0.05)
+
+
+def test_a_drive_that_rises_faster_than_it_falls(lab):
+    logs = []
+    for _ in range(3):
+        pressure = np.zeros(1)
+
+        def act(model, data, inputs, pressure=pressure):
+            gap = inputs["valve"] - pressure[0]
+            pressure += model.opt.timestep * gap / (0.1 if gap > 0 else 0.6)
+            data.qfrc_applied[0] = pressure[0]
+
+        inputs = {"valve": lab.steps(150, hold=25)}
+        (x,) = lab.run(cart(), inputs, act, 150)
+        logs.append(lab.log(0.04, inputs, {"rail.pos": x}, 0.001))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart()), inputs=["valve"])
+    found = {name.partition(".")[2]: each.median for name, each in model.parameters.items()}
+    assert (found["rise_time"], found["fall_time"]) == pytest.approx((0.1, 0.6), rel=0.15)
+
+
 def test_a_command_heats_a_reading_beside_a_motion(lab):
     logs = []
     for _ in range(2):

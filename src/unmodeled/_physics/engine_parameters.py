@@ -21,7 +21,7 @@ _FRICTIONS = (("friction", "", 3, 0), ("friction.spin", "m", 4, 1), ("friction.r
 _HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
 _FIXED = mujoco.mjtGain.mjGAIN_FIXED
 _BLENDS = {"min": np.minimum, "max": np.maximum, "mean": np.add}
-INERTIAL = frozenset({"body_mass", "body_inertia", "body_ipos", "dof_armature"})
+INERTIAL = frozenset({"body_mass", "body_inertia", "body_ipos", "dof_armature", "tendon_armature"})
 """The fields after whose change the engine must compute its constants again."""
 
 
@@ -296,6 +296,10 @@ def _drives(scene: Scene) -> Iterator[EngineParameter]:
             name = f"tendon.{model.tendon(tendon).name or tendon}.{attribute}"
             writes = (Write(f"tendon_{attribute}", (tendon,)),)
             yield EngineParameter(_positive(name, value, unit, 1.0), 0, writes, bool(value > 0))
+        if (value := model.tendon_armature[tendon]) > 0:
+            name = f"tendon.{model.tendon(tendon).name or tendon}.armature"
+            writes = (Write("tendon_armature", (tendon,)),)
+            yield EngineParameter(_positive(name, value, "kg", 1.0), 0, writes, True)
     for i in range(model.nactuator):
         name, kind = f"actuator.{model.actuator(i).name or i}", servo_kind(model, i)
         gain, bias = model.actuator_gainprm[i, 0], model.actuator_biasprm[i]

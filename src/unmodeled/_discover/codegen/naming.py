@@ -47,6 +47,7 @@ _SIGNAL_PATHS = {
     "delay": "delay",
     "lag": "lag",
     "settled lag": "lag",
+    "uneven lag": "lag",
     "backlash": "backlash",
     "slew limit": "slew limit",
     "dead zone": "dead zone",

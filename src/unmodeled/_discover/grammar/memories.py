@@ -1,7 +1,7 @@
 """Functions of a signal's past. To add one, add it to `MEMORIES` or `ELEMENTS`."""
 
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 
 import numpy as np
 
@@ -121,6 +121,19 @@ MEMORIES = (
             "* ({x} - np.sign({last}) * np.abs({last}) ** {exponent})"
         },
         price=2.5,
+    ),
+    Form(
+        "uneven lag",
+        "{last}",
+        (Constant("rise_time", unit="s"), Constant("fall_time", unit="s")),
+        "x",
+        "lagged",
+        lambda x: [*permutations(x.times(7)[:5], 2)],
+        {
+            "last": "sim.lag({last}, np.maximum({x}, {last}), {rise_time}) "
+            "+ sim.lag({last}, np.minimum({x}, {last}), {fall_time}) - {last}"
+        },
+        price=2,
     ),
     Form(
         "peak hold",

@@ -10,7 +10,8 @@ from unmodeled._discover.grammar.memories import DELAY, LATENESS
 from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, PRODUCT, RIPPLES, SHAPES, SQUARE
 from unmodeled._discover.grammar.structure import Effect, Term
 
-_QUIRKS = ("resonance", "backlash", "slew limit", "nonlinear lag", "cube", "signed square", "peak")
+_QUIRKS = {"resonance", "backlash", "slew limit", "nonlinear lag", "uneven lag"}
+_QUIRKS |= {"cube", "signed square", "peak"}
 _STOPS_A_RISE = ("offset", "below", "shortfall", "ramp", "decay")
 _STOPS_A_FALL = ("offset", "above", "excess", "root", "square", "saturation")
 

@@ -30,7 +30,7 @@ class Port(NamedTuple):
 
 @dataclass(frozen=True)
 class Effect:
-    """Where a term acts. For each object of its subject, `ports` has what it adds to, and the sign.
+    """Where a term acts. For each object of its subject, `ports` has what it adds to, and a factor.
 
     A port's name there is code, for an object or a text. The lines of `code` apply a {value}.
     An effect that `changes` a signal adds to that, or takes its place. `noun` names its value.
@@ -41,7 +41,7 @@ class Effect:
     noun: str
     unit: str
     subject: Subject | None
-    ports: tuple[tuple[Port, int], ...]
+    ports: tuple[tuple[Port, float], ...]
     code: tuple[str, ...]
     name: str
     words: str

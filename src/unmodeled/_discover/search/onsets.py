@@ -35,7 +35,7 @@ _AN_ALARM, _MOST_CAUSES = 6.0, 3
 _UNUSUAL, _FOR_RARITY = 6.0, 3.0
 """In nats. Things mostly act when near or on, and what nearly always holds is only a clock."""
 _IN_STEP, _RAREST = 0.9, 0.01
-"""A correlation, and the share of the rows below which a condition is no likelier for its rarity."""
+"""A correlation, and the share of the rows below which rarity makes a cause no likelier."""
 _KNOWN = 3.0
 """In nats, what a gate saves if another law has found its place already."""
 _MOST_DWELLS, _ROWS_OF_AN_ALARM = 12, 8

@@ -1,12 +1,13 @@
 """Forces on joints, and what happens to the commands of their actuators."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
+import mujoco
 import numpy as np
 
-from unmodeled._discover.codegen.identifiers import literal
+from unmodeled._discover.codegen.identifiers import literal, number
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
 from unmodeled._discover.grammar.memories import ELEMENTS, LAG, TOTAL, VECTOR_ELEMENTS
 from unmodeled._discover.grammar.shapes import (
@@ -27,6 +28,7 @@ from unmodeled._physics.engine_parameters import engine_parameters, geared_joint
 
 _NO_LOAD_SPEEDS, _STALLS = (0.9, 1.2, 1.6, 2.2, 3.5, 8), (0.3, 0.5, 0.75, 1.1, 1.8)
 _FEW_JOINTS, _OF_ANOTHER_JOINT = 3, 4.0
+_DIGITS = 6
 _DEAD_BANDS = (0.03, 0.08, 0.2, 0.45)
 _WARMING = (0.15, 0.5, 2.0)
 """A winding's time constant, as a share of the longest log."""
@@ -138,43 +140,48 @@ def of_joints(survey: Survey) -> Iterator[Slot]:
         yield _of_a_joint(survey, Subject(("joint",), code, "each driven joint", True), geared)
     few = len(names) <= MOST_NEIGHBOURS
     for a, b in (pair for pair in combinations(names, 2) if few or _are_next(survey, *pair)):
-        (first, p, v), (second, q, w) = survey.joint(a), survey.joint(b)
-        for sign, mark in ((-1, "-"), (1, "+")) if p.unit == q.unit else ():
-            subjects, unit = (first, second), "N" if p.unit == "m" else "N*m"
-            pos, vel = (
-                Signal(
-                    code := f"{x.head.code} {mark} {y.head.code}",
-                    f"({code})",
-                    x.unit,
-                    "velocity" if x is v else "position",
-                    subjects,
-                    price=1.5,
-                )()
-                for x, y in ((p, q), (v, w))
+        if survey.joint(a)[1].unit == survey.joint(b)[1].unit:
+            for sign, word in ((-1, "difference"), (1, "sum")):
+                words = f"on the {word} of the joints {a} and {b}"
+                yield _of_several(survey, {a: 1, b: sign}, f"{a} {b}", words, price=4.5)
+    for tendon, weights in _fixed_tendons(survey).items():
+        if len(weights) > 1 and weights.keys() <= {*names}:
+            yield _of_several(survey, weights, tendon, f"on the tendon {tendon}", price=3.0)
+
+
+def _fixed_tendons(survey: Survey) -> dict[str, dict[str, float]]:
+    """Each one's joints, with their coefficients."""
+    model, found = survey.model, dict[str, dict[str, float]]()
+    for tendon, (first, count) in enumerate(zip(model.tendon_adr, model.tendon_num, strict=True)):
+        if model.wrap_type[first] == mujoco.mjtWrap.mjWRAP_JOINT:
+            own = zip(
+                *(x[first : first + count] for x in (model.wrap_objid, model.wrap_prm)), strict=True
             )
-            ports = (Port("drive", literal(a)), 1), (Port("drive", literal(b)), sign)
-            lines = (
-                f"{first.names[0]}.drive({{value}})",
-                f"{second.names[0]}.drive({mark.strip('+')}{{value}})",
-            )
-            words = f"on the {'sum' if sign > 0 else 'difference'} of the joints {a} and {b}"
-            effect = Effect(
-                "force" if unit == "N" else "torque",
-                unit,
-                None,
-                ports,
-                lines,
-                f"{a} {b}",
-                words,
-                price=4.5,
-                subjects=subjects,
-            )
-            yield Slot(
-                effect,
-                [pos, vel, *survey.free_inputs],
-                [pos, vel],
-                elements=[(form, vel) for form in VECTOR_ELEMENTS],
-            )
+            name = model.tendon(tendon).name or str(tendon)
+            found[name] = {model.joint(joint).name: float(x) for joint, x in own if x}
+    return found
+
+
+def _of_several(
+    survey: Survey, weights: Mapping[str, float], name: str, words: str, price: float
+) -> Slot:
+    """A force along a weighted sum of joints, as of a belt, a cable or a differential."""
+    subjects, *motions = zip(*map(survey.joint, weights), strict=True)
+    factors = [{1: "", -1: "-"}.get(x, f"{number(x, _DIGITS)} * ") for x in weights.values()]
+
+    def summed(each: Sequence[Expression], quantity: str) -> Expression:
+        parts = (f"{factor}{x.head.code}" for factor, x in zip(factors, each, strict=True))
+        code = " + ".join(parts).replace("+ -", "- ")
+        return Signal(code, f"({code})", each[0].unit, quantity, subjects, price=1.5)()
+
+    pos, vel = map(summed, motions, ("position", "velocity"))
+    ports = tuple((Port("drive", literal(joint)), x) for joint, x in weights.items())
+    each = zip(subjects, factors, strict=True)
+    lines = tuple(f"{subject.names[0]}.drive({factor}{{value}})" for subject, factor in each)
+    noun, unit = ("force", "N") if pos.unit == "m" else ("torque", "N*m")
+    effect = Effect(noun, unit, None, ports, lines, name, words, price=price, subjects=subjects)
+    elements = [(form, vel) for form in VECTOR_ELEMENTS]
+    return Slot(effect, [pos, vel, *survey.free_inputs], [pos, vel], elements=elements)
 
 
 def _others_motion(survey: Survey, names: Sequence[str], name: str) -> list[Expression]:
