@@ -131,7 +131,8 @@ class Executor:
         again, self._planned = self._level.test and not self._planned, True
         best = self._tools.plan()
         for _ in range(_MORE_SEARCHES * again):
-            if best.share >= SURE or self._tools.limit.used > _OF_THE_TIME:
+            last = _OF_THE_TIME if best.share > 1 - LIKELY / 2 else _LATE
+            if best.share >= SURE or self._tools.limit.used > last:
                 break
             best = max(best, self._tools.plan(), key=PlanEvaluation.merit)
         return best

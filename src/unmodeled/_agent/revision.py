@@ -13,6 +13,7 @@ from unmodeled._discover.in_parts import NothingHappenedError
 _TRIES_OF_A_LINE, _A_CHANGE, _A_GLANCE = 3, 5.0, 15
 """The last is in steps, which are not worth a refit."""
 _MOTION = ""
+_SEARCHES_APART = 2.0
 _WORSE = 1.25
 """By how much residuals must grow for another search."""
 
@@ -24,7 +25,7 @@ class Reviser:
         self._tools, self._steps, self._failures = tools, 0, 0
         self._searched: dict[str, Residual] = {}
         self._proven: Version | None = None
-        self._in_vain = Counter[str]()
+        self._in_vain, self._next_search = Counter[str](), 0.0
 
     def revise(self, *, surprised: bool) -> None:
         """If there are new rows. Where the model was not `surprised`, a refit may be enough."""
@@ -44,8 +45,11 @@ class Reviser:
         # A search begins with a refit too, so where one is likely it is not put off.
         if self._searched and (not surprised or self._in_vain or not before.mechanisms):
             residuals = tools.fit().residuals
-            # What a search has left as it was waits until twice as many logs miss it.
-            waiting = self._in_vain + self._in_vain - self._missed(residuals)
+            # What a search has left as it was waits until twice as many logs miss it, or until
+            # one more does and as much work has gone on other things as a few searches take.
+            due = tools.limit.work > self._next_search
+            enough = self._in_vain + (Counter(self._in_vain.keys()) if due else self._in_vain)
+            waiting = enough - self._missed(residuals)
             sizes = (
                 (r, channel, size) for r in residuals for channel, size in r.by_channel.items()
             )
@@ -54,7 +58,8 @@ class Reviser:
                 for r, channel, size in sizes
             ):
                 return
-        best = tools.fit(search=True)
+        began, best = tools.limit.work, tools.fit(search=True)
+        self._next_search = tools.limit.work + _SEARCHES_APART * (tools.limit.work - began)
         if best.worst > _A_CHANGE and self._proven:
             best, self._proven = self._after_a_change(self._proven) or best, None
         # A law that a few logs suggested may stand in the way of the right one.

@@ -30,6 +30,8 @@ from unmodeled._task.rollouts import first_state
 from unmodeled._types import Array
 
 _SETTLING_SECONDS, _DAMPING, _ROWS_TO_BE_SURE_OF_REST = 0.42, 0.5, 24
+_SLACK = 0.005
+"""In metres, how far a thing may settle beyond its noise."""
 _LIKE_ITS_KIND = 0.5
 """How far the mass of a thing that was never seen to move may be off, as a share of its prior."""
 _AS_MEASURED = 4.0
@@ -192,4 +194,8 @@ def _at_rest(
             _DAMPING * sim.engine.state["qvel"],
         )
         sim.restore(before)
+    for name in measured_poses(episode):  # What has fallen far hangs by some force.
+        at, noise = _addresses(log.scene, name)[0], Features(episode.level).noise(f"{name}.z")
+        hangs = first[:, at[2]] - qpos[:, at[2]] > _AS_MEASURED * noise + _SLACK
+        qpos[:, at] = np.where(hangs[:, None], first[:, at], qpos[:, at])
     return qpos, qvel

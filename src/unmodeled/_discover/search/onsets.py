@@ -37,7 +37,7 @@ _UNUSUAL, _FOR_RARITY = 6.0, 3.0
 _IN_STEP, _RAREST = 0.9, 0.01
 """A correlation, and the share of the rows below which rarity makes a cause no likelier."""
 _KNOWN = 3.0
-"""In nats, what a gate saves if another law has found its place already."""
+"""In nats, what a gate saves for a place of another law, and pays for a switch of one."""
 _MOST_DWELLS, _ROWS_OF_AN_ALARM = 12, 8
 _EXCUSED = 0.2
 """False alarms for each true step."""
@@ -55,7 +55,9 @@ class _Gates:
     readings: Sequence[Array]
 
     @classmethod
-    def of(cls, slot: Slot, samples: Samples, zones: Sequence[Expression]) -> "_Gates":
+    def of(cls, slot: Slot, now: Candidate) -> "_Gates":
+        samples, zones = now.samples, _zones(now, slot)
+        taken = {x for law in now.elsewhere for x in law.factors}
         each, holds, families = list[Expression](), list[Array](), list[int]()
         signals = [x for x in (*slot.signals, *zones) if _is_general(x, samples)]
         for at, x in enumerate(signals):
@@ -70,7 +72,8 @@ class _Gates:
         firsts = dict(zip(families, each, strict=True))
         prices = {family: _price_of(gate, slot, samples) for family, gate in firsts.items()}
         prices = {
-            family: prices[family] - _KNOWN * any(x in zones for x in gate.arguments)
+            family: prices[family]
+            + _KNOWN * ((gate in taken) - any(x in zones for x in gate.arguments))
             for family, gate in firsts.items()
         }
         table = np.array(holds, np.float32)
@@ -261,7 +264,7 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
     edges = np.append(np.flatnonzero(layout.since == 0), len(layout.rows))
     noise, row = data.noise[columns.index(keys[0])], samples.times[0]
     steps = steps_in(np.split(np.hstack(values), edges[1:-1]), noise)
-    if not (steps and (gates := _Gates.of(slot, samples, _zones(now, slot))).each):
+    if not (steps and (gates := _Gates.of(slot, now)).each):
         return
 
     def causes(rise: Array) -> Iterator[tuple[float, Expression, Array]]:
