@@ -46,7 +46,7 @@ class _Level:
             foreseen = not executor.surprised
             if not executor.in_time or (foreseen and count >= _SPARE_TRIALS):
                 break
-            if not foreseen:
+            if not (foreseen and count):
                 self._revise()
             trial = self._suggestion()
             if foreseen and trial.novelty < _NOVEL and trial.information < _INFORMATIVE:
@@ -103,7 +103,8 @@ class _Level:
                     plan = self._tools.plan()
             known = self._tools.model().mechanisms
             executor.attempt(plan, self._revise)
-            if executor.surprised and not executor.solved:
+            # A failure that some draws foresaw is no surprise, and yet it rules out the others.
+            if not executor.solved:
                 self._revise()
             hopeless += plan.share == 0 and self._tools.model().mechanisms == known
 

@@ -60,13 +60,14 @@ class Reviser:
                 return
         began, best = tools.limit.work, tools.fit(search=True)
         self._next_search = tools.limit.work + _SEARCHES_APART * (tools.limit.work - began)
-        if best.worst > _A_CHANGE and self._proven:
+        if self._proven and self._suggests_a_change(best):
             best, self._proven = self._after_a_change(self._proven) or best, None
         # A law that a few logs suggested may stand in the way of the right one.
         missed = any(newest.sigmas > _A_CHANGE for newest in best.residuals[-1:])
         failed = bool(before.mechanisms) and (missed or not _mostly_fits(best))
         self._failures = (self._failures + 1) * failed
-        if self._failures % _TRIES_OF_A_LINE == 1 and not tools.limit.is_nearly_up:
+        stuck = failed and best.mechanisms == before.mechanisms and not _mostly_fits(best)
+        if (stuck or self._failures % _TRIES_OF_A_LINE == 1) and not tools.limit.is_nearly_up:
             best = min(best, tools.fit(search=True, afresh=True), key=_misfit)
         residuals = tools.adopt(best.number).residuals
         self._searched = {r.log: r for r in residuals}
@@ -104,8 +105,15 @@ class Reviser:
         }
         if progress.levels[progress.level].solved:
             # Things that strike each other leave misses that no search removes.
-            return max(_A_CHANGE if topic == _MOTION else CLOSE, _WORSE * max(sizes.values()))
+            strike = topic == _MOTION and len(self._tools.describe().things) > 1
+            return max(_A_CHANGE if strike else CLOSE, _WORSE * max(sizes.values()))
         return max(CLOSE, _WORSE * sizes.get(log, median(sizes.values()) * _mostly_fits(model)))
+
+    def _suggests_a_change(self, best: Version) -> bool:
+        """A flag's law rests on a few events, so one that it misses is no such sign."""
+        flags = {c.name for c in self._tools.evidence.data(list(self._tools.logs())).flags}
+        sizes = (each for r in best.residuals for each in r.by_channel.items())
+        return any(size > _A_CHANGE and channel not in flags for channel, size in sizes)
 
     def _after_a_change(self, before: Version) -> Version | None:
         """If no one model fits this level and earlier ones, the world may have changed."""

@@ -141,6 +141,7 @@ class Toolbox:
         self._done = [*self._done * bool(now.row), *calls[: acted.done]]
         if acted.solved and for_the_goal and not now.solved:
             self._hints.append((self.modelled(episode).level, tuple(self._done)))
+            self._leads = [tuple(self._done)]
         if forecast:
             self.experience.forecasts.append(foreseen(forecast, episode, now.row))
         for plan in [p for p in self._plans if p.calls[0].skill == calls[0].skill][:1]:

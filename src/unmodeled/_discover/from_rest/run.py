@@ -32,7 +32,7 @@ QUICK, THOROUGH = 2, 4
 """The rounds of a cloud."""
 AMISS = 1.5
 """An error, in units of noise, that asks for a tether and for rarer terms."""
-_ROWS_OF_A_STRETCH, _OF_THE_WORST, _FAR_OFF = 24, 0.3, 6.0
+_ROWS_OF_A_STRETCH, _OF_THE_WORST, _FAR_OFF = 24, (0.3, 0.5), 6.0
 _REACH = 0.12
 """Its first width on a tether, in prior scales. A free run is more sensitive."""
 _WRONG_FALLS, _OF_THE_TIMING = 0.25, 0.3
@@ -64,12 +64,13 @@ class RunCandidate(Candidate):
 
     @property
     def error(self) -> float:
-        """Likewise, but a stretch that is far off counts too."""
+        """Likewise, but a stretch that is far off counts too, and more where nothing topples."""
         misfit = self.fit.misfit
         placed = [channel.part in POSITION for channel in self.setup.data.measured]
         squares = uniform_filter1d(misfit.z[:, placed] ** 2, _ROWS_OF_A_STRETCH, axis=0)
         worst = min(np.sqrt(squares.max(initial=0)), _FAR_OFF)
-        return max(self.usual_error, _OF_THE_WORST * float(worst))
+        steady = not (self.is_tethered or any(map(topples, self.setup.data.episodes)))
+        return max(self.usual_error, _OF_THE_WORST[steady] * float(worst))
 
     @property
     def explained(self) -> bool:

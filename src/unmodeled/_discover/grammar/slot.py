@@ -7,7 +7,16 @@ from functools import cached_property
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
 from unmodeled._discover.grammar.geometry import AROUND, DIFFERENCE, TOWARD
 from unmodeled._discover.grammar.memories import DELAY, LATENESS
-from unmodeled._discover.grammar.shapes import CUBE, OFFSET, POLES, PRODUCT, RIPPLES, SHAPES, SQUARE
+from unmodeled._discover.grammar.shapes import (
+    CUBE,
+    OFFSET,
+    POLES,
+    PRODUCT,
+    RIPPLES,
+    SHAPES,
+    SIGN,
+    SQUARE,
+)
 from unmodeled._discover.grammar.structure import Effect, Term
 
 _QUIRKS = {"resonance", "backlash", "slew limit", "nonlinear lag", "uneven lag"}
@@ -84,6 +93,8 @@ class Slot:
         """
         if isinstance(form, Form) and isinstance(x.head, Signal) and x.head.quantity == "mass":
             return False
+        if form in SHAPES and isinstance(x.head, Form) and x.head.edge and x.head is not SIGN:
+            return False  # A gate has two values, and so every curve of it is a straight line.
         if not (self.still_at_first and isinstance(form, Form)):
             return True
         shaped = x.head in SHAPES and x.head is not OFFSET

@@ -47,7 +47,7 @@ class Moves(Grammar):
         for term in {term.pattern: term for term in structure.laws if term.effect.family}.values():
             key = f"siblings {term.pattern} {len(structure.laws)}"
             moves.append(Move(key, 0.7, given(siblings, term=term)))
-        for term in (t for t in structure.laws if _is_of_one_thing(t)):
+        for term in (t for t in laws if _is_of_one_thing(t)):
             moves.append(Move(f"generalise {term.key}", 0.5, given(generalised, term=term)))
         return moves * bool(self.slots)
 

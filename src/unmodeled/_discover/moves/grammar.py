@@ -49,7 +49,8 @@ class Grammar:
         return self._admitted[term]
 
     def editable(self, structure: Structure) -> Terms:
-        return [term for term in structure.laws if term.effect not in self._of_onsets]
+        """A law that came from other rows of the logs may have no slot in these."""
+        return [term for term in structure.laws if term.effect in self.slots]
 
     def _is_fair(self, slot: Slot, part: Expression) -> bool:
         """Whether it is no memory that would give away the motion to be explained."""

@@ -36,6 +36,8 @@ _UNUSUAL, _FOR_RARITY = 6.0, 3.0
 """In nats. Things mostly act when near or on, and what nearly always holds is only a clock."""
 _IN_STEP, _RAREST = 0.9, 0.01
 """A correlation, and the share of the rows below which rarity makes a cause no likelier."""
+_LEAST_ZONE = 0.008
+"""In metres. A tighter one would only pick out one of the times that a thing was put down."""
 _KNOWN = 3.0
 """In nats, what a gate saves for a place of another law, and pays for a switch of one."""
 _MOST_DWELLS, _ROWS_OF_AN_ALARM = 12, 8
@@ -66,6 +68,8 @@ class _Gates:
             for level in (
                 [0.5] if is_a_switch else seen.thresholds(_LEVELS * (1 + 2 * (x in zones)))
             ):
+                if x.head is LENGTH and level < seen.low + _LEAST_ZONE:
+                    continue
                 each += x if is_a_switch else ABOVE(x, at=[level]), BELOW(x, at=[level])
                 holds += values > level, values < level
                 families += 2 * at, 2 * at + 1

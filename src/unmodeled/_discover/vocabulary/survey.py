@@ -24,6 +24,8 @@ OF_A_MARKER = 8.0
 """In nats. Things are put down in few places, and a coordinate or a heading would mark any one."""
 _BY_A_SITE, _LEVEL = 0.2, 0.01
 """In metres, and the most that a level axis may rise."""
+_PARKED = 50.0
+"""In metres."""
 _BOX = int(mujoco.mjtGeom.mjGEOM_BOX)
 _AREAS = _BOX, int(mujoco.mjtGeom.mjGEOM_CYLINDER)
 _RESERVED = {
@@ -83,6 +85,7 @@ class Survey:
         self.handled = any(c.key.endswith(HELD) for c in inputs)
         """Measured poses then drive bodies, so the sensors are taken at their word."""
         taken = {name.casefold() for name in self.placed}
+        self.placed = [name for name in self.placed if not self._is_parked(name)]
         inputs = [c for c in inputs if owners[c] not in taken and not c.key.endswith(HELD)]
         given = {c: self._input(c.name, c.unit) for c in inputs if AIM not in c.name}
         self.inputs = {c: x for c, x in given.items() if np.ptp(samples.of(x))}
@@ -100,11 +103,17 @@ class Survey:
         solid = np.unique(
             self.model.geom_bodyid[(self.model.geom_contype | self.model.geom_conaffinity) > 0]
         )
-        return list(
-            dict.fromkeys(
-                scene.kind(body) for body in solid.tolist() if body and not scene.moving[body]
-            )
-        )[:MOST_NEIGHBOURS]
+        still = (body for body in solid.tolist() if body and not scene.moving[body])
+        there = (body for body in still if not self._is_parked(self.model.body(body).name))
+        return list(dict.fromkeys(map(scene.kind, there)))[:MOST_NEIGHBOURS]
+
+    def _is_parked(self, body: str) -> bool:
+        """Far from all others. Such a body stands in for the hand, and other scenes lack it."""
+        if not (self.handled and self.in_every_scene(body)):
+            return False
+        places = self.scenes[0].start.xpos
+        gaps = np.linalg.norm(places - places[self.model.body(body).id], axis=1)
+        return bool(np.sort(gaps)[1] > _PARKED)
 
     def in_every_scene(self, body: str) -> bool:
         return all(scene.names and body in scene.names.bodies for scene in self.scenes)
