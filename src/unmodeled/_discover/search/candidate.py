@@ -23,6 +23,7 @@ from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.fitting.optimise import optimise
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
+from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Program
@@ -79,6 +80,13 @@ class Candidate:
     @property
     def explained(self) -> bool:
         return self.fit.misfit.explained
+
+    @property
+    def open_kinds(self) -> list[Channel]:
+        """The channels that it does not explain, with the same ones of other bodies."""
+        measured, done = self.setup.data.measured, self.fit.misfit.explained_channels
+        open_ = {c.part or c.name for c, own in zip(measured, done, strict=True) if not own}
+        return [c for c in measured if (c.part or c.name) in open_]
 
     def lead(self, other: "Candidate") -> float:
         explained = self.explained or other.explained

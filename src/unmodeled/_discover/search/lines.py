@@ -110,8 +110,7 @@ def finely_stepped(plain: Candidate, wishes: SteppingOptions) -> Candidate:
 def _with_flags_reported(plain: Candidate) -> Candidate:
     """Where bodies are handled, a flag is no state. Its law then gives its value, not a change."""
     data, structure = plain.setup.data, plain.structure
-    pairs = zip(data.measured, plain.fit.misfit.explained_channels, strict=True)
-    flags = [c for c, done in pairs if c in data.flags and c.role == "reading" and not done]
+    flags = [c for c in plain.open_kinds if c in data.flags and c.role == "reading"]
     orders = {c.key: 0 for c in flags if plain.vocabulary.handled and c.key not in structure.orders}
     if not orders:
         return plain

@@ -226,8 +226,7 @@ def _conditions(gates: _Gates, timing: _Timing) -> list[tuple[float, tuple[int, 
 def onsets(now: Candidate) -> Iterator[Structure]:
     """The present structure, with such a law in the place of all others of one reading."""
     data, structure = now.setup.data, now.structure
-    pairs = zip(data.measured, now.fit.misfit.explained_channels, strict=True)
-    orders = {c.key: 0 for c, done in pairs if not done and c in data.stepped}
+    orders = {c.key: 0 for c in now.open_kinds if c in data.stepped}
     slots = Vocabulary(now.samples, {**structure.orders, **orders}).slots if orders else []
     taken = set[str]()
     for slot in (s for s in slots[::-1] if s.effect.kind == "report" and not s.effect.changes):

@@ -118,7 +118,7 @@ def _of_some(
             moved,
             places=places,
             carriers=[*toward, *standing],
-            gates=[x for x in gates[1:] if x not in standing],
+            gates=[x for x in gates if not (x in standing or x.reads("velocity"))],
             prompt=True,
             still_at_first=True,
             rises=bool(np.mean(reach.values) > first),

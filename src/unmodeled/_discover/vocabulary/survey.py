@@ -298,6 +298,10 @@ class Survey:
         position = self.part(subject, "pos", price=0)
         axes = self.axes(position)
         signals = [self.part(subject, "speed")]
+        if self.handled and {*names} <= {*self.placed}:  # To be put down is no slide.
+            (it,) = subject.names
+            code, name = f"norm({it}.vel * vector(1, 1, 0))", f"ground_speed({it})"
+            signals.append(Signal(code, name, "m/s", "velocity", (subject,))())
         for i in axes:
             dearer = {"price": OF_A_MARKER} if self.handled and i < 2 else {}
             signals.append(self.part(subject, "xyz"[i], 0, **dearer))

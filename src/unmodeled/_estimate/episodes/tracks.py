@@ -90,8 +90,9 @@ def _track(episode: Episode, body: str, held: Array, noise: Mapping[str, float])
                 poses[:, first:end], resting[first:end] = own.mean(axis=1, keepdims=True), True
     poses[3:] /= np.linalg.norm(poses[3:], axis=0)
     moves = np.diff(poses[:3], append=poses[:3, -1:]) / np.diff(episode.since, append=np.inf)
-    steady = resting | np.roll(resting, -1) | (held != np.roll(held, -1))
-    return Track(poses, moves * ~steady, held, resting, np.sort(np.array(changes, int)), scales[0])
+    # They add up to the way that it went, even in a nudge between two rests. A grasp is no move.
+    moves *= held == np.roll(held, -1)
+    return Track(poses, moves, held, resting, np.sort(np.array(changes, int)), scales[0])
 
 
 def _measured(episode: Episode, body: str, noise: Mapping[str, float]) -> tuple[Array, list[float]]:
