@@ -28,7 +28,7 @@ _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
 
 
 class Executor:
-    """For one level. `surprised` is set when the world leaves a forecast."""
+    """For one level. `surprised` is set when the world leaves a forecast, or a good plan fails."""
 
     def __init__(self, tools: Toolbox) -> None:
         self._tools, self._level, self.surprised = tools, tools.describe(), False
@@ -143,7 +143,7 @@ class Executor:
         """Until the goal is reached, or the plan has ended or is past repair."""
         tools, first, calls = self._tools, plan.calls, plan.calls
         overdue = tools.progress().steps + _OVERRUN * plan.steps + 10 * _RAW_STEPS_AT_A_TIME
-        futile, surprises, best = 0, 0, -np.inf
+        futile, surprises, best, promised = 0, 0, -np.inf, plan.share
         while calls and tools.progress().left and tools.progress().steps < overdue:
             now, calls = _next_stretch(calls)
             acted = tools.act(now, "to reach the goal", for_the_goal=True)
@@ -183,6 +183,7 @@ class Executor:
             elif rest.share >= plan.share and rest.margin >= plan.margin:
                 plan = rest
         if not self.solved:
+            self.surprised |= promised >= LIKELY
             tools.give_up(first)
 
     def _repaired(self, calls: Sequence[Call], before: PlanEvaluation) -> PlanEvaluation:

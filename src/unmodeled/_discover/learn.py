@@ -183,6 +183,9 @@ def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
     slots = {slot.effect: slot for slot in Vocabulary(plain.samples, structure.orders).slots}
     if not all(term.effect in slots and slots[term.effect].admits(term) for term in structure.laws):
         return None
+    # Onsets are quickly found anew, and a refit may have bent an old one to a knife edge.
+    if any(slots[term.effect].only_onsets for term in structure.laws):
+        return None
     engine = {name: value for name, value in method.guess.items() if name in plain.setup.engine}
     start = plain if plain.setup.data.episodes[0].jerky else finely_stepped(plain, method.wishes)
     found = start.begun(structure, plain.kept | engine)
