@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -11,6 +12,7 @@ from unmodeled._agent.toolbox import Toolbox
 from unmodeled._api.runs.names import find_world
 from unmodeled._cli.main import app
 from unmodeled._physics.program import Program
+from unmodeled._robot.calls import Call
 
 OWN = '''
 from unmodeled.worlds import *
@@ -162,3 +164,22 @@ def test_a_zone_beside_a_site_goes_with_it(tmp_path):
         calls = [call("pick", ("pan",)), call("place", ("mat",), (x, -0.05, 0.0, 0.0))]
         ends = moved.rehearse([*calls, call("wait", (), (4.0,))], sketch=True).ends
         assert ends["pan.water"][1] == pytest.approx(water, abs=1)
+
+
+def test_a_flag_with_two_causes_carries_over_to_two_things(world_of):
+    train, test = find_world("boil").tasks(3)
+    (pick, place, press, *_), tools = train.solution, Toolbox(world_of(train, test))
+    x, y, *rest = place.arguments
+    dry = [(0.09, 0, 2), (-0.09, 0, 2), (0, -0.1, 2), (0, 0.09, 2)]
+    for dx, dy, seconds in [*dry, (0.02, 0, 3), (-0.02, 0.01, 2), (0, 0, 8), (0, -0.02, 8)]:
+        there = (min(max(x + dx, -0.38), -0.12), min(max(y + dy, -0.12), 0.14), *rest)
+        wait = Call("wait", (), (float(seconds),))
+        tools.act(
+            [pick, replace(place, arguments=there), press, wait, press, Call("wait", (), (1,))]
+        )
+        tools.reset()
+    assert tools.fit(search=True).explained
+    tools.next_level()
+    tools.act([Call("wait", (), (2.0,))])
+    for calls, spill in ((test.solution, 0), ([press, Call("wait", (), (3.0,))], 1)):
+        assert tools.rehearse(calls, sketch=True).ends["spill"][1] == pytest.approx(spill, abs=0.1)

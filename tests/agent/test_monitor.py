@@ -6,7 +6,9 @@ from unmodeled._agent.acting import carry_out
 from unmodeled._agent.event_log import EventLog
 from unmodeled._agent.monitor import Monitor
 from unmodeled._agent.state_estimate import belief_state
+from unmodeled._agent.toolbox import Toolbox
 from unmodeled._robot.calls import Call
+from unmodeled._worlds.registry import blueprint
 
 
 def watched(world, belief, calls, for_the_goal=True):
@@ -46,3 +48,9 @@ def test_a_failed_skill_ends_the_calls_with_its_reason(windy, world_of, knowing)
     calls = [Call("pick", ("domino1",)), Call("pick", ("domino2",)), Call("press", ("fan",))]
     acted, _ = watched(world_of(windy[0]), knowing(windy[0]), calls)
     assert (acted.done, acted.failure) == (2, "the hand is full")
+
+
+def test_a_reading_that_changes_under_the_hand_is_a_surprise(world_of):
+    task = blueprint("sanding-block").tasks(0)[0]
+    surprise = Toolbox(world_of(task)).act(task.solution[:3]).surprise
+    assert surprise.channel == "block.roughness"

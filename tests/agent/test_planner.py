@@ -111,3 +111,13 @@ def test_a_plan_is_done_again_for_like_things_once_their_place_is_clear(told):
     calls = calls_of(variation.for_all(((Call("pick", ("jug1",)), put),)))
     assert [call.objects[0] for call in calls[::2]] == ["jug1", "jug1", "jug2"]
     assert calls[-1] == put != calls[3]
+
+
+def test_presses_that_only_pass_the_time_can_go_and_a_place_can_be_centred(told):
+    tools = told(blueprint("boil").tasks(3)[0])
+    variation, press = tools.variation(tools.episode()), Call("press", ("burner",))
+    carry = Call("pick", ("jug1",)), Call("place", ("stove",), (0.2, -0.02, 0.0, 0.0))
+    plan = variation.options_in([*carry, press, press, press])
+    assert (*carry, press) in map(calls_of, variation.shortened(plan))
+    (centred,) = variation.safer(plan)[0, 1]
+    assert centred.arguments[:2] == pytest.approx((0.24, -0.04))

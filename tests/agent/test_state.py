@@ -8,6 +8,7 @@ from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import compiled
 from unmodeled._worlds.blueprint import roll_out
+from unmodeled._worlds.registry import blueprint
 
 WAIT = Call("wait", (), (2.0,))
 
@@ -72,3 +73,11 @@ def test_no_search_sees_the_draws_that_judge_it(windy, world_of, knowing):
     )
     assert len(searched) == len(judged) == 12
     assert not searched & judged
+
+
+def test_a_body_that_hovers_at_rest_stays_up(told):
+    task = blueprint("balloons").tasks(0)[0]
+    (tools := told(task)).act([*task.solution, Call("wait", (), (4.0,))])
+    name = f"{task.level.things[0].name}.z"
+    ends = tools.rehearse([Call("wait", (), (0.1,))], sketch=True).ends
+    assert ends[name][1] == pytest.approx(tools.episode().columns[name][-12:].mean(), abs=0.02)

@@ -1,9 +1,14 @@
 """Whole searches with no scene, against laws that are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import unmodeled
+from unmodeled._discover.grammar.memories import MEMORIES
+from unmodeled._discover.grammar.shapes import SHAPES, Range
+from unmodeled._discover.scoring.samples import Samples
 
 LEAK = '''\
 from unmodeled import Mechanism, Param
@@ -141,3 +146,8 @@ def test_an_alarm_goes_off_once_two_conditions_have_lasted(lab):
     assert len(model.mechanisms) == 1
     found = sorted(estimate.median for estimate in model.parameters.values())
     assert found == pytest.approx([0.5, 3.1], abs=0.15)
+
+
+def test_no_form_is_tried_on_a_signal_that_is_always_zero():
+    samples = SimpleNamespace(range=lambda _: Range(np.zeros(50), "reading", 0.1, 5.0))
+    assert not any(Samples.starts(samples, form, None) for form in (*SHAPES, *MEMORIES))
