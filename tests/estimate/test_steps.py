@@ -41,3 +41,8 @@ def test_noise_about_one_value_is_constant_and_a_shift_between_logs_is_not():
     assert is_constant(noisy(3 + 0 * ROWS, 3 + 0 * ROWS), 0.05)
     assert not is_constant(noisy(3 + 0 * ROWS, 3.06 + 0 * ROWS), 0.05)
     assert not is_constant(noisy(0.1 * np.sin(2 * ROWS)), 0.05)
+
+
+@pytest.mark.parametrize("rise", [0.55, 0.7, 1.0])
+def test_a_slow_rise_of_little_more_than_the_noise_is_no_step(rise):
+    assert steps_in(noisy(rise * np.clip((ROWS - 30) / 40, 0, 1), 0 * ROWS), 0.05) is None

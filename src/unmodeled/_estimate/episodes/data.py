@@ -74,9 +74,11 @@ class Data:
     def stepped(self) -> dict[Channel, Steps]:
         """The readings that step at most once in a log, always between the same two levels.
 
-        One that never changes goes with the same reading of another body.
+        The same reading of several bodies does so in all of them that change, or in none.
         """
         found = {c: steps for c, own in self._readings.items() if (steps := steps_in(*own))}
+        graded = {c.part for c in self._readings if c not in found and c not in self.constant}
+        found = {c: steps for c, steps in found.items() if not (c.part and c.part in graded)}
         parts = {c.part: steps for c, steps in found.items() if c.part}
         return found | {
             c: parts[c.part] for c in self.measured if c in self.constant and c.part in parts

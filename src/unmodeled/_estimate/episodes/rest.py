@@ -9,6 +9,8 @@ from scipy.ndimage import median_filter
 from unmodeled._types import Array
 
 _SIGMAS, _SIGMAS_OF_A_STEP, _ROWS_OF_A_STEP = 5.0, 10.0, 6
+_OF_A_PAUSE = 3.0
+"""In units of noise, the most that a pause may drift."""
 _A_FALL = 0.6
 """As a share of a step."""
 _SCATTER = 1.2
@@ -76,7 +78,9 @@ def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
     onsets = np.array(
         [at[up.argmax()] if up.any() else -1 for at, up in zip(seen, ups, strict=True)]
     )
-    rows = sum(len(own) - _pause(own / noise) for own in between) / (onsets >= 0).sum()
+    # Within a band that is no wider than the noise, a slow ramp would look like a pause.
+    pauses = sum(_pause(own / noise) for own in between) * (reach > _OF_A_PAUSE * noise)
+    rows = (sum(map(len, between)) - pauses) / (onsets >= 0).sum()
     return Steps(low, high, float(rows) * (rows >= 1), onsets) if rows <= _ROWS_OF_A_STEP else None
 
 
@@ -85,5 +89,8 @@ def _pause(values: Array) -> int:
     end, longest = len(values), 0
     while end > longest:
         rows = steady_rows(values[None, :end])
-        end, longest = end - rows, max(longest, rows)
-    return longest * (longest > _ROWS_OF_A_STEP)
+        own, end = values[end - rows : end], end - rows
+        if rows > max(longest, _ROWS_OF_A_STEP):
+            drift = np.polyfit(np.linspace(0, 1, rows), own, 1)[0]
+            longest = rows if abs(drift) < _OF_A_PAUSE else longest
+    return longest
