@@ -83,7 +83,7 @@ def is_a_size(prior: Parameter) -> bool:
     return prior.low == 0 and prior.high == np.inf
 
 
-Ports = list[list[list[tuple[Port, int]]]]
+Ports = list[list[list[tuple[Port, float]]]]
 """With their signs, by object and by component. Objects come section by section."""
 
 

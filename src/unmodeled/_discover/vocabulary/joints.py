@@ -167,7 +167,7 @@ def _of_several(
 ) -> Slot:
     """A force along a weighted sum of joints, as of a belt, a cable or a differential."""
     subjects, *motions = zip(*map(survey.joint, weights), strict=True)
-    factors = [{1: "", -1: "-"}.get(x, f"{number(x, _DIGITS)} * ") for x in weights.values()]
+    factors = [{1.0: "", -1.0: "-"}.get(x, f"{number(x, _DIGITS)} * ") for x in weights.values()]
 
     def summed(each: Sequence[Expression], quantity: str) -> Expression:
         parts = (f"{factor}{x.head.code}" for factor, x in zip(factors, each, strict=True))
