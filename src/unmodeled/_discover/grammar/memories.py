@@ -128,7 +128,7 @@ MEMORIES = (
         (Constant("rise_time", unit="s"), Constant("fall_time", unit="s")),
         "x",
         "lagged",
-        lambda x: [*permutations(x.times(7)[:5], 2)],
+        lambda x: [each for t in x.times(6)[:3] for each in permutations((t, 5 * t))],
         {
             "last": "sim.lag({last}, np.maximum({x}, {last}), {rise_time}) "
             "+ sim.lag({last}, np.minimum({x}, {last}), {fall_time}) - {last}"
