@@ -2,7 +2,8 @@
 
 from unmodeled._discover.grammar.expression import Signal, Subject
 from unmodeled._discover.grammar.geometry import AXES
-from unmodeled._discover.grammar.shapes import OFFSET, SHAPES
+from unmodeled._discover.grammar.shapes import ABOVE, GAUSSIAN, OFFSET, SHAPES
+from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port, Structure, Term
 
 
@@ -35,3 +36,12 @@ def test_a_drag_is_likelier_to_fade_with_height_than_to_change_its_sign():
         for form in (shortfall, OFFSET)
     )
     assert fades.price < reverses.price
+
+
+def test_no_curve_of_a_gate_is_admitted():
+    x = Signal("x", "x", "m")()
+    effect = Effect("rate", "", None, ((Port("rate", '"y"'), 1),), ("{value}",), "y", "of y")
+    slot, gate = Slot(effect, [x]), ABOVE(x, at=[0.5])
+    assert slot.admits(Term(effect, None, (gate,)))
+    assert slot.admits(Term(effect, None, (GAUSSIAN(x, at=[1]),)))
+    assert not slot.admits(Term(effect, None, (GAUSSIAN(gate, at=[1]),)))
