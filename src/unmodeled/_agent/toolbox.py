@@ -63,7 +63,8 @@ class Toolbox:
         self.models, self.limit = Models(self.rng, ablation), limit or TimeLimit()
         self._plans, self._failed = list[PlanEvaluation](), list[Sequence[Call]]()
         self._hints, self._leads = list[Hint](), list[Sequence[Call]]()
-        self._asked, self._done = Counter[object](), list[Call]()
+        self._asked: object = None
+        self._done = list[Call]()
         self._known = known is not None or not ablation.doubt
         self._episode: Recording | None = None
         self._belief: tuple[tuple[Recording, int], BeliefState] | None = None
@@ -260,8 +261,8 @@ class Toolbox:
             return plan
         belief, evidence = self.belief_state().half(0), self.evidence
         asked = self._belief and self._belief[0], bool(earlier)
-        self._asked = Counter({asked: self._asked[asked] + 1})
-        if (again := self._asked[asked] > 1) and not earlier:
+        again, self._asked = asked == self._asked, asked
+        if again and not earlier:
             belief = belief.as_if(int(self.rng.integers(belief.count)))
         known = ((), ()) if earlier else (self._failed, self._hints[-_HINTS:])
         planner = Planner(belief, self.variation(belief.past), evidence.tested(belief.past), *known)
