@@ -23,7 +23,8 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
     commands = [x for c, x in survey.inputs.items() if c.source][:MOST_NEIGHBOURS]
     readings = {c: x for c, x in survey.readings.items() if c.target not in survey.placed}
     states = {c: x for c, x in readings.items() if survey.orders.get(c.key, 1)}
-    changing = readings.keys() & survey.varying.keys()
+    # Other rows of the logs may have given a hidden rate to one that is constant in these.
+    changing = {c for c in readings if c in survey.varying or survey.orders.get(c.key) == 2}
     rates = [hidden_rate(c) for c in survey.readings if survey.orders.get(c.key, 1) == 2]
     for channel, value in survey.readings.items():
         subject, order = survey.one("reading", channel.name), survey.orders.get(channel.key, 1)
