@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from importlib.util import find_spec
 
-_MOST_NAMES_LISTED = 12
+_MOST_NAMES_LISTED = 20
 
 
 class InputError(ValueError):

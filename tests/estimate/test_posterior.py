@@ -80,6 +80,18 @@ def test_a_value_at_its_bound(bench, rng):
     assert "at its lower bound" in found.note
 
 
+def test_a_loose_value_that_the_logs_tell_from_zero_is_not_at_its_bound(bench, rng):
+    u = bench.steps(rng)
+    noise = rng.normal(0, NOISE, 200)
+    noise -= u * (u @ noise) / (u @ u)
+    size = 4 * NOISE / np.linalg.norm(u)
+    program = bench.program(f"report({size} * self.b**0.3 * u)", b="30, low=0")
+    found = bench.learn(program, (u, u, size * u + noise)).estimates["Law.b"]
+
+    assert found.hi > 5 * found.lo and found.hi < 30
+    assert "bound" not in found.note
+
+
 def test_a_parameter_with_no_effect_keeps_its_prior(bench, rng):
     u = bench.steps(rng)
     program = bench.program("report(self.a * u + self.b * v)", a="1", b="4, spread=2")

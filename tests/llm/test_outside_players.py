@@ -1,11 +1,13 @@
 """A real MCP client, and the shell."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
 
 import anyio
+import numpy as np
 import pytest
 from mcp import Client, StdioServerParameters
 
@@ -86,3 +88,32 @@ def test_a_written_law_of_readings_is_fitted_from_a_poor_guess(tmp_path):
     assert fitted.median == pytest.approx(task.values["Water.rate"], rel=0.1)
     with Play.begun(Terms("boil"), tmp_path) as again:
         assert again.observe() == seen
+
+
+def test_a_plan_ends_soon_after_the_goal_and_a_rehearsal_says_where_that_is(tmp_path):
+    solution = "; ".join(map(str, blueprint("boil").tasks(0)[0].solution))
+    with Play.begun(Terms("boil", agent="oracle"), tmp_path) as run:
+        run.call("act", {"calls": "wait(1)"})
+        told = run.call("rehearse", {"calls": f"{solution}; wait(8); wait(8)", "quick": True}).text
+        assert int(re.search(r"it is by call (\d+)", told)[1]) <= solution.count(";") + 1
+        plan = run.call("plan", {}).text.splitlines()[0]
+        assert "is solved" in run.call("act", {"calls": plan}).text
+        (level, _) = run.written_up().levels
+        watched = run.call("reset", {}) and run.call("act", {"calls": plan, "watch": True}).text
+    assert level.steps - 12 < int(re.search(r"after (\d+) steps", watched)[1]) + 24
+
+
+def test_a_rolling_ball_is_never_said_to_be_slower_than_it_is(tmp_path):
+    with Play.begun(Terms("fan"), tmp_path) as run:
+        run.call("act", {"calls": "press(east)"})
+        told = [run.call("act", {"calls": "wait(0.25)"}).text for _ in range(8)]
+        x = run.experience.episodes["train-1-episode-1"].columns["ball.x"]
+    time = np.arange(-40, 1) / 12
+    speeds = np.polyval(np.polyder(np.polyfit(time, x[-41:], 2)), time[-24::3])
+    assert speeds[-1] > 0.04
+    for text, speed in zip(told, speeds, strict=True):
+        if moving := re.search(r"moving at \((\S+), .*± (\S+)", text):
+            assert abs(float(moving[1]) - speed) < 2 * float(moving[2])
+        else:
+            slow = re.search(r"slower than (\S+)", text)
+            assert speed < (float(slow[1]) if slow else 0.005) + 0.02

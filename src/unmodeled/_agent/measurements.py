@@ -20,15 +20,20 @@ _CLEAR_OF_THINGS, _SHUT = 5.0, 0.004
 """How far fingertips rise for each metre that they open, and the opening that counts as shut."""
 _LEVEL_WITHIN = 4.0
 """In deviations of its measured tilt."""
+_ROWS_OF_A_VELOCITY = 6
 
 
 @dataclass(frozen=True)
 class MeasuredPose:
-    """A thing's position and wxyz, the deviations of a shift and a turn of it, and its velocity."""
+    """A thing's position and wxyz, and the deviations of a shift and a turn of it.
+
+    `velocity` is that of a line through its last rows, or all in which it seems to rest.
+    """
 
     pose: Array
     error: Array
     velocity: Array
+    velocity_error: float
     resting: bool
 
 
@@ -96,12 +101,20 @@ def measured_poses(episode: Recording) -> dict[str, MeasuredPose]:
         alike = (track.poses == track.poses[:, -1:]).all(axis=0)[::-1]
         rows = len(alike) if alike.all() else int(alike.argmin())
         error = noise / np.sqrt(rows) * (not track.held[-1])
-        velocity = track.velocities[:, -3:].mean(axis=1)
         pose, resting = track.poses[:, -1], bool(track.resting[-1])
         if resting and (level := _on_a_face(pose, _LEVEL_WITHIN * error[3:5].max())) is not None:
             pose, error[3:5] = level, 0
-        found[name] = MeasuredPose(pose, error, velocity, resting)
+        slope = _velocity(episode, name, rows if resting else _ROWS_OF_A_VELOCITY, noise[0])
+        found[name] = MeasuredPose(pose, error, *slope, resting)
     return found
+
+
+def _velocity(episode: Recording, name: str, rows: int, noise: float) -> tuple[Array, float]:
+    time = episode.log.time[-rows:] - episode.log.time[-rows:].mean()
+    if len(time) < 2:
+        return np.zeros(3), np.inf
+    positions = poses_of(name, episode.columns)[:3, -rows:]
+    return positions @ time / (time @ time), float(noise / np.linalg.norm(time))
 
 
 def _on_a_face(pose: Array, most: float) -> Array | None:

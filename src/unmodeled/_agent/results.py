@@ -31,7 +31,8 @@ class PlanEvaluation:
 
     `ends` has the 5%, 50% and 95% points of each position and reading when it is over. `share`
     is that of the draws in which it succeeds, and `margin` their median. The share is claimed as
-    a chance only if the model explains its logs.
+    a chance only if the model explains its logs. `needed` has the calls up to where the last of
+    those draws reaches the goal.
     """
 
     calls: tuple[Call, ...]
@@ -41,6 +42,7 @@ class PlanEvaluation:
     ends: Mapping[str, tuple[float, float, float]]
     share: float
     margin: float
+    needed: tuple[Call, ...] = ()
 
     def merit(self) -> tuple[float, float]:
         """To rank plans by."""

@@ -26,6 +26,7 @@ from unmodeled._planning.skills.experiments import find_experiment
 from unmodeled._planning.skills.landmarks import Layout
 from unmodeled._planning.skills.planner import REPAIR, SEARCH, Hint, Planner
 from unmodeled._planning.skills.samplers import Sampler
+from unmodeled._planning.skills.trimming import until_the_goal
 from unmodeled._planning.skills.variation import Variation
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._task.experience import Observation, Recording
@@ -247,9 +248,11 @@ class Toolbox:
             name: tuple(np.quantile(tried.final(name), [0.05, 0.5, 0.95]).tolist())
             for name in fresh.features.plain
         }
-        share, steps = float(tried.success.mean()), int(np.median(tried.steps))
+        whole = tried.steps[(tried.ends >= 0).all(axis=0)]
+        steps, share = np.median(whole if len(whole) else tried.steps), float(tried.success.mean())
         chance, margin = share * self.model().explained, float(np.median(tried.margin))
-        return PlanEvaluation(tuple(calls), chance, steps, failures, ends, share, margin)
+        needed = until_the_goal(calls, tried)
+        return PlanEvaluation((*calls,), chance, int(steps), failures, ends, share, margin, needed)
 
     def plan(self, earlier: Sequence[Call] = ()) -> PlanEvaluation:
         """The plan most likely to reach the goal from here, or a repair of an `earlier` one.

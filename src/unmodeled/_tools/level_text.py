@@ -5,7 +5,7 @@ from inspect import getdoc
 
 import numpy as np
 
-from unmodeled._agent.measurements import measured_poses, present_readings
+from unmodeled._agent.measurements import MeasuredPose, measured_poses, present_readings
 from unmodeled._physics import rotations
 from unmodeled._physics.scene import Scene
 from unmodeled._robot.calls import Offer
@@ -17,7 +17,8 @@ from unmodeled._task.goal import Goal
 from unmodeled._task.level import Level, compiled
 from unmodeled._task.world import Progress
 
-_MOST_EVENTS = 60
+_MOST_EVENTS, _CREEPING = 60, 0.005
+"""The second is a speed in m/s."""
 
 
 def numbers(values: Iterable[float], digits: int = 3) -> str:
@@ -55,7 +56,8 @@ def level(level: Level, progress: Progress) -> str:
 
 
 def _rules(goal: Goal) -> Iterator[str]:
-    yield f"Exactly: these hold for {goal.steps} steps, while the arm touches no thing."
+    steps = f"{goal.steps} steps running" if goal.steps > 1 else "one step"
+    yield f"Exactly: these hold for {steps}, while the arm touches no thing."
     yield from (f"  {_condition(condition)}" for condition in goal.reach)
     yield from (f"  At every step before: {_condition(condition)}" for condition in goal.keep)
     if cause := goal.cause:
@@ -141,9 +143,7 @@ def present(episode: Recording) -> str:
             f", its {'-+'[int(axes[up, 2] > 0)]}{'xyz'[up]} up, yaw {np.arctan2(*ahead[1::-1]):.2f}"
         )
         turned = (turned + f", leaning {lean:.2f}" * (lean > 0.1)) * (f"{name}.yaw" in now.values)
-        moving = f"moving at {numbers(seen.velocity[:3])}"
-        state = f"at rest, off by less than {2 * seen.error[0]:.3f}" if seen.resting else moving
-        state = "in the hand" if now.hand and now.hand.held == name else state
+        state = "in the hand" if now.hand and now.hand.held == name else _motion(seen)
         lines.append(f"{name} {numbers(seen.pose[:3])}{turned}, {state}")
     lines += [f"{channel.name} {now.values[channel.name]:.3f}" for channel in episode.level.sensed]
     values = present_readings(episode)
@@ -156,6 +156,15 @@ def present(episode: Recording) -> str:
         on = [s.name for s, state in zip(cell.switches, now.switches, strict=True) if state.left]
         lines.append(f"Switches on: {', '.join(on) or 'none'}")
     return "\n".join([f"Row {now.row} of {episode.log.name}, with what rests averaged:", *lines])
+
+
+def _motion(seen: MeasuredPose) -> str:
+    doubt = 2 * seen.velocity_error
+    if not seen.resting:
+        return f"moving at {numbers(seen.velocity)} ± {doubt:.3f}"
+    most = float(np.abs(seen.velocity).max()) + doubt
+    slow = f" or slower than {most:.2g} m/s" * (_CREEPING < most < np.inf)
+    return f"at rest{slow}, off by less than {2 * seen.error[0]:.3f}"
 
 
 def events(found: Sequence[Event], rows: range) -> str:

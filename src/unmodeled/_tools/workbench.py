@@ -168,17 +168,21 @@ class Workbench:
     def act(self, calls: Sequence[Call], reason: str, watch: bool) -> str:
         now = self._tools.observe()
         acted = self._tools.act(calls, reason, for_the_goal=watch)
-        return result_text.acted(acted, calls, now.step - now.row, watch)
+        return result_text.acted(acted, calls, now, watch)
 
     def rehearse(self, calls: Sequence[Call], quick: bool) -> str:
         self._rehearsed += calls
         return self._verdict(self._tools.rehearse(calls, sketch=quick))
 
     def plan(self) -> str:
-        plan = self._tools.plan()
+        if (plan := self._tools.plan()).needed != plan.calls:
+            plan = self._tools.rehearse(plan.needed, sketch=not self._needs_the_arm(plan.needed))
         self._rehearsed += plan.calls
         none = "No plan that works was found. This came nearest:\n" * (plan.chance == 0)
         return f"{none}{calls.written(plan.calls)}\n{self._verdict(plan)}"
+
+    def _needs_the_arm(self, calls: Sequence[Call]) -> bool:
+        return self._tools.belief_state().needs_the_arm(calls)
 
     def suggest(self) -> str:
         trial = self._tools.suggest()
@@ -187,4 +191,4 @@ class Workbench:
     def _verdict(self, plan: Any) -> str:
         features = Features(self._level)
         noise = {name: features.noise(name) for name in features.plain}
-        return result_text.rehearsed(plan, self._tools.observe().values, noise)
+        return result_text.rehearsed(plan, self._tools.observe(), noise)

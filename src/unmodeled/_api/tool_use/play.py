@@ -234,7 +234,7 @@ class Play:
         if new and level.test and rehearsable and not anyway:
             raise InputError(
                 f"Careful: the test cannot be reset, and {new[0]} has not been rehearsed in it. "
-                "Nothing was done. `rehearse` these calls first, or set the option anyway."
+                "Nothing was done. `rehearse` these calls first, or give the option `anyway`."
             )
         self._server.allowed = list(parsed)
         try:
@@ -255,7 +255,7 @@ class Play:
         if not (progress.levels[progress.level].solved or anyway or not progress.left):
             raise InputError(
                 "Careful: this level is not solved, and you cannot come back to it. Nothing was "
-                "done. To give it up, set the option anyway."
+                "done. To give it up, use the option `anyway`."
             )
         if progress.level + 1 == len(progress.levels) or not progress.left:
             self._saved.finished = True

@@ -18,6 +18,8 @@ _LEFT_BY_A_MASS, _LEFT_BY_A_PARTNER = 0.55, 0.3
 _TOGETHER, _MOST_LISTED = 0.85, 3
 # On a logarithmic axis, a wider spread puts the bound within two deviations.
 _NEAR_THE_BOUND = 0.5
+_ALL_THE_WAY, _TOLD_APART = 4.0, 2.0
+"""A step along such an axis, and the nats that it must cost."""
 _NINE_TENTHS, _WELL_PINNED = 1.645, 0.05
 
 
@@ -103,7 +105,7 @@ def _standing(fit: Fit, posterior: Posterior, index: int) -> tuple[bool, str]:
     if valleys := _valleys(parameter, posterior, index):
         return False, valleys
     together = _combination(fit, posterior.points, index)
-    if not together and (bound := _bound(parameter, own)):
+    if not together and (bound := _bound(fit, posterior.points, index)):
         return False, bound
     if identified:
         return True, ""
@@ -124,8 +126,9 @@ def _bracketed(parameter: Parameter, stretch: Array) -> str:
     return f"the logs show only that it is {'above' if far > edge else 'below'} {edge:.4g}"
 
 
-def _bound(parameter: Parameter, points: Array) -> str:
+def _bound(fit: Fit, draws: Array, index: int) -> str:
     """Words for a value that the logs press toward a bound, and cannot tell from it."""
+    parameter, points = fit.problem.free[index], draws[:, index]
     if not parameter.bounded or points.std() < _NEAR_THE_BOUND:
         return ""
     away = np.quantile(points, [0.05, 0.95]) - parameter.centre
@@ -135,6 +138,11 @@ def _bound(parameter: Parameter, points: Array) -> str:
     elif away[0] > 0 and two_sided:
         bound = parameter.high
     else:
+        return ""
+    outward = np.sign(away[0])
+    nearest = np.tile(draws[np.argmax(outward * points)], (2, 1))
+    nearest[1, index] += outward * _ALL_THE_WAY
+    if not np.diff(fit.misfit.costs(fit.errors(nearest)))[0] < _TOLD_APART:
         return ""
     side = "lower" if bound == parameter.low else "upper"
     return f"it is at its {side} bound, and the logs cannot tell it from {bound:g}"
