@@ -17,7 +17,8 @@ from unmodeled._discover.method import Method
 from unmodeled._discover.search.calibration import calibrated, recalibrated, with_one_payload
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.lines import discover, finely_stepped, leader
-from unmodeled._discover.search.model_selection import Selection, chosen, holding_up, written_up
+from unmodeled._discover.search.model_selection import chosen, holding_up
+from unmodeled._discover.search.write_up import Selection, written_up
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget

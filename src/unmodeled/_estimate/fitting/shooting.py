@@ -22,8 +22,7 @@ _FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
 _FEW_FORECASTS = 4
 _ITERATIONS, _A_LONG_WAY = 12, 0.05
 INDEPENDENT = 20, 100
-"""The fewest and the most rows that a channel counts for. A part costs about 10 nats, and so it
-must always take away a tenth of the error, and need never take away more than two fifths."""
+"""The fewest and the most rows that a channel counts for in forecasts."""
 
 
 def horizons(tracked: Fit) -> list[int]:
