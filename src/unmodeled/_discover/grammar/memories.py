@@ -8,6 +8,7 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Constant, Form
 from unmodeled._discover.grammar.shapes import Range
 
+_AT_AN_END = 0.02
 _TIME = (Constant("time_constant", unit="s"),)
 _MODE = (Constant("frequency", unit="rad/s"), Constant("damping_ratio", unit=""))
 
@@ -34,7 +35,11 @@ def _switches(x: Range) -> list[tuple[float]]:
 
 
 def _relays(x: Range) -> list[tuple[float, float]]:
-    return [*combinations(x.levels[::2], 2)] * x.graded
+    """One that turns its own signal back switches at the very ends of that signal's range."""
+    low, high = x.low + _AT_AN_END * x.span, x.high - _AT_AN_END * x.span
+    inner = [level for level in x.levels if low < level < high]
+    ends = [*product([low], inner[1::2]), *product([low, *inner], [high])]
+    return [*combinations(x.levels[::2], 2), *ends] * x.graded
 
 
 def _slow_times(x: Range) -> list[tuple[float]]:

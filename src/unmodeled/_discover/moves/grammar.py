@@ -17,6 +17,8 @@ from unmodeled._discover.scoring.scan import Scan
 Terms = list[Term]
 Ranked = Iterable[tuple[float, Term]]
 MOST_FACTORS, MOST_PARTS = 3, 5
+_DIRECTIONS = geometry.STREAM, geometry.HEADING
+"""Their lengths say nothing."""
 
 
 def leaders(ranked: Ranked, count: int) -> list[Term]:
@@ -71,7 +73,7 @@ class Grammar:
         """What the structure has already, and what can be made of its tuned distances and sums."""
         factors, blocks = self.factors, []
         parts = dict.fromkeys(part for term in structure for part in term.parts if part.tunable)
-        for part in (x for x in parts if self.usable(slot, x) and x.head is not geometry.STREAM):
+        for part in (x for x in parts if self.usable(slot, x) and x.head not in _DIRECTIONS):
             part = part if self.is_number(part) else geometry.LENGTH(part)
             if part.head in (geometry.LENGTH, geometry.ALONG, MIX):
                 blocks += factors.around(slot, part, common=common)

@@ -7,6 +7,7 @@ from itertools import combinations, product
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from unmodeled import vectors
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
@@ -315,8 +316,8 @@ class Samples:
 def _with_peaks(means: Array, begins: Array) -> Array:
     """A switch that turns its own signal back is reached only at a cusp, between the rows."""
     rises = np.diff(means, prepend=means[..., :1]) * ~begins
-    before, after = np.roll(rises, 1, axis=-1), np.roll(rises, -1, axis=-1)
-    steepest = np.abs([before, rises, after]).max(axis=0)
+    # The means blunt it, so the slopes show only an interval or two away.
+    steepest, after = maximum_filter1d(np.abs(rises), 5), np.roll(rises, -1, axis=-1)
     return means + _OF_A_CUSP * steepest * np.sign(rises) * (rises * after < 0)
 
 

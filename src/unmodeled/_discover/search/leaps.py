@@ -15,8 +15,8 @@ from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
 
 _USUAL_DELAYS = 0.01, 0.03
-_NEGLIGIBLE = 0.15
-"""The share of a delay that is not worth keeping."""
+_NEGLIGIBLE, _OF_A_ROW = 0.15, 0.02
+"""What is not worth keeping of a delay, as a share of itself and of the time between rows."""
 
 
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
@@ -51,9 +51,18 @@ def without_quick_memories(now: Candidate) -> Candidate | None:
             seconds = 1 / part.values[0] if part.head is RESONANCE else part.values[0]
             quick |= {part: part.arguments[0]} if seconds < now.setup.data.interval else {}
     for term, value in now.structure.coefficients.items():
-        terms[term.replaced(quick)] += value
-    new = now.begun(replace(now.structure, coefficients=dict(terms)), now.kept) if quick else None
+        if not _is_no_delay(term, now.setup.data.interval):
+            terms[term.replaced(quick)] += value
+    if terms.keys() == now.structure.coefficients.keys():
+        return None
+    new = now.begun(replace(now.structure, coefficients=dict(terms)), now.kept)
     return new and new.improved()
+
+
+def _is_no_delay(term: Term, interval: float) -> bool:
+    """Whether a fit has shrunk it to nothing. It may have led by the corrections made with it."""
+    late = term.held and term.replaces and len(term.parts) == 2 and term.parts[1].head in LATENESS
+    return late and term.parts[1].values[0] < _OF_A_ROW * interval
 
 
 def _late_drives(now: Candidate) -> Iterator[Structure]:

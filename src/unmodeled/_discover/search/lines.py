@@ -48,11 +48,16 @@ def discover(
             budget.allow(min(budget.spent - spent, most - budget.spent))
 
     def search_as_static(channels: Sequence[Channel]) -> None:
-        """With no process noise to hide behind, such a line trails until it has all its terms."""
+        """With no process noise to hide behind, such a line trails until it has all its terms.
+
+        While it does, it must leave half of the work to the others.
+        """
         if channels and not budget.exhausted and (start := _with_static_readings(plain, channels)):
             lines.append(line := Line(start, wishes, added, rng))
+            end = budget.spent + budget.left / 2
             while line.gain > PROGRESS_AT_THE_END and not (line.best.explained or budget.exhausted):
-                spent = budget.spent
+                if (spent := budget.spent) > end and line.best is not leader(lines):
+                    break
                 line.improve()
                 budget.allow(min(budget.spent - spent, most - budget.spent) * line.is_thriving)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from unmodeled._estimate.fitting.shooting import Forecaster, polished
 _log = logging.getLogger(__name__)
 _ROLLOUTS_OF_A_START, _FAR_BEHIND = 1000, 2.5
 """The second is a ratio of the errors in two models' worst channels."""
+_MOST_LOOKS, _OF_LOOKING_AHEAD = 3, 8.0
+"""The far-sighted searches from one leader after another, and the work that is kept for them."""
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
 Entry = tuple[float, Structure, Callable[[], Candidate | None]]
 """A misfit, a structure, and the way to have it fitted."""
@@ -77,14 +80,14 @@ def chosen(
         bare = plain.begun(replace(best.structure, coefficients={}), plain.kept) or plain
         fitted = (each for line in lines for each in line.fitted if not gives_false_alarms(each))
         return max([bare, *fitted], key=lambda each: each.lead(best)), ()
-    starts, budget = dict.fromkeys([plain, best]), plain.setup.budget
+    budget = plain.setup.budget
     # Where simulations are dear, no work goes on a start that is far behind.
     dear = (
         _ROLLOUTS_OF_A_START * plain.fit.observer.work_of_one() > budget.left or budget.effort < 1
     )
     dear &= not best.structure.is_timed
     if dear and _FAR_BEHIND * _unpolished(best).worst < _roughly_polished(plain, rng).worst:
-        starts, finalists = {best: None}, [Finalist(best, polished(best.fit, rng, thorough=False))]
+        finalists = [Finalist(best, polished(best.fit, rng, thorough=False))]
     else:
         finalists = [Finalist(best := plain, polished(plain.fit, rng))]
         plain = finalists[0].refitted
@@ -98,15 +101,14 @@ def chosen(
                 "Forecasts miss by %.3g times the noise: %s", new.forecaster.worst, each.structure
             )
 
-    def look_ahead(now: Candidate) -> None:
-        for found in far_sighted(now, added, rng, last=now not in starts):
+    def look_ahead(now: Candidate, stages: int | None = None) -> None:
+        for found in islice(far_sighted(now, added, rng), stages):
             compare(
                 [(s.misfit, s.structure, partial(now.realised, s)) for s in found], _FAR_SIGHTED
             )
 
-    for start in starts:
-        if not budget.exhausted:
-            look_ahead(start)
+    if not (best.structure.laws or budget.exhausted):
+        look_ahead(best, stages=1)
     # Inertia alone predicts a smooth reading one row ahead, so each order has its own finalists.
     by_order = defaultdict[frozenset[int], list[Entry]](list)
     for entry in (entry for line in lines for entry in _entries(line)):
@@ -115,7 +117,10 @@ def chosen(
         compare(entries, _MOST_FINALISTS)
     if (likeliest := leader(lines)).structure.key not in {f.structure.key for f in finalists}:
         compare([(0, likeliest.structure, lambda: likeliest)], 1)
-    if best not in starts and not budget.exhausted:
+    budget.allow(_OF_LOOKING_AHEAD * budget.effort)
+    seen = list[Candidate]()
+    while best not in seen and len(seen) < _MOST_LOOKS and not (best.explained or budget.exhausted):
+        seen.append(best)
         look_ahead(best)
     for fewer in without_a_release(best):
         compare([(0, fewer, partial(best.begun, fewer, best.kept))], 1)

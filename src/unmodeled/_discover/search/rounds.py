@@ -38,7 +38,9 @@ _OUTDATED_A_ROW = 0.15
 """Few rows hold little evidence, so there a smaller gain counts."""
 _RIVAL, _WITHIN_DOUBT = 4.0, 25.0
 """By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
-_LONGEST_ROUND, _FAR, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 16, 2, 1
+_LONGEST_ROUND, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 2, 1
+_AHEAD, _ROWS_AHEAD = 0.2, 40
+"""How far a far-sighted search predicts: a share of the longest log, and the fewest rows."""
 _OF_SUMS = 2.0
 """The work of the beam search in the first round of a line."""
 _RESTARTS, _OF_A_RESTART = 2, 4.0
@@ -346,18 +348,20 @@ def _size(structure: Structure) -> int:
 
 
 def far_sighted(
-    now: Candidate, added: Sequence[Form], rng: np.random.Generator, *, last: bool
+    now: Candidate, added: Sequence[Form], rng: np.random.Generator
 ) -> Iterator[list[Scored]]:
     """What would help long forecasts: first of linear terms, then of plain ones, then of all.
 
-    In an ordinary search, process noise hides slow errors. The `last` one takes longer.
+    In an ordinary search, process noise hides slow errors.
     """
     slots, budget = now.vocabulary.slots, now.setup.budget
     try:
         regression = now.linearised([slot.effect for slot in slots])
     except BlownUpError:
         return
-    regression = regression.far_sighted(max(np.diff(now.fit.observer.edges).max() / _FAR, _FAR))
+    regression = regression.far_sighted(
+        max(np.diff(now.fit.observer.edges).max() * _AHEAD, _ROWS_AHEAD)
+    )
     first = scored(regression, regression.solve(list(now.structure)))
     moves = Moves(Factors(now.samples, added), slots, rng)
     search = Search(moves, first, Counter(), ())
@@ -367,7 +371,7 @@ def far_sighted(
         seed_sparsely(search, some)
         simpler = search.best.solution.price < first.solution.price
         yield [search.best] * (search.best is not before and (simpler or not now.structure.laws))
-    end = budget.spent + _LONGEST_ROUND * budget.effort * (2 if last else 1) / 3
+    end = budget.spent + _LONGEST_ROUND * budget.effort * 2 / 3
     for each in sums(moves, first, search.admits, (end - budget.spent) / 2):
         search.keep(each)
     search.run(lambda: budget.spent > end or budget.exhausted)
