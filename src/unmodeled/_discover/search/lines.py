@@ -79,14 +79,15 @@ def discover(
         lines.append(Line(plain, wishes, added, rng, closed=reports))
         lines[-1].stop_restarting()
         advance(lines[-1])
-    static = _with_feedthrough(plain, leader(lines), remembered=False)
+    first_order, static = [*lines], _with_feedthrough(plain, leader(lines), remembered=False)
     search_as_static(static)
     # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
     halfway = began + (most - began) / _LONGEST / 2
-    while (
-        len(lines) == 1 and lines[0].is_thriving and budget.spent < halfway and not budget.exhausted
-    ):
-        advance(lines[0])
+    while budget.spent < halfway and not (budget.exhausted or leader(lines).explained):
+        thriving = [line for line in first_order if line.is_thriving]
+        if not thriving or all(line.best is not leader(lines) for line in first_order):
+            break
+        advance(min(thriving, key=lambda line: line.rounds))
     if plain.vocabulary.moving_bodies and not static:  # A reading may only show where they are.
         search_as_static(_open_readings(plain, leader(lines)))
     if not budget.exhausted and (second := _of_second_order(plain, leader(lines), wishes)):

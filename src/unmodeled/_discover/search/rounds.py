@@ -81,7 +81,7 @@ class Line:
         self._barred, self._restarted = set[str](), set[object]()
         self._wasted: dict[str, float] = {}
         self._stepped: Candidate | None = None
-        self._work_of_a_search = 0.0
+        self._work_of_a_search, self._promise = 0.0, 0.0
         self._outdated = min(_OUTDATED, _OUTDATED_A_ROW * first.fit.observer.shape[0])
 
     @property
@@ -101,10 +101,11 @@ class Line:
         self._idle = _MOST_IDLE + 1
 
     def may_beat(self, leader: Candidate) -> bool:
+        """By what its last round gained, or promised. A fit may have lost that on its way."""
         if self._idle > _MOST_IDLE * (not self.best.explained):
             return False
         return self.best is leader or (
-            not leader.explained and leader.lead(self.best) < 2 * self.gain
+            not leader.explained and leader.lead(self.best) < max(2 * self.gain, self._promise)
         )
 
     def _consider(self, new: Candidate | None) -> None:
@@ -190,9 +191,8 @@ class Line:
         self._work_of_a_search = budget.spent - outset
         if first.cost - search.best.cost < _OUTDATED:
             self._restart(search)
-        _log.debug(
-            "A search promises %.1f nats: %s", first.cost - search.best.cost, search.best.structure
-        )
+        self._promise = first.cost - search.best.cost
+        _log.debug("A search promises %.1f nats: %s", self._promise, search.best.structure)
         return search, done
 
     def _finds(self, search: Search, done: bool, until: float) -> Iterator[Scored]:
