@@ -23,7 +23,7 @@ _TRUSTED_FACTOR = 6.0
 _DOUBTED_PRICE, _CORRECTION_PRICE = 2.5, 5.0
 _SHARPEST = 0.02
 """Of a knee, as a share of its signal. A sharper one is a sign, or the engine's dry friction."""
-_MOST_KEPT, _HUGE = 300, 1e100
+_MOST_KEPT, _HUGE, _LEAST_OVERLAP = 300, 1e100, 0.005
 
 
 class Causes(NamedTuple):
@@ -79,6 +79,7 @@ class LinearModel:
         self._causes: dict[Term, Causes] = {}
         self.present = np.array([structure.coefficients.get(term, 0.0) for term in corrections])
         self.swept: set[Expression] = set()
+        self._overlaps: dict[Term, float] = {}
         present, linear = self.total(structure, np.zeros(len(ambient))), fit.smoother.linear
         self.bare = Causes(
             linear.drift[..., None] - present.drift, linear.offset[..., None] - present.offset
@@ -92,6 +93,19 @@ class LinearModel:
             return np.ones((1, 1, len(self.samples.layout(effect.subject).rows)))
         product = reduce(np.multiply, values)
         return product if product.ndim == 3 else product[None]
+
+    def hides_a_spike(self, term: Term) -> bool:
+        """Whether its factors are never large together in the logs.
+
+        Its coefficient is then vast, and so is its effect between the values that they had.
+        """
+        if len(term.factors) > 1 and term not in self._overlaps:
+            subject, at_rows = term.effect.subject, term.effect.kind == "report"
+            sizes = (np.abs(self.samples.on(subject, x, at_rows)) for x in term.factors)
+            self._overlaps[term] = reduce(
+                np.multiply, (x / (x.max() + 1e-300) for x in sizes)
+            ).max()
+        return bool(0 < self._overlaps.get(term, 1) < _LEAST_OVERLAP)
 
     def through(self, effect: Effect, gains: Array) -> Causes:
         """What some values of an effect do to the linear model. Absurd ones do nothing."""

@@ -21,7 +21,7 @@ from unmodeled._types import Array
 
 _SLOPE_ERROR = 0.05
 """Of the response to one of the engine's values. So far the linear model is trusted."""
-_OPPOSED, _MOST_KEPT = 0.985, 300
+_OPPOSED, _MOST_KEPT, _OF_A_SPIKE = 0.985, 300, 40.0
 _WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 1e-4, 3e-9
 
 
@@ -169,6 +169,7 @@ class Regression:
                 return np.inf
             elif any(form.passive for each in term.expressions for form in each.forms):
                 cost += 0 if self._resists(term, value) else np.inf
+        cost += _OF_A_SPIKE * sum(map(model.hides_a_spike, structure.laws))
         altered = {term.effect: 0 for term in structure.laws if term.effect.kind == "parameter"}
         return cost if all(self._stays_positive(e, structure) for e in altered) else np.inf
 
