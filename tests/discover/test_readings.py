@@ -151,3 +151,20 @@ def test_an_alarm_goes_off_once_two_conditions_have_lasted(lab):
 def test_no_form_is_tried_on_a_signal_that_is_always_zero():
     samples = SimpleNamespace(range=lambda _: Range(np.zeros(50), "reading", 0.1, 5.0))
     assert not any(Samples.starts(samples, form, None) for form in (*SHAPES, *MEMORIES))
+
+
+@pytest.mark.parametrize("opens_at", [2.0, 2.3, 2.6])
+def test_a_drain_that_opens_only_at_the_very_top_of_the_logs_is_a_relay(lab, opens_at):
+    def filled(start, pump):
+        levels, is_open = [start], False
+        for u in pump[:-1]:
+            level = levels[-1]
+            for _ in range(50):
+                is_open = level > opens_at or (is_open and level > 1.0)
+                level += 0.004 * (0.1 * u - 0.6 * is_open)
+            levels.append(level)
+        return lab.log(0.2, {"pump": pump}, {"level": np.array(levels)}, 0.005)
+
+    logs = [filled(start, lab.steps(120, 0.2)) for start in (0.1, 0.3, opens_at - 0.5)]
+    model = unmodeled.learn(logs, inputs=["pump"])
+    assert medians(model) == pytest.approx([0.1, 0.6, 1.0, opens_at], rel=0.04)
