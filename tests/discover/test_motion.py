@@ -292,3 +292,39 @@ def test_a_spring_that_breaks_away(lab):
 
     model = unmodeled.learn(cart_logs(lab, act), scene=lab.write("scene.xml", cart()))
     assert sorted(own(model)) == pytest.approx([0.1, 5], rel=0.05)
+
+
+PARCEL = """
+<mujoco><option timestep="0.005"/>
+  <worldbody><body name="parcel">
+    <joint name="x" type="slide" axis="1 0 0" damping="1.5"/>
+    <joint name="y" type="slide" axis="0 1 0" damping="1.5"/><geom size="0.03" mass="0.3"/>
+  </body></worldbody>
+  <actuator>
+    <position name="to_x" joint="x" kp="5"/><position name="to_y" joint="y" kp="5"/>
+  </actuator>
+</mujoco>"""
+
+
+@pytest.mark.parametrize(
+    ("drag", "flow", "constants"),
+    [
+        (lambda speed: 1.7 * speed**2, -1.2, [-1.2, 1.7]),
+        (lambda speed: 0.6 * np.tanh(speed / 0.1), 0.5, [0.1, 0.5, 0.6]),
+    ],
+    ids=["wind", "belt"],
+)
+def test_a_drag_is_relative_to_a_medium_that_an_input_moves(lab, drag, flow, constants):
+    def act(model, data, inputs):
+        data.ctrl[:] = inputs["to_x"], inputs["to_y"]
+        slip = [0, flow * inputs["drive"]] - data.qvel
+        data.qfrc_applied[:] = drag(speed := np.linalg.norm(slip)) * slip / (speed + 1e-12)
+
+    logs = []
+    for _ in range(3):
+        inputs = {name: lab.steps(120, -0.4, 0.4) for name in ("to_x", "to_y")}
+        inputs["drive"] = lab.steps(120, hold=23)
+        x, y = lab.run(PARCEL, inputs, act, 120)
+        logs.append(lab.log(0.04, inputs, {"parcel.x": x, "parcel.y": y}, 0.001))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", PARCEL), inputs=["drive"])
+    assert sorted(own(model)) == pytest.approx(constants, rel=0.1)

@@ -8,7 +8,7 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Constant, Form
 from unmodeled._discover.grammar.shapes import Range
 
-_AT_AN_END = 0.02
+_AT_AN_END, _SWITCHES = 0.02, 36
 _TIME = (Constant("time_constant", unit="s"),)
 _MODE = (Constant("frequency", unit="rad/s"), Constant("damping_ratio", unit=""))
 
@@ -31,7 +31,8 @@ def _distances(x: Range) -> list[tuple[float]]:
 
 
 def _switches(x: Range) -> list[tuple[float]]:
-    return [(level,) for level in x.levels]
+    """No slope leads from one to a better one, so they lie close."""
+    return [(level,) for level in x.thresholds(_SWITCHES)]
 
 
 def _relays(x: Range) -> list[tuple[float, float]]:

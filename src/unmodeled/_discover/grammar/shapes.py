@@ -178,6 +178,15 @@ GAUSSIAN = Form(
     _sizes("graded", *_REACHES),
     common=True,
 )
+SATURATION = Form(
+    "saturation",
+    "np.tanh({x} / {knee})",
+    (Constant("knee"),),
+    "",
+    "saturated",
+    _sizes("graded", 0.03, 0.1, 0.25, 0.6),
+    common=True,
+)
 STEP = Form("step", "(1 + np.tanh(({x} - {centre}) / {width})) / 2", _ZONE, "", "step", _zones)
 SHAPES = (
     *(OFFSET, SIGN, SIZE, SQUARE, ABOVE, BELOW, GAUSSIAN, SIGNED_SQUARE, CUBE),
@@ -203,15 +212,7 @@ SHAPES = (
     ),
     Form("inverse", "1 / {x}", unit="1/x", starts=_apart_from_zero),
     Form("inverse square", "1 / {x}**2", unit="1/x/x", starts=_apart_from_zero, common=True),
-    Form(
-        "saturation",
-        "np.tanh({x} / {knee})",
-        (Constant("knee"),),
-        "",
-        "saturated",
-        _sizes("graded", 0.03, 0.1, 0.25, 0.6),
-        common=True,
-    ),
+    SATURATION,
     CLIP,
     DEAD_ZONE,
     Form("positive part", "np.maximum({x}, 0)", unit="x", starts=_if("signed")),

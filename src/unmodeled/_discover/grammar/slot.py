@@ -93,8 +93,10 @@ class Slot:
         """
         if isinstance(form, Form) and isinstance(x.head, Signal) and x.head.quantity == "mass":
             return False
-        if form in SHAPES and isinstance(x.head, Form) and x.head.edge and x.head is not SIGN:
+        if form in SHAPES and isinstance(x.head, Form) and x.head.edge:
             return False  # A gate has two values, and so every curve of it is a straight line.
+        if form is SIGN and x.head in SHAPES and x.head is not OFFSET:
+            return False
         if not (self.still_at_first and isinstance(form, Form)):
             return True
         shaped = x.head in SHAPES and x.head is not OFFSET

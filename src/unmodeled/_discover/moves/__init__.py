@@ -9,6 +9,7 @@ from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.moves.adding import additions, companions, exchanges, generalised, siblings
 from unmodeled._discover.moves.editing import edits, mergers, relocations, simplifications
 from unmodeled._discover.moves.grammar import Grammar, Terms
+from unmodeled._discover.moves.relative_motion import carried, may_be_carried
 from unmodeled._discover.moves.reshaping import curves, rewordings
 from unmodeled._discover.scoring.regression import Regression
 
@@ -49,6 +50,8 @@ class Moves(Grammar):
             moves.append(Move(key, 0.7, given(siblings, term=term)))
         for term in (t for t in laws if _is_of_one_thing(t)):
             moves.append(Move(f"generalise {term.key}", 0.5, given(generalised, term=term)))
+        for term in (t for t in laws if may_be_carried(structure, t)):
+            moves.append(Move(f"carry {term.key}", 1.5, given(carried, term=term)))
         return moves * bool(self.slots)
 
 

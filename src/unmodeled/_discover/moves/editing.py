@@ -122,11 +122,17 @@ def edits(
 def relocations(
     grammar: Grammar, regression: Regression, structure: Structure, term: Term
 ) -> Iterator[Terms]:
-    """A place to be fitted instead of a landmark that is only near it, or the other way round."""
+    """A place to be fitted instead of a landmark that is only near it, or the other way round.
+
+    Likewise a world axis instead of a fitted bearing.
+    """
     slot, samples = grammar.slots[term.effect], grammar.factors.samples
     points = [x for x in slot.points if not np.ptp(samples.of(x), axis=-1).any()]
     marks = [x for x in points if not x.values]
     forms = dict.fromkeys(x.head for x in points if isinstance(x.head, Form))
+    for old in (part for part in term.parts if part.head is geometry.LEVEL_AXIS):
+        nearest = geometry.AXES[round(old.values[0] / (np.pi / 2)) % 2]
+        yield [t.replaced({old: nearest}) for t in structure]
     for old in term.parts:
         others = [geometry.at_the_point(form, samples.of(old)) for form in forms if old in marks]
         for new in marks if old.head in forms else others:
