@@ -328,3 +328,25 @@ def test_a_drag_is_relative_to_a_medium_that_an_input_moves(lab, drag, flow, con
         logs.append(lab.log(0.04, inputs, {"parcel.x": x, "parcel.y": y}, 0.001))
     model = unmodeled.learn(logs, scene=lab.write("scene.xml", PARCEL), inputs=["drive"])
     assert sorted(own(model)) == pytest.approx(constants, rel=0.1)
+
+
+def test_a_law_of_a_joint_is_not_mistaken_for_one_of_a_body_beside_it(lab):
+    ball = """<body name="ball" pos="0 1 0" gravcomp="1">
+      <freejoint/><geom size="0.05" mass="0.2"/></body>"""
+
+    def act(model, data, inputs):
+        data.ctrl[0], data.qfrc_applied[0] = inputs["push"], 0.4 - 3 * data.qvel[0] ** 3
+        data.xfrc_applied[2, :3] = -0.3 * data.qvel[1:4] * np.linalg.norm(data.qvel[1:4])
+
+    def flick(data):
+        data.qvel[1:4] = lab.rng.normal(0, 0.5, 3)
+
+    logs = []
+    for _ in range(3):
+        inputs = {"push": lab.steps(80, -1, 1)}
+        poses = lab.run(cart(more=ball), inputs, act, 80, flick)
+        names = "rail.pos", "ball.x", "ball.y", "ball.z"
+        logs.append(lab.log(0.04, inputs, dict(zip(names, poses, strict=False)), 0.001))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart(more=ball)))
+    assert "ball.push(" in model.source and "rail.drive(" in model.source
+    assert not model.unexplained

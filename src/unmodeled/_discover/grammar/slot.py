@@ -115,6 +115,8 @@ class Slot:
 
     def admits(self, term: Term) -> bool:
         factors, changes = term.factors, self.effect.changes
+        if self.effect.vector == (term.direction is None):
+            return False
         if not all(
             part in self.readable for part in term.parts if not part.arguments and not part.values
         ):

@@ -105,7 +105,8 @@ def generalised(
         return
     for slot in grammar.slots.values():
         effect = slot.effect
-        if effect.noun == term.effect.noun and effect.subject and effect.subject.loops:
+        alike = (effect.noun, effect.kind) == (term.effect.noun, term.effect.kind)
+        if alike and effect.subject and effect.subject.loops:
             theirs = {effect.relative(x.head): x for x in slot.readable if not x.arguments}
             leaves = (x for t in tied for x in t.parts if not (x.arguments or x.values))
             new = {x: theirs.get(term.effect.relative(x.head), x) for x in leaves}

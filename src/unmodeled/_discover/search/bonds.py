@@ -11,7 +11,7 @@ import numpy as np
 
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
-from unmodeled._discover.grammar.memories import LATCH, TOTAL
+from unmodeled._discover.grammar.memories import LAG, LATCH, TOTAL
 from unmodeled._discover.grammar.shapes import ABOVE, BELOW, PRODUCT
 from unmodeled._discover.grammar.structure import Effect, Port, Structure, Term, price
 from unmodeled._discover.scoring.samples import Samples
@@ -26,7 +26,7 @@ Gates = tuple[Expression, ...]
 # Bodies are together below this share of their usual speed. One row counts for so much at most.
 _TOGETHER, _MOST_OF_A_ROW = 0.12, 4.0
 _LEAST_SUPPORT, _FAR, _MOST_TRIED, _LEVELS = 10.0, 0.2, 4, 60
-_OF_ITS_WEIGHT = (0.1, 1.0)
+_OF_ITS_WEIGHT, _LAGS = (0.1, 1.0), 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,6 +212,8 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
             *vocabulary.owned(subject, kinds[a]),
             *vocabulary.owned(subject, kinds.get(b, ()), 1),
         ]
+        for x in vocabulary.free_inputs:  # A vacuum or a magnet takes time to build up and to fade.
+            signals += [LAG(x, at=[seconds]) for seconds in samples.range(x).times(_LAGS + 3)[1:-2]]
         score, on, off = _conditions(pair, gaps, signals)
         touch = (pair.touching, *on[1:])
         for own in dict.fromkeys(

@@ -180,7 +180,8 @@ def _of_several(
     lines = tuple(f"{subject.names[0]}.drive({factor}{{value}})" for subject, factor in each)
     noun, unit = ("force", "N") if pos.unit == "m" else ("torque", "N*m")
     effect = Effect(noun, unit, None, ports, lines, name, words, price=price, subjects=subjects)
-    elements = [(form, vel) for form in VECTOR_ELEMENTS]
+    forms = ELEMENTS if len(survey.joints()) <= _FEW_JOINTS else VECTOR_ELEMENTS
+    elements = [(form, vel) for form in forms]
     return Slot(effect, [pos, vel, *survey.free_inputs], [pos, vel], elements=elements)
 
 
