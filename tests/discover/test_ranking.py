@@ -26,7 +26,7 @@ class Given(Finalist):
 
 
 def finalist(name, error, price, wary):
-    prices = {"price": price, "wary_price": wary, "forecast_price": price + (wary - price) / 4}
+    prices = {"price": price, "wary_price": wary, "is_timed": False}
     return Given(SimpleNamespace(structure=SimpleNamespace(key=name, **prices)), Errors(error))
 
 

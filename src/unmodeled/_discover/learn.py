@@ -61,8 +61,8 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _CORRECTING, _FLEXING, _SETTLING, _DRAWING 
 _SEARCHING_FROM_REST = 0.82, 30, 1200
 # The rows of a search: the work of a filter on them, with the fewest and the most.
 _SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
-_CHECKED = 8
-"""What explains those rows is tried on up to so many times as many."""
+_CHECKED, _FILTERED = 8, 3
+"""What explains those rows is tried on so many times as many. A filter is at last fitted so."""
 _NEAR_THE_NOISE = 1.25
 """Errors within this factor are alike, and the formula is then kept."""
 _ODDS_OF_ANOTHER = 0.7
@@ -231,7 +231,8 @@ def _searched(
             return verdict
         price = best.structure.wary_price + _OF_A_CORRECTION * (best.base is not plain.base)
         error *= np.exp(price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
-        if found := Trials(alone, plain.base, rng).best(error, best.structure, _in_sample(best)):
+        trials = Trials(alone, excerpt(whole.data, _FILTERED * _rows(whole.data)), plain.base, rng)
+        if found := trials.best(error, best.structure, _in_sample(best)):
             first, others = found[0], tuple((fit, _ODDS_OF_ANOTHER) for fit in found[1:])
             return Selection(first.observer.program, first, (), others, verdict.simpler)
     return verdict

@@ -39,8 +39,10 @@ _LAST_SPREAD = 0.02
 """Of fitted weights. Many sets of them act alike, and draws must stay near the one found."""
 # Iterations for every size, then for the better half of them, and so on.
 _HEATS, _OF_A_LINEAR_ONE, _TOLERANCE = (20, 30, 50), 12, 0.02
-_NEAR, _LAST_HEATS = 1.7, (50, 20, 20)
+_NEAR, _LAST_HEATS = 1.7, (80, 40, 40)
 """Networks err in different ways, so a few within this factor share the belief."""
+_OF_AN_ITERATION = 0.08
+"""The work that is kept for each of those last ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,10 +206,14 @@ def held_back(fit: Fit, data: Data) -> float:
 
 
 class Trials:
-    """Flexible models that follow a `base` program, whose values are `fixed` in the `setup`."""
+    """Flexible models that follow a `base` program, whose values are `fixed` in the `setup`.
 
-    def __init__(self, setup: Setup, base: Program, rng: np.random.Generator) -> None:
+    Those that are chosen are at last fitted to `more` rows.
+    """
+
+    def __init__(self, setup: Setup, more: Data, base: Program, rng: np.random.Generator) -> None:
         self._whole, self._base, self._rng, data = setup, base, rng, setup.data
+        self._last = replace(setup, data=more)
         shown = zip(data.episodes, _rows_shown(data), strict=True)
         heads = (replace(e, log=e.log.head(n)) for e, n in shown if n > len(e.since) // 4)
         self._kept = replace(setup, data=replace(data, episodes=tuple(heads)))
@@ -337,10 +343,11 @@ class Trials:
         return [*filter(None, map(self._finished, near, heats))]
 
     def _finished(self, trial: Flexible, iterations: int) -> Fit | None:
-        """Refitted to all the rows."""
-        whole = self._fitted(self._whole, trial.form, iterations, trial.fit) or trial
+        budget = self._whole.budget
+        budget.allow(_OF_AN_ITERATION * iterations * budget.effort)
+        whole = self._fitted(self._last, trial.form, iterations, trial.fit) or trial
         last = replace(whole.form, starts=_usual_starts(whole.form, whole.fit), spread=_LAST_SPREAD)
-        found = self._fitted(self._whole, last, 0, whole.fit)
+        found = self._fitted(self._last, last, 0, whole.fit)
         return found.fit if found else None
 
 

@@ -9,8 +9,6 @@ from unmodeled._discover.grammar.expression import Expression, Form, Signal, Sub
 
 CONSTANT_PRICE = 3.5
 """Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
-OF_THE_PRICE, _OF_THE_WARINESS = 0.4, 0.25
-"""A forecast counts for few independent rows, so full prices would keep too little of a law."""
 _WARINESS, _AGAIN, _UNLIKELY, _OF_A_SENSORS_SCALE = 2.5, 1.0, 2.5, 0.25
 _PLAIN = {
     *("lag", "settled lag", "delay", "resonance", "offset", "difference", "sign", "square"),
@@ -277,12 +275,6 @@ class Structure:
         free_rates = [*self.orders.values()].count(2)
         loose = self.is_timed + products + totals + free_rates
         return self.price + _WARINESS * (odd + CONSTANT_PRICE * loose)
-
-    @property
-    def forecast_price(self) -> float:
-        """Between the plain price and the wary one."""
-        wariness = 1.0 if self.is_timed else _OF_THE_WARINESS
-        return self.price + wariness * (self.wary_price - self.price)
 
     @cached_property
     def knobs(self) -> list[tuple[Expression, int]]:

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
-from unmodeled._discover.grammar.structure import OF_THE_PRICE, Effect, Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.scoring.linear_model import Causes, LinearModel, removed
 from unmodeled._discover.scoring.subsets import Quadratic
 from unmodeled._estimate.filtering import kalman, noise
@@ -157,7 +157,7 @@ class Regression:
         return Solution(structure, values[size:], float(misfit), price)
 
     def _price(self, structure: Structure) -> float:
-        return structure.price if self.misfit.independent is None else structure.forecast_price
+        return structure.price if self.misfit.independent is None else structure.wary_price
 
     def _prior_cost(self, structure: Structure) -> float:
         model, cost = self.model, self._price(structure)
@@ -216,7 +216,7 @@ class Regression:
             filter.with_process(np.minimum(filter.q, filter.noticed * (2 / rows) ** 3)), held=True
         )
         misfit = Misfit(filter, filter.errors)
-        independent = np.clip(misfit.counts * misfit.worth, *INDEPENDENT) / OF_THE_PRICE
+        independent = np.clip(misfit.counts * misfit.worth, *INDEPENDENT)
         return Regression(self.model, replace(misfit, independent=independent))
 
 

@@ -122,11 +122,21 @@ def chosen(
     while best not in seen and len(seen) < _MOST_LOOKS and not (best.explained or budget.exhausted):
         seen.append(best)
         look_ahead(best)
-    for fewer in without_a_release(best):
+    for fewer in (*without_a_release(best), *_without_its_oddest_law(best.structure)):
         compare([(0, fewer, partial(best.begun, fewer, best.kept))], 1)
     holds_up = cache(holding_up(plain, whole))
     found = shared(finalists, lambda each: not each.structure.written or holds_up(each.refitted))
     return found or (plain, ())
+
+
+def _without_its_oddest_law(structure: Structure) -> Iterator[Structure]:
+    """It may do little, and no finalist may lack just that."""
+    terms = structure.coefficients
+    fewer = (
+        replace(structure, coefficients={t: x for t, x in terms.items() if t != law})
+        for law in structure.laws * (len(structure.laws) > 1)
+    )
+    return iter(sorted(fewer, key=lambda each: each.wary_price)[:1])
 
 
 def _unpolished(candidate: Candidate) -> Forecaster:

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from unmodeled._discover.grammar.structure import OF_THE_PRICE, Structure
+from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.shooting import Forecaster
@@ -15,6 +15,8 @@ from unmodeled._estimate.fitting.shooting import Forecaster
 Near = Sequence[tuple[float, Candidate]]
 """Other models, each with the logarithm of its odds against the chosen one."""
 
+_OF_THE_PRICE, _OF_THE_WARINESS = 0.4, 0.25
+"""A forecast counts for few independent rows, so full prices would keep too little of a law."""
 _NEAR_THE_FLOOR, _ALIKE = 1.2, 1.4
 """Ratios of errors: to the least that any model is granted, and to those of the leader."""
 _FOR_ODDS_OF_E, _LEAST_ODDS, _MOST_SHARING = 8.0, 0.13, 5
@@ -53,8 +55,9 @@ class Finalist:
 
 
 def charge(structure: Structure) -> float:
-    """What a structure must gain in forecasts."""
-    return OF_THE_PRICE * structure.forecast_price
+    """What a structure must gain in forecasts. With the clock, it could follow any one log."""
+    wariness = 1.0 if structure.is_timed else _OF_THE_WARINESS
+    return _OF_THE_PRICE * (structure.price + wariness * (structure.wary_price - structure.price))
 
 
 def ranked(finalists: Sequence[Finalist]) -> list[tuple[float, Finalist]]:

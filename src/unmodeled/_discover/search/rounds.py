@@ -29,6 +29,7 @@ from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memorie
 from unmodeled._discover.search.restarts import related_terms, restart
 from unmodeled._discover.search.sums import sums
 from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.fitting.optimise import with_best_thresholds
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
 _CARRIED, _SIMPLER, _RUNNERS_UP = 6, 2, 7
@@ -228,13 +229,13 @@ class Line:
         for found in self._finds(search, done, budget.spent + self._work_of_a_search):
             if found not in tried and differs(found, now):
                 began = budget.spent
-                self._consider(now.realised(found))
+                self._consider(new := now.realised(found))
                 self._refit = self._refit if tried else 3 * (budget.spent - began)
-                if (
-                    not tried
-                    and self.best is now
-                    and found.cost < search.first.cost - _WITHIN_DOUBT
-                ):
+                sure = not tried and found.cost < search.first.cost - _WITHIN_DOUBT
+                if sure and new and self.best is now and new.fit.observer.system.thresholds:
+                    # One row on the wrong side of a threshold can lose all that was promised.
+                    self._consider(new.with_fit(with_best_thresholds(new.fit)).improved(2, now))
+                if sure and self.best is now:
                     keys = ({t.key for t in each.structure.laws} for each in (found, now))
                     self._barred |= next(keys) - next(keys)
             tried.add(found)
