@@ -30,6 +30,7 @@ from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.disturbance import odd_one_out
 from unmodeled._estimate.fitting.free_run import starts_from_rest
 from unmodeled._estimate.fitting.optimise import held, with_best_thresholds
+from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import converge, horizons, shot
 from unmodeled._estimate.fitting.stepping import (
@@ -233,7 +234,10 @@ def _searched(
         error *= np.exp(price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
         trials = Trials(alone, excerpt(whole.data, _FILTERED * _rows(whole.data)), plain.base, rng)
         if found := trials.best(error, best.structure, _in_sample(best)):
-            first, others = found[0], tuple((fit, _ODDS_OF_ANOTHER) for fit in found[1:])
+            # Beyond the logs, a formula that nearly kept up may well be the better.
+            formula = Fit.at(best.fit.problem, best.fit.point, best.fit.filter.as_held())
+            first, *rest = *found.fits, *[formula] * found.narrowly
+            others = tuple((fit, _ODDS_OF_ANOTHER) for fit in rest)
             return Selection(first.observer.program, first, (), others, verdict.simpler)
     return verdict
 

@@ -6,6 +6,7 @@ It explains little, but it forecasts well within its data, and so it is the floo
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -171,6 +172,13 @@ class Flexible:
         return float(np.hypot(self.held_back, least) * rows ** (len(self.fit.point) / rows))
 
 
+class Winners(NamedTuple):
+    """Filters that beat a formula, the best first, and whether they did so only `narrowly`."""
+
+    fits: list[Fit]
+    narrowly: bool
+
+
 def _rows_shown(data: Data) -> list[int]:
     """Of many logs, some are forecast from their first rows. Of few, the end of each is."""
     lengths = [len(episode.since) for episode in data.episodes]
@@ -281,7 +289,7 @@ class Trials:
             return None
         return Subspace([(u, y) for u, y in logs], interval), scales
 
-    def best(self, to_beat: float, formula: Structure, in_sample: float) -> list[Fit]:
+    def best(self, to_beat: float, formula: Structure, in_sample: float) -> Winners | None:
         """The best, if its held-back error is below `to_beat`, and those of other sizes near it.
 
         A response that is far from linear hides its poles from a subspace, so the memories of the
@@ -289,7 +297,7 @@ class Trials:
         that the rows held back may not show, and it is the easier to beat.
         """
         if not (found := self._subspace()):
-            return []
+            return None
         (subspace, scales), budget = found, self._whole.budget
         name = unused_name("Filter", self._base.names)
         forms = (
@@ -304,7 +312,7 @@ class Trials:
             ]
         )
         if not linear or linear[0].held_back > _OUT_OF_REACH * to_beat:
-            return []
+            return None
         larger = next(
             (t for t in linear if len(t.form.states) > len(linear[0].form.states) + 2), linear[0]
         )
@@ -336,11 +344,12 @@ class Trials:
         closer = in_sample / np.exp(np.log(best.fit.misfit.sizes).mean())
         to_beat *= np.clip(np.sqrt(closer / _BY_ITS_FREEDOM), 1, _NEAR)
         _log.debug("Filters miss by %.3g and %.3g, against %.3g", best.held_back, second, to_beat)
-        if np.sqrt(best.held_back * second) > to_beat:
-            return []
+        if (error := np.sqrt(best.held_back * second)) > to_beat:
+            return None
         near = (t for t in (best, *others) if t.held_back < _NEAR * best.held_back)
         heats = _LAST_HEATS[: 1 if budget.overdue else None]
-        return [*filter(None, map(self._finished, near, heats))]
+        fits = [*filter(None, map(self._finished, near, heats))]
+        return Winners(fits, bool(to_beat < _NEAR * error)) if fits else None
 
     def _finished(self, trial: Flexible, iterations: int) -> Fit | None:
         budget = self._whole.budget
