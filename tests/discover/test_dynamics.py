@@ -68,7 +68,8 @@ def test_an_empirical_filter_has_the_modes_of_a_linear_system(lab):
     channels = Channel("u", "input"), Channel("y", "reading")
     log = Log("modes", np.arange(400) / 100, channels, np.column_stack([u, y])[100:])
     setup = Setup(Data((Episode(Scene.absent(), log),), channels), Stepping(0.01), Budget())
-    fit, *_ = Trials(setup, Program.from_source(), lab.rng).best(0.2, Structure(), 0.2)
+    trials = Trials(setup, setup.data, Program.from_source(), lab.rng)
+    fit, *_ = trials.best(0.2, Structure(), 0.2).fits
     program = fit.observer.program
     assert program.summaries == {"Filter": "Empirical filter for y: 3 resonances."}
     assert f"u from {u[100:].min():.4g}" in " ".join(program.source.split())

@@ -212,9 +212,13 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
             *vocabulary.owned(subject, kinds[a]),
             *vocabulary.owned(subject, kinds.get(b, ()), 1),
         ]
-        for x in vocabulary.free_inputs:  # A vacuum or a magnet takes time to build up and to fade.
-            signals += [LAG(x, at=[seconds]) for seconds in samples.range(x).times(_LAGS + 3)[1:-2]]
+        # A vacuum takes time to build up and to fade. But so does a slip, so only a fit can tell.
+        times = ((x, samples.range(x).times(_LAGS + 3)[1:-2]) for x in vocabulary.free_inputs)
+        lagged = [LAG(x, at=[seconds]) for x, own in times for seconds in own]
+        late, *gates = _conditions(pair, gaps, lagged) if lagged else (0.0, (), ())
         score, on, off = _conditions(pair, gaps, signals)
+        if late > max(score, _LEAST_SUPPORT / 2):
+            found.append((late, pair.terms(*gates)))
         touch = (pair.touching, *on[1:])
         for own in dict.fromkeys(
             [(on, off), (touch, off), (touch[:1], ())] * (score > _LEAST_SUPPORT / 2)
