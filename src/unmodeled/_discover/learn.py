@@ -63,7 +63,7 @@ _SEARCHING_FROM_REST = 0.82, 30, 1200
 # The rows of a search: the work of a filter on them, with the fewest and the most.
 _SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
 _CHECKED, _FILTERED = 8, 3
-"""What explains those rows is tried on so many times as many. A filter is at last fitted so."""
+"""Multiples of those rows: to check a model that explains them, and for a filter's last fit."""
 _NEAR_THE_NOISE = 1.25
 """Errors within this factor are alike, and the formula is then kept."""
 _ODDS_OF_ANOTHER = 0.7

@@ -8,7 +8,8 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Constant, Form
 from unmodeled._discover.grammar.shapes import Range
 
-_AT_AN_END, _SWITCHES = 0.02, 36
+_AT_AN_END, _THRESHOLDS = 0.02, 36
+"""A share of a signal's range, and the levels that are tried for a latch."""
 _TIME = (Constant("time_constant", unit="s"),)
 _MODE = (Constant("frequency", unit="rad/s"), Constant("damping_ratio", unit=""))
 
@@ -32,7 +33,7 @@ def _distances(x: Range) -> list[tuple[float]]:
 
 def _switches(x: Range) -> list[tuple[float]]:
     """No slope leads from one to a better one, so they lie close."""
-    return [(level,) for level in x.thresholds(_SWITCHES)]
+    return [(level,) for level in x.thresholds(_THRESHOLDS)]
 
 
 def _relays(x: Range) -> list[tuple[float, float]]:

@@ -26,7 +26,7 @@ Gates = tuple[Expression, ...]
 # Bodies are together below this share of their usual speed. One row counts for so much at most.
 _TOGETHER, _MOST_OF_A_ROW = 0.12, 4.0
 _LEAST_SUPPORT, _FAR, _MOST_TRIED, _LEVELS = 10.0, 0.2, 4, 60
-_OF_ITS_WEIGHT, _LAGS = (0.1, 1.0), 2
+_OF_ITS_WEIGHT = (0.1, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +185,13 @@ def _pair(now: "Candidate", subject: Subject, samples: Samples) -> _Pair | None:
     return _Pair(subject, samples, np.where(gaps < _FAR, backing, 0) - against, touching, near)
 
 
+def _lags(inputs: Sequence[Expression], samples: Samples) -> Iterator[Expression]:
+    """Longer than a row and well short of a log, as a vacuum takes to build up and to fade."""
+    for x in inputs:
+        _, quick, slow, *_ = samples.range(x).times(5)
+        yield from (LAG(x, at=[seconds]) for seconds in (quick, slow))
+
+
 def bonds(now: "Candidate") -> Iterator[Structure]:
     """The present structure, with the bonds that best fit the times when bodies moved as one."""
     vocabulary, structure = now.vocabulary, now.structure
@@ -212,9 +219,8 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
             *vocabulary.owned(subject, kinds[a]),
             *vocabulary.owned(subject, kinds.get(b, ()), 1),
         ]
-        # A vacuum takes time to build up and to fade. But so does a slip, so only a fit can tell.
-        times = ((x, samples.range(x).times(_LAGS + 3)[1:-2]) for x in vocabulary.free_inputs)
-        lagged = [LAG(x, at=[seconds]) for x, own in times for seconds in own]
+        # Bodies part slowly after a prompt release too, so only a fit can tell if there is a lag.
+        lagged = [*_lags(vocabulary.free_inputs, samples)]
         late, *gates = _conditions(pair, gaps, lagged) if lagged else (0.0, (), ())
         score, on, off = _conditions(pair, gaps, signals)
         if late > max(score, _LEAST_SUPPORT / 2):

@@ -130,7 +130,7 @@ def chosen(
 
 
 def _without_its_oddest_law(structure: Structure) -> Iterator[Structure]:
-    """It may do little, and no finalist may lack just that."""
+    """The plainest structure that lacks one law. The search may never have fitted it."""
     terms = structure.coefficients
     fewer = (
         replace(structure, coefficients={t: x for t, x in terms.items() if t != law})
