@@ -42,20 +42,21 @@ def _run_of(job: Any, sim: int) -> Any:
 
 
 @compiled
-def _sample(job: Any, run: Any, step: int) -> None:
-    """As `Inputs.at`."""
+def _sample(job: Any, run: Any, step: int) -> bool:
+    """As `Inputs.at`. Says whether any input may have changed."""
     knots, values, count = doubles(job.knots), doubles(job.values), job.input_count
-    row, inputs = run.row, doubles(run.registers + 8 * job.first_input)
+    row, inputs, changed = run.row, doubles(run.registers + 8 * job.first_input), False
     while row < run.last_row and knots[row + 1] <= step:
         row += 1
     run.row, later = row, row + 1
     for i in range(count):
+        changed |= inputs[i] != values[row * count + i]
         inputs[i] = values[row * count + i]
     while later <= run.last_row and knots[later] < step + 1:
         for i in range(count):
             jump = values[later * count + i] - values[(later - 1) * count + i]
             inputs[i] += (step + 1 - knots[later]) * jump
-        later += 1
+        later, changed = later + 1, True
     since = max(step - knots[row], 0.0)
     for j in range(job.smooth_count):
         terms, rise = doubles(job.curves + 8 * DEGREE * (row * job.smooth_count + j)), 0.0
@@ -63,6 +64,15 @@ def _sample(job: Any, run: Any, step: int) -> None:
             rise = (rise + terms[power]) * since
         i = integers(job.smooth)[j]
         inputs[i] = values[row * count + i] + rise
+        changed |= rise != 0
+    return changed
+
+
+@compiled
+def _step_the_tape(job: Any, run: Any, addresses: int, sim: int, changed: bool) -> None:
+    if load(job.step_loads, run.registers, addresses) or changed:
+        play(job.reacting, run.registers, job.rings, sim)
+    play(job.stepping, run.registers, job.rings, sim)
 
 
 @outlined
@@ -155,7 +165,7 @@ def _rollout(m: int, d: int, leader: int, job: Any) -> None:
     write(m, d, job, lead, job.first_writes)
 
     step, record, done, failed = lead.step, lead.record, NONE, False
-    limit = min(lead.stop, step + job.most)
+    first, limit = step, min(lead.stop, step + job.most)
     while not failed:
         due = record < lead.last_record and integers(job.records)[record] == step
         if step == limit and not due:
@@ -171,21 +181,19 @@ def _rollout(m: int, d: int, leader: int, job: Any) -> None:
             done = NONE
         while sim >= 0:
             run = _run_of(job, sim)
-            _sample(job, run, step)
+            changed = _sample(job, run, step) or step == first
             if sim == leader:
                 if integers(job.input_writes)[0] and write(m, d, job, lead, job.input_writes):
                     done, lead.calm = NONE, 0
                 done = compute(m, d, job, done, job.observe_stage if due else job.step_stage)
-            load(job.step_loads, run.registers, lead.addresses)
-            play(job.stepping, run.registers, job.rings, sim)
+            _step_the_tape(job, run, lead.addresses, sim, changed)
             if due:
                 load(job.observe_loads, run.registers, lead.addresses)
                 play(job.observing, run.registers, job.rings, sim)
                 _record(job, run, record)
             if row >= 0 and _after_a_row(m, d, job, run, row, record):
                 done = compute(m, d, job, NONE, job.step_stage)
-                load(job.step_loads, run.registers, lead.addresses)
-                play(job.stepping, run.registers, job.rings, sim)
+                _step_the_tape(job, run, lead.addresses, sim, False)
             if sim != leader and _differs(job.writes, run.registers, lead.registers):
                 _leave(m, d, job, sim, step, record)
                 _run_of(job, before).follower = run.follower

@@ -24,7 +24,7 @@ from unmodeled._types import Array
 
 _WRITABLE = (*APPLIED, "mocap_pos", "mocap_quat", "eq_active")
 _SECTIONS = ("prologue", "stepping", "observing")
-_STEPPING, _OBSERVING = 1, 2
+_STEPPING, _OBSERVING, _REACTING = 1, 2, 3
 
 
 def table(rows: Sequence[Any] | Array) -> Array:
@@ -58,8 +58,9 @@ class Tape:
     """Registers hold the ticks, the `variables`' components, the inputs, and then all else.
 
     `tables` has what `JOB` names. Instructions run once in the `prologue`, at every step in
-    `stepping`, and at the recorded ones in `observing`. Loads are (register, place), `updates` are
-    (state, next value), and writes are (register, place, kind).
+    `stepping`, and at the recorded ones in `observing`. Those of a step that need no memory are in
+    `reacting`, which is left out while the engine and the inputs stay as they were. Loads are
+    (register, place), `updates` are (state, next value), and writes are (register, place, kind).
 
     With `tangents`, `terms` has the chain rule of each section, the loads as (turn, place), and the
     writes that can differ as (register, place).
@@ -89,7 +90,8 @@ class Tape:
         self._partials = self._differentiated([*stepped, *outputs]) if tangents else {}
 
         self.constants, self.parameters = dict[int, float](), dict[int, str]()
-        self._code: list[list[tuple[int, ...]]] = [[], [], []]
+        self._code: list[list[tuple[int, ...]]] = [[], [], [], []]
+        self._remembering = set[int]()
         self._loads: list[list[tuple[int, int]]] = [[], [], []]
         self._terms: list[list[tuple[int, ...]]] = [[], [], []]
         self._stages = [0, 0, 0]
@@ -98,7 +100,7 @@ class Tape:
         written = self._write_rows({place: self._own(node) for place, node in writes.items()})
         self.written, self.size = np.array([row[0] for row in written], int), len(self._registers)
         rows: dict[str, Any] = {
-            **dict(zip(_SECTIONS, self._code, strict=True)),
+            **dict(zip((*_SECTIONS, "reacting"), self._code, strict=True)),
             "step_loads": self._loads[_STEPPING],
             "observe_loads": self._loads[_OBSERVING],
             "first_writes": self._write_rows(self._in_registers(first_writes)),
@@ -121,8 +123,8 @@ class Tape:
 
     @property
     def operations(self) -> int:
-        """How many are played at every step."""
-        return int(self.tables["stepping"][0])
+        """How many are played in a step, at most."""
+        return int(self.tables["stepping"][0] + self.tables["reacting"][0])
 
     def _register(self, node: int) -> int:
         return self._registers.setdefault(node, len(self._registers))
@@ -175,6 +177,8 @@ class Tape:
         for at, (kind, arguments, _) in enumerate(graph.nodes):
             if kind in (TICKS, STATE, INPUT, FIELD, CONTACT, RECALL) or varying & {*arguments}:
                 varying.add(at)
+            if kind in (TICKS, STATE, RECALL) or self._remembering & {*arguments}:
+                self._remembering.add(at)
         chained = [
             set(graph.sources(roots)) & self._partials.keys() for roots in (stepped, observed)
         ]
@@ -199,7 +203,8 @@ class Tape:
         if kind == RECALL:
             self._code[section].append((Op.recall, at, *given, self._line(node)))
         elif arguments:
-            self._code[section].append((Op[kind], at, *given, *[0] * (3 - len(given))))
+            own = _REACTING if section == _STEPPING and node not in self._remembering else section
+            self._code[own].append((Op[kind], at, *given, *[0] * (3 - len(given))))
         elif kind == CONSTANT:
             self.constants[at] = float(label[0])
         elif kind == PARAMETER:

@@ -23,8 +23,8 @@ FUNCTIONS = (
 )
 JOB = struct(
     # The tape's tables. `Tape` says what each holds.
-    "places prologue stepping observing step_loads observe_loads first_writes input_writes writes "
-    "updates outputs step_stage observe_stage "
+    "places prologue reacting stepping observing step_loads observe_loads first_writes "
+    "input_writes writes updates outputs step_stage observe_stage "
     # Tables of where the mechanisms' state and their delay lines lie.
     "variables rings "
     # As `Inputs` has them. `input_count` registers from `first_input` on receive them.
@@ -158,10 +158,14 @@ def address_of(m: int, d: int, kind: int, field: int, offset: int) -> int:
 
 
 @compiled
-def load(table: int, registers: int, addresses: int) -> None:
-    rows, r, at = integers(table), doubles(registers), integers(addresses)
+def load(table: int, registers: int, addresses: int) -> bool:
+    """Says whether any register has changed."""
+    rows, r, at, changed = integers(table), doubles(registers), integers(addresses), False
     for i in range(1, 1 + 2 * rows[0], 2):
-        r[rows[i]] = doubles(at[rows[i + 1]])[0]
+        value = doubles(at[rows[i + 1]])[0]
+        changed |= r[rows[i]] != value
+        r[rows[i]] = value
+    return changed
 
 
 @outlined
