@@ -339,12 +339,11 @@ class Trials:
                 break
         sizes = {(t.form.lags, t.form.modes, t.form.bends): t for t in _ranked(tried)[::-1]}
         best, *others = _ranked([*sizes.values()])
-        # The best of many networks was partly lucky in the rows held back, so the next has a say.
-        second = min((t.held_back for t in others if best.form.bends), default=best.held_back)
         closer = in_sample / np.exp(np.log(best.fit.misfit.sizes).mean())
         to_beat *= np.clip(np.sqrt(closer / _BY_ITS_FREEDOM), 1, _NEAR)
-        _log.debug("Filters miss by %.3g and %.3g, against %.3g", best.held_back, second, to_beat)
-        if (error := np.sqrt(best.held_back * second)) > to_beat:
+        error = best.held_back * _luck(best.fit.misfit, len(sizes))
+        _log.debug("Filters miss by %.3g, or %.3g, against %.3g", best.held_back, error, to_beat)
+        if error > to_beat:
             return None
         near = (t for t in (best, *others) if t.held_back < _NEAR * best.held_back)
         heats = _LAST_HEATS[: 1 if budget.overdue else None]
@@ -358,6 +357,15 @@ class Trials:
         last = replace(whole.form, starts=_usual_starts(whole.form, whole.fit), spread=_LAST_SPREAD)
         found = self._fitted(self._last, last, 0, whole.fit)
         return found.fit if found else None
+
+
+def _luck(misfit: Misfit, tries: int) -> float:
+    """By this factor the best of some tries is flattered, if few errors held back are independent.
+
+    The logarithm of an RMS of n errors has a variance of 1 / 2n.
+    """
+    independent = (misfit.counts / misfit.correlation_times).sum() * (1 - _KEPT) / _KEPT
+    return float(np.exp(np.sqrt(np.log(tries) / independent)))
 
 
 def _by_least_squares(fit: Fit, iterations: int) -> Fit:
