@@ -14,6 +14,7 @@ from unmodeled._estimate.episodes import episode as logged
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._estimate.episodes.tracks import runs
+from unmodeled._logs.log import Channel
 from unmodeled._planning.skills.experiments import Coverage, covered
 from unmodeled._planning.skills.facts import Facts
 from unmodeled._planning.skills.landmarks import Landmarks
@@ -22,9 +23,9 @@ from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
-_FEWEST_ROWS, _ROWS_OF_A_CHANGE = 4, 6
+_FEWEST_ROWS, _ROWS_OF_A_CHANGE, _FEW_VALUES = 4, 6, 5
 OF_A_FLAG = 0.05
-"""The noise of an exact reading with two values, as a share of the step between them."""
+"""The noise of an exact reading with few values, as a share of their range."""
 
 
 class Experience:
@@ -76,12 +77,16 @@ class Experience:
         channels = {channel.key: channel for e in episodes for channel in e.log.channels}
         stated = {name: sigma for level in levels for name, sigma in level.noise.items() if sigma}
         noise = {key: stated[c.name] for key, c in channels.items() if c.name in stated}
-        for key, channel in channels.items():
-            if channel.role != "input" and key not in noise:
-                values = np.unique(np.concatenate([e.log.columns((channel,)) for e in episodes]))
-                if len(values := values[np.isfinite(values)]) <= 2:
-                    noise[key] = OF_A_FLAG * (float(np.ptp(values)) or 1.0)
+        exact = _exact_noise(episodes, [c for key, c in channels.items() if key not in noise])
+        noise |= {channel.key: sigma for channel, sigma in exact.items()}
         return Data(episodes, tuple(channels.values()), noise)
+
+    def noise(self) -> dict[str, float]:
+        """Of exact readings, by their part or name: what a model is allowed to miss them by."""
+        episodes = [episode for _, episode in self.logs.values()]
+        levels = (level for level, _ in self.logs.values())
+        exact = {c for own in levels for c in own.bare_channels if not own.noise.get(c.name)}
+        return {c.part or c.name: x for c, x in _exact_noise(episodes, [*exact]).items()}
 
     def coverage(self) -> Coverage:
         return sum(map(_covered, self.episodes.values()), Coverage())
@@ -136,6 +141,21 @@ class Experience:
 
     def _of(self, level: str) -> list[Recording]:
         return [episode for episode in self.episodes.values() if episode.level.name == level]
+
+
+def _exact_noise(
+    episodes: Sequence[logged.Episode], channels: Sequence[Channel]
+) -> dict[Channel, float]:
+    """For those that have few values, with the same reading of all bodies taken together."""
+    kinds: dict[str, list[Channel]] = {}
+    for channel in (c for c in channels if c.role != "input"):
+        kinds.setdefault(channel.part or channel.key, []).append(channel)
+    found = {}
+    for alike in kinds.values():
+        values = np.unique(np.concatenate([e.log.columns((*alike,)) for e in episodes]))
+        if len(values := values[np.isfinite(values)]) <= _FEW_VALUES:
+            found |= dict.fromkeys(alike, OF_A_FLAG * (float(np.ptp(values)) or 1.0))
+    return found
 
 
 def _facts(episode: Recording) -> Facts:

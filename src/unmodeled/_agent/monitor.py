@@ -1,11 +1,12 @@
 """Watching each step of a plan against its forecast, in units of noise."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from unmodeled._task.experience import Observation
-from unmodeled._task.features import Features
+from unmodeled._task.features import FINEST_NOISE, Features
 from unmodeled._task.level import Level
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
@@ -51,9 +52,12 @@ class Unwatched:
 
 
 class Monitor:
-    """`surprise` is the first contradiction. The pose of a held thing is the skills' concern."""
+    """`surprise` is the first contradiction. The pose of a held thing is the skills' concern.
 
-    def __init__(self, level: Level, forecast: Rollouts) -> None:
+    An exact reading counts as having the noise that is `allowed` for its part or its name.
+    """
+
+    def __init__(self, level: Level, forecast: Rollouts, allowed: Mapping[str, float] = {}) -> None:
         self._features, self._forecast, self._channels = (
             Features(level),
             forecast,
@@ -61,6 +65,10 @@ class Monitor:
         )
         self._paths = self._features.of(forecast.channels, forecast.values)
         self._handled = self._features.handled(forecast.touched)
+        noise = {c.name: allowed.get(c.part or c.name) for c in level.bare_channels}
+        self._scales = np.array(
+            [(noise.get(n) or FINEST_NOISE) / FINEST_NOISE for n in self._features.names]
+        )
         self._draws = np.arange(len(forecast.steps))
         # The arm and its kinematic rollout may be a step apart, and set off a reading a few apart.
         # Raw actions keep exact time.
@@ -84,7 +92,7 @@ class Monitor:
         seen = features.of(self._channels, np.array([now.values[c.name] for c in self._channels]))
         foreseen[np.ix_(features.posed, np.abs(self._slack[:, 0]) > 1)] = np.nan
         low, high = (end.reduce(foreseen, axis=(1, 2)) for end in (np.fmin, np.fmax))
-        outside = np.nan_to_num(np.maximum(low - seen, seen - high))
+        outside = np.nan_to_num(np.maximum(low - seen, seen - high)) / self._scales
         handled = self._handled[:, rows, self._draws].any(axis=(1, 2))
         outside[features.posed & (handled | np.isin(features.owners, now.touched))] = 0
         alarming = (outside > _AT_ONCE) | (np.minimum(outside, self._before) > _TWICE)

@@ -133,7 +133,9 @@ class Toolbox:
         if self.can_roll_out(calls):
             belief = self.belief_state()
             forecast = belief.roll_out([calls], belief.some(DRAWS // 2))
-        monitor = Monitor(belief.level, forecast) if forecast else Unwatched()
+        monitor = (
+            Monitor(belief.level, forecast, self.evidence.noise()) if forecast else Unwatched()
+        )
         try:
             acted = carry_out(
                 self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal

@@ -4,12 +4,14 @@ The likelihood is that of the readings given the poses, times that of the poses 
 Each part is learned as any logs are, with the other's measurements as its inputs.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import median_filter
 
+from unmodeled._discover.carried import Law, Trial, laws_for, trials_in, written
 from unmodeled._discover.codegen.identifiers import literal
 from unmodeled._discover.codegen.source import class_text, with_classes
 from unmodeled._discover.method import Method
@@ -21,7 +23,7 @@ from unmodeled._estimate.episodes.holds import data_of, driven, mobile_kinds, se
 from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.fitting.stepping import SteppingOptions
-from unmodeled._estimate.posterior.belief import Belief, Hypothesis, channel_facts
+from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis, channel_facts
 from unmodeled._estimate.posterior.conclude import Learned
 from unmodeled._estimate.posterior.diagnose import Residuals
 from unmodeled._estimate.posterior.discrepancy import Discrepancy
@@ -67,11 +69,16 @@ def _until_an_event(segments: Iterable[Episode], data: Data) -> Iterator[Episode
         yield segment
 
 
-def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Learned:
+def in_parts(
+    data: Data, method: Method, rng: np.random.Generator, budget: Budget, learn: Learner
+) -> Learned:
     (whole, moving), method = parts_of(data), replace(method, wary=False, stepping=None)
     system = System(data.scenes[0], method.start_from, data.channels, Stepping(data.interval))
-    if whole and system.keeps("welds"):
-        moving = []  # A segment does not know what was welded before it.
+    welds = system.keeps("welds")
+    trials = trials_in(data) if method.search and not welds else []
+    if (bonds := laws_for(trials)) or (whole and welds):
+        # A segment does not know what was welded before it.
+        moving = [] if whole else [_at_rest(data)]
     if not (whole or moving):
         raise NothingHappenedError
     first, middle = None, 0.4 if whole and moving else float(bool(whole))
@@ -95,6 +102,8 @@ def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Lear
     budget.within(0, 1)
     assert learned
     facts = channel_facts(data, data.noise) | dict(first.belief.facts if first else {})
+    for law in bonds:
+        learned = _with_a_bond(learned, law, trials, rng)
     keys = {channel.key for channel in data.channels}
     hypotheses = (_stepped(h, keys, moves=bool(moving)) for h in learned.belief.hypotheses)
     belief = Belief(
@@ -103,21 +112,56 @@ def in_parts(data: Data, method: Method, budget: Budget, learn: Learner) -> Lear
     return replace(learned, belief=belief)
 
 
+def _at_rest(data: Data) -> Episode:
+    """The first rows of a log, with one body free."""
+    found = tracks_in(data)[0]
+    return driven(data.episodes[0], found, [*found][1:], slice(0, _ROWS_OF_A_MEDIAN))
+
+
+def _with_a_bond(
+    learned: Learned, law: Law, trials: Sequence[Trial], rng: np.random.Generator
+) -> Learned:
+    def extended(own: Hypothesis) -> Hypothesis:
+        program = with_classes(own.program, [written(law, trials, own.program.names)])
+        new = [p for name, p in program.parameters.items() if name not in own.program.parameters]
+        draws = {p.name: p.from_axis(rng.normal(p.centre, p.spread, own.count)) for p in new}
+        best = {**own.best, **{p.name: p.value for p in new}}
+        return replace(own, program=_readable(program), best=best, draws={**own.draws, **draws})
+
+    first, *others = map(extended, learned.belief.hypotheses)
+    estimates = {
+        name: Estimate(*np.quantile(first.draws[name], [0.5, 0.05, 0.95]).tolist(), p.unit, False)
+        for name, p in first.program.parameters.items()
+        if name not in learned.belief.hypotheses[0].best
+    }
+    belief = replace(learned.belief, hypotheses=(first, *others))
+    return replace(learned, belief=belief, estimates={**learned.estimates, **estimates})
+
+
+def _readable(program: Program) -> Program:
+    """A body's reading that one law reports and another reads must be set."""
+    source = program.source
+    for reading in re.findall(r"(\.reading\(\"[^\"]*\"\))\.value", source):
+        source = source.replace(f"{reading}.report(", f"{reading}.set(")
+    return program.rewritten(source)
+
+
 def _of_readings(data: Data, method: Method, learn: Learner) -> Learned:
     """Flags come last, by kind. One that no law explains would make every other law seem poor."""
     kinds = {channel.part or channel.name for channel in data.flags}
     flags = [c for c in data.measured if c.role == "reading" and (c.part or c.name) in kinds]
     others = [c for c in data.measured if c.role == "reading" and c not in flags]
-    if not (method.search and 0 < len(flags) < len(data.measured)):
+    if not (method.search and len(kinds) + (len(flags) < len(data.measured)) > 1):
         return learn(data, method)
 
     def with_only(kind: str) -> Data:
         left = tuple(channel for channel in flags if (channel.part or channel.name) != kind)
         return replace(data_of([_without(e, left) for e in data.episodes], data), unlogged=left)
 
-    learned = learn(with_only(""), method)
-    data = _as_fitted(data, learned) if learned.explained else data
-    for kind in sorted(kinds):
+    first, *rest = [""] * (len(flags) < len(data.measured)) + sorted(kinds)
+    learned = learn(with_only(first), replace(method, part=first))
+    data = _as_fitted(data, learned) if learned.explained and not first else data
+    for kind in rest:
         learned = _after(learned, with_only(kind), replace(method, part=kind), learn, others)
     return learned
 

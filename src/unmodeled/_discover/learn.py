@@ -76,7 +76,7 @@ A correction of it has the second price."""
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
     """Leaves the last tenth of the budget's progress to the caller."""
     if has_holds(data):
-        return in_parts(data, method, budget, partial(_of_one_part, rng=rng, budget=budget))
+        return in_parts(data, method, rng, budget, partial(_of_one_part, rng=rng, budget=budget))
     return _of_one_part(data, method, rng, budget)
 
 

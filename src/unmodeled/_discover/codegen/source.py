@@ -13,6 +13,7 @@ from unmodeled._discover.codegen.line_breaks import WIDTH, depths, wrapped
 from unmodeled._physics.program import Program
 
 _HEADING = '"""The physics that was learned from the logs."""'
+_MODULES = "itertools", "unmodeled", "unmodeled.vectors"
 
 
 def class_text(
@@ -48,10 +49,12 @@ def with_classes(base: Program, classes: Sequence[str]) -> Program:
     text = "\n\n\n".join(classes)
     code = ast.parse(text)
     used = {node.id for node in ast.walk(code) if isinstance(node, ast.Name)}
+    ours = (n for n in ast.parse(base.source).body if isinstance(n, ast.ImportFrom))
+    used -= {a.name for n in ours if n.module in _MODULES for a in n.names if not a.asname}
     groups = (
         [
             f"from itertools import {', '.join(names)}"
-            for names in [sorted(used & {"combinations", "product"})]
+            for names in [sorted(used & {"combinations", "permutations", "product"})]
             if names
         ],
         ["import numpy as np"] * ("np" in used),

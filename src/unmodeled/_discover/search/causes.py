@@ -1,7 +1,7 @@
 """The gates whose time together tells when a reading stepped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
@@ -14,7 +14,9 @@ from unmodeled._discover.grammar.structure import Term, price
 from unmodeled._discover.scoring.samples import SampleLayout, Samples
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.vocabulary.placed import over_all
+from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.rest import Steps
+from unmodeled._physics.faces import SIDES
 from unmodeled._types import Array
 
 _MOST_GATES, _WIDTH, _LEVELS, _MOST_DWELLS = 4, 8, 24, 12
@@ -32,7 +34,7 @@ _LEAST_ZONE = 0.008
 """In metres. A tighter one would only pick out one of the times that a thing was put down."""
 _KNOWN = 3.0
 """In nats, what a gate saves for a place of another law, and pays for a switch of one."""
-_WORK_OF_A_NUMBER = 1e-9
+_WORK_OF_A_NUMBER, _ALL = 1e-8, slice(None)
 OF_A_MISS = _WORTH * _A_MISS
 """In nats."""
 
@@ -56,10 +58,9 @@ class Gates:
         for at, x in enumerate(signals):
             seen, values = samples.range(x), samples.on(slot.effect.subject, x)[0]
             is_a_switch = not seen.graded and (seen.low, seen.high) == (0, 1)
-            for level in (
-                [0.5] if is_a_switch else seen.thresholds(_LEVELS * (1 + 2 * (x in zones)))
-            ):
-                if x.head is LENGTH and level < seen.low + _LEAST_ZONE:
+            count = _LEVELS * (1 + 2 * bool(x in zones or _faces(x)))
+            for level in [0.5] if is_a_switch else seen.thresholds(count):
+                if _is_a_distance(x) and level < seen.low * (not _faces(x)) + _LEAST_ZONE:
                     continue
                 each += x if is_a_switch else ABOVE(x, at=[level]), BELOW(x, at=[level])
                 holds += values > level, values < level
@@ -76,10 +77,24 @@ class Gates:
         own = np.array([*map(prices.get, families)])
         return cls(each, table, np.array(families), own, readings)
 
+    def favouring_the_faces_of(self, cause: Expression) -> "Gates":
+        """Where one thing has happened, the next is likely to."""
+        known = _faces(cause)
+        saved = _KNOWN * np.array([bool(known & _faces(gate)) for gate in self.each])
+        return replace(self, prices=self.prices - saved)
+
+
+def _is_a_distance(x: Expression) -> bool:
+    return x.head is LENGTH or bool(_faces(x))
+
+
+def _faces(x: Expression) -> set[str]:
+    return {signal.quantity for signal in x.signals} & {*SIDES}
+
 
 def _price_of(gate: Expression, slot: Slot, samples: Samples) -> float:
     x = gate.arguments[0] if gate.values else gate
-    near, graded = gate.head is BELOW and x.head is LENGTH, samples.range(x).graded
+    near, graded = gate.head is BELOW and _is_a_distance(x), samples.range(x).graded
     unusual = (
         (x in slot.gates and not (near or x.reads("reading"))) if graded else gate.head is BELOW
     )
@@ -124,9 +139,12 @@ class Timing:
         self._next = (after & rise).astype(np.float32)
         self._last = (own & (samples >= ends - _ROWS_OF_A_CAUSE)).astype(np.float32)
 
-    def costs(self, holds: Array) -> tuple[Array, Array]:
-        """For each of some conditions, its cost in nats and the dwell that suits it best."""
-        lasted, holding = self._lasted(holds)
+    def costs(self, holds: Array, at: Array | slice = _ALL) -> tuple[Array, Array]:
+        """For each of some conditions, its cost in nats and the dwell that suits it best.
+
+        They are given `at` some samples, and hold at no others.
+        """
+        lasted, holding = self._lasted(holds, at)
         dwells = lasted[:, self._tried, None]
         late = (lasted[:, None] - dwells) / (doubt := self._doubt(dwells))
         off, rises = np.log1p(late**2) / 2, self._rises
@@ -141,14 +159,19 @@ class Timing:
         best = costs.argmin(axis=1)
         return costs.min(axis=1), dwells[np.arange(len(best)), best, 0]
 
-    def _lasted(self, holds: Array) -> tuple[Array, Array]:
+    def _lasted(self, holds: Array, at: Array | slice = _ALL) -> tuple[Array, Array]:
         """How long they held in each series, and whether as it rose. Noise may make one late."""
-        lasted = holds @ self._before
-        just_after = (lasted == 0) & (holds @ self._next > 0)
-        return np.where(just_after, self._row, lasted), just_after | (holds @ self._last > 0)
+        lasted = holds @ self._before[at]
+        just_after = (lasted == 0) & (holds @ self._next[at] > 0)
+        return np.where(just_after, self._row, lasted), just_after | (holds @ self._last[at] > 0)
 
     def _doubt(self, dwell: Array | float) -> Array:
         return np.asarray(_ROWS_OF_DOUBT * self._row + _OF_THE_DWELL * dwell)
+
+    def may_tell(self, holds: Array) -> Array:
+        """A mask of the conditions that hold at some onset."""
+        (at,) = np.nonzero((self._last + self._next)[:, self._tried].any(axis=1))
+        return np.asarray(holds[:, at].any(axis=1))
 
     def likeness(self, holds: Array, values: Array) -> float:
         """The correlation of some values with the time for which a condition has held so far."""
@@ -163,12 +186,16 @@ class Timing:
         return self._rises & ((np.log1p(late**2) > _A_MISS / 2) | (lasted == 0))
 
 
-def conditions(gates: Gates, timing: Timing) -> list[tuple[float, tuple[int, ...]]]:
+def conditions(gates: Gates, timing: Timing, budget: Budget) -> list[tuple[float, tuple[int, ...]]]:
     """By a beam search. The best first, each with its cost."""
+    possible = timing.may_tell(gates.holds)
 
     def costs(others: Sequence[int], among: Array) -> Array:
-        holds = gates.holds[among] * gates.holds[[*others]].prod(axis=0)
-        return timing.costs(holds)[0] + gates.prices[among] + gates.prices[[*others]].sum()
+        (at,) = np.nonzero(gates.holds[[*others]].all(axis=0))
+        own, some = np.full(len(among), np.inf), among[possible[among]]
+        budget.spend(_WORK_OF_A_NUMBER * len(some) * len(at))
+        own[possible[among]] = timing.costs(gates.holds[np.ix_(some, at)], at)[0]
+        return own + gates.prices[among] + gates.prices[[*others]].sum()
 
     def middle(own: Array, among: Array) -> int:
         """Of levels that do alike."""
@@ -212,8 +239,3 @@ def conditions(gates: Gates, timing: Timing) -> list[tuple[float, tuple[int, ...
         new = {frozenset(gates.families[[*c]]): c for c in fewer if c}
         found |= {key: tuned(c) for key, c in new.items() if key not in found}
     return sorted(found.values())
-
-
-def work_of(gates: Gates, series: int) -> float:
-    """That of one search for `conditions`."""
-    return _WORK_OF_A_NUMBER * _WIDTH * _MOST_GATES * gates.holds.size * series

@@ -1,25 +1,27 @@
-"""Readings that step once some conditions have lasted for a while, as in curing or an alarm.
+"""Readings that step once some conditions have lasted for a while, and may so step back.
 
 No part of such a law helps without the others, and a linear model sees no slope in its timing. So
 first the onsets are found, and then the gates whose time together tells them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Expression
 from unmodeled._discover.grammar.memories import TOTAL
-from unmodeled._discover.grammar.shapes import ABOVE, EITHER, PRODUCT, STEP
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW, EITHER, PRODUCT, STEP
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.scoring.responses import named_ports
-from unmodeled._discover.scoring.samples import Samples
+from unmodeled._discover.scoring.samples import SampleLayout, Samples
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.causes import OF_A_MISS, Gates, Timing, conditions, work_of
+from unmodeled._discover.search.causes import OF_A_MISS, Gates, Timing, conditions
 from unmodeled._discover.vocabulary import Vocabulary
-from unmodeled._estimate.episodes.rest import steps_in
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.episodes.rest import Steps, steps_in
 from unmodeled._types import Array
 
 _PROPOSED, _MOST_CAUSES = 2, 3
@@ -79,8 +81,7 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
         if not rise.any():
             return
         timing = Timing(steps, rise, edges, layout)
-        observer.budget.spend(work_of(gates, len(edges)))
-        for cost, chosen in conditions(gates, timing)[:_PROPOSED]:
+        for cost, chosen in conditions(gates, timing, observer.budget)[:_PROPOSED]:
             holds = gates.holds[[*chosen]].prod(axis=0)
             (dwell,) = timing.costs(holds[None])[1]
             lasted, soon = (
@@ -107,5 +108,28 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
                 break
             shapes.append(shape := EITHER(shape, other))
             missed = left
+    ends = [*_ends(steps, gates, shapes[0], edges, layout, observer.budget)] if shapes else []
     for shape in shapes:
-        yield {Term(slot.effect, None, (shape,), held=whole): 1.0 if whole else rise} | level
+        for factors in [(shape, end(shape)) for end in ends] or [(shape,)]:
+            yield {Term(slot.effect, None, factors, held=whole): 1.0 if whole else rise} | level
+
+
+def _ends(
+    steps: Steps,
+    gates: Gates,
+    onset: Expression,
+    edges: Array,
+    layout: SampleLayout,
+    budget: Budget,
+) -> Iterator[Callable[[Expression], Expression]]:
+    """For a step that may be used up: from its shape, the gate that holds until then."""
+    if not (falls := steps.falls >= 0).any():
+        return
+    firsts = np.where(steps.onsets >= 0, edges[:-1] + steps.onsets, edges[1:])
+    is_up = np.arange(edges[-1]) >= np.repeat(firsts, np.diff(edges))
+    gates = replace(gates.favouring_the_faces_of(onset), holds=gates.holds * is_up)
+    timing = Timing(steps._replace(onsets=steps.falls), falls, edges, layout)
+    for _, chosen in conditions(gates, timing, budget)[:1]:
+        (dwell,) = timing.costs(gates.holds[[*chosen]].prod(axis=0)[None])[1]
+        causes = reduce(PRODUCT, (gates.each[at] for at in chosen))
+        yield lambda shape, x=causes, at=dwell: BELOW(TOTAL(PRODUCT(x, shape)), at=[at])

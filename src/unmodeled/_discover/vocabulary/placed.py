@@ -234,17 +234,27 @@ def _turning(survey: Survey, subject: Subject) -> list[Expression]:
 def _neighbours(
     survey: Survey, subject: Subject, names: Sequence[str], kinds: dict[str, list[str]]
 ) -> Iterator[Expression]:
-    """How far the nearest body of each kind is, and for those that come close, from each face."""
+    """How far the nearest body of each kind is, and for those that come close, from each face.
+
+    The quantity of such a signal is the side of that face.
+    """
     (it,) = subject.names
     for kind, others in kinds.items():
         alike = others[0] in names or survey.kind_of(names[0]) == kind
         if min(len(scene.bodies(kind)) for scene in survey.scenes) <= alike:
             continue
 
-        def nearest(code: str, name: str, price: float, kind: str = kind) -> Expression:
+        def nearest(
+            code: str, name: str, price: float, side: str = "", kind: str = kind
+        ) -> Expression:
             each = f"for other in sim.bodies({literal(kind)}) if other is not {it}"
             return Signal(
-                f"np.min(np.stack([{code} {each}]), axis=0)", name, "m", "", (subject,), price=price
+                f"np.min(np.stack([{code} {each}]), axis=0)",
+                name,
+                "m",
+                side,
+                (subject,),
+                price=price,
             )()
 
         yield (
@@ -258,6 +268,8 @@ def _neighbours(
         ]
         for side in SIDES if survey.samples.of(apart).min() < 1.5 * np.sum(sizes) else ():
             face, words = f'{it}.face("{side}")', f"({it}{side}, {identifier(kind)})"
-            gap = nearest(f"np.minimum({face}.gap(other), {_FAR})", f"gap{words}", 4)
-            tip = nearest(f'{face}.distance(other.face("-z").pos)', f"underside{words}", 4)
-            yield from (x for x in (gap, tip) if survey.samples.of(x).min() < _FAR / 4)
+            gap = nearest(f"np.minimum({face}.gap(other), {_FAR})", f"gap{words}", 4, side)
+            code = f'np.minimum({face}.distance(other.face("-z").pos), {_FAR})'
+            tip = nearest(code, f"underside{words}", 4, side)
+            near = (gap,) if alike else (gap, tip)
+            yield from (x for x in near if survey.samples.of(x).min() < _FAR / 4)

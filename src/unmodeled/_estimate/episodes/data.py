@@ -74,15 +74,17 @@ class Data:
     def stepped(self) -> dict[Channel, Steps]:
         """The readings that step at most once in a log, always between the same two levels.
 
-        The same reading of several bodies does so in all of them that change, or in none.
+        The same reading of several bodies is judged as one, and has the same `Steps`.
         """
-        found = {c: steps for c, own in self._readings.items() if (steps := steps_in(*own))}
-        graded = {c.part for c in self._readings if c not in found and c not in self.constant}
-        found = {c: steps for c, steps in found.items() if not (c.part and c.part in graded)}
-        parts = {c.part: steps for c, steps in found.items() if c.part}
-        return found | {
-            c: parts[c.part] for c in self.measured if c in self.constant and c.part in parts
-        }
+        kinds: dict[str, list[Channel]] = {}
+        for channel in (readings := self._readings):
+            kinds.setdefault(channel.part or channel.key, []).append(channel)
+        found = {}
+        for alike in kinds.values():
+            series = [each for channel in alike for each in readings[channel][0]]
+            if steps := steps_in(series, max(readings[channel][1] for channel in alike)):
+                found |= dict.fromkeys(alike, steps)
+        return found
 
     @cached_property
     def constant(self) -> frozenset[Channel]:

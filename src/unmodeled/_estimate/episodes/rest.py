@@ -46,18 +46,22 @@ def is_a_flag(values: Array, noise: float) -> bool:
 
 
 class Steps(NamedTuple):
-    """From `low` to `high`, in about so many `rows`. Each series has its onset's row, or -1."""
+    """From `low` to `high`, in about so many `rows`. Each series has its onset's row, or -1.
+
+    Likewise it has the row at which it `falls` back.
+    """
 
     low: float
     high: float
     rows: float
     onsets: Array
+    falls: Array
 
 
 def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
-    """If all begin at one level, and some go quickly to another and stay there.
+    """If all begin at one level, and some go quickly to another, once, and stay there for a while.
 
-    Each may pause once on the way, as it does when its cause is stopped.
+    Each may pause on the way, as it does when its cause is stopped.
     """
     seen = [np.flatnonzero(np.isfinite(own)) for own in series]
     smooth = [median_filter(x[at], 3, mode="nearest") for x, at in zip(series, seen, strict=True)]
@@ -69,28 +73,32 @@ def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
         return None
     shares = [(own - low) / far for own in smooth]
     ups = [own > 0.5 for own in shares]
-    falls = (np.maximum.accumulate(own) - own > _A_FALL for own in shares)
-    if any(up[:1].any() or fall.any() for up, fall in zip(ups, falls, strict=True)):
-        return None
+    downs = [np.maximum.accumulate(own) - own > _A_FALL for own in shares]
+    for up, down in zip(ups, downs, strict=True):
+        again = (up & np.logical_or.accumulate(down)).any()
+        if up[:1].any() or again or (down.any() and up.sum() <= 2 * _ROWS_OF_A_STEP):
+            return None
     low, high = (float(np.median(every[np.concatenate(ups) == up])) for up in (False, True))
     reach = (0.5 - max(3.5 * noise / abs(far), 0.1)) * abs(high - low)
     between = [own[np.abs(own - (low + high) / 2) < reach] for own in smooth]
-    onsets = np.array(
-        [at[up.argmax()] if up.any() else -1 for at, up in zip(seen, ups, strict=True)]
+    onsets, falls = (
+        np.array([at[x.argmax()] if x.any() else -1 for at, x in zip(seen, masks, strict=True)])
+        for masks in (ups, downs)
     )
     # Within a band that is no wider than the noise, a slow ramp would look like a pause.
-    pauses = sum(_pause(own / noise) for own in between) * (reach > _OF_A_PAUSE * noise)
+    pauses = sum(_pauses(own / noise) for own in between) * (reach > _OF_A_PAUSE * noise)
     rows = (sum(map(len, between)) - pauses) / (onsets >= 0).sum()
-    return Steps(low, high, float(rows) * (rows >= 1), onsets) if rows <= _ROWS_OF_A_STEP else None
+    steps = Steps(low, high, float(rows) * (rows >= 1), onsets, falls)
+    return steps if rows <= _ROWS_OF_A_STEP else None
 
 
-def _pause(values: Array) -> int:
-    """The most rows running that show no change, if a whole step would be shorter."""
-    end, longest = len(values), 0
-    while end > longest:
+def _pauses(values: Array) -> int:
+    """The rows of those stretches that show no change, and are longer than a whole step."""
+    end, paused = len(values), 0
+    while end > _ROWS_OF_A_STEP:
         rows = steady_rows(values[None, :end])
         own, end = values[end - rows : end], end - rows
-        if rows > max(longest, _ROWS_OF_A_STEP):
+        if rows > _ROWS_OF_A_STEP:
             drift = np.polyfit(np.linspace(0, 1, rows), own, 1)[0]
-            longest = rows if abs(drift) < _OF_A_PAUSE else longest
-    return longest
+            paused += rows * (abs(drift) < _OF_A_PAUSE)
+    return paused

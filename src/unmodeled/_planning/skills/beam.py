@@ -3,9 +3,10 @@
 A child is rolled out from the state after the options that it shares with an earlier plan.
 """
 
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +19,26 @@ from unmodeled._task.rollouts import Rollouts, advance
 from unmodeled._types import Array
 
 _BEST, _KINDS, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 3, 10, 5
+_STEMS, _AN_EVENT, _CLEAR_GAIN = 5, 3.0, 0.15
+import logging
+
+_log = logging.getLogger(__name__)
+_OF_A_ROUND, _FEWEST = 2.5, 24
+"""The most work. Long plans therefore get fewer children, but no fewer than that."""
 _SHARES, _GAIN = (0.45, 0.3, 0.18), 0.02
 """Of the parents that are chosen in each way, and the score that counts as a gain."""
 
 
 class Scores(NamedTuple):
-    """Of each plan: its score, the facts that it makes true, and the kind of its outcome."""
+    """Of each plan: its score, the facts that it makes true, and the kind of its outcome.
+
+    `events` says how much its last option brings about, beyond putting things where it says.
+    """
 
     scores: Array
     facts: Sequence[frozenset[str]]
     kinds: Sequence[Hashable]
+    events: Array
 
 
 Objective = Callable[[Rollouts, Sequence[Plan], Array, Array], Scores]
@@ -36,12 +47,13 @@ Objective = Callable[[Rollouts, Sequence[Plan], Array, Array], Scores]
 
 @dataclass(eq=False)
 class Node:
-    """`turns` counts the rounds in which it has had children."""
+    """`events` counts its bonds and its options' events, and `turns` its rounds with children."""
 
     plan: Plan
     score: float
     facts: frozenset[str]
     kind: Hashable
+    events: float
     turns: int = 0
 
 
@@ -66,8 +78,8 @@ class Beam:
         self._belief, self._variation, self._objective = belief, variation, objective
         self._tail, self._whole = tail, whole
         self._saved: dict[Plan, _Saved] = {(): _Saved(belief.likeliest.state, 0, 0)}
-        self._tried: set[Plan] = set()
-        self.work, self._rounds = 0.0, 0
+        self._tried, self._events = set[Plan](), dict[Plan, float]()
+        self.work, self._rounds, self._of_a_child = 0.0, 0, 1e-9
         self._gains: dict[Hashable, tuple[float, int]] = {}
         """By kind, the score of its last gain and the round of that."""
         self.nodes: list[Node] = []
@@ -86,9 +98,45 @@ class Beam:
             else:
                 plan = variation.extended((), variation.sampler.choice([1, 2, 2, 3, 4]))
             plans.append(plan if self._whole else variation.ending_in_the_cause(plan))
-        if plans := [plan for plan in dict.fromkeys(plans) if plan and plan not in self._tried]:
-            self._tried.update(plans)
-            self._keep([*self.nodes, *self._rolled_out(plans)])
+        plans, before = [p for p in dict.fromkeys(plans) if p not in self._tried], self.work
+        if len(plans) > (most := max(int(_OF_A_ROUND / self._of_a_child), _FEWEST)):
+            plans = [*plans[: most // 2], *plans[-most // 2 :]]
+        if new := self._new(plans):
+            self._keep([*self.nodes, *new])
+        if len(plans) >= _FEWEST:
+            self._of_a_child = (self.work - before) / len(plans)
+
+    def follow(self, size: int) -> None:
+        """Along the outline, with so many children at each stage. Any stage may be left out.
+
+        An event may serve a later stage long before it scores, so plans rank by their events too.
+        A stage that gains nothing is tried again, from the plans that came next.
+        """
+        variation, pool, began = self._variation, list[Node](), self.work
+        for stage in variation.sampler.stages:
+            new = list[Node]()
+            for some in (pool[:_STEMS], pool[_STEMS:]):
+                stems = islice(cycle([node.plan for node in some] or [()]), size)
+                new += self._new([variation.followed(stem, stage) for stem in stems])
+                before = max(map(_promise, pool), default=-np.inf)
+                if any(_promise(node) > before + _CLEAR_GAIN for node in new):
+                    break
+            best = _most_promising(new, 2)
+            nudged = [variation.nudged_at_its_end(n.plan) for n in islice(cycle(best), size // 3)]
+            # A slight gain is often one at the edge of what works.
+            new += [n for n in self._new(nudged) if n.score > best[0].score + _CLEAR_GAIN]
+            pool = _most_promising([*pool, *new], 2 * _STEMS)
+            _log.debug("%s", [(round(n.score, 2), n.events, len(n.plan)) for n in pool])
+            self._forget_all_but([*self.nodes, *pool])
+        if pool:
+            self._keep([*self.nodes, *pool])
+            self._of_a_child = (self.work - began) / size / 3
+
+    def _new(self, plans: Sequence[Plan]) -> list[Node]:
+        """Those that were never tried, and do not fail."""
+        plans = [plan for plan in dict.fromkeys(plans) if plan and plan not in self._tried]
+        self._tried.update(plans)
+        return [n for n in self._rolled_out(plans) if np.isfinite(n.score)] if plans else []
 
     def _parents(self, count: int) -> list[Node | None]:
         """Some by their rank, some by their kind's, and some for having had few turns.
@@ -153,11 +201,14 @@ class Beam:
                     self._saved.setdefault(plan[: shared[i] + k + 1], saved)
         before = np.array([start.effort for start in starts])
         judged = self._objective(rollouts, plans, np.array(firsts), before)
-        return [*map(Node, plans, judged.scores.tolist(), judged.facts, judged.kinds)]
+        self._events |= zip(plans, judged.events.tolist(), strict=True)
+        each = (sum(self._events.get(plan[: n + 1], 0) for n in range(len(plan))) for plan in plans)
+        counts = (np.fromiter(each, float) + rollouts.welds).tolist()
+        return [*map(Node, plans, judged.scores.tolist(), judged.facts, judged.kinds, counts)]
 
     def _keep(self, nodes: Sequence[Node]) -> None:
         """The best, a few of each kind, and those that make a fact true which no better does."""
-        ranked = sorted((n for n in nodes if np.isfinite(n.score)), key=lambda node: -node.score)
+        ranked = sorted(nodes, key=lambda node: -node.score)
         best, kinds, novel = list[Node](), dict[Hashable, list[Node]](), list[Node]()
         shapes, known, self._rounds = list[object](), set[str](), self._rounds + 1
         for node in ranked:
@@ -175,5 +226,24 @@ class Beam:
                 known |= node.facts
         kept = {*best, *chain(*kinds.values()), *novel}
         self.nodes = [node for node in ranked if node in kept]
-        heads = {node.plan[:n] for node in self.nodes for n in range(len(node.plan) + 1)}
+        self._forget_all_but(self.nodes)
+
+    def _forget_all_but(self, nodes: Sequence[Node]) -> None:
+        heads = {node.plan[:n] for node in nodes for n in range(len(node.plan) + 1)}
         self._saved = {p: saved for p, saved in self._saved.items() if p in heads or not p}
+
+
+def _promise(node: Node) -> float:
+    return node.score + _AN_EVENT * node.events
+
+
+def _most_promising(nodes: Sequence[Node], count: int) -> list[Node]:
+    """Each in turn is the best, less a price for being like those before in kind or descent."""
+    merits, found = {node: _promise(node) for node in nodes}, list[Node]()
+    while merits and len(found) < count:
+        found.append(best := max(merits, key=merits.__getitem__))
+        del merits[best]
+        for node in merits:
+            shared = sum(map(operator.is_, node.plan, best.plan)) / len(node.plan)
+            merits[node] -= shared + (node.kind == best.kind) / 2
+    return found

@@ -48,7 +48,7 @@ def situations(
     merged = {"": Fact("", 3.0, live)} | {
         f.name: f._replace(weight=f.weight / 8) for f in inputs[1:]
     }
-    for kind in (facts.changes, facts.places, facts.ground):
+    for kind in (facts.changes, facts.places, facts.ground, facts.faces):
         for fact in kind(values, touched):
             holds = fact.holds | (merged[fact.name].holds if fact.name in merged else False)
             merged[fact.name] = fact._replace(holds=holds)
@@ -98,13 +98,15 @@ def find_experiment(
         scores = (gains.sum(axis=(1, 2)) + 0.01) / (rollouts.steps + overhead) * overhead
         scores *= np.where(strayed, _FOR_STRAYING, 1)
         failed = [bool(why) for why in rollouts.failures]
-        return Scores(np.where(failed, -np.inf, scores), made, [found[plan][1] for plan in plans])
+        kinds = [found[plan][1] for plan in plans]
+        return Scores(np.where(failed, -np.inf, scores), made, kinds, np.zeros(len(plans)))
 
     offer = variation.sampler.offers.get((WAIT, ()))
     tail = (clipped(offer, [_SECONDS_TO_SEE]),) if offer else ()
     beam = Beam(belief, variation, judged, tail, whole=True)
     stems = [variation.options_in(calls) for calls in leads] * _CHILDREN
     further = [variation.extended(stem, variation.sampler.choice([1, 2, 2])) for stem in stems]
+    beam.follow(_CHILDREN // 3)
     for round_ in range(_ROUNDS):
         seeds = further * (not round_)
         beam.grow(

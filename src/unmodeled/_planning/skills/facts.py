@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmodeled._planning.skills.faces import meetings
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._robot.cell import STEP
 from unmodeled._task.features import Features
@@ -22,6 +23,7 @@ _AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
 """Marks along a fixture's axis, and the weight and rows of all places where something changed."""
 _WANTED = 5.0
 """How much more a place counts for a thing that is partly as the goal wants it."""
+_OF_A_FACE, _SECONDS_TOGETHER = 1.0, 3.0
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 _DURATIONS = 3, 8
 """Seconds of an input, since a slow process shows little before that. What roams would be gone."""
@@ -84,6 +86,14 @@ class Facts:
             for level, sign in product(range(1, _LEVELS + 1), (1, -1)):
                 words = f"{self.of_its_kind(name)} has {'risen' if sign > 0 else 'fallen'}"
                 yield Fact(f"{words} by {level} levels", 0.5 / level, sign * away > level)
+
+    def event(self, values: Mapping[str, Array]) -> Array:
+        """(n,): how much further a reading gets from its first value. 1 is three levels or more."""
+        levels = [np.zeros(next(iter(values.values())).shape[1])]
+        for name in self._steps.keys() & self._level.readings:
+            away = np.abs(values[name] - self._first[name]) / self._steps[name]
+            levels.append(np.fmax.reduce(away) - away[0])
+        return np.minimum(np.floor(np.fmax.reduce(levels)) / 3, 1)
 
     def moving(self, name: str, values: Mapping[str, Array], touched: Array) -> Array:
         """Where an object goes faster than its noise a stride, untouched."""
@@ -162,6 +172,33 @@ class Facts:
                 > _AT * extent
             ) & ~own
             yield Fact(f"{thing} itself is out of its place", 0.5, there, STRIDE)
+
+    def faces(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
+        """What is brought to a face or left there, and whether it is then picked up.
+
+        A face that another kind of thing has visited may have changed, and so counts apart.
+        """
+        cell, kinds = self._level.cell, self._kinds
+        if not cell or len(cell.graspable) < 2:
+            return
+        found, held = [*meetings(cell.things, values)], dict(zip(cell.names, touched, strict=True))
+        shows = {name.partition(".")[0] for name in self._level.readings}
+        for guest, host, side, rows in found:
+            face, before = f"the {side} face of {kinds[host]}", 0 * rows > 0
+            visits = {"": ~before}
+            if host in shows:
+                yield Fact(f"{kinds[guest]} is held at {face}", _OF_A_FACE, rows & held[guest], 4)
+            for other in (m for m in found if m[1:3] == (host, side)):
+                if kinds[other.guest] != kinds[guest]:
+                    since = np.logical_or.accumulate(other.rows & held[other.guest])
+                    visits |= {f", where {kinds[other.guest]} was": since, "": visits[""] & ~since}
+            handled = held[guest] | held[host]
+            left = np.cumsum(rows & ~handled, axis=0) * STRIDE * STEP > _SECONDS_TOGETHER
+            parted = left & handled & np.roll(rows & ~handled, 1, axis=0)
+            for words, since in visits.items():
+                name, weight = f"{kinds[guest]} and {face}{words}", _OF_A_FACE * (1 + bool(words))
+                yield Fact(f"{name} are left together", weight / 2, left & rows & since)
+                yield Fact(f"{name} are picked from together", weight, parted & since, STRIDE / 2)
 
     @cached_property
     def _marks(self) -> dict[str, tuple[float, complex, float]]:

@@ -43,14 +43,25 @@ class Box(NamedTuple):
         own = way / self.way
         return self.half[0] * abs(own.real) + self.half[1] * abs(own.imag)
 
+    def side_at(self, along: float = 0.0, across: float = 0.0) -> complex:
+        """The way out of the side that these offsets lie beyond, or 0."""
+        beyond = abs(along) - self.half[0], abs(across) - self.half[1]
+        way = np.sign(along) if beyond[0] > beyond[1] else 1j * np.sign(across)
+        return complex(way * (max(beyond) > 0))
+
 
 @dataclass(frozen=True)
 class Layout:
-    """Where things are, which one is `held`, and which the arm dealt with `last`."""
+    """Where things are, which one is `held`, and which the arm dealt with `last`.
+
+    If it took a `visitor` to a side of that one, `side` is the way out of that, from its heading.
+    """
 
     boxes: Mapping[str, Box]
     held: str = ""
     last: str = ""
+    side: complex = 0j
+    visitor: str = ""
 
     @classmethod
     def of(cls, cell: Cell | None, poses: Mapping[str, Array], held: str) -> "Layout":
@@ -88,12 +99,17 @@ class Layout:
         if call.skill == "place" and self.held:
             (x, y, z, yaw), old = call.arguments, self.boxes[self.held]
             new = Box(complex(x, y), z + old.half[2], complex(np.exp(1j * yaw)), old.half)
-            return Layout({**self.boxes, self.held: new}, "", self.last or self.held)
+            side = self.side * (self.held == self.visitor)
+            boxes, last = {**self.boxes, self.held: new}, self.last or self.held
+            return replace(self, boxes=boxes, held="", last=last, side=side)
         if call.skill == "push":
             (heading, distance), old = call.arguments, self.boxes[target]
             new = old._replace(place=old.place + distance * complex(np.exp(1j * heading)))
             return Layout({**self.boxes, target: new}, "", target)
-        return replace(self, last=target) if target in self.boxes else self
+        if target not in self.boxes:
+            return self
+        side = self.boxes[target].side_at(*call.arguments[:2])
+        return replace(self, last=target, side=side, visitor=self.held)
 
 
 class Landmarks:

@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 _FINALISTS, _POPULATION, _ELITE, _DRAWS, _DRAWS_TO_CHOOSE = 4, 16, 4, 6, 16
 _FEWEST_ROUNDS, _SUCCESSFUL = 2, 12
 """Of a refinement, and the plans that succeed in the likeliest draw and are tried in others."""
+_PASSES, _CLOSE = 3, -1.0
+"""Along an outline, until a plan has this score."""
 _OF_A_HINT, _REPETITIONS = 20, 6
 """Its variations in the first round, and those in which it is done for all like things."""
 _FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
@@ -65,7 +67,8 @@ class Planner:
         failed: Sequence[Sequence[Call]] = (),
         hints: Sequence[Hint] = (),
     ) -> None:
-        self._belief, self._variation = belief, variation
+        self._belief, self._variation = replace(belief, spend=self._spend), variation
+        self._work, self._report = 0.0, belief.spend
         self._progress, self._tail = (
             GoalProgress(belief.past, tested),
             longest_wait(variation.sampler),
@@ -73,6 +76,10 @@ class Planner:
         self._failed = [self._read(calls) for calls in failed]
         both = (calls for level, own in hints for calls in (own, self._carried(own, level)))
         self._hints = [*dict.fromkeys(map(self._read, filter(None, map(self._legal, both))))]
+
+    def _spend(self, work: float) -> None:
+        self._work += work
+        self._report(work)
 
     def _carried(self, calls: Sequence[Call], level: Level) -> list[Call]:
         """With their places as they lay by the landmarks of their own level."""
@@ -116,6 +123,9 @@ class Planner:
         beam = Beam(self._belief, self._variation, self._judged, self._tail)
         if seeds:
             beam.grow(0, [*map(self._read, seeds)])
+        for _ in range(_PASSES * (not seeds)):
+            if beam.work < effort.work / 2 and not any(n.score > _CLOSE for n in beam.nodes):
+                beam.follow(effort.children // 2)
         best, known, idle = -np.inf, set[object](), 0.0
         varied = (self._variation.varied(plan) for plan in self._hints * _OF_A_HINT)
         repeated = map(self._variation.for_all, self._hints * _REPETITIONS)
@@ -152,7 +162,7 @@ class Planner:
         if chance and (safer := self._safer(plans[0], sure=chance >= _SURE)) != plans[0]:
             plans, chance = [safer, *plans], self._ranked([safer], _DRAWS_TO_CHOOSE)[1]
         if chance < _SURE and (chance or beam.work < effort.work / 2):
-            rivals = [plans[0], self._refined(plans[0], effort.refinements)]
+            rivals = [plans[0], self._refined(plans[0], effort)]
             plans = [*dict.fromkeys([*self._ranked(rivals, _DRAWS_TO_CHOOSE)[0], *plans])]
         if chance and len(plans) > 1 and self._belief.needs_the_arm(calls_of(plans[0])):
             plans = self._ranked(plans[:_FINALISTS], _DRAWS, kinematic=False)[0]
@@ -171,6 +181,7 @@ class Planner:
     ) -> tuple[Array, Array]:
         """Each one's mean score, and its share of successes."""
         draws = self._belief.some(count, first)
+        _log.debug("%d plans x %d draws at %.1f", len(plans), count, self._work)
         calls = [(*calls_of(plan), *self._tail) for plan in plans]
         rollouts = self._belief.roll_out(calls, draws, kinematic=kinematic, until_solved=True)
         # A miss is a miss, and how far it is only breaks ties.
@@ -205,12 +216,14 @@ class Planner:
         scores = self._over_draws(plans, _DRAWS_TO_CHOOSE)[0] if good else np.zeros(1)
         return plans[int(np.argmax(scores > scores.max() - _GAIN))]
 
-    def _refined(self, plan: Plan, rounds: int) -> Plan:
+    def _refined(self, plan: Plan, effort: Effort) -> Plan:
         """By the cross-entropy method."""
         variation, rng = self._variation, self._variation.sampler.rng
         mean = variation.arguments(plan)
-        spread = np.full(len(mean), _FIRST_SPREAD)
-        for turn in range(rounds * bool(len(mean))):
+        spread, limit = np.full(len(mean), _FIRST_SPREAD), self._work + effort.work / 2
+        for turn in range(effort.refinements * bool(len(mean))):
+            if self._work > limit:
+                break
             sizes = spread * rng.uniform(0.2, 1.5, (_POPULATION, 1))
             points = (mean + sizes * rng.standard_normal((_POPULATION, len(mean)))).clip(0, 1)
             points[0] = mean

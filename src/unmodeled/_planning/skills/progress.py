@@ -16,6 +16,8 @@ from unmodeled._types import Array
 SUCCESS = 1.0
 """What reaching the goal scores, beside its margin."""
 _NEARNESS, _STRAYING, _A_CALL, _A_STEP, _WORST = 0.7, 0.5, 0.015, 3e-4, -50.0
+_ROOM = 0.2
+"""For the margins of the conditions that are met, while others are not."""
 
 Ranges = Mapping[str, tuple[float, float]]
 """By channel, the values between which the model has been tested."""
@@ -40,7 +42,9 @@ class GoalProgress:
         scores = self.scores(rollouts, firsts) - _A_STEP * before
         scores -= _A_CALL * np.array([sum(len({*option}) for option in plan) for plan in plans])
         last = {name: own[-1] for name, own in values.items()}
-        met = [condition.margin(last, last) > 0 for condition in self._level.goal.reach]
+        margins = np.array([condition.margin(last, last) for condition in self._level.goal.reach])
+        met = margins > 0
+        scores += _ROOM * np.nan_to_num(margins).clip(0, 1).mean(axis=0) * ~rollouts.success
         changes = [*self._facts.changes(values, touched)]
         facts = [*changes, *self._facts.places(values, touched)]
         names = np.array([*(fact.name for fact in facts), *map(str, range(len(met)))])
@@ -49,7 +53,8 @@ class GoalProgress:
         kinds = np.array([*met, *major, rollouts.welds]).T.tolist()
         failed = np.array([bool(why) for why in rollouts.failures]) & ~rollouts.success
         made = [frozenset(names[own].tolist()) for own in table.T]
-        return Scores(np.where(failed, -np.inf, scores), made, [*map(tuple, kinds)])
+        events = self._facts.event(values)
+        return Scores(np.where(failed, -np.inf, scores), made, [*map(tuple, kinds)], events)
 
     def scores(self, rollouts: Rollouts, firsts: Array | int = 0) -> Array:
         """Of the rows from `firsts` on."""

@@ -1,12 +1,14 @@
 """Drawing options: short runs of calls that leave the hand empty, with likely arguments.
 
 Plans and experiments are both made of these. A place is drawn anywhere, at a goal, at or along a
-fixture, beside or on a thing, between two places, or where something was seen to change.
+fixture, beside or on a thing, at the face that was last visited, between two places, or where
+something was seen to change.
 """
 
 import cmath
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +25,8 @@ _SCATTER, _GAP, _HOVER = 0.02, 0.004, 0.03
 """Of the ground's extent, and then in metres: between things side by side, and above one."""
 _CLOSE_BY = 0.15
 """Of the ground's extent."""
+_REDRAWS = 4
+"""Of a place that lies outside the regions which an outline names."""
 _USUAL_HOLD, _LONGEST_HOLD, _OF_THE_BUDGET = 8, 96, 1 / 30
 """In steps, of a raw action. A long one is for slow processes, where the run can afford it."""
 
@@ -45,6 +49,13 @@ class Sampler:
         self._regions = {(region.name,) for region in level.cell.regions} if level.cell else set()
         self._kinds = Features(level).kinds
         self._first = [s for s, own in self._by_skill.items() if own[0].needs == "empty"]
+        self.stages = [stage for part in level.outline for stage in self._split(part)]
+        """The outline, as options."""
+
+    def _split(self, part: Sequence[Step]) -> list[tuple[Step, ...]]:
+        """Before each skill that fills the hand."""
+        takes = (at for at, s in enumerate(part) if self._by_skill[s.skill][0].leaves == "full")
+        return [tuple(part[a:b]) for a, b in pairwise(sorted({0, *takes, len(part)}))]
 
     def choice(self, items: Sequence[_T]) -> _T:
         return items[int(self.rng.random() * len(items))]
@@ -62,15 +73,15 @@ class Sampler:
             longest = self._longest_hold if self.chance(0.25) else _USUAL_HOLD
             hold = int(math.exp(self.rng.random() * math.log(longest + 1)))
             return (self.call(Step(RAW), layout),) * hold
-        outlined = self.level.outline and not layout.held and self.chance(0.9)
-        return self._drawn(self._part(earlier) if outlined else self._steps(layout), layout)
+        outlined = self.stages and not layout.held and self.chance(0.8)
+        return self.drawn(self._stage(earlier) if outlined else self._steps(layout), layout)
 
     def use_of(self, name: str, layout: Layout) -> Option:
         """Of a thing or a switch, with the hand empty. Nothing if no skill takes it."""
         offers = [o for o in self.level.offers if o.objects == (name,) and o.needs == "empty"]
-        return self._drawn(self._steps(layout, self.choice(offers)), layout) if offers else ()
+        return self.drawn(self._steps(layout, self.choice(offers)), layout) if offers else ()
 
-    def _drawn(self, steps: Sequence[Step], layout: Layout) -> Option:
+    def drawn(self, steps: Sequence[Step], layout: Layout) -> Option:
         calls: list[Call] = []
         for step in steps:
             calls.append(self.call(step, layout))
@@ -95,9 +106,9 @@ class Sampler:
             steps += [*perhaps(WAIT, 1), steps[0]]
         return steps + perhaps(WAIT, 0.5) or [Step(self.choice([*has]))]
 
-    def _part(self, earlier: Sequence[Call]) -> Sequence[Step]:
+    def _stage(self, earlier: Sequence[Call]) -> Sequence[Step]:
         """Most often the one after the last that was followed."""
-        outline, following, at = self.level.outline, 0, 0
+        outline, following, at = self.stages, 0, 0
         while at < len(earlier):
             later = range(following, len(outline))
             index = next((i for i in later if follows(earlier[at:], outline[i])), -1)
@@ -117,9 +128,8 @@ class Sampler:
             aimed = self._push(box, offer.objects[0], layout) if "heading" in names else None
             return clipped(offer, aimed or self._at_a_face(box, layout))
         if offer.objects and offer.arguments:
-            return self._in_a_region(
-                [o for o in offers if o.objects[0] not in layout.boxes], layout
-            )
+            regions = [o for o in offers if o.objects[0] not in layout.boxes]
+            return self._in_a_region(regions, layout, _REDRAWS if step.objects else 1)
         shares = self.rng.random(len(offer.arguments))
         if offer.skill == WAIT:
             shares = shares ** self.choice([1, 2])
@@ -127,16 +137,19 @@ class Sampler:
             shares = np.rint(2 * shares) / 2
         return offer.call(shares.tolist())
 
-    def _in_a_region(self, offers: Sequence[Offer], layout: Layout) -> Call:
+    def _in_a_region(self, offers: Sequence[Offer], layout: Layout, draws: int) -> Call:
         """Of those that are nearest to a place."""
-        mark = self._place(layout)
-        if mark is None:
-            offer = self.choice(offers)
-            return offer.call(self.rng.random(len(offer.arguments)).tolist())
         bounds = [
             [tuple(getattr(a, end) for a in o.arguments) for end in ("low", "high")] for o in offers
         ]
-        gaps = [distance_to(low, high, mark.place) for low, high in bounds]
+        for _ in range(draws):
+            if (mark := self._place(layout)) is None:
+                offer = self.choice(offers)
+                return offer.call(self.rng.random(len(offer.arguments)).tolist())
+            gaps = [distance_to(low, high, mark.place) for low, high in bounds]
+            if not min(gaps):
+                break
+        assert mark
         offer = self.choice([o for o, gap in zip(offers, gaps, strict=True) if gap == min(gaps)])
         way = mark.way or self.choice([1, 1, 1j, cmath.exp(2j * math.pi * self.rng.random())])
         half = offer.arguments[3].high
@@ -154,6 +167,8 @@ class Sampler:
         known += [Mark(layout.boxes[name].place) for name in others]
         kinds = ["anywhere", *["goal"] * bool(goals), *["fixture"] * 2 * bool(marks.fixtures)]
         kinds += ["thing"] * bool(others) + ["between"] * (len(known) > 1)
+        visited = layout.side != 0 and layout.last in others and layout.held != layout.visitor
+        kinds += ["visit"] * len(kinds) * visited
         kind = self.choice(kinds + ["change"] * bool(self.changes))
         scatter = complex(*rng.normal(0, _SCATTER * marks.extent, 2)) * self.choice([0, 0, 1, 3])
         if kind == "goal":
@@ -164,6 +179,10 @@ class Sampler:
             place, _, way = self.choice([*marks.fixtures.values()])
             along = way * marks.extent * rng.random() ** 2 * self.chance(0.85)
             return Mark(place + along + scatter, 0.0, way * self.choice([1, 1, 1, 1j]))
+        if kind == "visit":
+            return self._beside(
+                layout.boxes[layout.last], layout.boxes.get(layout.held), layout.side
+            )
         if kind == "thing":
             near = (
                 layout.last if layout.last in others and self.chance(0.6) else self.choice(others)
@@ -190,11 +209,11 @@ class Sampler:
         near = (each for each in middles if _GAP < abs(each - place) < reach)
         return [clipped(offer, (at.real, at.imag, *call.arguments[2:])) for at in near]
 
-    def _beside(self, box: Box, held: Box | None) -> Mark:
+    def _beside(self, box: Box, held: Box | None, side: complex = 0j) -> Mark:
         """On top of it, or face to face with it, either touching or within a fall of each other."""
-        if not held or self.chance(0.15):
+        if not held or (not side and self.chance(0.15)):
             return Mark(box.place, box.height + box.half[2], box.way)
-        out = box.way * self.choice([1, -1, 1, -1, 1j, -1j])
+        out = box.way * (side or self.choice([1, -1, 1, -1, 1j, -1j]))
         gap = self.choice([_GAP, _GAP + 2 * max(*box.half, *held.half) * self.rng.random()])
         apart = box.extent(out) + held._replace(way=box.way).extent(out) + gap
         return Mark(box.place + apart * out, box.height - box.half[2], box.way)

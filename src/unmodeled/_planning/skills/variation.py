@@ -95,6 +95,15 @@ class Variation:
             plan = (*plan, self.sampler.option(self._after(earlier), earlier))
         return plan
 
+    def followed(self, plan: Plan, stage: Sequence[Step]) -> Plan:
+        """By one option of the outline."""
+        layout = self._after(calls_of(plan))
+        option = self.sampler.option(layout) if layout.held else self.sampler.drawn(stage, layout)
+        return (*plan, option)
+
+    def nudged_at_its_end(self, plan: Plan) -> Plan:
+        return plan[:-1] + self._nudged(plan[-1:], ())[:1]
+
     def varied(self, plan: Plan, mates: Sequence[Plan] = ()) -> Plan:
         """`mates` are good plans of its shape, whose differences show which way to go."""
         sampler, kind = self.sampler, self._rng.random()
