@@ -21,6 +21,8 @@ _SECONDS_OF_A_LOOK, _SECONDS_BEFORE_A_TEST, _MOST_LOOKS, _LAST_SECONDS_OF_A_WAIT
 _SECONDS_TO_LINGER, _ROWS_OF_A_TREND, _FEWEST_ROWS = 4.0, 24, 3
 _MORE_SEARCHES, _LATE = 3, 0.8
 """The second is a share of the time, after which no long search begins."""
+_CALLS_OF_A_SURPRISE = 8
+"""A plan may meet one surprise in training, and one more for so many calls."""
 _FUTILE_REPAIRS = 8
 """After so many in a row that gain nothing, a plan of skills is seen through as it is."""
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
@@ -122,8 +124,8 @@ class Executor:
         seconds = _SECONDS_BEFORE_A_TEST if self._level.test else _SECONDS_OF_A_LOOK
         calls = [Call(WAIT, (), (min(seconds, waits[0].arguments[0].high),))]
         ends = tools.rehearse(calls, sketch=True).ends if tools.can_roll_out(calls) else {}
-        features, now = Features(self._level), tools.observe().values
-        if all(abs(ends[name][1] - now[name]) < 5 * features.noise(name) for name in ends):
+        noise, now = tools.noise(), tools.observe().values
+        if all(abs(ends[name][1] - now[name]) < 5 * noise[name] for name in ends):
             self.act(calls, "to see just where things are")
 
     def best_plan(self) -> PlanEvaluation:
@@ -171,7 +173,9 @@ class Executor:
                 or rest.margin < plan.margin - _DROP_IN_MARGIN
             )
             # Where there is another try, it is better to learn first than to go on in the dark.
-            if not self._level.test and (surprises > 1 or (surprises and rest.share < LIKELY / 2)):
+            lost = surprises > 1 + len(first) // _CALLS_OF_A_SURPRISE * (now[0].skill != RAW)
+            lost |= bool(surprises) and rest.share < LIKELY / 2
+            if lost and not self._level.test and not _only_waits(calls, now):
                 break
             if rest.share < SURE and dropped and (futile < _FUTILE_REPAIRS or now[0].skill == RAW):
                 rest = self._repaired(calls, plan)
@@ -198,8 +202,8 @@ class Executor:
         """Whether it is only a wait, in which nothing is seen or foreseen to bring the goal."""
         if any(call.skill != WAIT for call in rest.calls) or self._tools.busy():
             return False
-        features, now = Features(self._level), self._tools.observe().values
-        same = all(abs(own[1] - now[n]) < 5 * features.noise(n) for n, own in rest.ends.items())
+        noise, now = self._tools.noise(), self._tools.observe().values
+        same = all(abs(own[1] - now[n]) < 5 * noise[n] for n, own in rest.ends.items())
         # A goal that must hold for long is reached by just such a wait.
         brief = self._level.goal.steps <= _ROWS_OF_A_TREND
         return rest.margin < HOPELESS or (same and brief and not self._readings_change())
@@ -237,6 +241,11 @@ def _next_stretch(calls: Sequence[Call]) -> tuple[tuple[Call, ...], tuple[Call, 
         last = max(_LAST_SECONDS_OF_A_WAIT, round(seconds / 3 / STEP) * STEP)
         return (Call(WAIT, (), (seconds - last,)),), (Call(WAIT, (), (last,)), *rest)
     return (first,), tuple(rest)
+
+
+def _only_waits(calls: Sequence[Call], after: Sequence[Call]) -> bool:
+    """Whether the arm has just done its part, so that all that is left is to see the result."""
+    return after[0].skill != WAIT and all(call.skill == WAIT for call in calls)
 
 
 def _left_of(calls: Sequence[Call], done: int, steps: int) -> tuple[Call, ...]:

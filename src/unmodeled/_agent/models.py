@@ -44,6 +44,7 @@ class Models:
         self.versions: list[Version] = []
         self._beliefs: list[Belief] = []
         self.written, self._present = Program.from_source(), 0
+        self._found_anew = set[int]()
         self._structures: dict[int, tuple[Program, Mapping[str, Structure]]] = {}
 
     @property
@@ -56,6 +57,11 @@ class Models:
         if self._ablation.doubt:
             return belief
         return replace(belief, hypotheses=(replace(belief.hypotheses[0], draws={}, count=1),))
+
+    @property
+    def refittable(self) -> bool:
+        """If the present version is not, every fit is a fresh search."""
+        return self._present not in self._found_anew
 
     @property
     def program(self) -> Program:
@@ -132,7 +138,7 @@ class Models:
         """
         ablation, best = self._ablation, self.belief.hypotheses[0].best
         # Where nothing is fitted, only the writer can change a value.
-        search = (search or not ablation.fitting) and ablation.mechanisms
+        search = (search or not (ablation.fitting and self.refittable)) and ablation.mechanisms
         start = self.written if search else self.program
         base, structures = self._structures.get(self._present, (None, {}))
         structures = structures if base is self.written and not afresh else {}
@@ -149,6 +155,7 @@ class Models:
             self.written,
             learned.structures if search else structures,
         )
+        self._found_anew |= set() if learned.refittable else {len(self.versions)}
         belief, estimates, first = learned.belief, learned.estimates, learned.belief.hypotheses[0]
         # A mix of wrong models would foresee anything, and so hide the surprises that mend them.
         if not learned.explained:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmodeled._task.experience import Observation
-from unmodeled._task.features import FINEST_NOISE, Features
+from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
@@ -54,10 +54,12 @@ class Unwatched:
 class Monitor:
     """`surprise` is the first contradiction. The pose of a held thing is the skills' concern.
 
-    An exact reading counts as having the noise that is `allowed` for its part or its name.
+    By as much as a reading was off at `first`, it is no news.
     """
 
-    def __init__(self, level: Level, forecast: Rollouts, allowed: Mapping[str, float] = {}) -> None:
+    def __init__(
+        self, level: Level, forecast: Rollouts, noise: Mapping[str, float], first: Observation
+    ) -> None:
         self._features, self._forecast, self._channels = (
             Features(level),
             forecast,
@@ -65,9 +67,9 @@ class Monitor:
         )
         self._paths = self._features.of(forecast.channels, forecast.values)
         self._handled = self._features.handled(forecast.touched)
-        noise = {c.name: allowed.get(c.part or c.name) for c in level.bare_channels}
+        self._noise, features = noise, self._features
         self._scales = np.array(
-            [(noise.get(n) or FINEST_NOISE) / FINEST_NOISE for n in self._features.names]
+            [noise[n] / features.noise(n) if n in noise else 1 for n in features.names]
         )
         self._draws = np.arange(len(forecast.steps))
         # The arm and its kinematic rollout may be a step apart, and set off a reading a few apart.
@@ -76,6 +78,14 @@ class Monitor:
         self._rows = np.zeros_like(self._draws)
         self._before = np.zeros(len(self._paths))
         self.surprise: Surprise | None = None
+        off = self._outside(self._paths[:, :1], first)
+        self._known = np.where(features.posed | (off < _TWICE), 0, off)
+
+    def _outside(self, foreseen: Array, now: Observation) -> Array:
+        values = np.array([now.values[c.name] for c in self._channels])
+        seen = self._features.of(self._channels, values)
+        low, high = (end.reduce(foreseen, axis=(1, 2)) for end in (np.fmin, np.fmax))
+        return np.asarray(np.nan_to_num(np.maximum(low - seen, seen - high)) / self._scales)
 
     def begin(self, call: int) -> None:
         """A skill's length varies, so each is compared from its own start."""
@@ -89,10 +99,8 @@ class Monitor:
         self._rows = np.minimum(self._rows + 1, self._forecast.steps)
         rows = np.clip(self._rows + self._slack, 0, self._forecast.steps)
         foreseen = self._paths[:, rows, self._draws]
-        seen = features.of(self._channels, np.array([now.values[c.name] for c in self._channels]))
         foreseen[np.ix_(features.posed, np.abs(self._slack[:, 0]) > 1)] = np.nan
-        low, high = (end.reduce(foreseen, axis=(1, 2)) for end in (np.fmin, np.fmax))
-        outside = np.nan_to_num(np.maximum(low - seen, seen - high)) / self._scales
+        outside = self._outside(foreseen, now) - self._known
         handled = self._handled[:, rows, self._draws].any(axis=(1, 2))
         outside[features.posed & (handled | np.isin(features.owners, now.touched))] = 0
         alarming = (outside > _AT_ONCE) | (np.minimum(outside, self._before) > _TWICE)
@@ -111,6 +119,6 @@ class Monitor:
                 continue
             lo, median, hi = np.quantile(drawn, [0.05, 0.5, 0.95]).tolist()
             moved = max(abs(value - before.values[name]) for value in (median, now.values[name]))
-            if moved > _WORTH_TELLING * self._features.noise(name):
+            if moved > _WORTH_TELLING * self._noise[name]:
                 found.append(Change(name, now.values[name], median, lo, hi))
         return tuple(found)

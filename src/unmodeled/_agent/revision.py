@@ -39,6 +39,13 @@ class Reviser:
         tools, before = self._tools, self._tools.model()
         if before.mechanisms and before.explained:
             self._proven = before
+        if not tools.models.refittable:
+            progress = tools.progress()
+            level = progress.levels[progress.level]
+            due = not level.test or tools.limit.work > self._next_search
+            if (surprised or not level.solved) and due and not tools.limit.is_nearly_up:
+                self._searched = {r.log: r for r in self._search().residuals}
+            return
         if self._searched and tools.limit.is_nearly_up:
             tools.fit()
             return
@@ -58,8 +65,7 @@ class Reviser:
                 for r, channel, size in sizes
             ):
                 return
-        began, best = tools.limit.work, tools.fit(search=True)
-        self._next_search = tools.limit.work + _SEARCHES_APART * (tools.limit.work - began)
+        best = self._search()
         if self._proven and self._suggests_a_change(best):
             best, self._proven = self._after_a_change(self._proven) or best, None
         # A law that a few logs suggested may stand in the way of the right one.
@@ -73,10 +79,16 @@ class Reviser:
         self._searched = {r.log: r for r in residuals}
         self._in_vain = self._missed(residuals * (best.mechanisms == before.mechanisms))
 
+    def _search(self) -> Version:
+        limit = self._tools.limit
+        began, best = limit.work, self._tools.fit(search=True)
+        self._next_search = limit.work + _SEARCHES_APART * (limit.work - began)
+        return best
+
     def reconsider(self, tolerance: float = 1.0) -> bool:
         """Search afresh. Whether that found another model, within this factor of the misfit."""
         tools, before = self._tools, self._tools.model()
-        if tools.limit.is_nearly_up or not self._searched:
+        if tools.limit.is_nearly_up or not (self._searched and tools.models.refittable):
             return False
         new = tools.fit(search=True, afresh=True)
         found = new.mechanisms != before.mechanisms and _misfit(new) < tolerance * _misfit(before)

@@ -131,19 +131,39 @@ def _estimated(
         _hold_to_the_measurement(sim.state.readings[channel.key], episode, channel.name, system)
     if not found:
         return sim.snapshot()
-    qpos, qvel = _at_rest(sim, episode, spread, rng)
+    qpos, qvel, welded = _at_rest(sim, episode, spread, rng)
     mobile = mobile_kinds([log], [found])
     mobile |= {log.scene.kind(log.scene.model.body(name).id) for name in found if name in moved}
     last = [*segments(log, found, mobile, _ROWS_TO_BE_SURE_OF_REST)][-1:]
     for part in (part for part in last if part.log.time[-1] == log.log.time[-1]):
         smooth = replace(system.stepping, interpolated=frozenset(part.scene.mocap_inputs))
         engine = filtered(part, replace(hypothesis, stepping=smooth)).parts["engine"]
-        for name in found.keys() - set(part.scene.names.mocap if part.scene.names else ()):
+        # A segment does not know what was welded before it.
+        placed = {*(part.scene.names.mocap if part.scene.names else ()), *welded}
+        for name in found.keys() - placed:
             (at, dof), (there, its) = (_addresses(scene, name) for scene in (log.scene, part.scene))
             qpos[:, at] = np.where(engine["failed"], qpos[:, at].T, engine["qpos"][there]).T
             qvel[:, dof] = np.where(engine["failed"], 0, engine["qvel"][its]).T
     sim.place(Start(qpos, qvel), np.ones(sim.size, bool))
     return sim.snapshot()
+
+
+def _welded_to(sim: Simulator, name: str, qpos: Array) -> set[str]:
+    """A thing and those that are joined to it, which this puts where their welds have them."""
+    scene, welds = sim.system.scene, sim.state.welds
+    known = {scene.model.body(name).id: np.ones(sim.size, bool)}
+    free = [pair for pair in welds if all(scene.free_joint(body) is not None for body in pair)]
+    for pair in [pair for pair in free if welds[pair][0].any()] * len(free):
+        on, place, turn = welds[pair][0] > 0, welds[pair][1:4], welds[pair][4:]
+        back = rotations.inverse(turn)
+        ways = (pair, place, turn), (pair[::-1], -rotations.rotate(back, place), back)
+        for (a, b), place, turn in ways:
+            if (new := on & known.get(a, False) & ~np.asarray(known.get(b, False))).any():
+                here, at = (_addresses(scene, scene.model.body(x).name)[0] for x in (a, b))
+                origin, quat = qpos[:, here[:3]].T, qpos[:, here[3:]].T
+                pose = origin + rotations.rotate(quat, place), rotations.multiply(quat, turn)
+                qpos[np.ix_(new, at)], known[b] = np.vstack(pose).T[new], new | known.get(b, False)
+    return {scene.model.body(body).name for body in known}
 
 
 def _hold_to_the_measurement(values: Array, episode: Recording, name: str, system: System) -> None:
@@ -170,8 +190,11 @@ def _replayed(part: logged.Episode, hypothesis: Hypothesis, stepping: Stepping) 
 
 def _at_rest(
     sim: Simulator, episode: Recording, spread: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Noise leaves resting things tilted, afloat or sunk. Let them down slowly, off the clock."""
+) -> tuple[Array, Array, set[str]]:
+    """Noise leaves resting things tilted, afloat or sunk. Let them down slowly, off the clock.
+
+    Beside the positions and velocities, this gives the things that are welded to others.
+    """
     qpos, qvel = sim.engine.state["qpos"].copy(), 0 * sim.engine.state["qvel"]
     pinned, log = np.zeros(qpos.shape[1], bool), as_logged(episode)
     for name, seen in measured_poses(episode).items():
@@ -182,6 +205,12 @@ def _at_rest(
             np.vstack([seen.pose[:3, None] + off[:3], quat]).T,
             not seen.resting,
         )
+    found, welded = tracks_of(episode), set[str]()
+    for name in sorted(found, key=lambda name: found[name].held[::-1].tolist(), reverse=True):
+        if name not in welded and len(group := _welded_to(sim, name, qpos)) > 1:
+            welded |= group
+            for member in group:
+                pinned[_addresses(log.scene, member)[0]] = found[name].held[-1]
     # With every switch off, and any fingertips far away.
     inputs = logged.Episode(log.scene, replace(log.log, channels=())).inputs(sim.system.inputs)[0]
     before, everywhere, first, speeds = sim.snapshot(), np.ones(sim.size, bool), qpos, qvel
@@ -198,4 +227,4 @@ def _at_rest(
         at, noise = _addresses(log.scene, name)[0], Features(episode.level).noise(f"{name}.z")
         hangs = first[:, at[2]] - qpos[:, at[2]] > _AS_MEASURED * noise + _SLACK
         qpos[:, at] = np.where(hangs[:, None], first[:, at], qpos[:, at])
-    return qpos, qvel
+    return qpos, qvel, welded

@@ -110,6 +110,12 @@ class Toolbox:
             known = self._episode = self._world.episode()
         return known
 
+    def noise(self) -> dict[str, float]:
+        """By channel. A model may miss an exact reading by a little, and that counts as noise."""
+        level, allowed = self.describe(), self.evidence.noise()
+        stated = Features(level).noise
+        return {c.name: allowed.get(c.part or c.name, stated(c.name)) for c in level.bare_channels}
+
     def busy(self) -> tuple[str, ...]:
         """The timers that are running, and the things, held ones aside, not yet seen to rest."""
         now, cell = self.observe(), self.describe().cell
@@ -133,9 +139,7 @@ class Toolbox:
         if self.can_roll_out(calls):
             belief = self.belief_state()
             forecast = belief.roll_out([calls], belief.some(DRAWS // 2))
-        monitor = (
-            Monitor(belief.level, forecast, self.evidence.noise()) if forecast else Unwatched()
-        )
+        monitor = Monitor(belief.level, forecast, self.noise(), now) if forecast else Unwatched()
         try:
             acted = carry_out(
                 self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal

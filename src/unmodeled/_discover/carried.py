@@ -27,10 +27,13 @@ from unmodeled.vectors import distance
 
 _LIFTED, _CLOSE = 0.04, 0.03
 """In metres: a rise, and the widest gap across which a bond is sought."""
-_A_MISS, _OF_A_FACE, _OF_A_GATE, _OF_A_TIMER, _MOST_LAWS = 12.0, 1.0, 2.0, 3.0, 3
-"""In nats, but for the last."""
-_OF_THE_NOISE = 0.4
-"""How well a rest shows a gap, as a share of one row's noise."""
+_A_MISS, _OF_A_LAW, _OF_CENTRES, _OF_A_GATE, _UNUSUAL = 12.0, 1.0, 2.0, 2.0, 3.0
+"""In nats. Things mostly join by their faces, and when something is on."""
+_USED_UP = 4.0
+"""What a law gains for each bond whose gate shut as it formed. That is seldom a coincidence."""
+_MOST_LAWS, _WIDTH = 3, 3
+_OF_THE_NOISE, _LEAST_REACH = 0.4, 3.0
+"""How well a rest shows a gap, as a share of one row's noise, and a multiple of that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +78,14 @@ class Law(NamedTuple):
     def joins(self, trial: Trial) -> bool:
         return self.lasted(trial) > self.seconds
 
-    @property
-    def price(self) -> float:
-        extras = bool(self.side), bool(self.gate), bool(self.seconds)
-        return float(np.dot(extras, (_OF_A_FACE, _OF_A_GATE, _OF_A_TIMER)))
+    def cost(self, trials: Sequence[Trial]) -> float:
+        """Its price and its false bonds, less the true ones that it tells."""
+        extras = 1, not self.side, bool(self.gate), " < " in self.gate
+        cost = float(np.dot(extras, (_OF_A_LAW, _OF_CENTRES, _OF_A_GATE, _UNUSUAL)))
+        for trial in filter(self.joins, trials):
+            shut = ((on & (x < self.reach)).any() and not on[-1] for x, on in self._orders(trial))
+            cost += -_A_MISS - _USED_UP * any(shut) if trial.joined else _A_MISS
+        return cost
 
 
 def trials_in(data: Data) -> list[Trial]:
@@ -148,19 +155,24 @@ def _gates(episode: Episode, body: str, data: Data, rows: int) -> dict[str, Arra
 
 
 def laws_for(trials: Sequence[Trial]) -> list[Law]:
-    """One after another, each the cheapest that tells more of the bonds."""
-    laws, left = list[Law](), [*trials]
+    """A gap that rests can hardly show, or that another face has bridged, is taken to do too."""
+    laws = _cheapest(trials, _MOST_LAWS)[1]
+    least = _LEAST_REACH * max((each.noise for each in trials), default=0)
+    reach = max([least, *(law.reach for law in laws if law.side)])
+    wider = (law._replace(reach=max(law.reach, reach)) for law in laws)
+    return [min(pair, key=lambda law: law.cost(trials)) for pair in zip(wider, laws, strict=True)]
 
-    def cost(law: Law) -> float:
-        return law.price + _A_MISS * sum(law.joins(each) != each.joined for each in left)
 
-    while len(laws) < _MOST_LAWS and (missed := sum(each.joined for each in left)):
-        best = min(_candidates(left), key=cost, default=None)
-        if not best or cost(best) >= _A_MISS * missed:
-            break
-        laws.append(best)
-        left = [each for each in left if not best.joins(each)]
-    return laws
+def _cheapest(trials: Sequence[Trial], count: int) -> tuple[float, list[Law]]:
+    """Each further law is for the bonds that those before it leave untold."""
+    costs = {law: law.cost(trials) for law in _candidates(trials)} if count else {}
+    ranked = sorted((law for law in costs if costs[law] < 0), key=costs.__getitem__)
+    unlike = {tuple(map(law.joins, trials)): law for law in ranked[::-1]}
+    found = [(0.0, list[Law]())]
+    for law in [law for law in ranked if law in unlike.values()][:_WIDTH]:
+        cost, rest = _cheapest([each for each in trials if not law.joins(each)], count - 1)
+        found.append((costs[law] + cost, [law, *rest]))
+    return min(found, key=lambda each: each[0])
 
 
 def _candidates(trials: Sequence[Trial]) -> Iterator[Law]:
@@ -171,10 +183,13 @@ def _candidates(trials: Sequence[Trial]) -> Iterator[Law]:
             for (side, gap), gate in product(gaps.items(), gates):
                 law = Law(kinds, side, gate, float(gap[-1]) + trial.noise, 0.0)
                 if (gap[-1] < _CLOSE or not side) and law.joins(trial):
-                    yield law
-                    others = (law.lasted(each) for each in trials if not each.joined)
-                    if shorter := [x for x in others if 0 < x < law.lasted(trial)]:
-                        yield law._replace(seconds=(max(shorter) + law.lasted(trial)) / 2)
+                    yield _timed(law, law.lasted(trial), trials)
+
+
+def _timed(law: Law, enough: float, trials: Sequence[Trial]) -> Law:
+    """Midway between a time that was `enough` and the longest that was not."""
+    others = (law.lasted(each) for each in trials if not each.joined)
+    return law._replace(seconds=(max([0, *(x for x in others if x < enough)]) + enough) / 2)
 
 
 def written(law: Law, trials: Sequence[Trial], taken: Sequence[str]) -> str:
@@ -182,30 +197,33 @@ def written(law: Law, trials: Sequence[Trial], taken: Sequence[str]) -> str:
     noise = max(each.noise for each in trials)
     apart = [each for each in trials if not (each.joined or law.joins(each))]
     room = min((x for each in apart if (x := law.nearest(each) - law.reach) > 0), default=np.inf)
-    room = float(np.clip(room, noise, 3 * noise))
+    room = float(np.clip(room, noise, 4 * noise))
     names = [identifier(kind) for kind in law.kinds]
     a, b = names[0] + "_" * (names[0] in ("sim", "self")), "other"
     gap = f'{a}.face("{law.side}").gap({b})' if law.side else f"distance({a}, {b})"
     gate = law.gate.replace("first.", f"{a}.", 1)
     holds = f"({gap} < self.reach) & ({gate})" if gate else f"{gap} < self.reach"
     reach = f'{number(law.reach + room / 2)}, spread={number(room / 4, 2)}, unit="m"'
-    declarations, lines = [f"reach = Param({reach})"], [f"holds = {holds}"]
-    if law.seconds:
-        declarations += [
-            f'cure_time = Param({number(law.seconds)}, spread={number(law.seconds / 8, 2)}, unit="s")',
-            'lasted = Hidden(0.0, unit="s", per_object=True)',
-        ]
-        lines += [f"self.lasted[{a}, {b}] += sim.dt * holds"]
-    where = f"self.lasted[{a}, {b}] > self.cure_time" if law.seconds else "holds"
+    enough = min(law.lasted(each) for each in trials if each.joined and law.joins(each))
+    doubt = min(law.seconds, enough - law.seconds) / 4
+    declarations = [
+        f"reach = Param({reach})",
+        f'cure_time = Param({number(law.seconds)}, spread={number(doubt, 2)}, unit="s")',
+        'lasted = Hidden(0.0, unit="s", per_object=True)',
+    ]
     first, second = (f"sim.bodies({literal(kind)})" for kind in law.kinds)
     pairs = f"permutations({first}, 2)" if first == second else f"product({first}, {second})"
-    lines = [f"for {a}, {b} in {pairs}:", *(f"    {line}" for line in lines)]
-    lines += [f"    sim.weld({a}, {b}, where={where})"]
+    lines = [
+        f"for {a}, {b} in {pairs}:",
+        f"    holds = {holds}",
+        f"    self.lasted[{a}, {b}] += sim.dt * holds",
+        f"    sim.weld({a}, {b}, where=self.lasted[{a}, {b}] > self.cure_time)",
+    ]
     when = holds.replace("self.", "").replace("&", "and")
-    summary = f"Bond between each {law.kinds[0]} and each {law.kinds[1]}: it forms once {when}"
     told = sum(each.joined and law.joins(each) for each in trials)
     paragraphs = (
-        summary + ", for cure_time in all" * bool(law.seconds) + ".",
+        f"Bond between each {law.kinds[0]} and each {law.kinds[1]}: it forms once {when} has held "
+        "for cure_time.",
         f"Lifts in which it brought one body along with another: {told}.",
     )
     return class_text(unused_name("Bond", taken), paragraphs, declarations, lines)

@@ -109,7 +109,9 @@ def in_parts(
     belief = Belief(
         tuple(hypotheses), data.channels, {key: facts[key] for key in facts if key in keys}
     )
-    return replace(learned, belief=belief)
+    readings = {channel for channel in data.measured if channel.role == "reading"}
+    only_steps = bool(readings) and data.stepped.keys() >= readings and not moving
+    return replace(learned, belief=belief, refittable=not (bonds or (only_steps and method.search)))
 
 
 def _at_rest(data: Data) -> Episode:
@@ -139,10 +141,12 @@ def _with_a_bond(
 
 
 def _readable(program: Program) -> Program:
-    """A body's reading that one law reports and another reads must be set."""
+    """A reading that one law reports and another reads must be set."""
     source = program.source
-    for reading in re.findall(r"(\.reading\(\"[^\"]*\"\))\.value", source):
-        source = source.replace(f"{reading}.report(", f"{reading}.set(")
+    for reading in re.findall(r'\.reading\("[^"]*"\)(?=\.value)', source):
+        variables = re.findall(rf"(\w+) = sim{re.escape(reading)}$", source, re.MULTILINE)
+        for each in (reading, *(f" {name}" for name in variables)):
+            source = source.replace(f"{each}.report(", f"{each}.set(")
     return program.rewritten(source)
 
 
@@ -221,10 +225,13 @@ def _after(
     told = {name: known.best[name] for name in _narrowed(known, method.start_from)}
     lines = [f"sim.reading({literal(c.name)}).set(sim.input({literal(x.name)}))" for c, x in given]
     extra = class_text("AsMeasured", ["Readings are as measured."], [], lines or ["pass"])
-    program = with_classes(known.program, [extra])
+    # What the first part has found only changes readings, so it need not run in the second.
+    program = with_classes(known.program.only(method.start_from.summaries), [extra])
+    still = {name: value for name, value in told.items() if name in program.parameters}
     structures = {**method.structures, **first.structures}
-    method = replace(method, start_from=program, fix={**method.fix, **told}, structures=structures)
-    second = learn(data, replace(method, free=tuple(n for n in method.free if n not in told)))
+    method = replace(method, start_from=program, fix={**method.fix, **still}, structures=structures)
+    free = tuple(name for name in method.free if name not in told)
+    second = learn(data, replace(method, free=free))
 
     def joined(own: Hypothesis) -> Hypothesis:
         source = own.program.source.replace(f"\n\n\n{extra}", "")
@@ -241,7 +248,8 @@ def _after(
         misfit = _both(known.discrepancy, own.discrepancy)
         return replace(
             own,
-            program=program.rewritten(source),
+            program=_readable(known.program.rewritten(source)),
+            best={**told, **own.best},
             draws={**own.draws, **draws},
             noise=noise,
             discrepancy=misfit,

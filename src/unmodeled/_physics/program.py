@@ -63,6 +63,7 @@ class Program:
     """The text of a model file and its mechanisms, which run in the order of the text.
 
     `classes` has everything that it defines, unless its code runs only in `confinement`.
+    The mechanisms that are `idle` are in the text, and do not run.
     """
 
     source: str
@@ -70,6 +71,7 @@ class Program:
     mechanisms: tuple[Declared, ...]
     classes: tuple[type, ...] = ()
     confinement: Confinement | None = None
+    idle: frozenset[str] = frozenset()
     _traces: dict[Any, Trace | None] = field(default_factory=dict)
 
     @classmethod
@@ -116,11 +118,13 @@ class Program:
     def rewritten(self, source: str) -> "Program":
         """Another text that has grown from this one, and is trusted no further."""
         load = self.confinement.program if self.confinement else Program.from_source
-        return load(source, self.filename)
+        new = load(source, self.filename)
+        return new.only(new.summaries.keys() - self.idle) if self.idle else new
 
     def only(self, names: Collection[str]) -> "Program":
         """With just these of its mechanisms."""
-        return replace(self, mechanisms=tuple(m for m in self.mechanisms if m.name in names))
+        kept = tuple(m for m in self.mechanisms if m.name in names)
+        return replace(self, mechanisms=kept, idle=self.idle | (self.summaries.keys() - {*names}))
 
     @property
     def names(self) -> set[str]:

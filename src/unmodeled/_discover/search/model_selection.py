@@ -15,7 +15,7 @@ from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.leaps import without_a_release
 from unmodeled._discover.search.lines import leader
-from unmodeled._discover.search.onsets import gives_false_alarms
+from unmodeled._discover.search.onsets import cost_of_its_steps
 from unmodeled._discover.search.ranking import Finalist, Near, charge, ranked, shared
 from unmodeled._discover.search.rounds import Line, far_sighted
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -76,10 +76,9 @@ def chosen(
     if best.explained:
         return best, ()
     if best.vocabulary.handled and best.setup.data.stepped.keys() >= {*best.setup.data.measured}:
-        # Few rows may follow a step, and the score of forecasts would take those for outliers.
         bare = plain.begun(replace(best.structure, coefficients={}), plain.kept) or plain
-        fitted = (each for line in lines for each in line.fitted if not gives_false_alarms(each))
-        return max([bare, *fitted], key=lambda each: each.lead(best)), ()
+        fitted = (each for line in lines for each in line.fitted)
+        return min([bare, *fitted], key=cost_of_its_steps), ()
     budget = plain.setup.budget
     # Where simulations are dear, no work goes on a start that is far behind.
     dear = (

@@ -22,11 +22,12 @@ from unmodeled._discover.search.causes import OF_A_MISS, Gates, Timing, conditio
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.rest import Steps, steps_in
+from unmodeled._estimate.fitting.shooting import horizons, shot
 from unmodeled._types import Array
 
 _PROPOSED, _MOST_CAUSES = 2, 3
-_ROWS_OF_AN_ALARM, _EXCUSED = 8, 0.2
-"""The second is the false alarms that may go with each true step."""
+_ROWS_OF_AN_ALARM, _AN_ALARM = 8, 2.0
+"""The second is the misses that a false alarm counts for. A miss may have another cause."""
 
 
 def onsets(now: Candidate) -> Iterator[Structure]:
@@ -49,13 +50,20 @@ def onsets(now: Candidate) -> Iterator[Structure]:
             yield Structure(kept | terms, {**structure.orders, **dict.fromkeys(keys, 0)})
 
 
-def gives_false_alarms(now: Candidate) -> bool:
-    """Whether it often reports steps that logs lack. One that it misses may have another cause."""
-    data = now.setup.data
+def cost_of_its_steps(now: Candidate) -> float:
+    """In nats: its price, and the series whose steps it misses or makes up in a free run.
+
+    Few rows may follow a step, and one close call may spoil many, so rows are no measure.
+    """
+    data, misfit = now.setup.data, shot(now.fit, horizons(now.fit)[-1]).misfit
+    if misfit.failed:
+        return np.inf
     rises = np.array([data.stepped[c].high - data.stepped[c].low for c in data.measured])
-    early = now.fit.observer.split(np.nan_to_num(now.fit.misfit.errors) / rises > 0.5)
-    steps = max((data.stepped[c].onsets >= 0).sum() for c in data.measured)
-    return bool(sum(own.sum() > _ROWS_OF_AN_ALARM for own in early) > _EXCUSED * steps)
+    cost = now.structure.price
+    for errors in misfit.observer.split(np.nan_to_num(misfit.errors) / rises):
+        early, late = ((own > 0.5).sum(axis=0) > _ROWS_OF_AN_ALARM for own in (errors, -errors))
+        cost += OF_A_MISS * (_AN_ALARM * early.sum() + (late | (errors[-1] < -0.5)).sum())
+    return float(cost)
 
 
 def _acts_on(term: Term, keys: Sequence[str], samples: Samples) -> bool:

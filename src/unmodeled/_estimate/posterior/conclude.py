@@ -52,6 +52,7 @@ class Learned:
     `disturbed` is the place of an episode that `fit` leaves out, and `sole_witness` that of the
     only one which needs what the search found. `earlier` has the fit of any other part of the logs.
     A later search may go on from the `structures` that this one chose.
+    Laws of steps and of lifts are not `refittable`: a search finds them anew for no more work.
     """
 
     belief: Belief
@@ -64,6 +65,7 @@ class Learned:
     sole_witness: int | None = None
     earlier: tuple[Fit, ...] = ()
     structures: Mapping[str, Any] = field(default_factory=dict)
+    refittable: bool = True
 
 
 @dataclass(frozen=True)

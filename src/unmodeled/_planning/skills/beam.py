@@ -19,7 +19,7 @@ from unmodeled._task.rollouts import Rollouts, advance
 from unmodeled._types import Array
 
 _BEST, _KINDS, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 3, 10, 5
-_STEMS, _AN_EVENT, _CLEAR_GAIN = 5, 3.0, 0.15
+_STEMS, _AN_EVENT, _CLEAR_GAIN = 6, 2.5, 0.15
 import logging
 
 _log = logging.getLogger(__name__)
@@ -110,22 +110,16 @@ class Beam:
         """Along the outline, with so many children at each stage. Any stage may be left out.
 
         An event may serve a later stage long before it scores, so plans rank by their events too.
-        A stage that gains nothing is tried again, from the plans that came next.
         """
         variation, pool, began = self._variation, list[Node](), self.work
         for stage in variation.sampler.stages:
-            new = list[Node]()
-            for some in (pool[:_STEMS], pool[_STEMS:]):
-                stems = islice(cycle([node.plan for node in some] or [()]), size)
-                new += self._new([variation.followed(stem, stage) for stem in stems])
-                before = max(map(_promise, pool), default=-np.inf)
-                if any(_promise(node) > before + _CLEAR_GAIN for node in new):
-                    break
+            stems = islice(cycle([node.plan for node in pool] or [()]), size)
+            new = self._new([variation.followed(stem, stage) for stem in stems])
             best = _most_promising(new, 2)
-            nudged = [variation.nudged_at_its_end(n.plan) for n in islice(cycle(best), size // 3)]
+            nudged = [variation.nudged_at_its_end(n.plan) for n in islice(cycle(best), size // 4)]
             # A slight gain is often one at the edge of what works.
             new += [n for n in self._new(nudged) if n.score > best[0].score + _CLEAR_GAIN]
-            pool = _most_promising([*pool, *new], 2 * _STEMS)
+            pool = _most_promising([*pool, *new], _STEMS)
             _log.debug("%s", [(round(n.score, 2), n.events, len(n.plan)) for n in pool])
             self._forget_all_but([*self.nodes, *pool])
         if pool:
@@ -245,5 +239,5 @@ def _most_promising(nodes: Sequence[Node], count: int) -> list[Node]:
         del merits[best]
         for node in merits:
             shared = sum(map(operator.is_, node.plan, best.plan)) / len(node.plan)
-            merits[node] -= shared + (node.kind == best.kind) / 2
+            merits[node] -= shared / 4 + (node.kind == best.kind) / 4
     return found

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmodeled._planning.skills.faces import meetings
+from unmodeled._planning.skills.faces import Meeting, meetings
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._robot.cell import STEP
 from unmodeled._task.features import Features
@@ -23,7 +23,7 @@ _AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
 """Marks along a fixture's axis, and the weight and rows of all places where something changed."""
 _WANTED = 5.0
 """How much more a place counts for a thing that is partly as the goal wants it."""
-_OF_A_FACE, _SECONDS_TOGETHER = 1.0, 3.0
+_OF_A_FACE, _SECONDS_OF_A_VISIT, _SECONDS_TOGETHER = 1.0, 0.6, 3.0
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 _DURATIONS = 3, 8
 """Seconds of an input, since a slow process shows little before that. What roams would be gone."""
@@ -72,7 +72,7 @@ class Facts:
             yield Fact(f"{given.name} is low", 0.5, share < 1 / 3)
             for word, own in (("high", share > 2 / 3), ("low", share < 1 / 3)):
                 for seconds in () if self._features.points else _DURATIONS:
-                    long = np.cumsum(own, axis=0) * STRIDE * STEP > seconds
+                    long = _seconds(own) > seconds
                     since = f"after {seconds} s of being {word}"
                     yield Fact(f"{given.name} is {word} {since}", 0.2, long & own)
                     yield Fact(f"{given.name} is not {word} {since}", 0.2, long & ~own)
@@ -187,18 +187,31 @@ class Facts:
             face, before = f"the {side} face of {kinds[host]}", 0 * rows > 0
             visits = {"": ~before}
             if host in shows:
-                yield Fact(f"{kinds[guest]} is held at {face}", _OF_A_FACE, rows & held[guest], 4)
+                yield Fact(f"{kinds[guest]} is held at {face}", _OF_A_FACE, rows & held[guest])
             for other in (m for m in found if m[1:3] == (host, side)):
                 if kinds[other.guest] != kinds[guest]:
-                    since = np.logical_or.accumulate(other.rows & held[other.guest])
-                    visits |= {f", where {kinds[other.guest]} was": since, "": visits[""] & ~since}
+                    since = _seconds(other.rows & held[other.guest]) > _SECONDS_OF_A_VISIT
+                    words, marked = f", where {kinds[other.guest]} was", self._marked(other, values)
+                    visits |= {words: since, f"{words} and left a mark": marked}
+                    visits[""] = visits[""] & ~since
             handled = held[guest] | held[host]
-            left = np.cumsum(rows & ~handled, axis=0) * STRIDE * STEP > _SECONDS_TOGETHER
+            left = _seconds(rows & ~handled) > _SECONDS_TOGETHER
             parted = left & handled & np.roll(rows & ~handled, 1, axis=0)
             for words, since in visits.items():
-                name, weight = f"{kinds[guest]} and {face}{words}", _OF_A_FACE * (1 + bool(words))
+                name, weight = (
+                    f"{kinds[guest]} and {face}{words}",
+                    _OF_A_FACE * (1 + 3 * bool(words)),
+                )
                 yield Fact(f"{name} are left together", weight / 2, left & rows & since)
                 yield Fact(f"{name} are picked from together", weight, parted & since, STRIDE / 2)
+
+    def _marked(self, visit: Meeting, values: Mapping[str, Array]) -> Array:
+        """The rows after it has changed a reading of its host."""
+        during = visit.rows | np.roll(visit.rows, 1, axis=0)
+        own = (name for name in self._level.readings if name.startswith(f"{visit.host}."))
+        rises = (np.diff(values[n], axis=0, prepend=values[n][:1]) / self._steps[n] for n in own)
+        levels = (np.abs(np.cumsum(np.nan_to_num(each) * during, axis=0)) for each in rises)
+        return np.any([0 * during, *(each > 2 for each in levels)], axis=0)
 
     @cached_property
     def _marks(self) -> dict[str, tuple[float, complex, float]]:
@@ -230,6 +243,11 @@ class Facts:
     def of_its_kind(self, channel: str) -> str:
         owner, dot, part = channel.partition(".")
         return f"{self._kinds.get(owner, owner)}{dot}{part}"
+
+
+def _seconds(holds: Array) -> Array:
+    """So far, at each row."""
+    return np.cumsum(holds, axis=0) * STRIDE * STEP
 
 
 def _cell(places: Array, side: float) -> Array:

@@ -14,7 +14,7 @@ from unmodeled._planning.skills.beam import Beam, Node, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.progress import SUCCESS, GoalProgress, Ranges
-from unmodeled._planning.skills.samplers import WAIT, clipped
+from unmodeled._planning.skills.samplers import VISIT, WAIT, clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait, shape_of
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import Level
@@ -26,6 +26,8 @@ _log = logging.getLogger(__name__)
 _FINALISTS, _POPULATION, _ELITE, _DRAWS, _DRAWS_TO_CHOOSE = 4, 16, 4, 6, 16
 _FEWEST_ROUNDS, _SUCCESSFUL = 2, 12
 """Of a refinement, and the plans that succeed in the likeliest draw and are tried in others."""
+_OF_A_COMPARISON, _FEWEST_DRAWS = 2.5, 3
+"""The most work. Long plans are therefore compared in fewer draws, but no fewer than that."""
 _PASSES, _CLOSE = 3, -1.0
 """Along an outline, until a plan has this score."""
 _OF_A_HINT, _REPETITIONS = 20, 6
@@ -68,7 +70,7 @@ class Planner:
         hints: Sequence[Hint] = (),
     ) -> None:
         self._belief, self._variation = replace(belief, spend=self._spend), variation
-        self._work, self._report = 0.0, belief.spend
+        self._work, self._report, self._of_a_rollout = 0.0, belief.spend, 1e-9
         self._progress, self._tail = (
             GoalProgress(belief.past, tested),
             longest_wait(variation.sampler),
@@ -123,9 +125,9 @@ class Planner:
         beam = Beam(self._belief, self._variation, self._judged, self._tail)
         if seeds:
             beam.grow(0, [*map(self._read, seeds)])
-        for _ in range(_PASSES * (not seeds)):
+        for _ in range(_PASSES):
             if beam.work < effort.work / 2 and not any(n.score > _CLOSE for n in beam.nodes):
-                beam.follow(effort.children // 2)
+                beam.follow(effort.children * 3 // 4)
         best, known, idle = -np.inf, set[object](), 0.0
         varied = (self._variation.varied(plan) for plan in self._hints * _OF_A_HINT)
         repeated = map(self._variation.for_all, self._hints * _REPETITIONS)
@@ -142,8 +144,9 @@ class Planner:
             _log.debug(
                 "Round %d scores %.2f: %s", round_, score, beam.nodes and _told(beam.nodes[0])
             )
-            enough = effort.polish if score > SUCCESS / 2 else effort.patience
-            if idle >= enough or beam.work > effort.work:
+            found = score > SUCCESS / 2
+            enough = effort.polish if found else effort.patience
+            if idle >= enough or beam.work > effort.work / (1 + found):
                 break
         shortest = None
         while beam.nodes and beam.nodes[0] is not shortest:
@@ -180,10 +183,15 @@ class Planner:
         self, plans: Sequence[Plan], count: int, *, first: int = 0, kinematic: bool = True
     ) -> tuple[Array, Array]:
         """Each one's mean score, and its share of successes."""
-        draws = self._belief.some(count, first)
-        _log.debug("%d plans x %d draws at %.1f", len(plans), count, self._work)
+        affordable = int(_OF_A_COMPARISON / self._of_a_rollout / len(plans))
+        draws, began = (
+            self._belief.some(min(count, max(affordable, _FEWEST_DRAWS)), first),
+            self._work,
+        )
         calls = [(*calls_of(plan), *self._tail) for plan in plans]
         rollouts = self._belief.roll_out(calls, draws, kinematic=kinematic, until_solved=True)
+        if kinematic:
+            self._of_a_rollout = (self._work - began) / len(rollouts.steps)
         # A miss is a miss, and how far it is only breaks ties.
         scores = self._progress.scores(rollouts)
         scores = np.where(scores > 0, scores, -0.3 * np.log1p(np.abs(scores)))
@@ -194,7 +202,8 @@ class Planner:
     def _safer(self, plan: Plan, *, sure: bool) -> Plan:
         """The likeliest draw's margin is flat within a zone, so a search ends at its very edge.
 
-        A place goes to the middle wherever that does no harm. A wait grows only where it helps.
+        A place goes to the middle, and a visit grows longer, wherever that does no harm. Any other
+        wait grows only where it helps.
         """
 
         def changed(changes: Mapping[tuple[int, int], Call]) -> Plan:
@@ -203,13 +212,17 @@ class Planner:
                 for at, option in enumerate(plan)
             )
 
+        def must_help(place: tuple[int, int]) -> bool:
+            option, i = plan[place[0]], place[1]
+            return option[i].skill == WAIT and not (i and option[i - 1].skill == VISIT)
+
         each = ((at, call) for at, calls in self._variation.safer(plan).items() for call in calls)
-        singles = [(at, call) for at, call in each if not (sure and call.skill == WAIT)]
+        singles = [(at, call) for at, call in each if not (sure and must_help(at))]
         if not singles:
             return plan
         plans = [plan, *(changed({at: call}) for at, call in singles)]
         scores = self._over_draws(plans, _DRAWS if sure else _DRAWS_TO_CHOOSE // 2)[0]
-        gains = scores[1:] - scores[0] + [_GAIN * (-1) ** (c.skill == WAIT) for _, c in singles]
+        gains = scores[1:] - scores[0] + [_GAIN * (-1) ** must_help(at) for at, _ in singles]
         good = [singles[i] for i in np.argsort(gains, kind="stable") if gains[i] > 0]
         both = [changed(dict(good)), changed(dict(good[-1:]))]
         plans = [*dict.fromkeys([*(p for p in both if not self._has_failed(p)), plan])]

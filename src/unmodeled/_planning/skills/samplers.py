@@ -19,12 +19,14 @@ from unmodeled._task.features import Features
 from unmodeled._task.level import RAW, Level, Step
 
 Option = tuple[Call, ...]
-WAIT = "wait"
+WAIT, VISIT = "wait", "move_to"
 _T = TypeVar("_T")
 _SCATTER, _GAP, _HOVER = 0.02, 0.004, 0.03
 """Of the ground's extent, and then in metres: between things side by side, and above one."""
 _CLOSE_BY = 0.15
 """Of the ground's extent."""
+_LEAST_STAY = 0.3
+"""In seconds, of a thing that is held somewhere."""
 _REDRAWS = 4
 """Of a place that lies outside the regions which an outline names."""
 _USUAL_HOLD, _LONGEST_HOLD, _OF_THE_BUDGET = 8, 96, 1 / 30
@@ -85,6 +87,8 @@ class Sampler:
         calls: list[Call] = []
         for step in steps:
             calls.append(self.call(step, layout))
+            if step.skill == WAIT and layout.held:
+                calls[-1] = clipped(self.offers[WAIT, ()], [calls[-1].arguments[0] + _LEAST_STAY])
             layout = layout.after(calls[-1])
         return tuple(calls)
 
@@ -100,7 +104,7 @@ class Sampler:
             first = self.choice(self._by_skill[self.choice(self._first)])
         steps = [Step(first.skill, first.objects)] if first else []
         if not first or first.leaves == "full":
-            visit = perhaps("move_to", 0.25 if "place" in has else 1)
+            visit = perhaps(VISIT, 0.25 if "place" in has else 1)
             steps += [*visit, *perhaps(WAIT, bool(visit or not first)), *perhaps("place", 1)]
         elif first.objects in self.toggles and self.chance(0.7):
             steps += [*perhaps(WAIT, 1), steps[0]]
@@ -197,9 +201,16 @@ class Sampler:
                 return Mark(place, 0.0, way * cmath.exp(1j * rng.normal(0, 0.3)))
         return None
 
-    def centred(self, call: Call) -> list[Call]:
-        """With its place at a fixture close by, or amid the places there where things changed."""
+    def centred(self, call: Call, layout: Layout) -> list[Call]:
+        """With its place at a fixture close by, or amid the places there where things changed.
+
+        A visit to a side of a thing goes to the middle of that side.
+        """
         offer, regions = self.offers[call.skill, call.objects], self._regions
+        if call.skill == VISIT and (box := layout.boxes.get(call.objects[0])):
+            out = box.side_at(*call.arguments[:2])
+            offsets = call.arguments[0] * abs(out.real), call.arguments[1] * abs(out.imag), 0.0
+            return [clipped(offer, (*offsets, *call.arguments[3:]))] * bool(out)
         if call.objects not in regions:
             return []
         place, reach = complex(*call.arguments[:2]), _CLOSE_BY * self._landmarks.extent
@@ -214,7 +225,8 @@ class Sampler:
         if not held or (not side and self.chance(0.15)):
             return Mark(box.place, box.height + box.half[2], box.way)
         out = box.way * (side or self.choice([1, -1, 1, -1, 1j, -1j]))
-        gap = self.choice([_GAP, _GAP + 2 * max(*box.half, *held.half) * self.rng.random()])
+        wide = _GAP + 2 * max(*box.half, *held.half) * self.rng.random()
+        gap = self.choice([_GAP, wide, *[_GAP] * 2 * bool(side)])
         apart = box.extent(out) + held._replace(way=box.way).extent(out) + gap
         return Mark(box.place + apart * out, box.height - box.half[2], box.way)
 
@@ -222,8 +234,10 @@ class Sampler:
         """Offsets from its centre, and a yaw from its heading."""
         turn, out = self.choice([1, 1j]), self.choice([1, -1, 1j, -1j, 0])
         held = layout.boxes.get(layout.held, box)._replace(way=turn)
-        reach = box._replace(way=1).extent(out) + held.extent(out) + _GAP * (1 + self.rng.random())
-        up = self.rng.random() * box.half[2] if out else box.half[2] + _HOVER * self.rng.random()
+        reach = (
+            box._replace(way=1).extent(out) + held.extent(out) + _GAP * self.rng.uniform(0.5, 1.25)
+        )
+        up = self.rng.random() ** 2 * (box.half[2] if out else _HOVER) + box.half[2] * (not out)
         return (reach * out).real, (reach * out).imag, up, cmath.phase(turn)
 
     def _push(self, box: Box, name: str, layout: Layout) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """Plans as sequences of options, and the ways to make one plan from another."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import chain, groupby, pairwise
@@ -9,7 +9,7 @@ from itertools import chain, groupby, pairwise
 import numpy as np
 
 from unmodeled._planning.skills.landmarks import Layout
-from unmodeled._planning.skills.samplers import WAIT, Option, Sampler, clipped
+from unmodeled._planning.skills.samplers import VISIT, WAIT, Option, Sampler, clipped
 from unmodeled._robot.calls import Call
 from unmodeled._task.level import RAW, Step
 from unmodeled._types import Array
@@ -21,7 +21,7 @@ _LONGER = 0.4, 1.2
 """Seconds, by which a wait may grow to be safe."""
 _FINEST, _COARSEST = 0.004, 0.2
 """Of a change in an argument, as a share of its range."""
-_TOWARD_THE_CAUSE, _VISIT = 0.9, "move_to"
+_TOWARD_THE_CAUSE = 0.9
 
 
 def calls_of(plan: Sequence[Option]) -> tuple[Call, ...]:
@@ -36,6 +36,14 @@ def shape_of(plan: Plan) -> tuple[object, ...]:
 def _distinct(option: Option) -> Option:
     """A raw action that is held counts once."""
     return option[:1] if option[0].skill == RAW else option
+
+
+def _without_a_pause(option: Option) -> Iterator[Option]:
+    """A visit keeps its wait. To pass by in just enough time is too close a call for a real arm."""
+    skills = ["", *(call.skill for call in option), ""]
+    for at, (before, skill, after) in enumerate(zip(skills, skills[1:], skills[2:], strict=False)):
+        if skill == VISIT or (skill == WAIT and before != VISIT):
+            yield option[:at] + option[at + 1 + (skill == VISIT and after == WAIT) :]
 
 
 class Variation:
@@ -186,8 +194,7 @@ class Variation:
                     for wait in ((), *self._waits)
                 ]
         for at, option in enumerate(plan):
-            spare = (i for i, call in enumerate(option) if call.skill in (WAIT, _VISIT))
-            each = (option[:i] + option[i + 1 :] for i in spare if len(option) > 1)
+            each = filter(None, _without_a_pause(option))
             found += [(*plan[:at], less, *plan[at + 1 :]) for less in each]
         return found + self._without_two_presses(plan)
 
@@ -207,7 +214,7 @@ class Variation:
         found = {}
         for at, option in enumerate(plan):
             for i, call in enumerate(option if option[0].skill != RAW else ()):
-                found[at, i] = self.sampler.centred(call)
+                found[at, i] = self.sampler.centred(call, self._layout)
                 if call.skill == WAIT:
                     offer = self.sampler.offers[WAIT, ()]
                     found[at, i] = [clipped(offer, [call.arguments[0] + s]) for s in _LONGER]
@@ -226,7 +233,7 @@ class Variation:
         if call.arguments and sampler.chance(0.8):
             own = call.objects * (bool(call.objects) and call.objects[0] in layout.boxes)
             return (*option[:at], sampler.call(Step(call.skill, own), layout), *option[at + 1 :])
-        if call.skill == WAIT and len(option) > 1:
+        if call.skill == WAIT and len(option) > 1 and option[at - 1].skill != VISIT:
             return option[:at] + option[at + 1 :]
         waits = (WAIT, ()) in sampler.offers
         return (*option, sampler.call(Step(WAIT), layout)) if waits else option
