@@ -150,7 +150,7 @@ def _exact_noise(
     kinds: dict[str, list[Channel]] = {}
     for channel in (c for c in channels if c.role != "input"):
         kinds.setdefault(channel.part or channel.key, []).append(channel)
-    found = {}
+    found: dict[Channel, float] = {}
     for alike in kinds.values():
         values = np.unique(np.concatenate([e.log.columns((*alike,)) for e in episodes]))
         if len(values := values[np.isfinite(values)]) <= _FEW_VALUES:

@@ -41,9 +41,9 @@ class Reviser:
             self._proven = before
         if not tools.models.refittable:
             progress = tools.progress()
-            level = progress.levels[progress.level]
-            due = not level.test or tools.limit.work > self._next_search
-            if (surprised or not level.solved) and due and not tools.limit.is_nearly_up:
+            due = tools.limit.work > self._next_search
+            wanted = due if progress.levels[progress.level].solved else surprised or due
+            if wanted and not tools.limit.is_nearly_up:
                 self._searched = {r.log: r for r in self._search().residuals}
             return
         if self._searched and tools.limit.is_nearly_up:

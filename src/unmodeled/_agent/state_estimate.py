@@ -30,8 +30,8 @@ from unmodeled._task.rollouts import first_state
 from unmodeled._types import Array
 
 _SETTLING_SECONDS, _DAMPING, _ROWS_TO_BE_SURE_OF_REST = 0.42, 0.5, 24
-_SLACK = 0.005
-"""In metres, how far a thing may settle beyond its noise."""
+_SLACK, _PARTED = 0.005, 0.05
+"""In metres, how far a thing may settle beyond its noise, and be seen from where a weld has it."""
 _LIKE_ITS_KIND = 0.5
 """How far the mass of a thing that was never seen to move may be off, as a share of its prior."""
 _AS_MEASURED = 4.0
@@ -149,7 +149,10 @@ def _estimated(
 
 
 def _welded_to(sim: Simulator, name: str, qpos: Array) -> set[str]:
-    """A thing and those that are joined to it, which this puts where their welds have them."""
+    """A thing and those that are joined to it, which this puts where their welds have them.
+
+    Where one is plainly seen elsewhere, its weld is undone.
+    """
     scene, welds = sim.system.scene, sim.state.welds
     known = {scene.model.body(name).id: np.ones(sim.size, bool)}
     free = [pair for pair in welds if all(scene.free_joint(body) is not None for body in pair)]
@@ -162,8 +165,10 @@ def _welded_to(sim: Simulator, name: str, qpos: Array) -> set[str]:
                 here, at = (_addresses(scene, scene.model.body(x).name)[0] for x in (a, b))
                 origin, quat = qpos[:, here[:3]].T, qpos[:, here[3:]].T
                 pose = origin + rotations.rotate(quat, place), rotations.multiply(quat, turn)
+                apart = new & (np.linalg.norm(pose[0] - qpos[:, at[:3]].T, axis=0) > _PARTED)
+                welds[pair][0], new = welds[pair][0] * ~apart, new & ~apart
                 qpos[np.ix_(new, at)], known[b] = np.vstack(pose).T[new], new | known.get(b, False)
-    return {scene.model.body(body).name for body in known}
+    return {scene.model.body(body).name for body, where in known.items() if where.any()}
 
 
 def _hold_to_the_measurement(values: Array, episode: Recording, name: str, system: System) -> None:

@@ -29,6 +29,7 @@ from unmodeled._planning.skills.samplers import Sampler
 from unmodeled._planning.skills.trimming import until_the_goal
 from unmodeled._planning.skills.variation import Variation
 from unmodeled._robot.calls import Call, offer_for
+from unmodeled._task.conditions import channels_of
 from unmodeled._task.experience import Observation, Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
@@ -139,7 +140,8 @@ class Toolbox:
         if self.can_roll_out(calls):
             belief = self.belief_state()
             forecast = belief.roll_out([calls], belief.some(DRAWS // 2))
-        monitor = Monitor(belief.level, forecast, self.noise(), now) if forecast else Unwatched()
+        noise = self.noise() | dict.fromkeys(self._beside_the_point() * for_the_goal, np.inf)
+        monitor = Monitor(belief.level, forecast, noise, now) if forecast else Unwatched()
         try:
             acted = carry_out(
                 self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal
@@ -329,6 +331,16 @@ class Toolbox:
             )
             self._belief = key, replace(state, spend=self.limit.spend)
         return self._belief[1]
+
+    def _beside_the_point(self) -> list[str]:
+        """The readings that the model only reports, and that the goal does not name."""
+        level, trace = self.describe(), self.describe().system(self.models.program).trace
+        conditions = (*level.goal.reach, *level.goal.keep)
+        named = {name for condition in conditions for name in channels_of(condition)}
+        reported = trace.effects.reports if trace and self.ablation.models else ()
+        return [
+            name for name in level.readings if name.casefold() in reported and name not in named
+        ]
 
     def _begin_level(self) -> None:
         level, self._failed, self._leads = self.describe(), [], []

@@ -31,7 +31,7 @@ _A_MISS, _OF_A_LAW, _OF_CENTRES, _OF_A_GATE, _UNUSUAL = 12.0, 1.0, 2.0, 2.0, 3.0
 """In nats. Things mostly join by their faces, and when something is on."""
 _USED_UP = 4.0
 """What a law gains for each bond whose gate shut as it formed. That is seldom a coincidence."""
-_MOST_LAWS, _WIDTH = 3, 3
+_MOST_LAWS, _WIDTH = 3, 6
 _OF_THE_NOISE, _LEAST_REACH = 0.4, 3.0
 """How well a rest shows a gap, as a share of one row's noise, and a multiple of that."""
 
@@ -82,9 +82,12 @@ class Law(NamedTuple):
         """Its price and its false bonds, less the true ones that it tells."""
         extras = 1, not self.side, bool(self.gate), " < " in self.gate
         cost = float(np.dot(extras, (_OF_A_LAW, _OF_CENTRES, _OF_A_GATE, _UNUSUAL)))
-        for trial in filter(self.joins, trials):
+        for trial in trials:
             shut = ((on & (x < self.reach)).any() and not on[-1] for x, on in self._orders(trial))
-            cost += -_A_MISS - _USED_UP * any(shut) if trial.joined else _A_MISS
+            if not trial.joined:  # To miss a pair by less than the noise is no excuse.
+                cost += _A_MISS * self._replace(reach=self.reach + trial.noise).joins(trial)
+            elif self.joins(trial):
+                cost -= _A_MISS + _USED_UP * any(shut)
         return cost
 
 
@@ -167,7 +170,7 @@ def _cheapest(trials: Sequence[Trial], count: int) -> tuple[float, list[Law]]:
     """Each further law is for the bonds that those before it leave untold."""
     costs = {law: law.cost(trials) for law in _candidates(trials)} if count else {}
     ranked = sorted((law for law in costs if costs[law] < 0), key=costs.__getitem__)
-    unlike = {tuple(map(law.joins, trials)): law for law in ranked[::-1]}
+    unlike = {(law.kinds, law.side, law.gate): law for law in ranked[::-1]}
     found = [(0.0, list[Law]())]
     for law in [law for law in ranked if law in unlike.values()][:_WIDTH]:
         cost, rest = _cheapest([each for each in trials if not law.joins(each)], count - 1)
@@ -192,7 +195,7 @@ def _timed(law: Law, enough: float, trials: Sequence[Trial]) -> Law:
     return law._replace(seconds=(max([0, *(x for x in others if x < enough)]) + enough) / 2)
 
 
-def written(law: Law, trials: Sequence[Trial], taken: Sequence[str]) -> str:
+def written(law: Law, trials: Sequence[Trial], taken: set[str]) -> str:
     """As a mechanism. The priors span the values that the trials leave open."""
     noise = max(each.noise for each in trials)
     apart = [each for each in trials if not (each.joined or law.joins(each))]
@@ -217,7 +220,7 @@ def written(law: Law, trials: Sequence[Trial], taken: Sequence[str]) -> str:
         f"for {a}, {b} in {pairs}:",
         f"    holds = {holds}",
         f"    self.lasted[{a}, {b}] += sim.dt * holds",
-        f"    sim.weld({a}, {b}, where=self.lasted[{a}, {b}] > self.cure_time)",
+        f"    sim.weld({a}, {b}, where=holds & (self.lasted[{a}, {b}] > self.cure_time))",
     ]
     when = holds.replace("self.", "").replace("&", "and")
     told = sum(each.joined and law.joins(each) for each in trials)

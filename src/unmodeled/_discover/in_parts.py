@@ -109,9 +109,7 @@ def in_parts(
     belief = Belief(
         tuple(hypotheses), data.channels, {key: facts[key] for key in facts if key in keys}
     )
-    readings = {channel for channel in data.measured if channel.role == "reading"}
-    only_steps = bool(readings) and data.stepped.keys() >= readings and not moving
-    return replace(learned, belief=belief, refittable=not (bonds or (only_steps and method.search)))
+    return replace(learned, belief=belief, refittable=not bonds)
 
 
 def _at_rest(data: Data) -> Episode:
@@ -132,9 +130,10 @@ def _with_a_bond(
 
     first, *others = map(extended, learned.belief.hypotheses)
     estimates = {
-        name: Estimate(*np.quantile(first.draws[name], [0.5, 0.05, 0.95]).tolist(), p.unit, False)
+        name: Estimate(p.value, lo, hi, p.unit, False, note="the lifts only bracket it")
         for name, p in first.program.parameters.items()
         if name not in learned.belief.hypotheses[0].best
+        for lo, hi in [np.quantile(first.draws[name], [0.05, 0.95]).tolist()]
     }
     belief = replace(learned.belief, hypotheses=(first, *others))
     return replace(learned, belief=belief, estimates={**learned.estimates, **estimates})

@@ -138,6 +138,13 @@ def subjects_of(condition: Condition) -> set[str]:
     return {name.partition(".")[0] for name in names if name}
 
 
+def channels_of(condition: Condition) -> set[str]:
+    """Those that it names."""
+    inner = [condition.condition] if isinstance(condition, Not) else []
+    inner += getattr(condition, "conditions", ())
+    return {*getattr(condition, "channels", ())}.union(*map(channels_of, inner))
+
+
 def aims_of(condition: Condition) -> dict[str, float]:
     """The value that a condition wants for each channel, if it names any."""
     if isinstance(condition, Within | Near):

@@ -4,7 +4,7 @@ No part of such a law helps without the others, and a linear model sees no slope
 first the onsets are found, and then the gates whose time together tells them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -116,28 +116,29 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
                 break
             shapes.append(shape := EITHER(shape, other))
             missed = left
-    ends = [*_ends(steps, gates, shapes[0], edges, layout, observer.budget)] if shapes else []
+    end = _end(steps, gates, shapes[0], edges, layout, observer.budget) if shapes else None
     for shape in shapes:
-        for factors in [(shape, end(shape)) for end in ends] or [(shape,)]:
-            yield {Term(slot.effect, None, factors, held=whole): 1.0 if whole else rise} | level
+        lasts = [BELOW(TOTAL(PRODUCT(end[0], shape)), at=[end[1]])] if end else []
+        term = Term(slot.effect, None, (shape, *lasts), held=whole)
+        yield {term: 1.0 if whole else rise} | level
 
 
-def _ends(
+def _end(
     steps: Steps,
     gates: Gates,
     onset: Expression,
     edges: Array,
     layout: SampleLayout,
     budget: Budget,
-) -> Iterator[Callable[[Expression], Expression]]:
-    """For a step that may be used up: from its shape, the gate that holds until then."""
+) -> tuple[Expression, float] | None:
+    """For a step that may be used up: what does that, and in how many seconds."""
     if not (falls := steps.falls >= 0).any():
-        return
+        return None
     firsts = np.where(steps.onsets >= 0, edges[:-1] + steps.onsets, edges[1:])
     is_up = np.arange(edges[-1]) >= np.repeat(firsts, np.diff(edges))
     gates = replace(gates.favouring_the_faces_of(onset), holds=gates.holds * is_up)
     timing = Timing(steps._replace(onsets=steps.falls), falls, edges, layout)
     for _, chosen in conditions(gates, timing, budget)[:1]:
         (dwell,) = timing.costs(gates.holds[[*chosen]].prod(axis=0)[None])[1]
-        causes = reduce(PRODUCT, (gates.each[at] for at in chosen))
-        yield lambda shape, x=causes, at=dwell: BELOW(TOTAL(PRODUCT(x, shape)), at=[at])
+        return reduce(PRODUCT, (gates.each[at] for at in chosen)), float(dwell)
+    return None

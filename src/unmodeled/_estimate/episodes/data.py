@@ -79,7 +79,7 @@ class Data:
         kinds: dict[str, list[Channel]] = {}
         for channel in (readings := self._readings):
             kinds.setdefault(channel.part or channel.key, []).append(channel)
-        found = {}
+        found: dict[Channel, Steps] = {}
         for alike in kinds.values():
             series = [each for channel in alike for each in readings[channel][0]]
             if steps := steps_in(series, max(readings[channel][1] for channel in alike)):

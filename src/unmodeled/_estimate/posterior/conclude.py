@@ -52,7 +52,7 @@ class Learned:
     `disturbed` is the place of an episode that `fit` leaves out, and `sole_witness` that of the
     only one which needs what the search found. `earlier` has the fit of any other part of the logs.
     A later search may go on from the `structures` that this one chose.
-    Laws of steps and of lifts are not `refittable`: a search finds them anew for no more work.
+    A model with bonds of handled things is not `refittable`, since only a search reads the lifts.
     """
 
     belief: Belief

@@ -20,9 +20,6 @@ from unmodeled._types import Array
 
 _BEST, _KINDS, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 3, 10, 5
 _STEMS, _AN_EVENT, _CLEAR_GAIN = 6, 2.5, 0.15
-import logging
-
-_log = logging.getLogger(__name__)
 _OF_A_ROUND, _FEWEST = 2.5, 24
 """The most work. Long plans therefore get fewer children, but no fewer than that."""
 _SHARES, _GAIN = (0.45, 0.3, 0.18), 0.02
@@ -78,6 +75,7 @@ class Beam:
         self._belief, self._variation, self._objective = belief, variation, objective
         self._tail, self._whole = tail, whole
         self._saved: dict[Plan, _Saved] = {(): _Saved(belief.likeliest.state, 0, 0)}
+        self._refusals: dict[Plan, tuple[int, str]] = {}
         self._tried, self._events = set[Plan](), dict[Plan, float]()
         self.work, self._rounds, self._of_a_child = 0.0, 0, 1e-9
         self._gains: dict[Hashable, tuple[float, int]] = {}
@@ -106,6 +104,13 @@ class Beam:
         if len(plans) >= _FEWEST:
             self._of_a_child = (self.work - before) / len(plans)
 
+    def take_up(self, plans: Sequence[Plan]) -> None:
+        """Earlier plans. One that a skill now refuses may be mended just there."""
+        self.grow(0, plans)
+        refused = [(plan, *self._refusals[plan]) for plan in plans if plan in self._refusals]
+        if refused and not self.nodes:
+            self.grow(0, [self._variation.mended(*each) for each in refused * _FEWEST])
+
     def follow(self, size: int) -> None:
         """Along the outline, with so many children at each stage. Any stage may be left out.
 
@@ -120,7 +125,6 @@ class Beam:
             # A slight gain is often one at the edge of what works.
             new += [n for n in self._new(nudged) if n.score > best[0].score + _CLEAR_GAIN]
             pool = _most_promising([*pool, *new], _STEMS)
-            _log.debug("%s", [(round(n.score, 2), n.events, len(n.plan)) for n in pool])
             self._forget_all_but([*self.nodes, *pool])
         if pool:
             self._keep([*self.nodes, *pool])
@@ -187,6 +191,10 @@ class Beam:
         for i, (plan, rest, start) in enumerate(zip(plans, rests, starts, strict=True)):
             rows = ends[np.cumsum([0, *map(len, rest)]), i].tolist()
             firsts.append(max(row for row in rows[:-1] if row >= 0))
+            if why := rollouts.failures[i]:
+                made = int((rollouts.ends[:, i] >= 0).sum())
+                at = int(np.searchsorted(np.cumsum([*map(len, rest)]), made))
+                self._refusals[plan] = min(shared[i] + at, len(plan) - 1), why
             for k, row in enumerate(rows[1:] if states and not rollouts.failures[i] else ()):
                 if row >= 0:
                     saved = _Saved(

@@ -10,6 +10,7 @@ from unmodeled._planning.skills.beam import Beam, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.facts import STRIDE, Fact, Facts
 from unmodeled._planning.skills.landmarks import Landmarks
+from unmodeled._planning.skills.progress import thinned
 from unmodeled._planning.skills.samplers import WAIT, clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of
 from unmodeled._robot.calls import Call
@@ -79,7 +80,7 @@ def find_experiment(
     landmarks = Landmarks(belief.level)
     overhead, found = _STEPS_OF_A_TRIAL * min(budget, 3000), dict[Plan, tuple[float, str, int]]()
 
-    def judged(rollouts: Rollouts, plans: Sequence[Plan], *_: Array) -> Scores:
+    def judged(rollouts: Rollouts, plans: Sequence[Plan], firsts: Array, _: Array) -> Scores:
         values = {c.name: own for c, own in zip(rollouts.channels, rollouts.values, strict=True)}
         state, inputs, rows = situations(facts, values, rollouts.touched)
         seen = np.array([[coverage[a.name, b.name] for b in inputs] for a in state])
@@ -98,15 +99,16 @@ def find_experiment(
         scores = (gains.sum(axis=(1, 2)) + 0.01) / (rollouts.steps + overhead) * overhead
         scores *= np.where(strayed, _FOR_STRAYING, 1)
         failed = [bool(why) for why in rollouts.failures]
+        events = facts.event(thinned(rollouts, firsts)[0])
         kinds = [found[plan][1] for plan in plans]
-        return Scores(np.where(failed, -np.inf, scores), made, kinds, np.zeros(len(plans)))
+        return Scores(np.where(failed, -np.inf, scores), made, kinds, events)
 
     offer = variation.sampler.offers.get((WAIT, ()))
     tail = (clipped(offer, [_SECONDS_TO_SEE]),) if offer else ()
     beam = Beam(belief, variation, judged, tail, whole=True)
     stems = [variation.options_in(calls) for calls in leads] * _CHILDREN
     further = [variation.extended(stem, variation.sampler.choice([1, 2, 2])) for stem in stems]
-    beam.follow(_CHILDREN // 3)
+    beam.follow(_CHILDREN // 2)
     for round_ in range(_ROUNDS):
         seeds = further * (not round_)
         beam.grow(

@@ -24,6 +24,8 @@ _AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
 _WANTED = 5.0
 """How much more a place counts for a thing that is partly as the goal wants it."""
 _OF_A_FACE, _SECONDS_OF_A_VISIT, _SECONDS_TOGETHER = 1.0, 0.6, 3.0
+_VISITED = 8.0
+"""How much more a face counts after that. Few things are ever brought to one in turn."""
 _LEVELS, _SIGMAS_OF_A_LEVEL = 5, 4.0
 _DURATIONS = 3, 8
 """Seconds of an input, since a slow process shows little before that. What roams would be gone."""
@@ -181,7 +183,8 @@ class Facts:
         cell, kinds = self._level.cell, self._kinds
         if not cell or len(cell.graspable) < 2:
             return
-        found, held = [*meetings(cell.things, values)], dict(zip(cell.names, touched, strict=True))
+        found = [each for each in meetings(cell.things, values) if each.side != "-z"]
+        held = dict(zip(cell.names, touched, strict=True))
         shows = {name.partition(".")[0] for name in self._level.readings}
         for guest, host, side, rows in found:
             face, before = f"the {side} face of {kinds[host]}", 0 * rows > 0
@@ -200,7 +203,7 @@ class Facts:
             for words, since in visits.items():
                 name, weight = (
                     f"{kinds[guest]} and {face}{words}",
-                    _OF_A_FACE * (1 + 3 * bool(words)),
+                    _OF_A_FACE * (_VISITED if words else 1),
                 )
                 yield Fact(f"{name} are left together", weight / 2, left & rows & since)
                 yield Fact(f"{name} are picked from together", weight, parted & since, STRIDE / 2)

@@ -75,8 +75,8 @@ class Layout:
         }
         return cls(boxes, held)
 
-    def in_the_way(self, call: Call) -> str:
-        """A thing that stands where this call would put what is held, if any does."""
+    def in_the_way(self, call: Call, room: float = 0.0) -> str:
+        """Any thing that stands within some `room` of where this call would put what is held."""
         if call.skill != "place" or not self.held:
             return ""
         new = self.after(call).boxes[self.held]
@@ -87,7 +87,7 @@ class Layout:
                 for w in ways
             )
             level = abs(box.height - new.height) < _SQUEEZED * (box.half[2] + new.half[2])
-            if name != self.held and level and all(gap < 0 for gap in gaps):
+            if name != self.held and level and all(gap < room for gap in gaps):
                 return name
         return ""
 

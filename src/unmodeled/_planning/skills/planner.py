@@ -124,7 +124,7 @@ class Planner:
         """The search begins with the `seeds`, and varies only those in its first round."""
         beam = Beam(self._belief, self._variation, self._judged, self._tail)
         if seeds:
-            beam.grow(0, [*map(self._read, seeds)])
+            beam.take_up([*map(self._read, seeds)])
         for _ in range(_PASSES):
             if beam.work < effort.work / 2 and not any(n.score > _CLOSE for n in beam.nodes):
                 beam.follow(effort.children * 3 // 4)

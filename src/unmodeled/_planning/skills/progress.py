@@ -38,7 +38,7 @@ class GoalProgress:
         self, rollouts: Rollouts, plans: Sequence[Plan], firsts: Array, before: Array
     ) -> Scores:
         """By each plan's last option, and all that follows it."""
-        values, touched = _thinned(rollouts, firsts)
+        values, touched = thinned(rollouts, firsts)
         scores = self.scores(rollouts, firsts) - _A_STEP * before
         scores -= _A_CALL * np.array([sum(len({*option}) for option in plan) for plan in plans])
         last = {name: own[-1] for name, own in values.items()}
@@ -59,7 +59,7 @@ class GoalProgress:
     def scores(self, rollouts: Rollouts, firsts: Array | int = 0) -> Array:
         """Of the rows from `firsts` on."""
         rows = np.arange(len(rollouts.margins))[:, None]
-        success, values = rollouts.success, _thinned(rollouts, firsts + 0 * rollouts.steps)
+        success, values = rollouts.success, thinned(rollouts, firsts + 0 * rollouts.steps)
         recent = np.where(rows > firsts, rollouts.margins, _WORST).max(axis=0).clip(_WORST)
         failed = np.array([bool(why) for why in rollouts.failures])
         short = recent - failed + _NEARNESS * (self._nearness(*values) - 1)
@@ -94,7 +94,7 @@ class GoalProgress:
         return np.minimum(beyond, 1)
 
 
-def _thinned(rollouts: Rollouts, firsts: Array) -> tuple[dict[str, Array], Array]:
+def thinned(rollouts: Rollouts, firsts: Array) -> tuple[dict[str, Array], Array]:
     """From each one's row in `firsts`, with its last row held."""
     steps, each = rollouts.steps, np.arange(len(firsts))
     ahead = np.arange(0, (steps - firsts).max() + 2 * STRIDE, STRIDE)[:, None]

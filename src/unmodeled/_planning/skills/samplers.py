@@ -21,8 +21,8 @@ from unmodeled._task.level import RAW, Level, Step
 Option = tuple[Call, ...]
 WAIT, VISIT = "wait", "move_to"
 _T = TypeVar("_T")
-_SCATTER, _GAP, _HOVER = 0.02, 0.004, 0.03
-"""Of the ground's extent, and then in metres: between things side by side, and above one."""
+_SCATTER, _GAP, _HOVER, _ROOM = 0.02, 0.004, 0.03, 0.05
+"""Of the ground's extent, and then in metres: between things side by side, above, and apart."""
 _CLOSE_BY = 0.15
 """Of the ground's extent."""
 _LEAST_STAY = 0.3
@@ -133,7 +133,12 @@ class Sampler:
             return clipped(offer, aimed or self._at_a_face(box, layout))
         if offer.objects and offer.arguments:
             regions = [o for o in offers if o.objects[0] not in layout.boxes]
-            return self._in_a_region(regions, layout, _REDRAWS if step.objects else 1)
+            draws = _REDRAWS if step.objects else 1
+            calls = (self._in_a_region(regions, layout, draws) for _ in range(draws))
+            # What has paid its visit is only put away, and should then be clear of all else.
+            room = _ROOM if layout.side and layout.held == layout.visitor else -np.inf
+            clear = (call for call in calls if not layout.in_the_way(call, room))
+            return next(clear, None) or self._in_a_region(regions, layout, draws)
         shares = self.rng.random(len(offer.arguments))
         if offer.skill == WAIT:
             shares = shares ** self.choice([1, 2])

@@ -109,6 +109,17 @@ class Variation:
         option = self.sampler.option(layout) if layout.held else self.sampler.drawn(stage, layout)
         return (*plan, option)
 
+    def mended(self, plan: Plan, at: int, why: str) -> Plan:
+        """The option `at` is refused. It is changed, or else what it names is first put away."""
+        layout = self._after(calls_of(plan[:at]))
+        named = [name for name in layout.boxes if name in why.split()]
+        if named and not layout.held and self.sampler.chance(0.6):
+            away = self.sampler.use_of(named[0], layout)
+            return (*plan[:at], *filter(None, [away]), *plan[at:])
+        if self.sampler.chance(0.3):
+            return (*plan[:at], self._redrawn(plan[:at], plan[at]), *plan[at + 1 :])
+        return self.nudged_at_its_end(plan[: at + 1]) + plan[at + 1 :]
+
     def nudged_at_its_end(self, plan: Plan) -> Plan:
         return plan[:-1] + self._nudged(plan[-1:], ())[:1]
 
