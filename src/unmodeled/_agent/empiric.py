@@ -12,6 +12,8 @@ _SECOND_OPINIONS, _ABOUT_AS_WELL = 2, 1.1
 """Fresh searches before a hopeless test, and the factor by which theirs may fit worse."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
+_VERY_NOVEL = 11.0
+"""The first trials go on for up to twice as long, while they have so much."""
 
 
 def empiric(tools: Toolbox) -> None:
@@ -33,11 +35,12 @@ class _Level:
         """Explore, solve, and test the model with spare steps."""
         executor, progress = self._executor, self._tools.progress()
         # One trial seldom tells one law from another, and a search is dear.
-        for count in range(_FIRST_TRIALS):
+        for count in range(2 * _FIRST_TRIALS):
             if not executor.in_time:
                 break
             puzzled = executor.surprised and count < _FIRST_TRIALS // 2
-            if (trial := self._suggestion()).novelty < _NOVEL and not puzzled:
+            enough = _NOVEL if count < _FIRST_TRIALS else _VERY_NOVEL
+            if (trial := self._suggestion()).novelty < enough and not puzzled:
                 break
             self._experiment(trial)
         self._solve()

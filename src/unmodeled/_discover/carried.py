@@ -31,7 +31,7 @@ _A_MISS, _OF_A_LAW, _OF_CENTRES, _OF_A_GATE, _UNUSUAL = 12.0, 1.0, 2.0, 2.0, 3.0
 """In nats. Things mostly join by their faces, and when something is on."""
 _USED_UP = 4.0
 """What a law gains for each bond whose gate shut as it formed. That is seldom a coincidence."""
-_MOST_LAWS, _WIDTH = 3, 6
+_MOST_LAWS, _WIDTH = 3, 3
 _OF_THE_NOISE, _LEAST_REACH = 0.4, 3.0
 """How well a rest shows a gap, as a share of one row's noise, and a multiple of that."""
 
@@ -169,10 +169,12 @@ def laws_for(trials: Sequence[Trial]) -> list[Law]:
 def _cheapest(trials: Sequence[Trial], count: int) -> tuple[float, list[Law]]:
     """Each further law is for the bonds that those before it leave untold."""
     costs = {law: law.cost(trials) for law in _candidates(trials)} if count else {}
-    ranked = sorted((law for law in costs if costs[law] < 0), key=costs.__getitem__)
-    unlike = {(law.kinds, law.side, law.gate): law for law in ranked[::-1]}
+    gaining = sorted((law for law in costs if costs[law] < 0), key=costs.__getitem__, reverse=True)
+    unlike = {(law.kinds, law.side, law.gate): law for law in gaining}.values()
+    # A loose law tells most bonds at once, and a few close ones may tell them better.
+    ranked = sorted(unlike, key=lambda law: costs[law] / sum(map(law.joins, trials)))
     found = [(0.0, list[Law]())]
-    for law in [law for law in ranked if law in unlike.values()][:_WIDTH]:
+    for law in dict.fromkeys([*gaining[-1:], *ranked[:_WIDTH]]):
         cost, rest = _cheapest([each for each in trials if not law.joins(each)], count - 1)
         found.append((costs[law] + cost, [law, *rest]))
     return min(found, key=lambda each: each[0])

@@ -19,7 +19,7 @@ from unmodeled._task.rollouts import Rollouts, advance
 from unmodeled._types import Array
 
 _BEST, _KINDS, _OF_A_KIND, _NOVEL, _OF_A_SHAPE = 12, 10, 3, 10, 5
-_STEMS, _AN_EVENT, _CLEAR_GAIN = 6, 2.5, 0.15
+_STEMS, _CLEAR_GAIN = 6, 0.15
 _OF_A_ROUND, _FEWEST = 2.5, 24
 """The most work. Long plans therefore get fewer children, but no fewer than that."""
 _SHARES, _GAIN = (0.45, 0.3, 0.18), 0.02
@@ -111,20 +111,20 @@ class Beam:
         if refused and not self.nodes:
             self.grow(0, [self._variation.mended(*each) for each in refused * _FEWEST])
 
-    def follow(self, size: int) -> None:
+    def follow(self, size: int, worth: float) -> None:
         """Along the outline, with so many children at each stage. Any stage may be left out.
 
-        An event may serve a later stage long before it scores, so plans rank by their events too.
+        An event may serve a later stage long before it scores, so each has some `worth` too.
         """
         variation, pool, began = self._variation, list[Node](), self.work
         for stage in variation.sampler.stages:
             stems = islice(cycle([node.plan for node in pool] or [()]), size)
             new = self._new([variation.followed(stem, stage) for stem in stems])
-            best = _most_promising(new, 2)
+            best = _most_promising(new, 2, worth)
             nudged = [variation.nudged_at_its_end(n.plan) for n in islice(cycle(best), size // 4)]
             # A slight gain is often one at the edge of what works.
             new += [n for n in self._new(nudged) if n.score > best[0].score + _CLEAR_GAIN]
-            pool = _most_promising([*pool, *new], _STEMS)
+            pool = _most_promising([*pool, *new], _STEMS, worth)
             self._forget_all_but([*self.nodes, *pool])
         if pool:
             self._keep([*self.nodes, *pool])
@@ -235,13 +235,9 @@ class Beam:
         self._saved = {p: saved for p, saved in self._saved.items() if p in heads or not p}
 
 
-def _promise(node: Node) -> float:
-    return node.score + _AN_EVENT * node.events
-
-
-def _most_promising(nodes: Sequence[Node], count: int) -> list[Node]:
+def _most_promising(nodes: Sequence[Node], count: int, worth: float) -> list[Node]:
     """Each in turn is the best, less a price for being like those before in kind or descent."""
-    merits, found = {node: _promise(node) for node in nodes}, list[Node]()
+    merits, found = {node: node.score + worth * node.events for node in nodes}, list[Node]()
     while merits and len(found) < count:
         found.append(best := max(merits, key=merits.__getitem__))
         del merits[best]

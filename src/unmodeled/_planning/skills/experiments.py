@@ -20,6 +20,8 @@ from unmodeled._types import Array
 Coverage = Counter[tuple[str, str]]
 """The rows for which each fact about the state has held beside each fact about the inputs."""
 _FOR_STRAYING, _LOST, _MOST_WORK = 0.5, 1e4, 1.25
+_OF_AN_EVENT = 0.3
+"""Along an outline. It is little, or what is known to happen would crowd out what is not."""
 _ROUNDS, _CHILDREN, _FINALISTS, _DRAWS = 5, 80, 10, 8
 _STEPS_OF_A_TRIAL, _FOR_A_NAT, _SECONDS_TO_SEE = 0.06, 0.15, 2.5
 """What a trial costs beyond its own steps, as a share of the budget. What a nat is worth."""
@@ -108,7 +110,7 @@ def find_experiment(
     beam = Beam(belief, variation, judged, tail, whole=True)
     stems = [variation.options_in(calls) for calls in leads] * _CHILDREN
     further = [variation.extended(stem, variation.sampler.choice([1, 2, 2])) for stem in stems]
-    beam.follow(_CHILDREN // 2)
+    beam.follow(_CHILDREN * 3 // 4, _OF_AN_EVENT)
     for round_ in range(_ROUNDS):
         seeds = further * (not round_)
         beam.grow(

@@ -28,8 +28,8 @@ _FEWEST_ROUNDS, _SUCCESSFUL = 2, 12
 """Of a refinement, and the plans that succeed in the likeliest draw and are tried in others."""
 _OF_A_COMPARISON, _FEWEST_DRAWS = 2.5, 3
 """The most work. Long plans are therefore compared in fewer draws, but no fewer than that."""
-_PASSES, _CLOSE = 3, -1.0
-"""Along an outline, until a plan has this score."""
+_PASSES, _CLOSE, _OF_AN_EVENT = 3, -1.0, 2.5
+"""Along an outline, until a plan has this score. The last is a score too."""
 _OF_A_HINT, _REPETITIONS = 20, 6
 """Its variations in the first round, and those in which it is done for all like things."""
 _FIRST_SPREAD, _SAME, _GAIN, _SURE = 0.02, 0.02, 0.03, 0.95
@@ -127,7 +127,7 @@ class Planner:
             beam.take_up([*map(self._read, seeds)])
         for _ in range(_PASSES):
             if beam.work < effort.work / 2 and not any(n.score > _CLOSE for n in beam.nodes):
-                beam.follow(effort.children * 3 // 4)
+                beam.follow(effort.children * 3 // 4, _OF_AN_EVENT)
         best, known, idle = -np.inf, set[object](), 0.0
         varied = (self._variation.varied(plan) for plan in self._hints * _OF_A_HINT)
         repeated = map(self._variation.for_all, self._hints * _REPETITIONS)
