@@ -7,7 +7,9 @@ import pytest
 
 from unmodeled._agent.execution import Executor
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._planning.skills.beam import Beam
 from unmodeled._planning.skills.planner import Effort
+from unmodeled._planning.skills.progress import GoalProgress
 from unmodeled._planning.skills.variation import calls_of
 from unmodeled._robot.calls import Call, offer_for
 from unmodeled._worlds.registry import blueprint
@@ -121,3 +123,30 @@ def test_presses_that_only_pass_the_time_can_go_and_a_place_can_be_centred(told)
     assert (*carry, press) in map(calls_of, variation.shortened(plan))
     (centred,) = variation.safer(plan)[0, 1]
     assert centred.arguments[:2] == pytest.approx((0.24, -0.04))
+
+
+@pytest.fixture
+def gluing(told):
+    """A beam search on Bridge, with only the outline's first part, and its means of variation."""
+    task = blueprint("bridge").tasks(0)[0]
+    task = replace(task, level=replace(task.level, outline=task.level.outline[:1]))
+    (tools := told(task)).act([Call("wait", (), (2.0,))])
+    belief, tail = tools.belief_state(), (Call("wait", (), (3.0,)),)
+    variation = tools.variation(belief.past)
+    return Beam(belief, variation, GoalProgress(belief.past, {}), tail), belief, variation
+
+
+def test_an_outline_leads_through_a_stage_that_scores_nothing_by_itself(gluing):
+    beam, belief, _ = gluing
+    beam.follow(120, 2.5)
+    plans = [(*calls_of(node.plan), Call("wait", (), (3.0,))) for node in beam.nodes]
+    assert belief.roll_out(plans, belief.some(1)).welds.max() == 1
+
+
+def test_a_refused_plan_is_mended_where_it_fails(gluing):
+    beam, _, variation = gluing
+    there = Call("place", ("banks",), (-0.125, 0.14, 0.0, 0.0))
+    calls = Call("pick", ("bottle",)), there, Call("pick", ("leg1",)), there
+    beam.take_up([variation.options_in(calls)])
+    mended = (calls_of(node.plan) for node in beam.nodes)
+    assert any(own[:3] == (*calls[:2], calls[0]) and own[-2:] == calls[2:] for own in mended)

@@ -37,6 +37,13 @@ def test_a_step_may_pause_on_its_way_or_stop_there(level):
     assert steps.onsets[2] == 20
 
 
+def test_a_step_may_be_used_up_but_not_come_back():
+    once, twice = 1.0 * (abs(ROWS - 50) < 20), 1.0 * (abs(abs(ROWS - 50) - 25) < 10)
+    steps = steps_in(noisy(once, 1.0 * (ROWS >= 60)), 0.05, may_fall=True)
+    assert (steps.onsets.tolist(), steps.falls.tolist()) == ([31, 60], [70, -1])
+    assert steps_in(noisy(once, twice), 0.05, may_fall=True) is None
+
+
 def test_noise_about_one_value_is_constant_and_a_shift_between_logs_is_not():
     assert is_constant(noisy(3 + 0 * ROWS, 3 + 0 * ROWS), 0.05)
     assert not is_constant(noisy(3 + 0 * ROWS, 3.06 + 0 * ROWS), 0.05)

@@ -80,7 +80,7 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
     values = [table[own, columns.index(key)] for own, key in zip(rows, keys, strict=True)]
     edges = np.append(np.flatnonzero(layout.since == 0), len(layout.rows))
     noise, row = data.noise[columns.index(keys[0])], samples.times[0]
-    steps = steps_in(np.split(np.hstack(values), edges[1:-1]), noise)
+    steps = steps_in(np.split(np.hstack(values), edges[1:-1]), noise, may_fall=True)
     if not (steps and (gates := Gates.of(slot, now)).each):
         return
 
@@ -117,6 +117,10 @@ def _laws(now: Candidate, slot: Slot, keys: Sequence[str]) -> Iterator[dict[Term
             shapes.append(shape := EITHER(shape, other))
             missed = left
     end = _end(steps, gates, shapes[0], edges, layout, observer.budget) if shapes else None
+    if (steps.falls >= 0).any():  # It may rather be up for just as long as its cause lasts.
+        for shape in shapes[:1]:
+            term = Term(slot.effect, None, shape.arguments[0].arguments, held=whole)
+            yield {term: 1.0 if whole else rise} | level
     for shape in shapes:
         lasts = [BELOW(TOTAL(PRODUCT(end[0], shape)), at=[end[1]])] if end else []
         term = Term(slot.effect, None, (shape, *lasts), held=whole)

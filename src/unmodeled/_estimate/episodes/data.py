@@ -75,6 +75,7 @@ class Data:
         """The readings that step at most once in a log, always between the same two levels.
 
         The same reading of several bodies is judged as one, and has the same `Steps`.
+        What a body has may also be used up.
         """
         kinds: dict[str, list[Channel]] = {}
         for channel in (readings := self._readings):
@@ -82,7 +83,8 @@ class Data:
         found: dict[Channel, Steps] = {}
         for alike in kinds.values():
             series = [each for channel in alike for each in readings[channel][0]]
-            if steps := steps_in(series, max(readings[channel][1] for channel in alike)):
+            noise = max(readings[channel][1] for channel in alike)
+            if steps := steps_in(series, noise, may_fall=bool(alike[0].part)):
                 found |= dict.fromkeys(alike, steps)
         return found
 

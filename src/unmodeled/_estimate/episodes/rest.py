@@ -58,10 +58,11 @@ class Steps(NamedTuple):
     falls: Array
 
 
-def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
-    """If all begin at one level, and some go quickly to another, once, and stay there for a while.
+def steps_in(series: Sequence[Array], noise: float, *, may_fall: bool = False) -> Steps | None:
+    """If all begin at one level, and some go quickly to another and stay there.
 
-    Each may pause on the way, as it does when its cause is stopped.
+    Each may pause on the way, as it does when its cause is stopped. If it `may_fall`, it need only
+    stay for a while, and not rise again.
     """
     seen = [np.flatnonzero(np.isfinite(own)) for own in series]
     smooth = [median_filter(x[at], 3, mode="nearest") for x, at in zip(series, seen, strict=True)]
@@ -76,7 +77,8 @@ def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
     downs = [np.maximum.accumulate(own) - own > _A_FALL for own in shares]
     for up, down in zip(ups, downs, strict=True):
         again = (up & np.logical_or.accumulate(down)).any()
-        if up[:1].any() or again or (down.any() and up.sum() <= 2 * _ROWS_OF_A_STEP):
+        lasts = may_fall and up.sum() > 2 * _ROWS_OF_A_STEP
+        if up[:1].any() or again or (down.any() and not lasts):
             return None
     low, high = (float(np.median(every[np.concatenate(ups) == up])) for up in (False, True))
     reach = (0.5 - max(3.5 * noise / abs(far), 0.1)) * abs(high - low)
@@ -93,12 +95,16 @@ def steps_in(series: Sequence[Array], noise: float) -> Steps | None:
 
 
 def _pauses(values: Array) -> int:
-    """The rows of those stretches that show no change, and are longer than a whole step."""
-    end, paused = len(values), 0
+    """The most rows running that show no change, if a whole step would be shorter.
+
+    Others count too if they are very long. A slow ramp looks like many short ones.
+    """
+    end, found = len(values), [0]
     while end > _ROWS_OF_A_STEP:
         rows = steady_rows(values[None, :end])
         own, end = values[end - rows : end], end - rows
         if rows > _ROWS_OF_A_STEP:
             drift = np.polyfit(np.linspace(0, 1, rows), own, 1)[0]
-            paused += rows * (abs(drift) < _OF_A_PAUSE)
-    return paused
+            found += [rows] * int(abs(drift) < _OF_A_PAUSE)
+    *others, longest = sorted(found)
+    return longest + sum(rows for rows in others if rows > 3 * _ROWS_OF_A_STEP)
