@@ -99,7 +99,9 @@ def test_a_plan_ends_soon_after_the_goal_and_a_rehearsal_says_where_that_is(tmp_
         plan = run.call("plan", {}).text.splitlines()[0]
         assert "is solved" in run.call("act", {"calls": plan}).text
         (level, _) = run.written_up().levels
-        watched = run.call("reset", {}) and run.call("act", {"calls": plan, "watch": True}).text
+        run.call("reset", {})
+        run.call("act", {"calls": "wait(1)"})
+        watched = run.call("act", {"calls": plan, "watch": True}).text
     assert level.steps - 12 < int(re.search(r"after (\d+) steps", watched)[1]) + 24
 
 

@@ -44,7 +44,6 @@ class Models:
         self.versions: list[Version] = []
         self._beliefs: list[Belief] = []
         self.written, self._present = Program.from_source(), 0
-        self._found_anew = set[int]()
         self._structures: dict[int, tuple[Program, Mapping[str, Structure]]] = {}
 
     @property
@@ -57,11 +56,6 @@ class Models:
         if self._ablation.doubt:
             return belief
         return replace(belief, hypotheses=(replace(belief.hypotheses[0], draws={}, count=1),))
-
-    @property
-    def refittable(self) -> bool:
-        """If the present version is not, every fit is a fresh search."""
-        return self._present not in self._found_anew
 
     @property
     def program(self) -> Program:
@@ -116,9 +110,11 @@ class Models:
         source: str,
         estimates: Mapping[str, Estimate],
         residuals: tuple[Residual, ...],
+        refittable: bool = True,
     ) -> Version:
         summaries = belief.hypotheses[0].program.summaries
-        self.versions.append(Version(len(self.versions), source, summaries, estimates, residuals))
+        number = len(self.versions)
+        self.versions.append(Version(number, source, summaries, estimates, residuals, refittable))
         self._beliefs.append(belief)
         return self.adopt(len(self.versions) - 1)
 
@@ -138,7 +134,9 @@ class Models:
         """
         ablation, best = self._ablation, self.belief.hypotheses[0].best
         # Where nothing is fitted, only the writer can change a value.
-        search = (search or not (ablation.fitting and self.refittable)) and ablation.mechanisms
+        search = (
+            search or not (ablation.fitting and self.present.refittable)
+        ) and ablation.mechanisms
         start = self.written if search else self.program
         base, structures = self._structures.get(self._present, (None, {}))
         structures = structures if base is self.written and not afresh else {}
@@ -155,7 +153,6 @@ class Models:
             self.written,
             learned.structures if search else structures,
         )
-        self._found_anew |= set() if learned.refittable else {len(self.versions)}
         belief, estimates, first = learned.belief, learned.estimates, learned.belief.hypotheses[0]
         # A mix of wrong models would foresee anything, and so hide the surprises that mend them.
         if not learned.explained:
@@ -168,7 +165,8 @@ class Models:
         for log, own in (each for fit in (*learned.earlier, learned.fit) for each in _misses(fit)):
             misses[log if log in levels else log.rpartition("-")[0]] += own
         residuals = tuple(_residual(log, levels[log], misses[log]) for log in levels if misses[log])
-        return self.add(belief, restated(first.program.source, first.best), estimates, residuals)
+        source = restated(first.program.source, first.best)
+        return self.add(belief, source, estimates, residuals, learned.refittable)
 
 
 def _unit_of_mass(data: Data) -> dict[str, None]:

@@ -119,6 +119,6 @@ class Monitor:
                 continue
             lo, median, hi = np.quantile(drawn, [0.05, 0.5, 0.95]).tolist()
             moved = max(abs(value - before.values[name]) for value in (median, now.values[name]))
-            if moved > _WORTH_TELLING * self._noise[name]:
+            if moved > _WORTH_TELLING * self._noise.get(name, self._features.noise(name)):
                 found.append(Change(name, now.values[name], median, lo, hi))
         return tuple(found)

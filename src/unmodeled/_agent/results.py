@@ -104,13 +104,17 @@ class Residual:
 
 @dataclass(frozen=True)
 class Version:
-    """One model: its file, its mechanisms' summaries, and how it fits its logs."""
+    """One model: its file, its mechanisms' summaries, and how it fits its logs.
+
+    Unless it is `refittable`, every fit of it is a fresh search.
+    """
 
     number: int
     source: str
     mechanisms: Mapping[str, str]
     parameters: Mapping[str, Estimate]
     residuals: tuple[Residual, ...]
+    refittable: bool = True
 
     @property
     def explained(self) -> bool:

@@ -39,7 +39,7 @@ class Reviser:
         tools, before = self._tools, self._tools.model()
         if before.mechanisms and before.explained:
             self._proven = before
-        if not tools.models.refittable:
+        if not before.refittable:
             progress = tools.progress()
             due = tools.limit.work > self._next_search
             wanted = due if progress.levels[progress.level].solved else surprised or due
@@ -88,7 +88,7 @@ class Reviser:
     def reconsider(self, tolerance: float = 1.0) -> bool:
         """Search afresh. Whether that found another model, within this factor of the misfit."""
         tools, before = self._tools, self._tools.model()
-        if tools.limit.is_nearly_up or not (self._searched and tools.models.refittable):
+        if tools.limit.is_nearly_up or not (self._searched and before.refittable):
             return False
         new = tools.fit(search=True, afresh=True)
         found = new.mechanisms != before.mechanisms and _misfit(new) < tolerance * _misfit(before)
