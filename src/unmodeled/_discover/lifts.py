@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmodeled._discover.codegen.identifiers import identifier, literal, number, unused_name
+from unmodeled._discover.codegen.identifiers import literal, number, unused_name
 from unmodeled._discover.codegen.source import class_text
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.episode import Episode
@@ -31,7 +31,7 @@ _A_MISS, _OF_A_LAW, _OF_CENTRES, _OF_A_GATE, _UNUSUAL = 12.0, 1.0, 2.0, 2.0, 3.0
 """In nats. Things mostly join by their faces, and when something is on."""
 _USED_UP = 4.0
 """What a law gains for each bond whose gate shut as it formed. That is seldom a coincidence."""
-_MOST_LAWS, _WIDTH = 3, 3
+_MOST_LAWS, _WIDTH, _MOST_EXAMPLES = 3, 3, 10
 _OF_THE_NOISE, _LEAST_REACH = 0.4, 3.0
 """How well a rest shows a gap, as a share of one row's noise, and a multiple of that."""
 
@@ -150,7 +150,7 @@ def _gates(episode: Episode, body: str, data: Data, rows: int) -> dict[str, Arra
             alike = tuple(c for c in data.channels if (c.part or c) == (channel.part or channel))
             seen = np.concatenate([e.log.columns(alike).ravel() for e in data.episodes])
             level = (np.nanmin(seen) + np.nanmax(seen)) / 2
-            code = f"first.reading({literal(channel.part)}).value" if own else ""
+            code = f"body.reading({literal(channel.part)}).value" if own else ""
             code, values = code or f"sim.input({literal(channel.name)})", log.columns((channel,))
             found[f"{code} > {number(level)}"] = values[: max(rows, 1), 0] > level
             found[f"{code} < {number(level)}"] = values[: max(rows, 1), 0] < level
@@ -158,7 +158,7 @@ def _gates(episode: Episode, body: str, data: Data, rows: int) -> dict[str, Arra
 
 
 def laws_for(trials: Sequence[Trial]) -> list[Law]:
-    """A gap that rests can hardly show, or that another face has bridged, is taken to do too."""
+    """Each also reaches as far as the others do, and beyond the noise, if no trial forbids that."""
     laws = _cheapest(trials, _MOST_LAWS)[1]
     least = _LEAST_REACH * max((each.noise for each in trials), default=0)
     reach = max([least, *(law.reach for law in laws if law.side)])
@@ -181,8 +181,9 @@ def _cheapest(trials: Sequence[Trial], count: int) -> tuple[float, list[Law]]:
 
 
 def _candidates(trials: Sequence[Trial]) -> Iterator[Law]:
-    """Each just takes in one of the bonds."""
-    for trial in (each for each in trials if each.joined):
+    """Each just takes in one of the bonds. Of many, the widest and some others serve."""
+    bonds = sorted((each for each in trials if each.joined), key=lambda t: -t.gaps[0][""][-1])
+    for trial in bonds[:: 1 + len(bonds) // _MOST_EXAMPLES]:
         orders = zip((trial.kinds, trial.kinds[::-1]), trial.gaps, trial.gates, strict=True)
         for kinds, gaps, gates in orders:
             for (side, gap), gate in product(gaps.items(), gates):
@@ -203,11 +204,8 @@ def written(law: Law, trials: Sequence[Trial], taken: set[str]) -> str:
     apart = [each for each in trials if not (each.joined or law.joins(each))]
     room = min((x for each in apart if (x := law.nearest(each) - law.reach) > 0), default=np.inf)
     room = float(np.clip(room, noise, 4 * noise))
-    names = [identifier(kind) for kind in law.kinds]
-    a, b = names[0] + "_" * (names[0] in ("sim", "self")), "other"
-    gap = f'{a}.face("{law.side}").gap({b})' if law.side else f"distance({a}, {b})"
-    gate = law.gate.replace("first.", f"{a}.", 1)
-    holds = f"({gap} < self.reach) & ({gate})" if gate else f"{gap} < self.reach"
+    gap = f'body.face("{law.side}").gap(other)' if law.side else "distance(body, other)"
+    holds = f"({gap} < self.reach) & ({law.gate})" if law.gate else f"{gap} < self.reach"
     reach = f'{number(law.reach + room / 2)}, spread={number(room / 4, 2)}, unit="m"'
     enough = min(law.lasted(each) for each in trials if each.joined and law.joins(each))
     doubt = min(law.seconds, enough - law.seconds) / 4
@@ -219,12 +217,12 @@ def written(law: Law, trials: Sequence[Trial], taken: set[str]) -> str:
     first, second = (f"sim.bodies({literal(kind)})" for kind in law.kinds)
     pairs = f"permutations({first}, 2)" if first == second else f"product({first}, {second})"
     lines = [
-        f"for {a}, {b} in {pairs}:",
+        f"for body, other in {pairs}:",
         f"    holds = {holds}",
-        f"    self.lasted[{a}, {b}] += sim.dt * holds",
-        f"    sim.weld({a}, {b}, where=holds & (self.lasted[{a}, {b}] > self.cure_time))",
+        "    self.lasted[body, other] += sim.dt * holds",
+        "    sim.weld(body, other, where=holds & (self.lasted[body, other] > self.cure_time))",
     ]
-    when = holds.replace("self.", "").replace("&", "and")
+    when = " and ".join(filter(None, (f"{gap} < reach", law.gate)))
     told = sum(each.joined and law.joins(each) for each in trials)
     paragraphs = (
         f"Bond between each {law.kinds[0]} and each {law.kinds[1]}: it forms once {when} has held "
