@@ -136,7 +136,7 @@ class Homotopy:
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
         begun = (self.best.begun(each, self.best.kept) for each in as_resistances(self.best))
-        for run in [*filter(None, begun)][:_FITTED]:
+        for run in sorted(filter(None, begun), key=lambda each: -each.lead(self.best))[:_FITTED]:
             run = run.refitted(self._rng, THOROUGH)
             _log.debug("A resistance gains %.1f nats: %s", run.lead(self.best), run.structure)
             self._consider(run)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import product
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class CausedMoves(SwitchMoves):
 def as_resistances(now: RunCandidate) -> Iterator[Structure]:
     """A force in some place that only ever opposed the motion, as a drag and as dry friction.
 
-    They differ most as a body stops, which a linear model misses.
+    They differ most as a body stops, which a linear model misses. A body may only ever have come
+    there under one input, so each is also tried with no input as its gate.
     """
     structure, samples = now.structure, now.samples
     slots = {slot.effect: slot for slot in now.vocabulary.slots}
@@ -72,7 +74,8 @@ def as_resistances(now: RunCandidate) -> Iterator[Structure]:
         if not given.sum() < -_OPPOSED * np.abs(given).sum():
             continue
         rest = {other: value for other, value in structure.coefficients.items() if other != term}
-        for way in (velocity, HEADING(velocity)):
-            new = replace(term, direction=way).with_factors(where)
+        passive = tuple(x for x in where if not x.reads("input"))
+        for own, way in product(dict.fromkeys([passive, (*where,)]), (HEADING(velocity), velocity)):
+            new = replace(term, direction=way).with_factors([*own])
             if new.key != term.key and (work := power(new).sum()):
                 yield replace(structure, coefficients=rest | {new: float(given.sum() / work)})
