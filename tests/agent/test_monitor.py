@@ -15,7 +15,7 @@ def watched(world, belief, calls, for_the_goal=True):
     world.act(Call("wait", (), (0.75,)))
     draws = belief_state(world.episode(), belief, 24, np.random.default_rng(0), known=True)
     monitor, journal = (
-        Monitor(world.describe(), draws.roll_out([calls], draws.some(24)), {}, world.observe()),
+        Monitor(world.describe(), draws.roll_out([calls], draws.some(24)), {}),
         EventLog(world),
     )
     return carry_out(world, calls, monitor, journal, "to see", for_the_goal=for_the_goal), journal

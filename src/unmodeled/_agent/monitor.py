@@ -52,14 +52,9 @@ class Unwatched:
 
 
 class Monitor:
-    """`surprise` is the first contradiction. The pose of a held thing is the skills' concern.
+    """`surprise` is the first contradiction. The pose of a held thing is the skills' concern."""
 
-    By as much as a reading was off at `first`, it is no news.
-    """
-
-    def __init__(
-        self, level: Level, forecast: Rollouts, noise: Mapping[str, float], first: Observation
-    ) -> None:
+    def __init__(self, level: Level, forecast: Rollouts, noise: Mapping[str, float]) -> None:
         self._features, self._forecast, self._channels = (
             Features(level),
             forecast,
@@ -78,8 +73,6 @@ class Monitor:
         self._rows = np.zeros_like(self._draws)
         self._before = np.zeros(len(self._paths))
         self.surprise: Surprise | None = None
-        off = self._outside(self._paths[:, :1], first)
-        self._known = np.where(features.posed | (off < _TWICE), 0, off)
 
     def _outside(self, foreseen: Array, now: Observation) -> Array:
         values = np.array([now.values[c.name] for c in self._channels])
@@ -100,7 +93,7 @@ class Monitor:
         rows = np.clip(self._rows + self._slack, 0, self._forecast.steps)
         foreseen = self._paths[:, rows, self._draws]
         foreseen[np.ix_(features.posed, np.abs(self._slack[:, 0]) > 1)] = np.nan
-        outside = self._outside(foreseen, now) - self._known
+        outside = self._outside(foreseen, now)
         handled = self._handled[:, rows, self._draws].any(axis=(1, 2))
         outside[features.posed & (handled | np.isin(features.owners, now.touched))] = 0
         alarming = (outside > _AT_ONCE) | (np.minimum(outside, self._before) > _TWICE)

@@ -141,7 +141,7 @@ class Toolbox:
             belief = self.belief_state()
             forecast = belief.roll_out([calls], belief.some(DRAWS // 2))
         noise = self.noise() | dict.fromkeys(self._beside_the_point() * for_the_goal, np.inf)
-        monitor = Monitor(belief.level, forecast, noise, now) if forecast else Unwatched()
+        monitor = Monitor(belief.level, forecast, noise) if forecast else Unwatched()
         try:
             acted = carry_out(
                 self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal
