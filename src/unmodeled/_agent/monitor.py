@@ -74,12 +74,6 @@ class Monitor:
         self._before = np.zeros(len(self._paths))
         self.surprise: Surprise | None = None
 
-    def _outside(self, foreseen: Array, now: Observation) -> Array:
-        values = np.array([now.values[c.name] for c in self._channels])
-        seen = self._features.of(self._channels, values)
-        low, high = (end.reduce(foreseen, axis=(1, 2)) for end in (np.fmin, np.fmax))
-        return np.asarray(np.nan_to_num(np.maximum(low - seen, seen - high)) / self._scales)
-
     def begin(self, call: int) -> None:
         """A skill's length varies, so each is compared from its own start."""
         if call:
@@ -93,7 +87,9 @@ class Monitor:
         rows = np.clip(self._rows + self._slack, 0, self._forecast.steps)
         foreseen = self._paths[:, rows, self._draws]
         foreseen[np.ix_(features.posed, np.abs(self._slack[:, 0]) > 1)] = np.nan
-        outside = self._outside(foreseen, now)
+        seen = features.of(self._channels, np.array([now.values[c.name] for c in self._channels]))
+        low, high = (end.reduce(foreseen, axis=(1, 2)) for end in (np.fmin, np.fmax))
+        outside = np.nan_to_num(np.maximum(low - seen, seen - high)) / self._scales
         handled = self._handled[:, rows, self._draws].any(axis=(1, 2))
         outside[features.posed & (handled | np.isin(features.owners, now.touched))] = 0
         alarming = (outside > _AT_ONCE) | (np.minimum(outside, self._before) > _TWICE)

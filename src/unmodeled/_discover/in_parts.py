@@ -13,7 +13,7 @@ from scipy.ndimage import median_filter
 
 from unmodeled._discover.codegen.identifiers import literal
 from unmodeled._discover.codegen.source import class_text, with_classes
-from unmodeled._discover.lifts import Law, Trial, laws_for, trials_in, written
+from unmodeled._discover.lifts import Law, Lift, laws_for, trials_in, written
 from unmodeled._discover.method import Method
 from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
@@ -119,7 +119,7 @@ def _at_rest(data: Data) -> Episode:
 
 
 def _with_a_bond(
-    learned: Learned, law: Law, trials: Sequence[Trial], rng: np.random.Generator
+    learned: Learned, law: Law, trials: Sequence[Lift], rng: np.random.Generator
 ) -> Learned:
     def extended(own: Hypothesis) -> Hypothesis:
         program = with_classes(own.program, [written(law, trials, own.program.names)])

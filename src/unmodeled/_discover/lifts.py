@@ -37,14 +37,12 @@ _OF_THE_NOISE, _LEAST_REACH = 0.4, 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """Until its `row`, for each order of the pair: `gaps` by side, and `gates` by their code.
+class Lift:
+    """A trial of one pair, with its `gaps` by side and its `gates` by their code until then.
 
-    The side "" stands for the distance between their centres.
+    Both are given for each order of the pair. The side "" stands for the distance between centres.
     """
 
-    episode: int
-    row: int
     kinds: tuple[str, str]
     joined: bool
     gaps: Sequence[dict[str, Array]]
@@ -62,23 +60,23 @@ class Law(NamedTuple):
     reach: float
     seconds: float
 
-    def _orders(self, trial: Trial) -> Iterator[tuple[Array, Array]]:
+    def _orders(self, trial: Lift) -> Iterator[tuple[Array, Array]]:
         orders = zip((trial.kinds, trial.kinds[::-1]), trial.gaps, trial.gates, strict=True)
         for kinds, gaps, gates in orders:
             if kinds == self.kinds and self.gate in gates:
                 yield gaps[self.side], gates[self.gate]
 
-    def nearest(self, trial: Trial) -> float:
+    def nearest(self, trial: Lift) -> float:
         return min((x[on].min(initial=np.inf) for x, on in self._orders(trial)), default=np.inf)
 
-    def lasted(self, trial: Trial) -> float:
+    def lasted(self, trial: Lift) -> float:
         each = (trial.intervals @ (on & (x < self.reach)) for x, on in self._orders(trial))
         return float(max(each, default=0.0))
 
-    def joins(self, trial: Trial) -> bool:
+    def joins(self, trial: Lift) -> bool:
         return self.lasted(trial) > self.seconds
 
-    def cost(self, trials: Sequence[Trial]) -> float:
+    def cost(self, trials: Sequence[Lift]) -> float:
         """Its price and its false bonds, less the true ones that it tells."""
         extras = 1, not self.side, bool(self.gate), " < " in self.gate
         cost = float(np.dot(extras, (_OF_A_LAW, _OF_CENTRES, _OF_A_GATE, _UNUSUAL)))
@@ -91,12 +89,12 @@ class Law(NamedTuple):
         return cost
 
 
-def trials_in(data: Data) -> list[Trial]:
-    each = enumerate(zip(data.episodes, tracks_in(data), strict=True))
-    return [trial for at, (episode, own) in each for trial in _trials(at, episode, own, data)]
+def trials_in(data: Data) -> list[Lift]:
+    each = zip(data.episodes, tracks_in(data), strict=True)
+    return [trial for episode, own in each for trial in _trials(episode, own, data)]
 
 
-def _trials(at: int, episode: Episode, found: Tracks, data: Data) -> Iterator[Trial]:
+def _trials(episode: Episode, found: Tracks, data: Data) -> Iterator[Lift]:
     scene, view = episode.scene, None
     ids = {name: scene.model.body(name).id for name in found}
     for lifted, rows in ((name, rows) for name in found for rows in runs(found[name].held)):
@@ -125,7 +123,7 @@ def _trials(at: int, episode: Episode, found: Tracks, data: Data) -> Iterator[Tr
                 gates = [_gates(episode, name, data, rows.start) for name in pair]
                 intervals = np.diff(episode.since)[: max(rows.start, 1)]
                 noise = _OF_THE_NOISE * found[lifted].noise
-                yield Trial(at, rows.start, (a, b), joined, gaps, gates, intervals, noise)
+                yield Lift((a, b), joined, gaps, gates, intervals, noise)
 
 
 def _view(episode: Episode, found: Tracks, data: Data) -> Sim:
@@ -157,7 +155,7 @@ def _gates(episode: Episode, body: str, data: Data, rows: int) -> dict[str, Arra
     return found
 
 
-def laws_for(trials: Sequence[Trial]) -> list[Law]:
+def laws_for(trials: Sequence[Lift]) -> list[Law]:
     """Each also reaches as far as the others do, and beyond the noise, if no trial forbids that."""
     laws = _cheapest(trials, _MOST_LAWS)[1]
     least = _LEAST_REACH * max((each.noise for each in trials), default=0)
@@ -166,7 +164,7 @@ def laws_for(trials: Sequence[Trial]) -> list[Law]:
     return [min(pair, key=lambda law: law.cost(trials)) for pair in zip(wider, laws, strict=True)]
 
 
-def _cheapest(trials: Sequence[Trial], count: int) -> tuple[float, list[Law]]:
+def _cheapest(trials: Sequence[Lift], count: int) -> tuple[float, list[Law]]:
     """Each further law is for the bonds that those before it leave untold."""
     costs = {law: law.cost(trials) for law in _candidates(trials)} if count else {}
     gaining = sorted((law for law in costs if costs[law] < 0), key=costs.__getitem__, reverse=True)
@@ -180,7 +178,7 @@ def _cheapest(trials: Sequence[Trial], count: int) -> tuple[float, list[Law]]:
     return min(found, key=lambda each: each[0])
 
 
-def _candidates(trials: Sequence[Trial]) -> Iterator[Law]:
+def _candidates(trials: Sequence[Lift]) -> Iterator[Law]:
     """Each just takes in one of the bonds. Of many, the widest and some others serve."""
     bonds = sorted((each for each in trials if each.joined), key=lambda t: -t.gaps[0][""][-1])
     for trial in bonds[:: 1 + len(bonds) // _MOST_EXAMPLES]:
@@ -192,13 +190,13 @@ def _candidates(trials: Sequence[Trial]) -> Iterator[Law]:
                     yield _timed(law, law.lasted(trial), trials)
 
 
-def _timed(law: Law, enough: float, trials: Sequence[Trial]) -> Law:
+def _timed(law: Law, enough: float, trials: Sequence[Lift]) -> Law:
     """Midway between a time that was `enough` and the longest that was not."""
     others = (law.lasted(each) for each in trials if not each.joined)
     return law._replace(seconds=(max([0, *(x for x in others if x < enough)]) + enough) / 2)
 
 
-def written(law: Law, trials: Sequence[Trial], taken: set[str]) -> str:
+def written(law: Law, trials: Sequence[Lift], taken: set[str]) -> str:
     """As a mechanism. The priors span the values that the trials leave open."""
     noise = max(each.noise for each in trials)
     apart = [each for each in trials if not (each.joined or law.joins(each))]
