@@ -185,6 +185,17 @@ class Body(Frame):
             centre = self._placed("xipos", self._body, 3)
             self.turn(cross(vector(at) - centre, force))
 
+    def resist(self, force: Any) -> None:
+        """Dry friction of so many newtons. At rest it holds against pushes up to that size."""
+        sizes = self._sim._resistances
+        sizes[self] = sizes.get(self, 0) + self._sim._number(force, "a resistance")
+
+    def _slow_down(self, most: Array) -> None:
+        forces, first = self._sim._effects.forces, 6 * self._body
+        pushed = vector(*(forces.get(("xfrc_applied", first + i), 0.0) for i in range(3)))
+        to_stop = -pushed - self.mass / self._sim.dt * self.vel
+        self.push(to_stop * np.minimum(1, most / np.maximum(norm(to_stop), 1e-12)))
+
     def turn(self, torque: Any, *, about: Any = None) -> None:
         """Apply a torque vector, or a number of newton metres `about` a direction."""
         self._sim._apply("xfrc_applied", 6 * self._body + 3, self._directed(torque, about, "about"))

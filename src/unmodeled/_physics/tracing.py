@@ -178,6 +178,7 @@ def trace(
     try:
         for mechanism in sim._mechanisms(kinds):
             mechanism.step(sim)
+        sim._end_step()
     except (Untraceable, Exception, SystemExit):
         return None
     parts = ({key: value.places[0] for key, value in part.items()} for part in sim._effects)  # type: ignore[attr-defined]

@@ -52,6 +52,12 @@ class Sim:
         self._effects = Effects[Array]()
         self._earlier_readings: dict[str, Array] = {}
         self._frames: dict[int, tuple[Array, Array]] = {}
+        self._resistances: dict[Body, Array] = {}
+
+    def _end_step(self) -> None:
+        """Friction comes last, since it must know what it holds against."""
+        for body, most in self._resistances.items():
+            body._slow_down(most)
 
     def _mechanisms(self, kinds: Iterable[type["Mechanism"]]) -> list["Mechanism"]:
         made = [kind() for kind in kinds]

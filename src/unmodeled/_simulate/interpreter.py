@@ -192,6 +192,7 @@ class Interpreter:
                     mechanism.step(self.sim)
             except (Exception, SystemExit) as error:
                 raise self._system.program.blame(error, type(mechanism).__name__) from None
+        self.sim._end_step()
 
     def _apply(self, where: Array) -> None:
         engine, effects = self._engine, self.sim._effects

@@ -325,15 +325,21 @@ class _Class:
             )
         return states
 
+    def _is_dry(self, term: Term) -> bool:
+        along = term.direction is not None and term.direction == term.effect.heading
+        return along and self._structure.coefficients[term] < 0
+
     def _product(self, term: Term, alone: bool) -> tuple[str, str, str]:
         """Its sign, its code and its equation."""
         value = self._structure.coefficients[term]
-        for part in (part for part in term.parts if part not in self._code):
+        written = term.factors if self._is_dry(term) else term.expressions
+        for part in (part for each in written for part in each.parts if part not in self._code):
             self._write(part)
         tables = [
-            [bracketed(table[each]) for each in term.expressions]
-            for table in (self._code, self._maths)
+            [bracketed(table[each]) for each in written] for table in (self._code, self._maths)
         ]
+        if term.direction and term.direction not in written:
+            tables[1].append(f"unit({term.direction.arguments[0].head.name})")
         if not term.held:
             unit = product_of_units([term.effect.unit], [each.unit for each in term.expressions])
             word = coefficient_name(term, value, unit)
@@ -373,25 +379,21 @@ class _Class:
             if effect.changes and not any(term.replaces for term in own):
                 self._write(effect.changes)
                 products.insert(0, ("+", self._code[effect.changes], self._maths[effect.changes]))
-            value, said = (
-                " ".join(f"{each[0]} {each[i]}" for each in products)
-                .removeprefix("+ ")
-                .replace("- ", "-", products[0][0] == "-")
-                if products
-                else "0"
-                for i in (1, 2)
-            )
             loop = effect.subject if effect.subject and effect.subject.loops else None
             lines, many = applied.setdefault(loop, []), len(effects) > 1 or len(effect.code) > 1
-            if many:
-                local = self._fresh(
-                    self._locals,
-                    identifier(effect.noun),
-                    identifier(f"{effect.name} {effect.noun}"),
-                )
-                self._lines.setdefault(loop, []).append(f"{local} = {value}")
-                value = local
-            lines += [line.format(value=value) for line in effect.code]
+            said = _sum([(sign, words) for sign, _, words in products])
+            dry = [each for each, term in zip(products, own, strict=False) if self._is_dry(term)]
+            if effect.subject and dry:
+                sizes = " + ".join(code for _, code, _ in dry)
+                lines.append(f"{effect.subject.names[0]}.resist({sizes})")
+            if (rest := [each[:2] for each in products if each not in dry]) or not dry:
+                value = _sum(rest)
+                if many:
+                    names = identifier(effect.noun), identifier(f"{effect.name} {effect.noun}")
+                    local = self._fresh(self._locals, *names)
+                    self._lines.setdefault(loop, []).append(f"{local} = {value}")
+                    value = local
+                lines += [line.format(value=value) for line in effect.code]
             if effect.kind == "acceleration":
                 lines.append(self._second_order(effect))
             equations.append(f"{left_side(effect, alone=len(effects) == 1)} = {said}")
@@ -425,6 +427,11 @@ class _Class:
         )
         self._result.rates[key] = f"{self._name}.{rate.removeprefix('self.')}"
         return f"{effect.subject.names[0]}.change({rate})"
+
+
+def _sum(signed: Sequence[tuple[str, str]]) -> str:
+    text = " ".join(f"{sign} {product}" for sign, product in signed).removeprefix("+ ")
+    return text.replace("- ", "-", text.startswith("-")) or "0"
 
 
 def _quoted(text: str) -> str:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves, as_resistances
+from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves
+from unmodeled._discover.from_rest.patches import with_a_patch
 from unmodeled._discover.from_rest.prior import (
     RARE,
     first_terms,
@@ -24,6 +25,7 @@ from unmodeled._discover.method import Method
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.search.best_first import Scored, Search, scored
 from unmodeled._discover.search.rounds import seed_sparsely
+from unmodeled._estimate.episodes.tracks import topples
 from unmodeled._estimate.fitting.free_run import scatter_of
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._physics.engine_parameters import fitted_value
@@ -57,6 +59,7 @@ class Homotopy:
         self.best = self._plain = RunCandidate.of(setup, program, {**own, **guess})
         self._setup, self._program = tethered(setup, program)
         self._barred, self._tries, self.fitted = set[str](), Counter[str](), list[RunCandidate]()
+        self._unpatched: RunCandidate | None = None
         if method.search and (structure := method.structures.get(method.part)):
             effects = {slot.effect for slot in self._plain.vocabulary.slots}
             if all(term.effect in effects for term in structure.laws):
@@ -113,6 +116,8 @@ class Homotopy:
             self.best = now
 
     def search(self) -> None:
+        if self.best.structure.laws and (patched := self._patched(self.best)):
+            self._consider(patched)
         now, budget, stages = self.best, self.best.setup.budget, list[RunCandidate]()
         for rate in _RATES if now.usual_error > AMISS else ():
             now = self._at(rate, now)
@@ -135,11 +140,6 @@ class Homotopy:
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
-        begun = (self.best.begun(each, self.best.kept) for each in as_resistances(self.best))
-        for run in sorted(filter(None, begun), key=lambda each: -each.lead(self.best))[:_FITTED]:
-            run = run.refitted(self._rng, THOROUGH)
-            _log.debug("A resistance gains %.1f nats: %s", run.lead(self.best), run.structure)
-            self._consider(run)
         if plainer := _without_idle_factors(self.best):
             self._consider(plainer)
         before = None
@@ -164,13 +164,29 @@ class Homotopy:
             if now.error < near and (now.is_tethered or seeded):
                 return
             before, began = now, budget.spent
-            now, work = (
-                self._round(now, wide=bool(idle), seeded=seeded and not idle),
-                budget.spent - began,
-            )
+            due = (seeded or now.structure.laws) and not (idle or now.is_tethered)
+            patched = self._patched(now) if due else None
+            now = patched or self._round(now, wide=bool(idle), seeded=seeded and not idle)
+            work = budget.spent - began
             idle, seeded = 0 if now.lead(before) > _PROGRESS else idle + 1, True
             if now is not before:
                 yield now
+
+    def _patched(self, now: RunCandidate) -> RunCandidate | None:
+        """If a patch of ground is a clear gain."""
+        if (
+            now is self._unpatched
+            or now.error < AMISS
+            or any(map(topples, now.setup.data.episodes))
+        ):
+            return None
+        self._unpatched = now
+        runs = sorted(with_a_patch(now), key=lambda each: -each.lead(now))
+        found = self._refitted([run for run in runs if run.lead(now) > -_PROGRESS])
+        for each in found:
+            _log.debug("A patch gains %.1f nats: %s", each.lead(now), each.structure)
+        self.fitted += found
+        return found[0] if found and found[0].lead(now) > _PROGRESS else None
 
     def _round(self, now: RunCandidate, *, wide: bool, seeded: bool) -> RunCandidate:
         kinds = ("push", "parameter", *["turn"] * (wide and not now.is_tethered))

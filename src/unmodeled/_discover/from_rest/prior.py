@@ -39,8 +39,12 @@ def price_of(structure: Structure, setup: Setup) -> float:
         alike = _is_switched(term) and len(others) == len(term.factors) - 1
         firsts.setdefault((term.effect, term.direction, others) if alike else term, term)
     resisted = {(t.effect, t.direction) for t in structure.laws if not _is_local(t)}
+    dry = {t.effect for t in structure.laws if t.direction == t.effect.heading and not t.factors}
     new = (
-        t for t in firsts.values() if not _is_local(t) or (t.effect, t.direction) not in resisted
+        t
+        for t in firsts.values()
+        if not (_is_local(t) and (t.effect, t.direction) in resisted)
+        and not (t.effect in dry and _is_viscous(t))
     )
     each = (_OF_A_LAW - _FOR_A_SWITCH * _is_switched(term) for term in new)
     siblings = _OF_A_SIBLING * (len(structure.laws) - len(firsts))
@@ -58,6 +62,12 @@ def _is_a_one_way_drag(term: Term) -> bool:
     """Where a body only ever went one way, it fits as well as one against the velocity."""
     fixed = term.direction and not term.direction.reads("velocity")
     return bool(fixed and _with_speed(term) and not _is_switched(term))
+
+
+def _is_viscous(term: Term) -> bool:
+    """Beside dry friction, that is hardly a new law."""
+    heading = term.effect.heading
+    return bool(heading and term.direction == heading.arguments[0] and not term.factors)
 
 
 def _is_local(term: Term) -> bool:

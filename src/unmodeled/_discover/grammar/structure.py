@@ -35,7 +35,8 @@ class Effect:
     A port's name there is code, for an object or a text. The lines of `code` apply a {value}.
     An effect that `changes` a signal adds to that, or takes its place. `noun` names its value.
     `subjects` has any further ones that its code names. Effects of one `family` are on like parts.
-    No law may feed the signal that it `settles` back to make it run away.
+    No law may feed the signal that it `settles` back to make it run away. A force against the
+    `heading` is dry friction.
     """
 
     noun: str
@@ -50,6 +51,7 @@ class Effect:
     subjects: tuple[Subject, ...] = ()
     family: str = ""
     settles: Expression | None = field(default=None, compare=False)
+    heading: Expression | None = field(default=None, compare=False)
 
     def __hash__(self) -> int:
         return hash((self.noun, self.words))

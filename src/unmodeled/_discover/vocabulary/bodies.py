@@ -116,11 +116,9 @@ def _of_body(
         ways = [*sites, *g.AXES][: len(sites) + 3]
         facing = [g.FACING(axis, way) for axis in own_axes for way in sites or [g.AXES[axes[0]]]]
         flows = [g.ALONG(velocity, axis) for axis in own_axes]
-        slot = Slot(
-            effect("force", "N", Port("push", f"{it}.name"), f"{it}.push({{value}})"),
-            [*motion, *facing, *flows, *given],
-            motion,
-        )
+        force = effect("force", "N", Port("push", f"{it}.name"), f"{it}.push({{value}})")
+        force = replace(force, heading=g.HEADING(velocity))
+        slot = Slot(force, [*motion, *facing, *flows, *given], motion)
         slot.directions = [*ways, *own_axes, velocity, g.HEADING(velocity)]
         slot.places, slot.elements = places, [(form, velocity) for form in VECTOR_ELEMENTS]
         _add_fields(survey, slot, names, position, velocity, axes)

@@ -1,7 +1,7 @@
 """A log in its scene."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -23,12 +23,14 @@ LONGEST_GAP, STEPS_IN_A_GAP = 1000, 100_000
 class Episode:
     """A log and the scene that it was recorded in. Episodes share parameters by name.
 
-    `rests` has the times between which a body is known to lie on something, undisturbed.
+    `rests` has the times between which a body is known to lie on something, undisturbed. Where
+    one began before the log, `at_rest` has its channels' means by key, each with a count of rows.
     """
 
     scene: Scene
     log: Log
     rests: tuple[tuple[str, float, float], ...] = ()
+    at_rest: Mapping[str, tuple[float, int]] = field(default_factory=dict)
 
     def resting(self, since: Array) -> Array:
         """(times, nv): a mask of the degrees of freedom that those hold."""

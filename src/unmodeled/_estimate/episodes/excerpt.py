@@ -66,4 +66,5 @@ def _window(data: Data, episode: Episode, rows: int, errors: Sequence[Array]) ->
     spreads = np.array([table[:, begin:end].var(axis=1).filled(0).sum() for begin, end in ends])
     first = firsts[np.argmax(spreads * np.where(firsts == 0, _FOR_THE_HEAD, 1))]
     kept = slice(first, first + rows)
-    return replace(episode, log=replace(log, time=log.time[kept], values=log.values[kept]))
+    cut = replace(log, time=log.time[kept], values=log.values[kept])
+    return replace(episode, log=cut, at_rest=episode.at_rest if cut.time[0] == log.time[0] else {})

@@ -22,7 +22,7 @@ from unmodeled._types import Array
 Tracks = Mapping[str, Track]
 DRIVEN_PARTS = (*POSITION, *QUATERNION, *VELOCITY[:3])
 _LEAD_IN, _LEAD_OUT, _FEWEST_ROWS = 8, 9, 5
-_LONG_REST, _UNSEEN = 18, 4
+_LONG_REST, _UNSEEN, _UNDER_AN_INPUT = 18, 4, 48
 
 
 def has_holds(data: Data) -> bool:
@@ -109,7 +109,10 @@ def segments(
     # What an input has not moved at first, it is unlikely to move later.
     news = np.column_stack([inputs, *(found[name].held for name in exposed)])
     begun = np.flatnonzero(on & np.diff(news, axis=0, prepend=0).any(axis=1))
-    active = np.any([_around(begun, rows, _UNSEEN, _LONG_REST), *moving.values()], axis=0)
+    # That a body stays where it is, under what moved it elsewhere, takes long to show.
+    events = np.concatenate([begun, *(found[name].changes for name in exposed)])
+    pressed = on & _around(events, rows, 0, _UNDER_AN_INPUT)
+    active = np.any([_around(begun, rows, _UNSEEN, _LONG_REST), pressed, *moving.values()], axis=0)
     for whole in runs(active):
         free = np.zeros(rows, bool)
         free[whole] = True
@@ -124,9 +127,21 @@ def segments(
             }
             if loose:
                 segment = driven(episode, found, [n for n in found if n not in loose], part)
-                yield replace(
-                    segment, rests=tuple(r for name in sorted(loose) for r in rests[name])
-                )
+                own = tuple(rest for name in sorted(loose) for rest in rests[name])
+                yield replace(segment, rests=own, at_rest=dict(_means(episode, own, part.start)))
+
+
+def _means(
+    episode: Episode, rests: Sequence[tuple[str, float, float]], row: int
+) -> Iterator[tuple[str, tuple[float, int]]]:
+    """Of the bodies that rest at a row. Later ones may hide the start of a slow motion."""
+    time = episode.log.time
+    for name, begin, end in (rest for rest in rests if rest[1] <= time[row] <= rest[2]):
+        rows = (begin <= time) & (time <= end) & (np.arange(len(time)) < row + _UNSEEN)
+        for channel, values in zip(episode.channels, episode.unwrapped, strict=True):
+            seen = values[rows & np.isfinite(values)]
+            if channel.role == "pose" and channel.target == name and len(seen):
+                yield channel.key, (float(seen.mean()), len(seen))
 
 
 def _rests(episode: Episode, found: Tracks, name: str) -> Iterator[tuple[str, float, float]]:

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.floating_base import stood
+from unmodeled._estimate.episodes.ground import separated, stood
 from unmodeled._estimate.episodes.outliers import outliers
 from unmodeled._physics.channels import body_of, order
 from unmodeled._physics.scene import Scene
@@ -46,6 +46,9 @@ def start_prior(
     for i, channel in enumerate(episode.channels):
         if episode.jerky and channel.role == "reading" and np.isfinite(episode.measured[i, 0]):
             trends[i, :2] = episode.measured[i, 0], noise[i]
+        if channel.key in episode.at_rest:
+            mean, rows = episode.at_rest[channel.key]
+            trends[i, :3] = mean, noise[i] / np.sqrt(rows), 0.0
         if np.isnan(trends[i, 0]) and channel.key in usual:
             trends[i, :2] = usual[channel.key][0], usual[channel.key][1] / _LOOSEN
     seen = np.isfinite(trends[:, 0])
@@ -144,6 +147,7 @@ def _motion(episode: Episode, trends: Array, seen: Array) -> tuple[Array, Array,
         spread[1, dofs] = np.where(np.isfinite(speed_sd), speed_sd, spread[1, dofs])
         unknown[dofs] |= slopes.any(axis=0)
         qpos = stood(scene, qpos, np.isin(range(model.nv), dofs[sharpness > 0]))
+        qpos = separated(model, qpos) if episode.rests else qpos
         _roll(scene, qpos, qvel, unknown, spread)
     return qpos, qvel, (spread * unknown).ravel()
 

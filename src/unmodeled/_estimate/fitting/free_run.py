@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episodes.data import Data
+from unmodeled._estimate.episodes.ground import separated
 from unmodeled._estimate.filtering.linearise import Linearisation
 from unmodeled._estimate.filtering.smoother import Filter
 from unmodeled._estimate.fitting.problem import Fit, Problem
@@ -57,6 +58,7 @@ def scatter_of(fit: Fit, rng: np.random.Generator) -> Array:
         qpos = sim.engine.state["qpos"]
         for at in model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE]:
             qpos[:, at : at + 2] += _OF_THE_NOISE * noise * normals(sim.size, 2, rng)
+        qpos[:] = [separated(model, own) for own in qpos]
         sim.engine.moved()
         tables.append(section.run(sim)[0])
     away = np.nan_to_num(observer.joined(tables) - fit.misfit.errors[..., None], posinf=0, neginf=0)

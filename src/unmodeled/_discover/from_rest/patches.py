@@ -1,0 +1,104 @@
+"""A patch of ground that slows a body down, such as a mat or a rough spot.
+
+It may stop the body, which no linear model about a run that goes on can foresee. So the region is
+found first, as one that runs enter before they leave their logs. Its force is then found by runs.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from unmodeled._discover.from_rest.impulses import STUCK
+from unmodeled._discover.from_rest.prior import is_from_outside, price_of
+from unmodeled._discover.from_rest.run import RunCandidate
+from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.vocabulary.survey import Survey
+from unmodeled._estimate.fitting.likelihood import softened
+from unmodeled._logs.log import POSITION
+from unmodeled._types import Array
+
+_LEVELS, _REGIONS, _OF_A_FORGIVEN_ROW, _AT_STAKE = 40, 3, 1.0, 3.0
+_ROWS_EARLIER, _ROWS_TO_STOP = (1, 4, 7, 11, 16), (5, 11, 25, 60)
+"""A miss takes some rows to outgrow the noise, so the edge lies before the place where it shows."""
+
+
+class _Region(NamedTuple):
+    """`nats` are at stake after it is entered, at `speed`. `levels` are tried for its edge."""
+
+    nats: float
+    inside: Expression
+    levels: list[float]
+    speed: float
+
+
+def with_a_patch(now: RunCandidate) -> Iterator[RunCandidate]:
+    """Dry friction in the likeliest regions, and a drag in the best of those. None is refitted."""
+    for slot in now.vocabulary.slots:
+        if not ((heading := slot.effect.heading) and is_from_outside(slot.effect)):
+            continue
+        terms = {Term(slot.effect, heading, (r.inside,)): r for r in _regions(now, slot, heading)}
+        merits = {term: terms[term].nats - _price(now, term) for term in terms}
+        ranked = sorted((t for t in terms if terms[t].nats > _AT_STAKE), key=lambda t: -merits[t])
+        # Two signals may be one and the same along these runs.
+        distinct = {tuple(np.round(terms[t].levels, 4)): t for t in ranked[::-1]}.values()
+        tried = [term for term in ranked if term in distinct][:_REGIONS]
+        runs = {run: term for term in tried if (run := _swept(now, term, terms[term]))}
+        yield from runs
+        if runs:
+            best = runs[max(runs, key=lambda run: run.lead(now))]
+            drag = replace(best, direction=heading.arguments[0])
+            yield from filter(None, [_swept(now, drag, terms[best])])
+
+
+def _price(now: RunCandidate, term: Term) -> float:
+    more = Structure({**now.structure.coefficients, term: -1.0})
+    return price_of(more, now.setup) - price_of(now.structure, now.setup)
+
+
+def _regions(now: RunCandidate, slot: Slot, heading: Expression) -> Iterator[_Region]:
+    """For each side of each signal of place, with the level that best parts good rows from bad."""
+    samples, misfit, subject = now.samples, now.fit.misfit, slot.effect.subject
+    placed = [channel.part in POSITION for channel in now.setup.data.measured]
+    squares = (softened(misfit.z[:, placed]) ** 2).max(axis=1, initial=0) / 2
+    layout = samples.layout(subject)
+    stakes = misfit.worth.max() * (squares - np.log1p(squares) - _OF_A_FORGIVEN_ROW)[layout.rows]
+    speeds = np.linalg.norm(samples.on(subject, heading.arguments[0])[:, 0], axis=0)
+    runs = np.split(np.arange(len(stakes)), np.flatnonzero(layout.intervals == 0)[1:])
+    signals = [x for x in (*slot.own, *slot.places) if x.reads("position")]
+    for x, (form, sign) in product(signals, ((BELOW, -1), (ABOVE, 1))):
+        if not (samples.range(x).graded and (levels := samples.range(x).thresholds(_LEVELS))):
+            continue
+        values = samples.on(subject, x)[0]
+        entered = [np.maximum.accumulate(sign * (values[r] - np.c_[levels]) > 0, 1) for r in runs]
+        gains = np.array([own @ stakes[rows] for own, rows in zip(entered, runs, strict=True)])
+        at = int(gains.sum(axis=0).argmax())
+        worst = int(gains[:, at].argmax())
+        before = runs[worst][(entered[worst][at].argmax() - np.array(_ROWS_EARLIER)).clip(0)]
+        if (speed := float(speeds[before].max())) > STUCK:
+            edges = np.unique(values[before]).tolist()
+            yield _Region(gains[:, at].sum(), form(x, at=[levels[at]]), edges, speed)
+
+
+def _swept(now: RunCandidate, term: Term, region: _Region) -> RunCandidate | None:
+    """With the best of some edges and strengths."""
+    assert term.effect.subject
+    mass = float(now.samples.of(Survey.part(term.effect.subject, "mass")).min())
+    scale = mass * (region.speed if term.direction == term.effect.heading else 2.0)
+    sizes: Array = scale / now.samples.times[0] / np.array(_ROWS_TO_STOP)
+    grown = replace(now.structure, coefficients={**now.structure.coefficients, term: -sizes[0]})
+    if not (run := now.begun(grown, now.kept)):
+        return None
+    names = run.draft.coefficients[term][0], run.draft.constants[region.inside][0]
+    fit, grid = run.fit, [*product(sizes.tolist(), region.levels)]
+    points = [fit.problem.axis(fit.values | dict(zip(names, own, strict=True))) for own in grid]
+    size, level = grid[int(now.fit.misfit.costs(fit.errors(np.array(points))).argmin())]
+    best = term.retuned({region.inside: (level,)})
+    return now.begun(
+        replace(grown, coefficients={**now.structure.coefficients, best: -size}), now.kept
+    )
