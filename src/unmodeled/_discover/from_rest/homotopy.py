@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves
-from unmodeled._discover.from_rest.patches import with_a_patch
+from unmodeled._discover.from_rest.patches import exchanged, with_a_patch
 from unmodeled._discover.from_rest.prior import (
     RARE,
     first_terms,
@@ -145,6 +145,14 @@ class Homotopy:
         before = None
         while self.best is not before:
             self._consider(*_without_a_law(before := self.best))
+
+    def compare_resistances(self) -> None:
+        """A few stops seldom tell a patch's law, so the other one must be there as a rival."""
+        for run in [*exchanged(self.best)]:
+            if run.lead(self.best) > -_HOPELESS:
+                run = run.refitted(self._rng, THOROUGH)
+                _log.debug("Another law gains %.1f nats: %s", run.lead(self.best), run.structure)
+                self._consider(run)
 
     def _is_carried(self, followed: RunCandidate) -> bool:
         """Whether a stream, which is then the best, leaves nothing for a tether to find."""

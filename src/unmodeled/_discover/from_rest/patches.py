@@ -4,7 +4,7 @@ It may stop the body, which no linear model about a run that goes on can foresee
 found first, as one that runs enter before they leave their logs. Its force is then found by runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from unmodeled._logs.log import POSITION
 from unmodeled._types import Array
 
 _LEVELS, _REGIONS, _OF_A_FORGIVEN_ROW, _AT_STAKE = 40, 3, 1.0, 3.0
+_OF_THE_SPAN = -0.02, -0.01, 0.0, 0.01, 0.02
 _ROWS_EARLIER, _ROWS_TO_STOP = (1, 4, 7, 11, 16), (5, 11, 25, 60)
 """A miss takes some rows to outgrow the noise, so the edge lies before the place where it shows."""
 
@@ -56,6 +57,24 @@ def with_a_patch(now: RunCandidate) -> Iterator[RunCandidate]:
             yield from filter(None, [_swept(now, drag, terms[best])])
 
 
+def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
+    """With a patch's drag as dry friction, or the reverse. They differ most on a stopped body."""
+    for term in now.structure.laws:
+        heading, edges = term.effect.heading, [x for x in term.factors if x.head in (ABOVE, BELOW)]
+        ways = [heading, heading.arguments[0]] if heading else []
+        if heading and term.direction in ways and len(edges) == len(term.factors) == 1:
+            (edge,), rest = edges, {**now.structure.coefficients}
+            del rest[term]
+            speeds = np.linalg.norm(now.samples.of(heading.arguments[0]), axis=0)
+            inside = now.samples.on(term.effect.subject, edge) > 0
+            span = now.samples.range(edge.arguments[0]).span
+            levels = [edge.values[0] + share * span for share in _OF_THE_SPAN]
+            region = _Region(0, edge, levels, float(speeds[inside].max(initial=STUCK)))
+            other = replace(term, direction=ways[1 - ways.index(term.direction)])
+            if edge.reads("position") and other.key not in (each.key for each in rest):
+                yield from filter(None, [_swept(now, other, region, rest)])
+
+
 def _price(now: RunCandidate, term: Term) -> float:
     more = Structure({**now.structure.coefficients, term: -1.0})
     return price_of(more, now.setup) - price_of(now.structure, now.setup)
@@ -85,13 +104,16 @@ def _regions(now: RunCandidate, slot: Slot, heading: Expression) -> Iterator[_Re
             yield _Region(gains[:, at].sum(), form(x, at=[levels[at]]), edges, speed)
 
 
-def _swept(now: RunCandidate, term: Term, region: _Region) -> RunCandidate | None:
-    """With the best of some edges and strengths."""
+def _swept(
+    now: RunCandidate, term: Term, region: _Region, others: Mapping[Term, float] | None = None
+) -> RunCandidate | None:
+    """With the best of some edges and strengths, beside its present terms or `others`."""
+    others = now.structure.coefficients if others is None else others
     assert term.effect.subject
     mass = float(now.samples.of(Survey.part(term.effect.subject, "mass")).min())
     scale = mass * (region.speed if term.direction == term.effect.heading else 2.0)
     sizes: Array = scale / now.samples.times[0] / np.array(_ROWS_TO_STOP)
-    grown = replace(now.structure, coefficients={**now.structure.coefficients, term: -sizes[0]})
+    grown = replace(now.structure, coefficients={**others, term: -sizes[0]})
     if not (run := now.begun(grown, now.kept)):
         return None
     names = run.draft.coefficients[term][0], run.draft.constants[region.inside][0]
@@ -99,6 +121,4 @@ def _swept(now: RunCandidate, term: Term, region: _Region) -> RunCandidate | Non
     points = [fit.problem.axis(fit.values | dict(zip(names, own, strict=True))) for own in grid]
     size, level = grid[int(now.fit.misfit.costs(fit.errors(np.array(points))).argmin())]
     best = term.retuned({region.inside: (level,)})
-    return now.begun(
-        replace(grown, coefficients={**now.structure.coefficients, best: -size}), now.kept
-    )
+    return now.begun(replace(grown, coefficients={**others, best: -size}), now.kept)

@@ -18,6 +18,7 @@ from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError, linearise
 from unmodeled._estimate.filtering.observer import Observer, Section
 from unmodeled._estimate.filtering.smoother import Filter
+from unmodeled._estimate.fitting.likelihood import whitened
 from unmodeled._estimate.fitting.optimise import with_likeliest_noise
 from unmodeled._estimate.fitting.problem import Fit, Problem
 from unmodeled._estimate.forecasting.perturbation import Perturbation
@@ -36,6 +37,8 @@ _PASSES = 3
 _STARTS_TRIED, _WORK_OF_STARTS, _ROWS_TO_BEGIN = 512, 0.05, 30
 # In so many rows, innovations of this mean square show that the model strays more than it did.
 _ROWS_TO_TELL, _STRAYING, _CONTRADICTING = 12, 2.0, 4.0
+_OF_WHAT_IS_NOTICED, _ASTRAY = (1e-5, 1e-4, 1e-3), 0.3
+"""Process noise that is tried, until a usual draw's innovations differ by this mean square."""
 
 
 def known_data(belief: Belief, episodes: Sequence[Episode]) -> Data:
@@ -236,6 +239,21 @@ def _surprise(fit: Fit) -> float:
     return float(squares.max(initial=0))
 
 
+def _keeping_hold(fit: Fit, values: Mapping[str, Any], count: int) -> Fit:
+    """With the process noise that keeps most draws near the logs, and not only the best values."""
+    for share in _OF_WHAT_IS_NOTICED:
+        if fit.misfit.failed:
+            break
+        errors = fit.observer.errors(values, count, fit.filter.fed_back)
+        apart = whitened(fit.filter, errors) - fit.misfit.z[..., None]
+        lately = [own[-_ROWS_TO_TELL:] ** 2 for own in fit.observer.split(apart)]
+        if np.median(np.mean(np.concatenate(lately), axis=0).max(axis=0)) < _ASTRAY:
+            break
+        filter = fit.filter.with_process(np.maximum(fit.filter.q, share * fit.filter.noticed))
+        fit = fit if (new := Fit.at(fit.problem, fit.point, filter)).misfit.failed else new
+    return fit
+
+
 def locate(
     hypothesis: Hypothesis,
     data: Data,
@@ -258,6 +276,8 @@ def locate(
             np.zeros((len(heads), len(draws), n)),
         )
         return Located(hypothesis, data.episodes, observer, values, *none)
+    if len(draws) > 1 and not hypothesis.noise.process:
+        fit = _keeping_hold(fit, values, len(draws))
     last, gains = fit.observer.edges[1:] - 1, fit.filter.gains
     covariances = np.nan_to_num(
         gains.P[last] - gains.M[last] @ gains.M[last].mT, posinf=0, neginf=0
