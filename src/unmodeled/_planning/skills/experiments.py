@@ -20,6 +20,8 @@ from unmodeled._types import Array
 Coverage = Counter[tuple[str, str]]
 """The rows for which each fact about the state has held beside each fact about the inputs."""
 _FOR_STRAYING, _LOST, _MOST_WORK = 0.5, 1e4, 1.25
+_OF_NAMESAKES = 4.0
+"""How much more a fixture counts while the switch of the same name is on."""
 _OF_AN_EVENT = 0.3
 """Along an outline. It is little, or what is known to happen would crowd out what is not."""
 _ROUNDS, _CHILDREN, _FINALISTS, _DRAWS = 5, 80, 10, 8
@@ -87,6 +89,8 @@ def find_experiment(
         state, inputs, rows = situations(facts, values, rollouts.touched)
         seen = np.array([[coverage[a.name, b.name] for b in inputs] for a in state])
         weights = np.outer([fact.weight for fact in state], [fact.weight for fact in inputs])
+        about = [np.array([fact.about for fact in own]) for own in (state, inputs)]
+        weights[(about[0][:, None] == about[1]) & (about[1] != "")] *= _OF_NAMESAKES
         weights[0, 0] = 0
         weights[:, 0] *= 1 + (len(inputs) == 1)
         enough = np.array([fact.rows for fact in state])[:, None]

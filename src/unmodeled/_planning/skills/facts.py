@@ -21,6 +21,7 @@ STRIDE = 3
 _AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2, 1 / 16: 0.08}, (1 / 8, 1 / 4)
 _AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
 """Marks along a fixture's axis, and the weight and rows of all places where something changed."""
+_OF_A_LESSER_MARK = 3
 _WANTED = 5.0
 """How much more a place counts for a thing that is partly as the goal wants it."""
 _OF_A_FACE, _SECONDS_OF_A_VISIT, _SECONDS_TOGETHER = 1.0, 0.6, 3.0
@@ -34,13 +35,14 @@ _DURATIONS = 3, 8
 class Fact(NamedTuple):
     """Its `name` is the same on every level. `weight` says how likely physics is to turn on it.
 
-    So many `rows` of it show most of what it has to show.
+    So many `rows` of it show most of what it has to show. It may be `about` a fixture or a switch.
     """
 
     name: str
     weight: float
     holds: Array
     rows: float = 18.0
+    about: str = ""
 
 
 class Facts:
@@ -60,9 +62,9 @@ class Facts:
         cell = self._level.cell
         on = {switch.name: values[switch.name] > 0.5 for switch in (cell.switches if cell else ())}
         for name, own in on.items():
-            yield Fact(f"{name} is on", 0.6 if len(on) > 1 else 1.2, own)
+            yield Fact(f"{name} is on", 0.6 if len(on) > 1 else 1.2, own, about=name)
             if len(on) > 1:
-                yield Fact(f"{name} alone is on", 0.8, own & (sum(on.values()) == 1))
+                yield Fact(f"{name} alone is on", 0.8, own & (sum(on.values()) == 1), about=name)
         for a, b in combinations(on, 2) if len(on) > 2 else ():
             just = on[a] & on[b] & (sum(on.values()) == 2)
             yield Fact(f"just {a} and {b} are on", 0.5, just)
@@ -117,11 +119,13 @@ class Facts:
             changed = self._changed(name, values)
             for mark, (weight, at, reach) in self._marks.items():
                 there = (np.abs(place - at) < reach * extent) & free
-                yield Fact(f"{kind} is at {mark}", weight, there)
+                yield Fact(f"{kind} is at {mark}", weight, there, about=mark)
                 yield Fact(f"{name} itself is at {mark}", weight / 2, there)
                 for own in changed:
                     words = f"{kind} is at {mark} with {own.name}"
-                    yield Fact(words, weight * own.weight, there & own.holds, own.rows)
+                    # A row of marks would else outweigh the one fixture that has yet to be tried.
+                    share = weight**_OF_A_LESSER_MARK * own.weight
+                    yield Fact(words, share, there & own.holds, own.rows, mark)
 
     def _changed(self, name: str, values: Mapping[str, Array]) -> list[Fact]:
         """Where each of an object's own channels is well away from its first value.
