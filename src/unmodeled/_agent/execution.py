@@ -23,6 +23,8 @@ _MORE_SEARCHES, _LATE = 3, 0.8
 """The second is a share of the time, after which no long search begins."""
 _CALLS_OF_A_SURPRISE = 8
 """A plan may meet one surprise in training, and one more for so many calls."""
+_HOPELESS_SURPRISES = 2
+"""A plan with no chance is given up after more than these, even on a test."""
 _FUTILE_REPAIRS = 8
 """After so many in a row that gain nothing, a plan of skills is seen through as it is."""
 _RAW_STEPS_AT_A_TIME, _OF_THE_STEPS, _OF_THE_TIME = 3, 0.75, 0.6
@@ -176,6 +178,8 @@ class Executor:
             lost = surprises > 1 + len(first) // _CALLS_OF_A_SURPRISE * (now[0].skill != RAW)
             lost |= bool(surprises) and rest.share < LIKELY / 2
             if lost and not self._level.test and not _only_waits(calls, now):
+                break
+            if surprises > _HOPELESS_SURPRISES and not (promised or rest.share):
                 break
             if rest.share < SURE and dropped and (futile < _FUTILE_REPAIRS or now[0].skill == RAW):
                 rest = self._repaired(calls, plan)

@@ -4,13 +4,15 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from unmodeled._discover.from_rest.moves import CausedMoves, SwitchMoves
+from unmodeled._discover.from_rest.fields import with_a_field
 from unmodeled._discover.from_rest.patches import exchanged, with_a_patch
 from unmodeled._discover.from_rest.prior import (
     RARE,
+    CausedMoves,
     first_terms,
     has_a_cause,
     steady,
@@ -22,6 +24,7 @@ from unmodeled._discover.from_rest.tether import RATE, tethered
 from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.structure import Term
 from unmodeled._discover.method import Method
+from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.search.best_first import Scored, Search, scored
 from unmodeled._discover.search.rounds import seed_sparsely
@@ -119,7 +122,7 @@ class Homotopy:
         if self.best.structure.laws and (patched := self._patched(self.best)):
             self._consider(patched)
         now, budget, stages = self.best, self.best.setup.budget, list[RunCandidate]()
-        for rate in _RATES if now.usual_error > AMISS else ():
+        for rate in _RATES if (followed := now.usual_error > AMISS) else ():
             now = self._at(rate, now)
             if now.error > _NEAR and now.fit.observer.program.parameters.keys() - {RATE}:
                 now = now.refitted(self._rng, QUICK)
@@ -127,7 +130,13 @@ class Homotopy:
             if rate == _RATES[0] and self._is_carried(now):
                 now = self.best
                 break
-            stages += (found := [*self._rounds(now)])
+            found = [now] * bool(now.structure.laws)
+            rounds = self._rounds(now)
+            found = found or [*islice(rounds, 1)]
+            if found and rate != _RATES[-1] and self._has_a_field(found[0]):
+                now, stages = self.best, []
+                break
+            stages += (found := [each for each in (*found, *rounds) if each is not now])
             now = [now, *found][-1]
         freed = [self._at(0, each) for each in dict.fromkeys([now, *stages[::-1]])]
         others = sorted(freed[1:], key=lambda each: -each.lead(freed[0]))
@@ -138,6 +147,8 @@ class Homotopy:
         if self.best.usual_error > AMISS and not self.best.structure.laws:
             self.refit(from_afar=True)
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
+        if not (followed or self.best.error < _NEAR or budget.exhausted):
+            self._has_a_field(self.best)
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
         if plainer := _without_idle_factors(self.best):
@@ -161,6 +172,17 @@ class Homotopy:
         if runs and (run := max(runs, key=lambda each: each.lead(before))).lead(before) > 0:
             run = run.refitted(self._rng, THOROUGH)
             _log.debug("A stream gains %.1f nats: %s", run.lead(before), run.structure)
+            self._consider(run)
+        return self.best is not before and self.best.usual_error < AMISS
+
+    def _has_a_field(self, now: RunCandidate) -> bool:
+        """Likewise for one field of all switches."""
+        before, runs = self.best, [*with_a_field(now)]
+        for rate in (rate for rate in _RATES[1:] if rate < now.rate):
+            runs = [self._at(rate, run).refitted(self._rng, QUICK) for run in runs]
+        runs = sorted((self._at(0, run) for run in runs), key=lambda run: -run.lead(before))
+        for run in self._refitted(runs):
+            _log.debug("A field gains %.1f nats: %s", run.lead(before), run.structure)
             self._consider(run)
         return self.best is not before and self.best.usual_error < AMISS
 
@@ -205,7 +227,7 @@ class Homotopy:
         regression, budget = now.linearised([slot.effect for slot in slots]), now.setup.budget
         first = scored(regression, regression.solve(list(now.structure)))
         known = all(map(has_a_cause, now.structure.laws))
-        kind = CausedMoves if now.is_tethered and known and not wide else SwitchMoves
+        kind = CausedMoves if now.is_tethered and known and not wide else Moves
         moves = kind(Factors(now.samples, added_forms(now.base)).without(RARE), slots, self._rng)
         search = Search(moves, first, self._tries, self._barred)
         if not seeded:

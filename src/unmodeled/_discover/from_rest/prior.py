@@ -13,6 +13,7 @@ from unmodeled._discover.grammar.memories import LAG, MEMORIES
 from unmodeled._discover.grammar.shapes import BELOW, SHAPES
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
+from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.samples import Samples
 from unmodeled._discover.scoring.sparse import library
@@ -148,6 +149,13 @@ def has_a_cause(term: Term) -> bool:
 
 def _with_speed(term: Term) -> list[Expression]:
     return [x for x in term.expressions if x.reads("velocity")]
+
+
+class CausedMoves(Moves):
+    """A tether starts every motion itself, so a force with no cause would fit as well as any."""
+
+    def admits(self, term: Term) -> bool:
+        return super().admits(term) and has_a_cause(term)
 
 
 class PassiveRegression(Regression):

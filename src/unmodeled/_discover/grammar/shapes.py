@@ -178,6 +178,15 @@ GAUSSIAN = Form(
     _sizes("graded", *_REACHES),
     common=True,
 )
+RAMP = Form(
+    "ramp",
+    "np.maximum(1 - {x} / {reach}, 0)",
+    (_REACH,),
+    "",
+    "falloff",
+    _sizes("positive", 0.3, 0.6, 1, 1.5, 3),
+    price=1.2,
+)
 SATURATION = Form(
     "saturation",
     "np.tanh({x} / {knee})",
@@ -235,15 +244,7 @@ SHAPES = (
         _levels,
         common=True,
     ),
-    Form(
-        "ramp",
-        "np.maximum(1 - {x} / {reach}, 0)",
-        (_REACH,),
-        "",
-        "falloff",
-        _sizes("positive", 0.3, 0.6, 1, 1.5, 3),
-        price=1.2,
-    ),
+    RAMP,
     Form(
         "decay",
         "np.exp(-{x} / {reach})",

@@ -1,0 +1,57 @@
+"""One field for several switches: forces that add up, and that all fade alike with the place.
+
+No part of it gains alone, and a tether hides most of its worth. So it is proposed whole, whatever
+its price, and a free run judges it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from unmodeled._discover.from_rest.prior import first_terms, is_from_outside
+from unmodeled._discover.from_rest.run import RunCandidate
+from unmodeled._discover.grammar.shapes import GAUSSIAN, RAMP
+from unmodeled._discover.grammar.slot import Slot
+from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.scoring.dictionary import Factors
+from unmodeled._discover.scoring.tuning import fitted
+from unmodeled._discover.search.best_first import scored
+
+_MOST, _BEHIND, _FADES = 2, 30.0, 0.25
+"""How many are proposed, the nats by which they may fit worse, and the least that they vary."""
+
+
+def with_a_field(now: RunCandidate) -> Iterator[RunCandidate]:
+    """In the place of the laws that it has in some direction. None is refitted."""
+    slots = [slot for slot in now.vocabulary.slots if is_from_outside(slot.effect)]
+    if options := [terms for slot in slots for terms in _options(now, slot)]:
+        regression = now.linearised([])
+        to_beat = regression.solve(list(now.structure)).misfit + _BEHIND
+        found = sorted((fitted(regression, terms) for terms in options), key=lambda s: s.misfit)
+        found = [each for each in found if each.misfit < to_beat and _fades(now, each.structure)]
+        yield from filter(None, (now.proposed(scored(regression, s)) for s in found[:_MOST]))
+
+
+def _fades(now: RunCandidate, structure: Structure) -> bool:
+    fields = (x for term in structure.laws for x in term.factors if x.head in (RAMP, GAUSSIAN))
+    return any(np.ptp(now.samples.of(x)) > _FADES for x in fields)
+
+
+def _options(now: RunCandidate, slot: Slot) -> Iterator[list[Term]]:
+    plain, own = (
+        first_terms([slot], now.samples),
+        [t for t in now.structure if t.effect == slot.effect],
+    )
+    switched = [term for term in plain if term.factors and now.samples.of(term.factors[0]).any()]
+    for way in dict.fromkeys(t.direction for t in own if t.direction):
+        alike = [term for term in switched if term.direction == way]
+        used = {x for term in own if term.direction == way for x in term.factors}
+        if way.reads("velocity") or len(alike) < 2 or not any(t.factors[0] in used for t in alike):
+            continue
+        rest = [t for t in now.structure if t not in own or t.direction != way]
+        resisted = any(t.direction and t.direction.reads("velocity") for t in rest)
+        rest += [term for term in plain if not (term.factors or resisted)][:1]
+        for x in (x for x in slot.own if x.reads("position")):
+            for shape, starts in Factors(now.samples, ()).applied([RAMP, GAUSSIAN], x):
+                field = shape.retuned({shape: tuple(starts[-1])})
+                yield [*rest, *(term.with_factors([*term.factors, field]) for term in alike)]
