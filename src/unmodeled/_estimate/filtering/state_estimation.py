@@ -15,10 +15,9 @@ from unmodeled._estimate.episodes.holds import refuse_holds
 from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.filtering.delays import UNDECLARED
 from unmodeled._estimate.filtering.first_path import first_paths
-from unmodeled._estimate.filtering.linearise import BlownUpError, linearise
+from unmodeled._estimate.filtering.linearise import BlownUpError, Linearisation, linearise
 from unmodeled._estimate.filtering.observer import Observer, Section
-from unmodeled._estimate.filtering.smoother import Filter
-from unmodeled._estimate.fitting.likelihood import whitened
+from unmodeled._estimate.filtering.smoother import Filter, Noise
 from unmodeled._estimate.fitting.optimise import with_likeliest_noise
 from unmodeled._estimate.fitting.problem import Fit, Problem
 from unmodeled._estimate.forecasting.perturbation import Perturbation
@@ -37,8 +36,8 @@ _PASSES = 3
 _STARTS_TRIED, _WORK_OF_STARTS, _ROWS_TO_BEGIN = 512, 0.05, 30
 # In so many rows, innovations of this mean square show that the model strays more than it did.
 _ROWS_TO_TELL, _STRAYING, _CONTRADICTING = 12, 2.0, 4.0
-_OF_WHAT_IS_NOTICED, _ASTRAY = (1e-5, 1e-4, 1e-3), 0.3
-"""Process noise that is tried, until a usual draw's innovations differ by this mean square."""
+_OF_WHAT_IS_NOTICED, _BIAS = (1.5e-4, 1.5e-3, 1.5e-2), 2.5
+"""Shares of process noise, and in standard errors the mean innovation that asks for the next."""
 
 
 def known_data(belief: Belief, episodes: Sequence[Episode]) -> Data:
@@ -219,14 +218,15 @@ def followed(hypothesis: Hypothesis, data: Data, budget: Budget) -> tuple[Fit, b
     paths, noise = _best_begun(problem, first_paths(problem.observer)), hypothesis.noise
     strays = False
     for _ in range(_PASSES):
-        filter = Filter.of(linearise(problem.observer, hypothesis.best, paths), noise, unknown=0)
-        fit = Fit.at(problem, np.zeros(0), filter)
+        fit = _keeping_hold(problem, linearise(problem.observer, hypothesis.best, paths), noise)
         if fit.misfit.failed:
             break
-        fit = Fit.at(problem, fit.point, fit.smoother.with_doubted_starts())
         if len(fit.misfit.z) > _ROWS_TO_TELL * len(data.episodes) and _surprise(fit) > _STRAYING:
-            fit, strays = with_likeliest_noise(fit), True
-        paths, noise = fit.paths, fit.filter.noise
+            strays = True
+            # One bounce in the past would otherwise set the noise of every row.
+            if not (_is_unfitted(fit.filter.linear, noise) and _is_unbiased(fit)):
+                noise = (fit := with_likeliest_noise(fit)).filter.noise
+        paths = fit.paths
     if fit.misfit.failed or not strays:
         return fit, False
     expected = replace(Filter.of(fit.filter.linear, hypothesis.noise, 0), start=fit.filter.start)
@@ -239,19 +239,28 @@ def _surprise(fit: Fit) -> float:
     return float(squares.max(initial=0))
 
 
-def _keeping_hold(fit: Fit, values: Mapping[str, Any], count: int) -> Fit:
-    """With the process noise that keeps most draws near the logs, and not only the best values."""
-    for share in _OF_WHAT_IS_NOTICED:
+def _keeping_hold(problem: Problem, linear: Linearisation, noise: Noise) -> Fit:
+    """Sources that were never fitted get the least noise that leaves the last rows unbiased.
+
+    A model that was fitted in free runs has none, and would lose a body at its first odd bounce.
+    """
+    for share in _OF_WHAT_IS_NOTICED if _is_unfitted(linear, noise) else (0.0,):
+        fit = Fit.at(problem, np.zeros(0), Filter.of(linear, noise, share))
         if fit.misfit.failed:
             break
-        errors = fit.observer.errors(values, count, fit.filter.fed_back)
-        apart = whitened(fit.filter, errors) - fit.misfit.z[..., None]
-        lately = [own[-_ROWS_TO_TELL:] ** 2 for own in fit.observer.split(apart)]
-        if np.median(np.mean(np.concatenate(lately), axis=0).max(axis=0)) < _ASTRAY:
+        fit = Fit.at(problem, fit.point, fit.smoother.with_doubted_starts())
+        if _is_unbiased(fit):
             break
-        filter = fit.filter.with_process(np.maximum(fit.filter.q, share * fit.filter.noticed))
-        fit = fit if (new := Fit.at(fit.problem, fit.point, filter)).misfit.failed else new
     return fit
+
+
+def _is_unfitted(linear: Linearisation, noise: Noise) -> bool:
+    return not noise.process.keys() >= {*linear.sources}
+
+
+def _is_unbiased(fit: Fit) -> bool:
+    lately = (own[-_ROWS_TO_TELL:] for own in fit.observer.split(fit.misfit.z))
+    return all((np.abs(own.sum(axis=0)) < _BIAS * len(own) ** 0.5).all() for own in lately)
 
 
 def locate(
@@ -276,8 +285,6 @@ def locate(
             np.zeros((len(heads), len(draws), n)),
         )
         return Located(hypothesis, data.episodes, observer, values, *none)
-    if len(draws) > 1 and not hypothesis.noise.process:
-        fit = _keeping_hold(fit, values, len(draws))
     last, gains = fit.observer.edges[1:] - 1, fit.filter.gains
     covariances = np.nan_to_num(
         gains.P[last] - gains.M[last] @ gains.M[last].mT, posinf=0, neginf=0
