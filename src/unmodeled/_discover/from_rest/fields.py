@@ -17,7 +17,7 @@ from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.tuning import fitted
 from unmodeled._discover.search.best_first import scored
 
-_MOST, _BEHIND, _FADES = 2, 30.0, 0.25
+_MOST, _BEHIND, _FADES = 2, 30.0, 0.3
 """How many are proposed, the nats by which they may fit worse, and the least that they vary."""
 
 

@@ -2,14 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from unmodeled._discover.from_rest.fields import with_a_field
-from unmodeled._discover.from_rest.patches import exchanged, with_a_patch
 from unmodeled._discover.from_rest.prior import (
     RARE,
     CausedMoves,
@@ -18,6 +17,7 @@ from unmodeled._discover.from_rest.prior import (
     steady,
     usual,
 )
+from unmodeled._discover.from_rest.resistances import as_dry_and_viscous, exchanged, with_a_patch
 from unmodeled._discover.from_rest.run import AMISS, QUICK, THOROUGH, RunCandidate
 from unmodeled._discover.from_rest.streams import streams
 from unmodeled._discover.from_rest.tether import RATE, tethered
@@ -149,21 +149,26 @@ class Homotopy:
         _log.debug("In a free run, errors are %.2f times the noise", self.best.error)
         if not (followed or self.best.error < _NEAR or budget.exhausted):
             self._has_a_field(self.best)
+        self._try(as_dry_and_viscous(before := self.best))
         if not budget.exhausted:
             self._consider(*self._rounds(self.best))
+        if _resistances(self.best) != _resistances(before):
+            self._try(as_dry_and_viscous(self.best))
         if plainer := _without_idle_factors(self.best):
             self._consider(plainer)
-        before = None
-        while self.best is not before:
-            self._consider(*_without_a_law(before := self.best))
+        whole = None
+        while self.best is not whole:
+            self._consider(*_without_a_law(whole := self.best))
 
     def compare_resistances(self) -> None:
         """A few stops seldom tell a patch's law, so the other one must be there as a rival."""
-        for run in [*exchanged(self.best)]:
-            if run.lead(self.best) > -_HOPELESS:
-                run = run.refitted(self._rng, THOROUGH)
-                _log.debug("Another law gains %.1f nats: %s", run.lead(self.best), run.structure)
-                self._consider(run)
+        self._try(exchanged(self.best))
+
+    def _try(self, runs: Iterable[RunCandidate]) -> None:
+        for run in [*runs]:
+            run = run.refitted(self._rng, THOROUGH)
+            _log.debug("Another law gains %.1f nats: %s", run.lead(self.best), run.structure)
+            self._consider(run)
 
     def _is_carried(self, followed: RunCandidate) -> bool:
         """Whether a stream, which is then the best, leaves nothing for a tether to find."""
@@ -255,6 +260,10 @@ class Homotopy:
         if found and not found[0].is_tethered:
             found[0] = found[0].refitted(self._rng, THOROUGH)
         return found
+
+
+def _resistances(now: RunCandidate) -> set[str]:
+    return {t.key for t in now.structure.laws if t.direction and t.direction.reads("velocity")}
 
 
 def _without_a_law(now: RunCandidate) -> Iterator[RunCandidate]:

@@ -35,6 +35,8 @@ AMISS = 1.5
 _ROWS_OF_A_STRETCH, _OF_THE_WORST, _FAR_OFF = 24, (0.3, 0.5), 6.0
 _REACH = 0.12
 """Its first width on a tether, in prior scales. A free run is more sensitive."""
+_STILL_ON_ITS_WAY = 15.0
+"""A cloud that gains so many nats is followed by another."""
 _WRONG_FALLS, _OF_THE_TIMING = 0.25, 0.3
 """Shares: of all topples, and of the squared error in one."""
 
@@ -112,7 +114,11 @@ class RunCandidate(Candidate):
             fit = descend(fit, 1 + rounds, 1.0)
             if rounds == QUICK and fit.lead(self.fit) > 1:
                 return self.with_fit(fit)
-        fit = shrink(fit, rng, rounds, _REACH if self.is_tethered else _REACH / 2)
+        far = self.is_tethered or self.usual_error > AMISS
+        for _ in range(1 if self.is_tethered else rounds // 2 + 1):
+            before, fit = fit, shrink(fit, rng, rounds, _REACH if far else _REACH / 2)
+            if fit.lead(before) < _STILL_ON_ITS_WAY or self.setup.budget.exhausted:
+                break
         return self.with_fit(fit if self.is_tethered or rounds == QUICK else descend(fit, 3, 1.0))
 
     def linearised(self, effects: Sequence[Effect]) -> Regression:

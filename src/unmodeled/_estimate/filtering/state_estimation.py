@@ -36,7 +36,7 @@ _PASSES = 3
 _STARTS_TRIED, _WORK_OF_STARTS, _ROWS_TO_BEGIN = 512, 0.05, 30
 # In so many rows, innovations of this mean square show that the model strays more than it did.
 _ROWS_TO_TELL, _STRAYING, _CONTRADICTING = 12, 2.0, 4.0
-_OF_WHAT_IS_NOTICED, _BIAS = (1.5e-4, 1.5e-3, 1.5e-2), 2.5
+_OF_WHAT_IS_NOTICED, _BIAS = 1.5 * np.logspace(-4, 0, 5), 2.5
 """Shares of process noise, and in standard errors the mean innovation that asks for the next."""
 
 
@@ -224,7 +224,7 @@ def followed(hypothesis: Hypothesis, data: Data, budget: Budget) -> tuple[Fit, b
         if len(fit.misfit.z) > _ROWS_TO_TELL * len(data.episodes) and _surprise(fit) > _STRAYING:
             strays = True
             # One bounce in the past would otherwise set the noise of every row.
-            if not (_is_unfitted(fit.filter.linear, noise) and _is_unbiased(fit)):
+            if not _is_unfitted(fit.filter.linear, noise):
                 noise = (fit := with_likeliest_noise(fit)).filter.noise
         paths = fit.paths
     if fit.misfit.failed or not strays:

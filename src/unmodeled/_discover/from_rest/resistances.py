@@ -1,11 +1,12 @@
-"""A patch of ground that slows a body down, such as a mat or a rough spot.
+"""Dry friction and drag, everywhere or on a patch of ground such as a mat.
 
-It may stop the body, which no linear model about a run that goes on can foresee. So the region is
-found first, as one that runs enter before they leave their logs. Its force is then found by runs.
+They differ most as a body stops, which no linear model foresees, so they are found by runs. A patch
+is a region that runs enter just before they leave their logs.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ from unmodeled._types import Array
 
 _LEVELS, _REGIONS, _OF_A_FORGIVEN_ROW, _AT_STAKE = 40, 3, 1.0, 3.0
 _OF_THE_SPAN = -0.02, -0.01, 0.0, 0.01, 0.02
-_ROWS_EARLIER, _ROWS_TO_STOP = (1, 4, 7, 11, 16), (5, 11, 25, 60)
+_ROWS_EARLIER, _ROWS_TO_STOP = (-6, -2, 1, 4, 8, 14), (5, 11, 25, 60)
 """A miss takes some rows to outgrow the noise, so the edge lies before the place where it shows."""
 
 
@@ -57,10 +58,36 @@ def with_a_patch(now: RunCandidate) -> Iterator[RunCandidate]:
             yield from filter(None, [_swept(now, drag, terms[best])])
 
 
+def as_dry_and_viscous(now: RunCandidate) -> Iterator[RunCandidate]:
+    """With the usual pair in the place of whatever resists everywhere, for as much work."""
+    for effect in dict.fromkeys(term.effect for term in now.structure.laws if term.effect.heading):
+        assert effect.heading
+        pair = [Term(effect, way) for way in (effect.heading, effect.heading.arguments[0])]
+        own = [t for t in now.structure.laws if replace(t, factors=()) in pair]
+        own = [term for term in own if not _edges(term)]
+        work = sum(now.structure.coefficients[term] * _work(now, term) for term in own)
+        if work < 0 and {*own} != {*pair}:
+            rest = {t: value for t, value in now.structure.coefficients.items() if t not in own}
+            both = replace(
+                now.structure, coefficients=rest | {t: work / 2 / _work(now, t) for t in pair}
+            )
+            yield from filter(None, [now.begun(both, now.kept)])
+
+
+def _edges(term: Term) -> list[Expression]:
+    return [x for x in term.factors if x.head in (ABOVE, BELOW) and x.reads("position")]
+
+
+def _work(now: RunCandidate, term: Term) -> float:
+    assert term.effect.heading
+    parts = (*term.expressions, term.effect.heading.arguments[0])
+    return float(reduce(np.multiply, (now.samples.on(term.effect.subject, x) for x in parts)).sum())
+
+
 def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
     """With a patch's drag as dry friction, or the reverse. They differ most on a stopped body."""
     for term in now.structure.laws:
-        heading, edges = term.effect.heading, [x for x in term.factors if x.head in (ABOVE, BELOW)]
+        heading, edges = term.effect.heading, _edges(term)
         ways = [heading, heading.arguments[0]] if heading else []
         if heading and term.direction in ways and len(edges) == len(term.factors) == 1:
             (edge,), rest = edges, {**now.structure.coefficients}
@@ -71,7 +98,7 @@ def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
             levels = [edge.values[0] + share * span for share in _OF_THE_SPAN]
             region = _Region(0, edge, levels, float(speeds[inside].max(initial=STUCK)))
             other = replace(term, direction=ways[1 - ways.index(term.direction)])
-            if edge.reads("position") and other.key not in (each.key for each in rest):
+            if other.key not in (each.key for each in rest):
                 yield from filter(None, [_swept(now, other, region, rest)])
 
 
@@ -98,7 +125,9 @@ def _regions(now: RunCandidate, slot: Slot, heading: Expression) -> Iterator[_Re
         gains = np.array([own @ stakes[rows] for own, rows in zip(entered, runs, strict=True)])
         at = int(gains.sum(axis=0).argmax())
         worst = int(gains[:, at].argmax())
-        before = runs[worst][(entered[worst][at].argmax() - np.array(_ROWS_EARLIER)).clip(0)]
+        before = runs[worst].take(
+            entered[worst][at].argmax() - np.array(_ROWS_EARLIER), mode="clip"
+        )
         if (speed := float(speeds[before].max())) > STUCK:
             edges = np.unique(values[before]).tolist()
             yield _Region(gains[:, at].sum(), form(x, at=[levels[at]]), edges, speed)
