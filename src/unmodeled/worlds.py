@@ -1,9 +1,9 @@
 """What a world or an agent of your own is written with. The built-in worlds use nothing else."""
 
+from unmodeled._arm.calls import Argument, Call
+from unmodeled._arm.cell import STEP, Cell, Region, Switch, Thing
 from unmodeled._physics.program import Program as _Program
 from unmodeled._physics.rotations import wrap
-from unmodeled._robot.calls import Argument, Call
-from unmodeled._robot.cell import STEP, Cell, Region, Switch, Thing
 from unmodeled._simulate.state import Start
 from unmodeled._task.conditions import (
     Beyond,

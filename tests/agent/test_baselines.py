@@ -9,8 +9,8 @@ from unmodeled import InputError
 from unmodeled._agent.direct import carried_over
 from unmodeled._agent.episode_score import episode_score
 from unmodeled._agent.registry import AGENTS, toolbox_for
+from unmodeled._arm.calls import Call
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
 from unmodeled._task.simulated import SimulatedWorld
 from unmodeled._worlds.registry import blueprint, make_world
 

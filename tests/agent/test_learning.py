@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 import unmodeled
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._api.runs.names import find_world
+from unmodeled._arm.calls import Call
 from unmodeled._cli.main import app
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
 
 OWN = '''
 from unmodeled.worlds import *

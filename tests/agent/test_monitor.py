@@ -7,7 +7,7 @@ from unmodeled._agent.event_log import EventLog
 from unmodeled._agent.monitor import Monitor
 from unmodeled._agent.state_estimate import belief_state
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._robot.calls import Call
+from unmodeled._arm.calls import Call
 from unmodeled._worlds.registry import blueprint
 
 

@@ -7,11 +7,11 @@ import pytest
 
 from unmodeled._agent.execution import Executor
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._arm.calls import Call, offer_for
 from unmodeled._planning.skills.beam import Beam
 from unmodeled._planning.skills.planner import Effort
 from unmodeled._planning.skills.progress import GoalProgress
 from unmodeled._planning.skills.variation import calls_of
-from unmodeled._robot.calls import Call, offer_for
 from unmodeled._worlds.registry import blueprint
 
 

@@ -7,7 +7,7 @@ import pytest
 from unmodeled._agent.empiric import empiric
 from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._robot.calls import Call
+from unmodeled._arm.calls import Call
 from unmodeled.worlds import physics
 
 PULSE = [Call("apply", (), (float(i % 20 < 8),)) for i in range(40)]

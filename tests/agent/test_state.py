@@ -4,8 +4,8 @@ import pytest
 
 from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.state_estimate import belief_state
+from unmodeled._arm.calls import Call
 from unmodeled._estimate.episodes.rest import steady_rows
-from unmodeled._robot.calls import Call
 from unmodeled._task.level import compiled
 from unmodeled._worlds.blueprint import roll_out
 from unmodeled._worlds.registry import blueprint

@@ -4,10 +4,10 @@ from dataclasses import asdict, replace
 import pytest
 
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
 from unmodeled._physics.restate import restated
-from unmodeled._robot.calls import Call
 from unmodeled._worlds.builtin.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint
 

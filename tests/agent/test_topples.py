@@ -7,8 +7,8 @@ import pytest
 
 from unmodeled._agent.state_estimate import belief_state
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._arm.calls import Call
 from unmodeled._planning.skills.variation import calls_of
-from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import advance, first_state
 from unmodeled._worlds.registry import blueprint
 from unmodeled.worlds import roll_out

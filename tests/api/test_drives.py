@@ -48,7 +48,7 @@ def test_efforts_drive_joints_that_have_no_command(efforts):
     ):
         assert error.model < 0.1 * error.bare
     page = efforts.with_name("model").joinpath("report.html").read_text()
-    assert "Friction in steady motion" in page and "the typical error" in page
+    assert "Friction in steady motion" in page and "the error of forecasts" in page
 
 
 def test_the_narrowest_pattern_prevails(efforts):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import unmodeled
-from unmodeled._contain import rules
+from unmodeled._sandbox import rules
 
 confinable = pytest.mark.skipif(not rules.complete(), reason="this system cannot confine code")
 

@@ -15,7 +15,7 @@ OWN = """
 import os
 from pathlib import Path
 
-from unmodeled._robot.calls import Call
+from unmodeled._arm.calls import Call
 from unmodeled._worlds.builtin.pusher import Pusher
 
 

@@ -2,7 +2,7 @@
 
 from unmodeled._discover.grammar.expression import Signal, Subject
 from unmodeled._discover.grammar.geometry import AXES
-from unmodeled._discover.grammar.shapes import ABOVE, GAUSSIAN, OFFSET, SHAPES
+from unmodeled._discover.grammar.shapes import ABOVE, GAUSSIAN, OFFSET, SHAPES, SIGNED_SQUARE, SIZE
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port, Structure, Term
 
@@ -45,3 +45,9 @@ def test_no_curve_of_a_gate_is_admitted():
     assert slot.admits(Term(effect, None, (gate,)))
     assert slot.admits(Term(effect, None, (GAUSSIAN(x, at=[1]),)))
     assert not slot.admits(Term(effect, None, (GAUSSIAN(gate, at=[1]),)))
+
+
+def test_a_speed_times_its_size_is_spelt_as_a_signed_square():
+    speed = Signal("cart.vel", "cart.vel", "m/s", "velocity")()
+    term = Term(Effect("force", "N", None, ((Port("drive", "cart"), 1),), ("",), "cart", ""))
+    assert term.with_factors([SIZE(speed), speed]).factors == (SIGNED_SQUARE(speed),)

@@ -33,3 +33,17 @@ def test_a_coarse_log_of_quick_motion_may_have_begun_at_rest():
     start = start_prior(Episode(Scene.from_xml(WHEEL), log), np.full(1, 0.003))
     assert start.qvel[0] == pytest.approx(-0.87, abs=0.01)
     assert 0.7 < start.motion_spread[1] < 1.2
+
+
+def test_a_ball_that_has_lain_against_a_wall_starts_from_there_at_rest_and_not_inside_it():
+    wall = '<geom type="box" pos="-0.15 0 0" size="0.1 1 1"/></worldbody>'
+    channels = tuple(Channel(f"ball.{axis}", "pose", "body", "ball", axis) for axis in "xyz")
+    time = np.arange(16) / 12
+    # It is pushed from the third row on, which a trend through all rows takes for a first speed.
+    along = 0.05 * np.maximum(time - 0.2, 0) ** 2
+    log = Log("pushed", time, channels, np.column_stack([0 * time, along, 0.05 + 0 * time]))
+    means = {c.key: (x, 20) for c, x in zip(channels, (-0.003, 0.001, 0.05), strict=True)}
+    scene = Scene.from_xml(BALL.replace("</worldbody>", wall))
+    start = start_prior(Episode(scene, log, (("ball", -2, 0.1),), means), np.full(3, 0.001))
+    assert start.qpos[:3] == pytest.approx([0, 0.001, 0.05], abs=4e-4)
+    assert not start.qvel.any()

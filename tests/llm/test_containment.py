@@ -10,7 +10,7 @@ import pytest
 
 from unmodeled._api.tool_use import play
 from unmodeled._api.tool_use.saved_play import Terms
-from unmodeled._contain import rules
+from unmodeled._sandbox import rules
 from unmodeled._worlds.builtin import pusher
 
 pytestmark = pytest.mark.skipif(not rules.complete(), reason="this system has no Landlock")

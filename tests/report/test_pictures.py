@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 import unmodeled
 from unmodeled._cli.main import app
 from unmodeled._logs.log import Channel
-from unmodeled._planning.chance.aim import Aim
 from unmodeled._planning.chance.ensemble import Course
+from unmodeled._planning.chance.objective import Aim
 from unmodeled._planning.goals.goal import parse_condition
 from unmodeled._report.camera import Camera
 from unmodeled._report.meshes import triangles

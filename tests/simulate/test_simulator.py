@@ -67,6 +67,23 @@ def test_a_push_reaches_every_body_of_a_kind_with_each_simulations_own_values(ru
     np.testing.assert_allclose(seen, [[0.5, 1.5], [1.0, 6.0]])
 
 
+def test_dry_friction_holds_against_a_later_push_up_to_its_size(run, system):
+    source = """
+    class Grip(Mechanism):
+        def step(self, sim):
+            sim.body("ball2").resist(1.5)
+            sim.body("ball2").resist(0.5)
+
+    class Jet(Mechanism):
+        force = Param(1.0, low=0, unit="N")
+        def step(self, sim):
+            sim.body("ball2").push(self.force, along=(3, 4, 0))
+    """
+    values = {"Jet.force": np.array([1.9, 3.0]), "body.ball2.mass": np.array([0.5, 0.5])}
+    seen = run(system(SPACE, source, measured=["ball2.vx", "ball2.vy"]), 1, 2, values)
+    np.testing.assert_allclose(seen, [[0, 1.2], [0, 1.6]], atol=1e-9)
+
+
 def test_a_torque_and_an_off_centre_push_turn_a_body(run, system):
     source = """
     class Twist(Mechanism):

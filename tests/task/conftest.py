@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from unmodeled._arm.cell import Cell, Region, Switch, Thing
+from unmodeled._arm.skills import SKILLS
 from unmodeled._physics.program import Program
-from unmodeled._robot.cell import Cell, Region, Switch, Thing
-from unmodeled._robot.skills import SKILLS
 from unmodeled._task.conditions import Within
 from unmodeled._task.goal import Goal
 from unmodeled._task.level import Level, pose_noise

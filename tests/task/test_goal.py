@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from unmodeled._robot.cell import Thing
+from unmodeled._arm.cell import Thing
 from unmodeled._task.conditions import Near, Not, Still, Vertical, Within
 from unmodeled._task.goal import Cause, Goal, GoalCheck
 

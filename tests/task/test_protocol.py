@@ -5,9 +5,9 @@ import pickle
 import numpy as np
 import pytest
 
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
 from unmodeled._logs.roles import resolve
-from unmodeled._robot.calls import Call
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from unmodeled._arm import arm, kinematics
+from unmodeled._arm.calls import Call
 from unmodeled._physics.program import Program
 from unmodeled._physics.rotations import wrap
-from unmodeled._robot import arm, kinematics
-from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import roll_out
 from unmodeled.worlds import Beyond, tabletop
 

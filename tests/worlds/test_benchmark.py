@@ -10,8 +10,8 @@ from gymnasium.utils.env_checker import check_env
 import unmodeled.envs  # noqa: F401
 from unmodeled import InputError
 from unmodeled._api.runs.run import check_world
+from unmodeled._arm.calls import Call
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
 from unmodeled._simulate.check import check_program
 from unmodeled._task.rollouts import roll_out
 from unmodeled._task.simulated import SimulatedWorld

@@ -4,10 +4,10 @@ from functools import cache
 import numpy as np
 import pytest
 
+from unmodeled._arm.calls import Call
+from unmodeled._arm.cell import Region
+from unmodeled._arm.skills import SKILLS
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import Region
-from unmodeled._robot.skills import SKILLS
 from unmodeled._simulate.check import check_program
 from unmodeled._task.rollouts import roll_out
 from unmodeled._task.simulated import SimulatedWorld, Task

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import roll_out
 from unmodeled._worlds.builtin.pusher import CONSTANTS, PHYSICS, level
 from unmodeled._worlds.registry import blueprint, make_world

@@ -7,8 +7,8 @@ from unmodeled._agent.event_log import EventLog
 from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.monitor import Monitor, Unwatched
 from unmodeled._agent.results import Acted
+from unmodeled._arm.calls import Call
 from unmodeled._planning.skills.samplers import WAIT
-from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Observation
 from unmodeled._task.level import RAW
 from unmodeled._task.world import World

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from unmodeled._agent.episode_score import episode_score
 from unmodeled._agent.execution import Executor
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._arm.calls import Call, offer_for
 from unmodeled._errors import InputError
 from unmodeled._planning.skills.landmarks import Landmarks, Mark
 from unmodeled._planning.skills.samplers import clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait
-from unmodeled._robot.calls import Call, offer_for
 from unmodeled._task.experience import Recording
 from unmodeled._task.level import Level
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from unmodeled._agent.results import PlanEvaluation
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._arm.calls import Call
+from unmodeled._arm.cell import STEP
 from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.samplers import WAIT
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import STEP
 from unmodeled._task.features import Features
 from unmodeled._task.level import RAW
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 from scipy.ndimage import median_filter
 
+from unmodeled._arm import arm, kinematics
 from unmodeled._estimate.episodes import episode as logged
 from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._estimate.episodes.tracks import HELD, Track, runs, tracks
 from unmodeled._logs.log import EULER, POSITION, Channel, Log
 from unmodeled._physics import rotations
-from unmodeled._robot import arm, kinematics
 from unmodeled._task.experience import Recording, mean_pose, poses_of
 from unmodeled._task.features import Features
 from unmodeled._types import Array

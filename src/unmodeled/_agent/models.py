@@ -10,6 +10,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 
 from unmodeled._agent.ablation import Ablation
 from unmodeled._agent.results import CLOSE, Residual, Version
+from unmodeled._arm.cell import STEP
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.learn import learn
 from unmodeled._discover.method import Method
@@ -23,7 +24,6 @@ from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis
 from unmodeled._estimate.posterior.diagnose import Residuals
 from unmodeled._physics.program import ModelFileError, Program
 from unmodeled._physics.restate import restated
-from unmodeled._robot.cell import STEP
 from unmodeled._simulate.check import check_program
 from unmodeled._simulate.system import Stepping
 from unmodeled._task.level import Level

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unmodeled._agent.monitor import Change, Surprise
+from unmodeled._arm.calls import Call
 from unmodeled._estimate.posterior.belief import Estimate
-from unmodeled._robot.calls import Call
 
 # In units of noise. Impacts leave about the first even under the true law, and up to the
 # third a glancing blow that no fit quite follows may be all that is wrong.

@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache
 
 from unmodeled._agent.experience import Experience
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._arm.calls import Call
+from unmodeled._arm.cell import Thing
 from unmodeled._logs.log import Log
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import Thing
 from unmodeled._task.experience import Recording
 from unmodeled._task.level import RAW, Level
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._agent.measurements import as_logged, measured_poses, present_readings, tracks_of
+from unmodeled._arm.cell import STEP
 from unmodeled._discover.in_parts import SUBSTEPS
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes import episode as logged
@@ -18,7 +19,6 @@ from unmodeled._physics import rotations
 from unmodeled._physics.engine_parameters import engine_parameters, fitted_value
 from unmodeled._physics.scene import Scene
 from unmodeled._planning.skills.belief_state import BeliefState, Particles
-from unmodeled._robot.cell import STEP
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import Timetable, rollout
 from unmodeled._simulate.simulator import Simulator

@@ -18,6 +18,7 @@ from unmodeled._agent.monitor import Monitor, Unwatched
 from unmodeled._agent.results import Acted, Gaps, PlanEvaluation, Residual, SuggestedTrial, Version
 from unmodeled._agent.state_estimate import belief_state
 from unmodeled._agent.time_limit import TimeLimit
+from unmodeled._arm.calls import Call, offer_for
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
 from unmodeled._physics.program import Program
@@ -28,7 +29,6 @@ from unmodeled._planning.skills.planner import REPAIR, SEARCH, Hint, Planner
 from unmodeled._planning.skills.samplers import Sampler
 from unmodeled._planning.skills.trimming import until_the_goal
 from unmodeled._planning.skills.variation import Variation
-from unmodeled._robot.calls import Call, offer_for
 from unmodeled._task.conditions import channels_of
 from unmodeled._task.experience import Observation, Recording
 from unmodeled._task.features import Features

@@ -126,8 +126,8 @@ def _listed(text: str, place: str) -> list[float]:
 
 
 def warn_unless_contained() -> None:
-    from unmodeled._contain.rules import complete
-    from unmodeled._contain.sandbox import require_confinement
+    from unmodeled._sandbox.rules import complete
+    from unmodeled._sandbox.sandbox import require_confinement
 
     require_confinement()
     if not complete():

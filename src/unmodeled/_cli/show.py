@@ -24,8 +24,12 @@ def show_model(model: Model, out: Path) -> None:
     screen.heading(formatting.headline(findings, len(model.mechanisms)))
     for name, summary in model.mechanisms.items():
         screen.say(f"  {name}: {summary}" if summary else f"  {name}")
-    for name, estimate in list(formatting.corrected(findings.parameters).items())[:_MOST_LISTED]:
+    corrected = [*formatting.corrected(findings.parameters).items()]
+    listed = corrected[: _MOST_LISTED + (len(corrected) == _MOST_LISTED + 1)]
+    for name, estimate in listed:
         screen.say(f"  {name} {formatting.correction(name, estimate)}")
+    if more := len(corrected) - len(listed):
+        screen.say(f"  {more} more of the scene's values were corrected, as the table shows.")
     if (code := _classes(model.source)) and code.count("\n") <= _MOST_LINES_OF_CODE:
         screen.say()
         screen.code(code)
@@ -108,7 +112,7 @@ def show_export(exported: Exported, *, as_code: bool) -> None:
 def show_plan(plan: Plan, out: Path) -> None:
     screen = Screen()
     style = "bold green" if plan.success >= 0.8 else "bold yellow"
-    screen.say(f"Chance of success: {plan.success:.0%}, on draws the search did not use.", style)
+    screen.say(f"Chance of success: {plan.success:.0%}, in fresh draws of the model.", style)
     _inputs(screen, plan)
     if plan.final:
         screen.heading("Expected at the end")

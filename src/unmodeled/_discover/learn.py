@@ -166,7 +166,7 @@ def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learne
         _begin(setup, "looking for what is missing", *_SEARCHING_FROM_REST)
         if not homotopy.best.explained:
             homotopy.search()
-        homotopy.compare_resistances()
+        homotopy.compare_neighbours()
         verdict = written_up(homotopy.best, homotopy.fitted)
     _begin(setup, "drawing from the posterior", *_DRAWING)
     fit = with_median_frictions(homotopy.best.under(verdict.program))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from unmodeled._graph.graph import CONSTANT, RECALL, Graph
+from unmodeled._expressions.graph import CONSTANT, RECALL, Graph
 
 _INFIX = {
     "less": ("<", 1), "less_equal": ("<=", 1), "equal": ("==", 1),

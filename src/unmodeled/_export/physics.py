@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from unmodeled._estimate.filtering.states import source_name
 from unmodeled._estimate.posterior.belief import Belief
 from unmodeled._export.formulas import DIALECTS, Assignment, lines
-from unmodeled._graph.graph import RECALL
+from unmodeled._expressions.graph import RECALL
 from unmodeled._logs.log import Channel
 from unmodeled._physics.channels import order
 from unmodeled._physics.engine_parameters import INERTIAL, engine_parameters

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from unmodeled._contain.sandbox import require_confinement
 from unmodeled._errors import InputError, require
+from unmodeled._sandbox.sandbox import require_confinement
 
 Listener = Callable[[Literal["thought", "usage"], str], None]
 _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}

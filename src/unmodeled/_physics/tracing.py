@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from unmodeled._graph.graph import STEPWISE, Graph, checked
-from unmodeled._graph.symbol import Symbol, Untraceable
+from unmodeled._expressions.graph import STEPWISE, Graph, checked
+from unmodeled._expressions.symbol import Symbol, Untraceable
 from unmodeled._logs.log import Channel
 from unmodeled._physics.backend import Effects, Key, Part
 from unmodeled._physics.mechanism import Mechanism

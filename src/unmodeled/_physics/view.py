@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from unmodeled._errors import choices
-from unmodeled._graph.formulas import interpolated
+from unmodeled._expressions.formulas import interpolated
 from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import as_input, resolve
 from unmodeled._physics import rotations

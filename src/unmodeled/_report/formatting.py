@@ -144,8 +144,11 @@ def gain(findings: Findings) -> str:
         after, before = (f"{figure(size)} {own.unit}".strip() for size in (own.model, own.bare))
         return f"{after} for {name} ({baseline(findings.has_scene)}: {before})"
 
-    if len(ranked) < 2:
-        return "".join(f"On these logs, the error of forecasts is {told(n)}." for n in ranked)
+    if len(ranked) < 3:
+        return (
+            f"On these logs, the error of forecasts is {', and '.join(map(told, ranked))}."
+            * bool(ranked)
+        )
     typical, worst = told(ranked[(len(ranked) - 1) // 2]), told(ranked[-1])
     return f"On these logs, the typical error of forecasts is {typical}, and the worst {worst}."
 

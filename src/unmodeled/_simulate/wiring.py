@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._graph.symbol import Symbol
+from unmodeled._expressions.symbol import Symbol
 from unmodeled._logs.log import Channel
 from unmodeled._physics.backend import Effects
 from unmodeled._physics.engine_parameters import engine_parameters, model_values

@@ -11,7 +11,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from unmodeled._robot.cell import STEP
+from unmodeled._arm.cell import STEP
 from unmodeled._types import Array
 
 Values = Mapping[str, Array]

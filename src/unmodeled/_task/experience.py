@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from unmodeled._arm.controller import Hand
+from unmodeled._arm.switches import SwitchState
 from unmodeled._logs.log import EULER, POSITION, Log
 from unmodeled._physics.rotations import from_euler
-from unmodeled._robot.controller import Hand
-from unmodeled._robot.switches import SwitchState
 from unmodeled._task.level import Level
 from unmodeled._types import Array
 

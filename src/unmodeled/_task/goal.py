@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from unmodeled._robot.cell import Thing
+from unmodeled._arm.cell import Thing
 from unmodeled._task.conditions import Condition, Values, jointly
 from unmodeled._types import Array
 

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unmodeled._arm import arm
+from unmodeled._arm.boxes import Boxes
+from unmodeled._arm.calls import Call
+from unmodeled._arm.cell import STEP
+from unmodeled._arm.controller import Controller
+from unmodeled._arm.path import NOTHING, Effect
+from unmodeled._arm.rig import pose_columns, poses_in
+from unmodeled._arm.switches import Switchboard
 from unmodeled._physics import rotations
-from unmodeled._robot import arm
-from unmodeled._robot.boxes import Boxes
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import STEP
-from unmodeled._robot.controller import Controller
-from unmodeled._robot.path import NOTHING, Effect
-from unmodeled._robot.rig import pose_columns, poses_in
-from unmodeled._robot.switches import Switchboard
 from unmodeled._simulate.course import Carrying, Course
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._simulate.rollout import TOO_LARGE

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
+from unmodeled._arm import arm, skills
+from unmodeled._arm.calls import Argument, Offer
+from unmodeled._arm.cell import STEP, Cell, Thing
 from unmodeled._logs.log import EULER, POSITION, Channel
 from unmodeled._logs.roles import as_input, resolve
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
-from unmodeled._robot import arm, skills
-from unmodeled._robot.calls import Argument, Offer
-from unmodeled._robot.cell import STEP, Cell, Thing
 from unmodeled._simulate.system import Stepping, System
 from unmodeled._task.goal import Goal
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from unmodeled._arm.cell import STEP
+from unmodeled._arm.controller import Hand
+from unmodeled._arm.switches import SwitchState
 from unmodeled._logs.log import Log
-from unmodeled._robot.cell import STEP
-from unmodeled._robot.controller import Hand
-from unmodeled._robot.switches import SwitchState
 from unmodeled._task.experience import Event, Observation, Recording
 from unmodeled._task.level import Level
 from unmodeled._types import Array

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unmodeled._arm.calls import Call, offer_for
+from unmodeled._arm.controller import Controller
+from unmodeled._arm.switches import Switchboard
 from unmodeled._errors import InputError
 from unmodeled._logs.log import Channel
 from unmodeled._physics import rotations
 from unmodeled._physics.program import Program
 from unmodeled._physics.quiet import quiet
-from unmodeled._robot.calls import Call, offer_for
-from unmodeled._robot.controller import Controller
-from unmodeled._robot.switches import Switchboard
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._simulate.system import System

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unmodeled._arm.calls import Call, offer_for
 from unmodeled._errors import InputError, choices
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call, offer_for
 from unmodeled._simulate.state import Start
 from unmodeled._task.experience import Observation, Outcome, Recording
 from unmodeled._task.level import RAW, Level

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._robot import arm
-from unmodeled._robot.cell import STEP, Cell
-from unmodeled._robot.controller import Controller, Hand
-from unmodeled._robot.rig import ArmRig, pose_columns, poses_in
-from unmodeled._robot.switches import Switchboard, SwitchState
+from unmodeled._arm import arm
+from unmodeled._arm.cell import STEP, Cell
+from unmodeled._arm.controller import Controller, Hand
+from unmodeled._arm.rig import ArmRig, pose_columns, poses_in
+from unmodeled._arm.switches import Switchboard, SwitchState
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._simulate.system import System

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from numpy.typing import ArrayLike
 
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
-from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Observation, Outcome, Recording
 from unmodeled._task.level import Level
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from unmodeled._arm.calls import Call, Offer, offer_for
 from unmodeled._errors import InputError
-from unmodeled._robot.calls import Call, Offer, offer_for
 
 _CALL = re.compile(r"\s*(\w+)\s*\(([^()]*)\)[\s;,]*")
 _MOST_CALLS, _ROUNDING = 200, 1e-3

@@ -6,11 +6,11 @@ from inspect import getdoc
 import numpy as np
 
 from unmodeled._agent.measurements import MeasuredPose, measured_poses, present_readings
+from unmodeled._arm.calls import Offer
+from unmodeled._arm.cell import STEP, Cell, Switch
+from unmodeled._arm.skills import SKILLS
 from unmodeled._physics import rotations
 from unmodeled._physics.scene import Scene
-from unmodeled._robot.calls import Offer
-from unmodeled._robot.cell import STEP, Cell, Switch
-from unmodeled._robot.skills import SKILLS
 from unmodeled._task import conditions as c
 from unmodeled._task.experience import Event, Recording
 from unmodeled._task.goal import Goal

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from unmodeled._agent import narration
 from unmodeled._agent.results import Acted, PlanEvaluation, Version
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import STEP
+from unmodeled._arm.calls import Call
+from unmodeled._arm.cell import STEP
 from unmodeled._task.experience import Observation
 from unmodeled._tools import calls
 

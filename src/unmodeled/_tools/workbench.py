@@ -13,11 +13,11 @@ from unmodeled._agent.ablation import Ablation
 from unmodeled._agent.event_log import Entry
 from unmodeled._agent.registry import toolbox_for
 from unmodeled._agent.results import version_from_json
-from unmodeled._contain.child import Link
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
 from unmodeled._estimate.posterior.belief import Belief, Hypothesis
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
+from unmodeled._sandbox.child import Link
 from unmodeled._simulate.check import check_program
 from unmodeled._simulate.compiled.rollout_kernel import rollout_callback
 from unmodeled._simulate.system import Stepping

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
-from unmodeled._robot.calls import Call
 from unmodeled._simulate.state import Start
 from unmodeled._task import rollouts
 from unmodeled._task.rollouts import Rollouts

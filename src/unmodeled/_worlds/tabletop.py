@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 import numpy as np
 
+from unmodeled._arm.cell import STEP, Cell
 from unmodeled._physics.rotations import from_euler
-from unmodeled._robot.cell import STEP, Cell
 from unmodeled._simulate.state import Start
 from unmodeled._types import Array
 

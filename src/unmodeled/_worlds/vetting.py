@@ -8,10 +8,10 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
+from unmodeled._arm.skills import SKILLS
 from unmodeled._errors import InputError, choices
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import Program
-from unmodeled._robot.skills import SKILLS
 from unmodeled._task.level import Level, compiled
 from unmodeled._task.simulated import Task
 

@@ -24,7 +24,7 @@ from unmodeled._export.physics import misfit_forces
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.roles import as_input
 from unmodeled._physics.measure import Unreported
-from unmodeled._planning.chance.aim import aim_at, channel_named
+from unmodeled._planning.chance.objective import aim_at, channel_named
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._simulate.system import System

@@ -22,7 +22,7 @@ from unmodeled._estimate.filtering.history import history
 from unmodeled._estimate.forecasting.forecast import Forecast, forecast, rows_seen
 from unmodeled._estimate.posterior.belief import Belief
 from unmodeled._estimate.posterior.conclude import Learned
-from unmodeled._graph.graph import RECALL
+from unmodeled._expressions.graph import RECALL
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.engine_parameters import engine_parameters

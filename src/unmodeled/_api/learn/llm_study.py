@@ -10,13 +10,13 @@ from typing import Any
 from unmodeled._api.learn.fitting import LearningInputs
 from unmodeled._api.learn.training_data import training_data
 from unmodeled._api.store.record import Record, from_json
-from unmodeled._contain.sandbox import Lost, Sandbox
 from unmodeled._discover.method import Method
 from unmodeled._errors import InputError, choices
 from unmodeled._llm.provider import Provider
 from unmodeled._llm.usage import Usage
 from unmodeled._physics.program import Program
 from unmodeled._report import formatting
+from unmodeled._sandbox.sandbox import Lost, Sandbox
 from unmodeled._simulate.cores import thread_count
 from unmodeled._simulate.untrusted.confined import Confined
 from unmodeled._tools import catalogue, level_text

@@ -8,13 +8,13 @@ import unmodeled._report.page
 import unmodeled._simulate.compiled.preload  # noqa: F401
 from unmodeled._api.learn.fitting import LearningInputs, fit
 from unmodeled._api.store.record import to_json
-from unmodeled._contain.child import Link
 from unmodeled._discover.method import Method
 from unmodeled._estimate.budget import Budget
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
+from unmodeled._sandbox.child import Link
 from unmodeled._simulate.check import check_program
 from unmodeled._simulate.compiled.rollout_kernel import rollout_callback
 from unmodeled._simulate.system import Stepping, System

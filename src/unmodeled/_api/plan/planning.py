@@ -12,15 +12,10 @@ from unmodeled._api.plan.request import Request, prepare, schedules, ticked_sche
 from unmodeled._api.predict.extrapolation import untested
 from unmodeled._api.predict.situation import Situation
 from unmodeled._estimate.budget import Budget
-from unmodeled._planning.chance.aim import Aim
 from unmodeled._planning.chance.ensemble import Course, draw_futures
-from unmodeled._planning.inputs.optimiser import (
-    JUDGING_DRAWS,
-    SEARCH_DRAWS,
-    PlanResult,
-    choose_inputs,
-    judge,
-)
+from unmodeled._planning.chance.objective import Aim
+from unmodeled._planning.chance.success import JUDGING_DRAWS, PlanResult, judge
+from unmodeled._planning.inputs.optimiser import SEARCH_DRAWS, choose_inputs
 from unmodeled._types import Array
 
 _SURE = 0.99

@@ -14,7 +14,7 @@ from unmodeled._logs.log import Channel
 from unmodeled._logs.roles import as_input
 from unmodeled._physics.drives import target_slew
 from unmodeled._physics.scene import Scene, stem
-from unmodeled._planning.chance.aim import Aim, aim_at
+from unmodeled._planning.chance.objective import Aim, aim_at
 from unmodeled._planning.goals.goal import Predicate, parse_condition
 from unmodeled._planning.inputs.control_inputs import ControlInput, Range, lever, trial_range
 from unmodeled._planning.inputs.schedules import Schedules

@@ -11,8 +11,9 @@ from unmodeled._api.plan.request import Request, prepare, schedules
 from unmodeled._api.predict.extrapolation import untested
 from unmodeled._api.predict.situation import Situation
 from unmodeled._estimate.budget import Budget
-from unmodeled._planning.chance.aim import Aim
 from unmodeled._planning.chance.ensemble import Course
+from unmodeled._planning.chance.objective import Aim
+from unmodeled._planning.chance.success import judge
 from unmodeled._planning.experiments.experiment import Experiments
 from unmodeled._planning.experiments.uncertainty import (
     Uncertainty,
@@ -20,7 +21,7 @@ from unmodeled._planning.experiments.uncertainty import (
     disagreement,
     draw_doubts,
 )
-from unmodeled._planning.inputs.optimiser import choose_inputs, judge
+from unmodeled._planning.inputs.optimiser import choose_inputs
 from unmodeled._planning.inputs.schedules import Schedule
 from unmodeled._types import Array
 

@@ -11,11 +11,11 @@ from unmodeled._agent.event_log import Entry
 from unmodeled._agent.experience import Experience
 from unmodeled._agent.forecasts import DRAWS
 from unmodeled._api.runs.result import Run
+from unmodeled._arm import arm
 from unmodeled._estimate.episodes import episode as logged
 from unmodeled._estimate.filtering.history import as_measured
 from unmodeled._report.formatting import corrected
 from unmodeled._report.takes import Caption, Take
-from unmodeled._robot import arm
 from unmodeled._task.experience import Recording, poses_of
 from unmodeled._task.level import Level, compiled
 from unmodeled._types import Array

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from unmodeled._agent.experience import Experience
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
-from unmodeled._robot.calls import Call
 from unmodeled._task.experience import Observation, Outcome
 from unmodeled._task.world import Watcher, World
 

@@ -21,13 +21,13 @@ from unmodeled._api.runs.names import find_world, located, opening
 from unmodeled._api.runs.result import Run, played
 from unmodeled._api.tool_use.environment_server import EnvironmentServer
 from unmodeled._api.tool_use.saved_play import STATE, TRANSCRIPT, Saved, Terms
-from unmodeled._contain.sandbox import Lost, Sandbox
+from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError, choices
 from unmodeled._files import exclusively
 from unmodeled._llm.usage import Usage
 from unmodeled._logs.log import EULER
 from unmodeled._physics.program import read_source
-from unmodeled._robot.calls import Call
+from unmodeled._sandbox.sandbox import Lost, Sandbox
 from unmodeled._simulate.cores import thread_count
 from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features

@@ -10,6 +10,7 @@ import numpy as np
 
 from unmodeled._discover.from_rest.prior import first_terms, is_from_outside
 from unmodeled._discover.from_rest.run import RunCandidate
+from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.shapes import GAUSSIAN, RAMP
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
@@ -17,27 +18,32 @@ from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.tuning import fitted
 from unmodeled._discover.search.best_first import scored
 
-_MOST, _BEHIND, _FADES = 2, 30.0, 0.3
-"""How many are proposed, the nats by which they may fit worse, and the least that they vary."""
+_SHAPES = RAMP, GAUSSIAN
+_BEHIND, _FADES = 30.0, 0.3
+"""The nats by which a field may fit worse, and the least that it varies."""
 
 
 def with_a_field(now: RunCandidate) -> Iterator[RunCandidate]:
-    """In the place of the laws that it has in some direction. None is refitted."""
+    """The best of each shape, in the place of its laws in some direction. None is refitted."""
     slots = [slot for slot in now.vocabulary.slots if is_from_outside(slot.effect)]
-    if options := [terms for slot in slots for terms in _options(now, slot)]:
-        regression = now.linearised([])
-        to_beat = regression.solve(list(now.structure)).misfit + _BEHIND
-        found = sorted((fitted(regression, terms) for terms in options), key=lambda s: s.misfit)
-        found = [each for each in found if each.misfit < to_beat and _fades(now, each.structure)]
-        yield from filter(None, (now.proposed(scored(regression, s)) for s in found[:_MOST]))
+    options = [[t for slot in slots for t in _options(now, slot, shape)] for shape in _SHAPES]
+    if not any(options):
+        return
+    regression = now.linearised([])
+    to_beat = regression.solve(list(now.structure)).misfit + _BEHIND
+    for own in options:
+        found = (fitted(regression, terms) for terms in own)
+        good = [each for each in found if each.misfit < to_beat and _fades(now, each.structure)]
+        if good and (run := now.proposed(scored(regression, min(good, key=lambda s: s.cost)))):
+            yield run
 
 
 def _fades(now: RunCandidate, structure: Structure) -> bool:
-    fields = (x for term in structure.laws for x in term.factors if x.head in (RAMP, GAUSSIAN))
+    fields = (x for term in structure.laws for x in term.factors if x.head in _SHAPES)
     return any(np.ptp(now.samples.of(x)) > _FADES for x in fields)
 
 
-def _options(now: RunCandidate, slot: Slot) -> Iterator[list[Term]]:
+def _options(now: RunCandidate, slot: Slot, form: Form) -> Iterator[list[Term]]:
     plain, own = (
         first_terms([slot], now.samples),
         [t for t in now.structure if t.effect == slot.effect],
@@ -52,6 +58,6 @@ def _options(now: RunCandidate, slot: Slot) -> Iterator[list[Term]]:
         resisted = any(t.direction and t.direction.reads("velocity") for t in rest)
         rest += [term for term in plain if not (term.factors or resisted)][:1]
         for x in (x for x in slot.own if x.reads("position")):
-            for shape, starts in Factors(now.samples, ()).applied([RAMP, GAUSSIAN], x):
+            for shape, starts in Factors(now.samples, ()).applied([form], x):
                 field = shape.retuned({shape: tuple(starts[-1])})
                 yield [*rest, *(term.with_factors([*term.factors, field]) for term in alike)]

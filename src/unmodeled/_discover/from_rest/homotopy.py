@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from unmodeled._discover.edits import Moves
 from unmodeled._discover.from_rest.fields import with_a_field
 from unmodeled._discover.from_rest.prior import (
     RARE,
@@ -22,9 +23,9 @@ from unmodeled._discover.from_rest.run import AMISS, QUICK, THOROUGH, RunCandida
 from unmodeled._discover.from_rest.streams import streams
 from unmodeled._discover.from_rest.tether import RATE, tethered
 from unmodeled._discover.grammar.part import added_forms
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW
 from unmodeled._discover.grammar.structure import Term
 from unmodeled._discover.method import Method
-from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.search.best_first import Scored, Search, scored
 from unmodeled._discover.search.rounds import seed_sparsely
@@ -160,9 +161,10 @@ class Homotopy:
         while self.best is not whole:
             self._consider(*_without_a_law(whole := self.best))
 
-    def compare_resistances(self) -> None:
-        """A few stops seldom tell a patch's law, so the other one must be there as a rival."""
+    def compare_neighbours(self) -> None:
+        """A few stops seldom tell a patch's law. An edge may only have stood in for a later law."""
         self._try(exchanged(self.best))
+        self._try(sorted(_without_an_edge(self.best), key=lambda run: -run.lead(self.best))[:1])
 
     def _try(self, runs: Iterable[RunCandidate]) -> None:
         for run in [*runs]:
@@ -271,6 +273,19 @@ def _without_a_law(now: RunCandidate) -> Iterator[RunCandidate]:
     for law in now.structure.laws:
         rest = {term: x for term, x in now.structure.coefficients.items() if term != law}
         yield from filter(None, [now.begun(replace(now.structure, coefficients=rest), now.kept)])
+
+
+def _without_an_edge(now: RunCandidate) -> Iterator[RunCandidate]:
+    """With a gate dropped from all the laws that share it, where other factors are left."""
+    products = (term for term in now.structure.laws if len(term.factors) > 1)
+    for edge in dict.fromkeys(x for term in products for x in term.factors):
+        if edge.head in (ABOVE, BELOW):
+            terms = dict[Term, float]()
+            for term, value in now.structure.coefficients.items():
+                own = term.without(edge) if edge in term.factors else term
+                terms[own] = terms.get(own, 0.0) + value
+            plainer = replace(now.structure, coefficients=terms)
+            yield from filter(None, [now.begun(plainer, now.kept)])
 
 
 def _without_idle_factors(now: RunCandidate) -> RunCandidate | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discover.codegen.naming import causes
+from unmodeled._discover.edits import Moves
 from unmodeled._discover.from_rest.tether import RATE
 from unmodeled._discover.grammar.expression import Expression
 from unmodeled._discover.grammar.geometry import LENGTH
@@ -13,7 +14,6 @@ from unmodeled._discover.grammar.memories import LAG, MEMORIES
 from unmodeled._discover.grammar.shapes import BELOW, SHAPES
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
-from unmodeled._discover.moves import Moves
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.samples import Samples
 from unmodeled._discover.scoring.sparse import library

@@ -18,7 +18,7 @@ from unmodeled._discover.search.candidate import Candidate
 from unmodeled._estimate.episodes.tracks import topples
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.smoother import Noise
-from unmodeled._estimate.fitting.cloud import is_rough, shrink
+from unmodeled._estimate.fitting.ensemble_descent import is_rough, shrink
 from unmodeled._estimate.fitting.free_run import free_run
 from unmodeled._estimate.fitting.likelihood import softened
 from unmodeled._estimate.fitting.optimise import descend

@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 
+from unmodeled._discover.edits.grammar import leaders
 from unmodeled._discover.from_rest.impulses import GRAVITY
 from unmodeled._discover.from_rest.prior import is_from_outside
 from unmodeled._discover.from_rest.run import RunCandidate
@@ -17,7 +18,6 @@ from unmodeled._discover.grammar.expression import Expression
 from unmodeled._discover.grammar.shapes import ABOVE, BELOW
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term, price
-from unmodeled._discover.moves.grammar import leaders
 from unmodeled._discover.scoring.samples import Samples
 from unmodeled._discover.vocabulary.survey import Survey
 

@@ -7,7 +7,7 @@ from unmodeled._discover.grammar.expression import Constant, Form
 from unmodeled._discover.grammar.recurrence import recurrence
 from unmodeled._discover.grammar.shapes import Range
 from unmodeled._discover.scoring.samples import formula
-from unmodeled._graph.symbol import Untraceable
+from unmodeled._expressions.symbol import Untraceable
 from unmodeled._physics.program import Program
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
-from unmodeled._graph.graph import CONSTANT, Graph
-from unmodeled._graph.symbol import Symbol
+from unmodeled._expressions.graph import CONSTANT, Graph
+from unmodeled._expressions.symbol import Symbol
 from unmodeled._physics.view import Sim
 from unmodeled._simulate.compiled.native import cached
 from unmodeled._simulate.compiled.opcodes import Op

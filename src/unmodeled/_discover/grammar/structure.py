@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
+from unmodeled._discover.grammar.shapes import SIGNED_SQUARE, SIZE
 
 CONSTANT_PRICE = 3.5
 """Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
@@ -148,7 +149,12 @@ class Term:
         return self.effect, frozenset(h for h in read if isinstance(h, Signal) or h.remembers)
 
     def with_factors(self, factors: Sequence[Expression]) -> "Term":
-        return replace(self, factors=tuple(sorted(factors, key=lambda factor: factor.key)))
+        """`x * abs(x)` is spelt in one way only, lest a law be its own rival."""
+        own = [*factors]
+        for x in (x for x in factors if x.head is SIZE and x.arguments[0] in own):
+            own.remove(x.arguments[0])
+            own[own.index(x)] = SIGNED_SQUARE(*x.arguments)
+        return replace(self, factors=tuple(sorted(own, key=lambda factor: factor.key)))
 
     def without(self, factor: Expression) -> "Term":
         at = self.factors.index(factor)

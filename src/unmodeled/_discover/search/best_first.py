@@ -13,8 +13,8 @@ from functools import cached_property
 
 import numpy as np
 
+from unmodeled._discover.edits import Move, Moves
 from unmodeled._discover.grammar.structure import CONSTANT_PRICE, Structure, Term, price
-from unmodeled._discover.moves import Move, Moves
 from unmodeled._discover.scoring.regression import Regression, Solution
 from unmodeled._discover.scoring.tuning import fitted, race
 

@@ -7,8 +7,8 @@ do give a good path, along which the true law stands out.
 from collections import Counter
 from operator import attrgetter
 
+from unmodeled._discover.edits import Move
 from unmodeled._discover.grammar.structure import Term, price
-from unmodeled._discover.moves import Move
 from unmodeled._discover.search.best_first import Scored, Search, scored
 
 _REFINING, _LEAST_GAIN = 1.5, 1.0

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discover.edits import Moves
+from unmodeled._discover.edits.editing import simplifications
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
-from unmodeled._discover.moves import Moves
-from unmodeled._discover.moves.editing import simplifications
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
 from unmodeled._discover.search.best_first import Scored, Search, scored

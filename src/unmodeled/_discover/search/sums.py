@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discover.edits.adding import new_terms, replacements
+from unmodeled._discover.edits.grammar import Grammar, Terms
 from unmodeled._discover.grammar.memories import RESONANCE
 from unmodeled._discover.grammar.structure import Term, price
-from unmodeled._discover.moves.adding import new_terms, replacements
-from unmodeled._discover.moves.grammar import Grammar, Terms
 from unmodeled._discover.scoring.tuning import race
 from unmodeled._discover.search.best_first import Scored, scored
 

@@ -56,7 +56,11 @@ def _evidence(best: Candidate, mechanism: str) -> str:
     if missing.failed or whole.failed:
         return "Without it, the simulation of the training logs fails." * (not whole.failed)
     channel = data.measured[worst := int(np.argmax(missing.sizes / whole.sizes))]
-    before, after = (f"{each.sizes[worst]:.2g} {channel.unit}".strip() for each in (missing, whole))
+    sizes = (
+        np.sqrt(np.nanmean(each.errors[each.seen[:, worst], worst] ** 2))
+        for each in (missing, whole)
+    )
+    before, after = (f"{float(f'{size:.2g}'):g} {channel.unit}".strip() for size in sizes)
     return f"Without it, {channel.name} misses the training logs by {before}. With it, by {after}."
 
 

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from unmodeled._graph.graph import RECALL, Graph
-from unmodeled._graph.symbol import Symbol
+from unmodeled._expressions.graph import RECALL, Graph
+from unmodeled._expressions.symbol import Symbol
 from unmodeled._physics.tracing import FIELD, INPUT, STATE, TICKS, Trace, Variable
 from unmodeled._simulate.system import System
 

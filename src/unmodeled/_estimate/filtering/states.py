@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 
 from unmodeled._estimate.episodes.starts import StartPrior
-from unmodeled._graph.derivatives import partials
-from unmodeled._graph.graph import Graph
+from unmodeled._expressions.derivatives import partials
+from unmodeled._expressions.graph import Graph
 from unmodeled._physics.tracing import FIELD, STATE, Trace
 from unmodeled._simulate.coordinates import Coordinates, Number
 from unmodeled._simulate.system import System

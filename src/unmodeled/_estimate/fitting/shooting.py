@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from unmodeled._estimate.filtering.linearise import BlownUpError
-from unmodeled._estimate.fitting.cloud import home_in, is_rough
+from unmodeled._estimate.fitting.ensemble_descent import home_in, is_rough
 from unmodeled._estimate.fitting.likelihood import Misfit
 from unmodeled._estimate.fitting.modes import modes
 from unmodeled._estimate.fitting.optimise import descend, filtered, optimise, with_best_thresholds

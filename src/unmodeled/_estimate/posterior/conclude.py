@@ -12,7 +12,7 @@ from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.observer import Observer
-from unmodeled._estimate.fitting.cloud import vetted
+from unmodeled._estimate.fitting.ensemble_descent import vetted
 from unmodeled._estimate.fitting.modes import modes
 from unmodeled._estimate.fitting.optimise import (
     filtered,

@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._estimate.filtering.states import source_name
 from unmodeled._estimate.posterior.envelope import POSITION
-from unmodeled._graph.graph import CONSTANT, OPERATIONS, Graph
+from unmodeled._expressions.graph import CONSTANT, OPERATIONS, Graph
 from unmodeled._physics.tracing import PARAMETER
 from unmodeled._simulate.system import System
 from unmodeled._types import Array

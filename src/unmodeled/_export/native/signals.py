@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from unmodeled._export.native.edit import CLOSE, Edit, Reach, value_of
-from unmodeled._graph.graph import RECALL
+from unmodeled._expressions.graph import RECALL
 from unmodeled._logs.log import Channel
 from unmodeled._physics.catalogue import servo_kind
 from unmodeled._physics.measure import Unreported

@@ -9,7 +9,7 @@ import numpy as np
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.posterior.belief import Belief
-from unmodeled._planning.chance.aim import Aim
+from unmodeled._planning.chance.objective import Aim
 from unmodeled._planning.experiments.information import (
     logged,
     nats_about,

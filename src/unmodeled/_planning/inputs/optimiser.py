@@ -8,13 +8,13 @@ from itertools import compress
 import numpy as np
 
 from unmodeled._estimate.budget import Budget
-from unmodeled._planning.chance.aim import Aim
 from unmodeled._planning.chance.ensemble import Ensemble, first
+from unmodeled._planning.chance.objective import Aim
 from unmodeled._planning.inputs.evolve import evolve
 from unmodeled._planning.inputs.schedules import Schedule, Schedules
 from unmodeled._types import Array
 
-SEARCH_DRAWS, JUDGING_DRAWS = 32, 160
+SEARCH_DRAWS = 32
 # Between plans that are as good, prefer the one that moves the inputs less.
 _COST_OF_TRAVEL = 0.003
 _AS_GOOD = 0.02
@@ -40,21 +40,6 @@ _STAGES = (
     _Stage("making the plan robust", 0.8, 8, 1.3, 15, 12, 96),
 )
 _FEWEST_ROUNDS, _FINALISTS, _STARTS = 4, 3, 3
-
-
-@dataclass(frozen=True, eq=False)
-class PlanResult:
-    """The shares of draws in which all was met, the goal was missed, `keep` lapsed, and so on.
-
-    `final` has each channel's value at the horizon in each draw that did not blow up.
-    """
-
-    success: float
-    missed: float
-    lapsed: float
-    lapsed_at_once: float
-    failed: float
-    final: Array
 
 
 def choose_inputs(
@@ -121,15 +106,3 @@ def simplified(genes: Array, space: Schedules, score: Callable[[Array], Array]) 
             break
         genes = min(compress(options, scores > enough), key=space.intricacy)
     return genes
-
-
-def judge(aim: Aim, schedule: Schedule, futures: Sequence[Ensemble]) -> PlanResult:
-    channels, outcomes, final = list(aim.channels.values()), [], []
-    for some in futures:
-        seen = some.outcomes(schedule, channels)
-        kept, failed = aim.kept(seen), np.isnan(seen[:, -1]).any(axis=0)
-        mishaps = ~aim.reached(seen), ~kept.all(axis=0), ~kept[0]
-        outcomes.append([aim.met(seen), *(mishap & ~failed for mishap in mishaps), failed])
-        final.append(seen[:, -1, ~failed])
-    success, missed, lapsed, at_once, blown = np.hstack(outcomes).mean(axis=1).tolist()
-    return PlanResult(success, missed, lapsed, at_once, blown, np.hstack(final))

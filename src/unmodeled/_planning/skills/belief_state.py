@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmodeled._robot.skills.push import Push
+from unmodeled._arm.skills.push import Push
 from unmodeled._simulate.state import Snapshot
 from unmodeled._simulate.system import System
 from unmodeled._task.experience import Recording

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmodeled._arm.calls import Call
 from unmodeled._planning.skills.beam import Beam, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.facts import STRIDE, Fact, Facts
@@ -13,7 +14,6 @@ from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.progress import thinned
 from unmodeled._planning.skills.samplers import WAIT, clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of
-from unmodeled._robot.calls import Call
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmodeled._arm.cell import Thing
 from unmodeled._physics import rotations
 from unmodeled._physics.faces import SIDES
-from unmodeled._robot.cell import Thing
 from unmodeled._task.experience import poses_of
 from unmodeled._types import Array
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmodeled._arm.cell import STEP
 from unmodeled._planning.skills.faces import Meeting, meetings
 from unmodeled._planning.skills.landmarks import Landmarks
-from unmodeled._robot.cell import STEP
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 from unmodeled._types import Array

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from unmodeled._robot.boxes import Boxes
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import Cell
+from unmodeled._arm.boxes import Boxes
+from unmodeled._arm.calls import Call
+from unmodeled._arm.cell import Cell
 from unmodeled._task.conditions import Beyond, aims_of, subjects_of
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unmodeled._arm.calls import Call
 from unmodeled._planning.skills.beam import Beam, Node, Scores
 from unmodeled._planning.skills.belief_state import BeliefState
 from unmodeled._planning.skills.landmarks import Landmarks
 from unmodeled._planning.skills.progress import SUCCESS, GoalProgress, Ranges
 from unmodeled._planning.skills.samplers import VISIT, WAIT, clipped
 from unmodeled._planning.skills.variation import Plan, Variation, calls_of, longest_wait, shape_of
-from unmodeled._robot.calls import Call
 from unmodeled._task.level import Level
 from unmodeled._task.rollouts import Rollouts
 from unmodeled._types import Array

@@ -13,8 +13,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from unmodeled._arm.calls import Call, Offer
 from unmodeled._planning.skills.landmarks import Box, Landmarks, Layout, Mark, distance_to
-from unmodeled._robot.calls import Call, Offer
 from unmodeled._task.features import Features
 from unmodeled._task.level import RAW, Level, Step
 

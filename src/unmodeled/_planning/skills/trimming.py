@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._arm.calls import Call
+from unmodeled._arm.cell import STEP
 from unmodeled._planning.skills.samplers import WAIT
-from unmodeled._robot.calls import Call
-from unmodeled._robot.cell import STEP
 from unmodeled._task.rollouts import Rollouts
 
 _LONGER, _SPARE_STEPS = 1.25, 4

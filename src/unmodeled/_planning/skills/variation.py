@@ -8,9 +8,9 @@ from itertools import chain, groupby, pairwise
 
 import numpy as np
 
+from unmodeled._arm.calls import Call
 from unmodeled._planning.skills.landmarks import Layout
 from unmodeled._planning.skills.samplers import VISIT, WAIT, Option, Sampler, clipped
-from unmodeled._robot.calls import Call
 from unmodeled._task.level import RAW, Step
 from unmodeled._types import Array
 

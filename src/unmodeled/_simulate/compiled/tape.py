@@ -8,8 +8,8 @@ import mujoco
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._graph.derivatives import partials
-from unmodeled._graph.graph import CONSTANT, RECALL
+from unmodeled._expressions.derivatives import partials
+from unmodeled._expressions.graph import CONSTANT, RECALL
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import INERTIAL
 from unmodeled._physics.scene import Pair, Scene

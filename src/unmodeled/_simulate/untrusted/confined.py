@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from unmodeled._contain.sandbox import Lost, Sandbox, may_run
 from unmodeled._errors import InputError
 from unmodeled._logs.log import Channel
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Declared, HiddenState, ModelFileError, Program
 from unmodeled._physics.scene import Scene
 from unmodeled._physics.tracing import Trace
+from unmodeled._sandbox.sandbox import Lost, Sandbox, may_run
 from unmodeled._simulate.cores import thread_count
 from unmodeled._simulate.system import System
 from unmodeled._simulate.untrusted.transport import File

@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 import unmodeled._simulate.compiled.preload  # noqa: F401
-from unmodeled._contain.child import Link
 from unmodeled._logs.log import Channel
 from unmodeled._physics.program import Program
 from unmodeled._physics.scene import Scene
+from unmodeled._sandbox.child import Link
 from unmodeled._simulate.check import check_program
 from unmodeled._simulate.compiled.rollout_kernel import rollout_callback
 from unmodeled._simulate.course import Course
