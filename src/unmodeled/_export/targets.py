@@ -34,7 +34,10 @@ def check_scene(model: mujoco.MjModel, target: str) -> list[str]:
     if target == "mujoco":
         return []
     if not find_spec(TARGETS[target]):
-        return [f"{target} is not installed, so it was not asked whether it can load the scene."]
+        return [
+            f"{target} is not installed, so it was not asked whether it can load the scene. "
+            f"To run the export, install it: pip install '.[{target}]'"
+        ]
     try:
         with redirect_stdout(sys.stderr):  # Warp greets on standard output.
             import_module(TARGETS[target]).put_model(model)
