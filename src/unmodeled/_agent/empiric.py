@@ -50,7 +50,7 @@ class _Level:
             if not executor.in_time or (foreseen and count >= _SPARE_TRIALS):
                 break
             if not (foreseen and count):
-                self._revise()
+                self._revise(soon=False)
             trial = self._suggestion()
             if foreseen and trial.novelty < _NOVEL and trial.information < _INFORMATIVE:
                 break
@@ -64,7 +64,7 @@ class _Level:
         for turn in range(_MOST_ATTEMPTS):
             if executor.solved or not executor.may_try_again:
                 return
-            self._revise()
+            self._revise(soon=hopeless is None)
             if (known := self._tools.model().mechanisms) == hopeless and turn % _HOPELESS_TRIES:
                 self._experiment(self._suggestion())
                 continue
@@ -125,6 +125,6 @@ class _Level:
         self._used = True
         self._executor.experiment(trial.calls, trial.reason)
 
-    def _revise(self) -> None:
+    def _revise(self, *, soon: bool = True) -> None:
         surprised, self._executor.surprised = self._executor.surprised, False
-        self._reviser.revise(surprised=surprised)
+        self._reviser.revise(surprised=surprised, soon=soon)

@@ -138,7 +138,9 @@ class Executor:
             last = _OF_THE_TIME if best.share > 1 - LIKELY / 2 else _LATE
             if best.share >= SURE or self._tools.limit.used > last:
                 break
-            best = max(best, self._tools.plan(), key=PlanEvaluation.merit)
+            before, best = best, max(best, self._tools.plan(), key=PlanEvaluation.merit)
+            if best.share > LIKELY + _DROP_IN_SHARE and best.share - before.share < _DROP_IN_SHARE:
+                break
         return best
 
     def attempt(

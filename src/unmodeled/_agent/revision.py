@@ -12,6 +12,7 @@ from unmodeled._discover.in_parts import NothingHappenedError
 
 _TRIES_OF_A_LINE, _A_CHANGE, _A_GLANCE = 3, 5.0, 15
 """The last is in steps, which are not worth a refit."""
+_A_GOOD_PART = 0.25
 _MOTION = ""
 _SEARCHES_APART = 2.0
 _WORSE = 1.25
@@ -27,10 +28,14 @@ class Reviser:
         self._proven: Version | None = None
         self._in_vain, self._next_search = Counter[str](), 0.0
 
-    def revise(self, *, surprised: bool) -> None:
-        """If there are new rows. Where the model was not `surprised`, a refit may be enough."""
+    def revise(self, *, surprised: bool, soon: bool = True) -> None:
+        """If there are new rows. Where the model was not `surprised`, a refit may be enough.
+
+        Unless that is wanted `soon`, it waits until the rows have grown by a good part.
+        """
         tools = self._tools
-        if tools.logs() and tools.progress().steps > self._steps + _A_GLANCE * (not surprised):
+        few = 0 if surprised else _A_GLANCE if soon else _A_GOOD_PART * self._steps
+        if tools.logs() and tools.progress().steps > self._steps + few:
             self._steps = tools.progress().steps
             with suppress(NothingHappenedError):
                 self._revise(surprised)

@@ -151,7 +151,8 @@ class Homotopy:
         if not (followed or self.best.error < _NEAR or budget.exhausted):
             self._has_a_field(self.best)
         self._try(as_dry_and_viscous(before := self.best))
-        if not budget.exhausted:
+        # What free runs alone have brought to the noise needs no linear model.
+        if not (budget.exhausted or (self.best.error < _NEAR and not stages)):
             self._consider(*self._rounds(self.best))
         if _resistances(self.best) != _resistances(before):
             self._try(as_dry_and_viscous(self.best))

@@ -10,6 +10,8 @@ from unmodeled._discover.grammar.shapes import SIGNED_SQUARE, SIZE
 
 CONSTANT_PRICE = 3.5
 """Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
+FOR_A_NAMESAKE = 4.0
+"""A switch most likely acts near what it is named after."""
 _WARINESS, _AGAIN, _UNLIKELY, _OF_A_SENSORS_SCALE = 2.5, 1.0, 2.5, 0.25
 _PLAIN = {
     *("lag", "settled lag", "delay", "resonance", "offset", "difference", "sign", "square"),
@@ -193,9 +195,17 @@ def price(terms: Sequence[Term]) -> float:
                 if part in seen
                 else part.head.price + each * len(part.values) + nested * part.head.price / 2
             )
-        total += _UNLIKELY * _reverses(term)
+        total += _UNLIKELY * _reverses(term) - FOR_A_NAMESAKE * at_a_namesake(term.factors)
         seen |= {term.effect, *term.parts}
     return total
+
+
+def at_a_namesake(factors: Sequence[Expression]) -> bool:
+    """Whether they read an input, and the place of something that has the same name."""
+    signals = [signal for x in factors for signal in x.signals]
+    places = (s for s in signals if s.unit == "m" and s.quantity != "input")
+    inputs = {s.name.casefold() for s in signals if s.quantity == "input"}
+    return any(subject.words.casefold() in inputs for s in places for subject in s.subjects)
 
 
 def _is_odd(part: Expression) -> bool:

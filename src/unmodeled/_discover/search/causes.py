@@ -10,7 +10,7 @@ from unmodeled._discover.grammar.expression import Expression
 from unmodeled._discover.grammar.geometry import LENGTH
 from unmodeled._discover.grammar.shapes import ABOVE, BELOW
 from unmodeled._discover.grammar.slot import Slot
-from unmodeled._discover.grammar.structure import Term, price
+from unmodeled._discover.grammar.structure import FOR_A_NAMESAKE, Term, at_a_namesake, price
 from unmodeled._discover.scoring.samples import SampleLayout, Samples
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.vocabulary.placed import over_all
@@ -206,7 +206,8 @@ def conditions(gates: Gates, timing: Timing, budget: Budget) -> list[tuple[float
         """A timer that keeps pace with a reading only stands in for that reading."""
         holds = gates.holds[[*chosen]].prod(axis=0)
         paced = any(timing.likeness(holds, own) > _IN_STEP for own in gates.readings)
-        return _FOR_RARITY * float(np.log(holds.mean() + _RAREST)) + 2 * _UNUSUAL * paced
+        named = FOR_A_NAMESAKE * at_a_namesake([gates.each[at] for at in chosen])
+        return _FOR_RARITY * float(np.log(holds.mean() + _RAREST)) + 2 * _UNUSUAL * paced - named
 
     def tuned(chosen: tuple[int, ...]) -> tuple[float, tuple[int, ...]]:
         """A level that many others would replace costs less than one that must be just so."""
