@@ -75,7 +75,9 @@ def as_dry_and_viscous(now: RunCandidate) -> Iterator[RunCandidate]:
 
 
 def _edges(term: Term) -> list[Expression]:
-    return [x for x in term.factors if x.head in (ABOVE, BELOW) and x.reads("position")]
+    """Its thresholds of a place, and the marks that it must stand on."""
+    marks = (x for x in term.factors if not (x.arguments or x.unit) and x.reads(""))
+    return [*marks, *(x for x in term.factors if x.head in (ABOVE, BELOW) and x.reads("position"))]
 
 
 def _work(now: RunCandidate, term: Term) -> float:
@@ -94,8 +96,8 @@ def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
             del rest[term]
             speeds = np.linalg.norm(now.samples.of(heading.arguments[0]), axis=0)
             inside = now.samples.on(term.effect.subject, edge) > 0
-            span = now.samples.range(edge.arguments[0]).span
-            levels = [edge.values[0] + share * span for share in _OF_THE_SPAN]
+            spans = [now.samples.range(x).span * s for x in edge.arguments for s in _OF_THE_SPAN]
+            levels = [edge.values[0] + span for span in spans] or [0.0]
             region = _Region(0, edge, levels, float(speeds[inside].max(initial=STUCK)))
             other = replace(term, direction=ways[1 - ways.index(term.direction)])
             if other.key not in (each.key for each in rest):
@@ -142,12 +144,5 @@ def _swept(
     mass = float(now.samples.of(Survey.part(term.effect.subject, "mass")).min())
     scale = mass * (region.speed if term.direction == term.effect.heading else 2.0)
     sizes: Array = scale / now.samples.times[0] / np.array(_ROWS_TO_STOP)
-    grown = replace(now.structure, coefficients={**others, term: -sizes[0]})
-    if not (run := now.begun(grown, now.kept)):
-        return None
-    names = run.draft.coefficients[term][0], run.draft.constants[region.inside][0]
-    fit, grid = run.fit, [*product(sizes.tolist(), region.levels)]
-    points = [fit.problem.axis(fit.values | dict(zip(names, own, strict=True))) for own in grid]
-    size, level = grid[int(now.fit.misfit.costs(fit.errors(np.array(points))).argmin())]
-    best = term.retuned({region.inside: (level,)})
-    return now.begun(replace(grown, coefficients={**others, best: -size}), now.kept)
+    edge = region.inside if region.inside.values else None
+    return now.swept(others, term, edge, [*product((-sizes).tolist(), region.levels)])

@@ -23,7 +23,8 @@ _STARTS, _OF_THE_NOISE = 8, 0.4
 
 
 def starts_from_rest(data: Data) -> bool:
-    return any(episode.rests for episode in data.episodes)
+    """Where every body begins in motion, only a filter can allow for the doubt about its speed."""
+    return any(episode.at_rest for episode in data.episodes)
 
 
 def free_run(problem: Problem, point: Array, scatter: Array | float = 0.0) -> Fit:
