@@ -19,6 +19,8 @@ from unmodeled._types import Array
 _SLACK, _SIGMAS_OF_SLACK = 0.08, 40
 _SQUEEZED = 0.9
 """Things are side by side, and not stacked, if they would have to shrink to this share."""
+_FURTHER = 6.0
+"""How much further from a place a fixture may be that points, and still be its landmark."""
 _LEVEL = 0.5
 """An axis points along the table if this much of it does."""
 
@@ -155,7 +157,11 @@ class Landmarks:
         """A place of another level, as it lay by the nearest fixture or goal that both have."""
         ours, theirs = ({**each.goals, **each.fixtures} for each in (self, old))
         shared = [name for name in theirs if name in ours]
-        if not (name := min(shared, key=lambda n: abs(theirs[n].place - place), default="")):
+
+        def remoteness(name: str) -> float:
+            return abs(theirs[name].place - place) / (_FURTHER if theirs[name].way else 1)
+
+        if not (name := min(shared, key=remoteness, default="")):
             return place
         turn = ours[name].way / theirs[name].way if theirs[name].way else 1
         return ours[name].place + (place - theirs[name].place) * (turn or 1)
