@@ -22,10 +22,13 @@ from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.vocabulary.survey import Survey
 from unmodeled._estimate.fitting.likelihood import softened
 from unmodeled._logs.log import POSITION
-from unmodeled._types import Array
 
-_LEVELS, _REGIONS, _OF_A_FORGIVEN_ROW, _AT_STAKE = 40, 3, 1.0, 3.0
-_OF_THE_SPAN = -0.02, -0.01, 0.0, 0.01, 0.02
+_LEVELS, _REGIONS = 40, 3
+"""The thresholds that are scanned for each signal, and the regions that are then run."""
+_OF_A_FORGIVEN_ROW, _AT_STAKE = 1.0, 3.0
+"""In nats: what a region pays for each row after its entry, and the least that it must gain."""
+_SHIFTS = -0.02, -0.01, 0.0, 0.01, 0.02
+"""Of a known edge, as shares of its signal's range."""
 _ROWS_EARLIER, _ROWS_TO_STOP = (-6, -2, 1, 4, 8, 14), (5, 11, 25, 60)
 """A miss takes some rows to outgrow the noise, so the edge lies before the place where it shows."""
 
@@ -87,7 +90,7 @@ def _work(now: RunCandidate, term: Term) -> float:
 
 
 def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
-    """With a patch's drag as dry friction, or the reverse. They differ most on a stopped body."""
+    """With a patch's drag as dry friction, or the reverse."""
     for term in now.structure.laws:
         heading, edges = term.effect.heading, _edges(term)
         ways = [heading, heading.arguments[0]] if heading else []
@@ -96,7 +99,7 @@ def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
             del rest[term]
             speeds = np.linalg.norm(now.samples.of(heading.arguments[0]), axis=0)
             inside = now.samples.on(term.effect.subject, edge) > 0
-            spans = [now.samples.range(x).span * s for x in edge.arguments for s in _OF_THE_SPAN]
+            spans = [now.samples.range(x).span * s for x in edge.arguments for s in _SHIFTS]
             levels = [edge.values[0] + span for span in spans] or [0.0]
             region = _Region(0, edge, levels, float(speeds[inside].max(initial=STUCK)))
             other = replace(term, direction=ways[1 - ways.index(term.direction)])
@@ -142,7 +145,21 @@ def _swept(
     others = now.structure.coefficients if others is None else others
     assert term.effect.subject
     mass = float(now.samples.of(Survey.part(term.effect.subject, "mass")).min())
+    # A drag takes two time constants to do about what dry friction does in stopping a body.
     scale = mass * (region.speed if term.direction == term.effect.heading else 2.0)
-    sizes: Array = scale / now.samples.times[0] / np.array(_ROWS_TO_STOP)
-    edge = region.inside if region.inside.values else None
-    return now.swept(others, term, edge, [*product((-sizes).tolist(), region.levels)])
+    sizes = scale / now.samples.times[0] / np.array(_ROWS_TO_STOP)
+    tries = [*product(sizes.tolist(), region.levels)]
+
+    def tuned(level: float) -> Term:
+        return term.retuned({region.inside: (level,)})
+
+    def begun(size: float, level: float) -> RunCandidate | None:
+        coefficients = {**others, tuned(level): -size}
+        return now.begun(replace(now.structure, coefficients=coefficients), now.kept)
+
+    if not (run := begun(*tries[0])):
+        return None
+    first, fit = tuned(tries[0][1]), run.fit
+    names = [run.draft.coefficients[first][0], *run.draft.constants.get(first.factors[0], ())]
+    points = [fit.problem.axis(fit.values | dict(zip(names, own, strict=False))) for own in tries]
+    return begun(*tries[int(now.fit.misfit.costs(fit.errors(np.array(points))).argmin())])

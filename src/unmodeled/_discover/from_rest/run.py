@@ -11,8 +11,7 @@ from unmodeled._discover.codegen.mechanisms import Generated
 from unmodeled._discover.from_rest.impulses import ImpulseModel, Impulses, TetheredImpulses
 from unmodeled._discover.from_rest.prior import PassiveRegression, laws_without_an_input, price_of
 from unmodeled._discover.from_rest.tether import RATE
-from unmodeled._discover.grammar.expression import Expression
-from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.search.best_first import Scored
 from unmodeled._discover.search.candidate import Candidate
@@ -94,30 +93,6 @@ class RunCandidate(Candidate):
     def proposed(self, found: Scored) -> "RunCandidate | None":
         """What a search found in its linear model, as yet unfitted."""
         return self.begun(found.structure, self._values_in(found))
-
-    def swept(
-        self,
-        others: Mapping[Term, float],
-        term: Term,
-        part: Expression | None,
-        tries: Sequence[tuple[float, float]],
-    ) -> "RunCandidate | None":
-        """With a term beside `others`, at the best of some coefficients and constants of a part."""
-
-        def with_the_term(coefficient: float, constant: float) -> "RunCandidate | None":
-            own = term.retuned({part: (constant,)}) if part else term
-            grown = replace(self.structure, coefficients={**others, own: coefficient})
-            return self.begun(grown, self.kept)
-
-        if not (run := with_the_term(*tries[0])):
-            return None
-        draft, fit = run.draft, run.fit
-        own = term.retuned({part: (tries[0][1],)}) if part else term
-        names = [draft.coefficients[own][0]]
-        names += draft.constants[part.retuned({part: (tries[0][1],)})] if part else []
-        values = (dict(zip(names, (abs(size), x), strict=False)) for size, x in tries)
-        points = np.array([fit.problem.axis(fit.values | each) for each in values])
-        return with_the_term(*tries[int(self.fit.misfit.costs(fit.errors(points)).argmin())])
 
     def under(self, program: Program) -> Fit:
         return _run(self.setup, program, self.fit.values)

@@ -21,7 +21,8 @@ STRIDE = 3
 _AT, _CELLS, _NEAR = 1 / 14, {1 / 3: 0.4, 1 / 7: 0.2, 1 / 16: 0.08}, (1 / 8, 1 / 4)
 _AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
 """Marks along a fixture's axis, and the weight and rows of all places where something changed."""
-_OF_A_LESSER_MARK = 3
+_POWER_OF_A_WEIGHT = 3
+"""For a changed thing. A row of marks would else outweigh one fixture that is yet to be tried."""
 _WANTED = 5.0
 """How much more a place counts for a thing that is partly as the goal wants it."""
 _OF_A_FACE, _SECONDS_OF_A_VISIT, _SECONDS_TOGETHER = 1.0, 0.6, 3.0
@@ -123,8 +124,7 @@ class Facts:
                 yield Fact(f"{name} itself is at {mark}", weight / 2, there)
                 for own in changed:
                     words = f"{kind} is at {mark} with {own.name}"
-                    # A row of marks would else outweigh the one fixture that has yet to be tried.
-                    share = weight**_OF_A_LESSER_MARK * own.weight
+                    share = weight**_POWER_OF_A_WEIGHT * own.weight
                     yield Fact(words, share, there & own.holds, own.rows, mark)
 
     def _changed(self, name: str, values: Mapping[str, Array]) -> list[Fact]:
