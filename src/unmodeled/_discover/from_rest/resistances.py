@@ -78,9 +78,7 @@ def as_dry_and_viscous(now: RunCandidate) -> Iterator[RunCandidate]:
 
 
 def _edges(term: Term) -> list[Expression]:
-    """Its thresholds of a place, and the marks that it must stand on."""
-    marks = (x for x in term.factors if not (x.arguments or x.unit) and x.reads(""))
-    return [*marks, *(x for x in term.factors if x.head in (ABOVE, BELOW) and x.reads("position"))]
+    return [x for x in term.factors if x.head in (ABOVE, BELOW) and x.reads("position")]
 
 
 def _work(now: RunCandidate, term: Term) -> float:
@@ -99,8 +97,8 @@ def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
             del rest[term]
             speeds = np.linalg.norm(now.samples.of(heading.arguments[0]), axis=0)
             inside = now.samples.on(term.effect.subject, edge) > 0
-            spans = [now.samples.range(x).span * s for x in edge.arguments for s in _SHIFTS]
-            levels = [edge.values[0] + span for span in spans] or [0.0]
+            span = now.samples.range(edge.arguments[0]).span
+            levels = [edge.values[0] + share * span for share in _SHIFTS]
             region = _Region(0, edge, levels, float(speeds[inside].max(initial=STUCK)))
             other = replace(term, direction=ways[1 - ways.index(term.direction)])
             if other.key not in (each.key for each in rest):
@@ -160,6 +158,6 @@ def _swept(
     if not (run := begun(*tries[0])):
         return None
     first, fit = tuned(tries[0][1]), run.fit
-    names = [run.draft.coefficients[first][0], *run.draft.constants.get(first.factors[0], ())]
-    points = [fit.problem.axis(fit.values | dict(zip(names, own, strict=False))) for own in tries]
+    names = [run.draft.coefficients[first][0], *run.draft.constants[first.factors[0]]]
+    points = [fit.problem.axis(fit.values | dict(zip(names, own, strict=True))) for own in tries]
     return begun(*tries[int(now.fit.misfit.costs(fit.errors(np.array(points))).argmin())])
