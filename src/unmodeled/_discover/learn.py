@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._discover.codegen.mechanisms import Generated
 from unmodeled._discover.empirical.correction import corrected
-from unmodeled._discover.empirical.flexible import Trials, held_back
+from unmodeled._discover.empirical.floor import in_the_place_of
 from unmodeled._discover.from_rest.homotopy import Homotopy
 from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.structure import Structure
@@ -30,9 +30,8 @@ from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.disturbance import odd_one_out
 from unmodeled._estimate.fitting.free_run import starts_from_rest
 from unmodeled._estimate.fitting.optimise import held, with_best_thresholds
-from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
-from unmodeled._estimate.fitting.shooting import converge, horizons, shot
+from unmodeled._estimate.fitting.shooting import converge
 from unmodeled._estimate.fitting.stepping import (
     affordable,
     best_stepping,
@@ -64,13 +63,6 @@ _SEARCHING_FROM_REST = 0.82, 30, 1200
 _SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
 _CHECKED, _FILTERED = 8, 3
 """Multiples of those rows: to check a model that explains them, and for a filter's last fit."""
-_NEAR_THE_NOISE = 1.25
-"""Errors within this factor are alike, and the formula is then kept."""
-_ODDS_OF_ANOTHER = 0.7
-"""Of a filter that forecasts nearly as well as the best. Two such can outvote that one."""
-_FOR_HAVING_SEEN, _OF_A_CORRECTION = 200.0, 150.0
-"""A formula was chosen on all rows. For so many nats of price, its error counts e times more.
-A correction of it has the second price."""
 
 
 def learn(data: Data, method: Method, rng: np.random.Generator, budget: Budget) -> Learned:
@@ -149,7 +141,7 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
         return replace(learned, unexplained=missed, disturbed=odd.index)
     settled = settle(setup, verdict.program, verdict.fit, rng)
     _begin(setup, "drawing from the posterior", *_DRAWING)
-    learned = conclude(settled, rng, verdict.others)
+    learned = conclude(settled, rng, verdict.others, verdict.discrepancy)
     learned = replace(learned, rivals=verdict.rivals, structures=_to_go_on_from(verdict, method))
     first, *others = learned.belief.hypotheses
     first = replace(first, stepping=final_stepping(setup, learned.fit))
@@ -225,28 +217,10 @@ def _searched(
         _begin(setup, "fitting an empirical model", *_FLEXING)
         fixed = {**plain.kept, **setup.fixed}
         alone = replace(setup, fixed=fixed, stepping=wishes.applied_to(None, setup.data))
-        error = held_back(best.fit, setup.data)
-        if (
-            error < _NEAR_THE_NOISE * np.exp(np.log(setup.data.noise).mean())
-            and not setup.data.episodes[0].jerky
-        ):
-            return verdict
-        price = best.structure.wary_price + _OF_A_CORRECTION * (best.base is not plain.base)
-        error *= np.exp(price / _FOR_HAVING_SEEN) / _NEAR_THE_NOISE
-        trials = Trials(alone, excerpt(whole.data, _FILTERED * _rows(whole.data)), plain.base, rng)
-        if found := trials.best(error, best.structure, _in_sample(best)):
-            # Beyond the logs, a formula that nearly kept up may well be the better.
-            formula = Fit.at(best.fit.problem, best.fit.point, best.fit.filter.as_held())
-            first, *rest = *found.fits, *[formula] * found.narrowly
-            others = tuple((fit, _ODDS_OF_ANOTHER) for fit in rest)
-            return Selection(first.observer.program, first, (), others, verdict.simpler)
+        more = excerpt(whole.data, _FILTERED * _rows(whole.data))
+        if filters := in_the_place_of(best, plain.base, alone, more, rng):
+            return replace(filters, simpler=verdict.simpler)
     return verdict
-
-
-def _in_sample(formula: Candidate) -> float:
-    """Its error in free runs of the logs, as a geometric mean over the channels."""
-    misfit = shot(formula.fit, horizons(formula.fit)[-1]).misfit
-    return np.inf if misfit.failed else float(np.exp(np.log(misfit.sizes).mean()))
 
 
 def _where_it_fails(best: Candidate, whole: Setup) -> Candidate | None:

@@ -12,6 +12,7 @@ from unmodeled._discover.search.ranking import Near
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.shooting import horizons, shot
 from unmodeled._estimate.posterior.diagnose import Rival
+from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._physics.program import Program
 
 _log = logging.getLogger(__name__)
@@ -21,7 +22,10 @@ _MOST_RIVALS, _MOST_KEPT, _WORTH_KEEPING = 3, 2, 0.15
 
 @dataclass(frozen=True)
 class Selection:
-    """A program with its values. `others` has the fits of the likeliest rivals, with their odds."""
+    """A program with its values. `others` has the fits of the likeliest rivals, with their odds.
+
+    It has a `discrepancy` where that was measured on rows held back.
+    """
 
     program: Program
     fit: Fit
@@ -29,6 +33,7 @@ class Selection:
     others: tuple[tuple[Fit, float], ...] = ()
     simpler: tuple[Fit, ...] = ()
     structure: Structure | None = None
+    discrepancy: Discrepancy | None = None
 
 
 def written_up(best: Candidate, fitted: Sequence[Candidate], near: Near = ()) -> Selection:

@@ -25,12 +25,14 @@ class Episode:
 
     `rests` has the times between which a body is known to lie on something, undisturbed. Where
     one began before the log, `at_rest` has its channels' means by key, each with a count of rows.
+    `hidden_start` has, by name, where hidden states began if that is not their usual place.
     """
 
     scene: Scene
     log: Log
     rests: tuple[tuple[str, float, float], ...] = ()
     at_rest: Mapping[str, tuple[float, int]] = field(default_factory=dict)
+    hidden_start: Mapping[str, float] = field(default_factory=dict)
 
     def resting(self, since: Array) -> Array:
         """(times, nv): a mask of the degrees of freedom that those hold."""

@@ -95,7 +95,7 @@ class Section:
     def simulator(self, values: Values, trials: int, away: Mapping[str, Array] = {}) -> Simulator:
         """With each episode's trials at its start, one episode after another.
 
-        `away` has by how many of their spreads hidden states of unknown start differ from it.
+        `away` has by how many spreads each simulation's hidden states of unknown start differ.
         """
         starts = [self.data.starts[i] for i in self.episodes]
         tiled = {n: np.tile(v, len(starts)) if np.ndim(v) else v for n, v in values.items()}
@@ -108,10 +108,11 @@ class Section:
             key: np.repeat([start.readings.get(key, np.nan) for start in starts], trials)
             for key in dict.fromkeys(key for start in starts for key in start.readings)
         }
-        unknown = self.system.program.unknown_starts
+        begun = [self.data.episodes[i].hidden_start for i in self.episodes]
         hidden = {
-            name: np.resize(state.start + state.spread * away.get(name, 0), sim.size)
-            for name, state in unknown.items()
+            name: np.repeat([own.get(name, state.start) for own in begun], trials)
+            + state.spread * away.get(name, 0)
+            for name, state in self.system.program.unknown_starts.items()
         }
         sim.place(Start(qpos, qvel, readings, hidden, ctrl, act))
         return sim

@@ -15,10 +15,11 @@ from unmodeled._estimate.episodes.holds import refuse_holds
 from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.filtering.delays import UNDECLARED
 from unmodeled._estimate.filtering.first_path import first_paths
+from unmodeled._estimate.filtering.hidden_starts import with_hidden_starts
 from unmodeled._estimate.filtering.linearise import BlownUpError, Linearisation, linearise
 from unmodeled._estimate.filtering.observer import Observer, Section
 from unmodeled._estimate.filtering.smoother import Filter, Noise
-from unmodeled._estimate.fitting.optimise import with_likeliest_noise
+from unmodeled._estimate.fitting.optimise import unless_diverged, with_likeliest_noise
 from unmodeled._estimate.fitting.problem import Fit, Problem
 from unmodeled._estimate.forecasting.perturbation import Perturbation
 from unmodeled._estimate.posterior.belief import Belief, Hypothesis
@@ -33,7 +34,6 @@ from unmodeled._simulate.system import System
 from unmodeled._types import Array
 
 _PASSES = 3
-_STARTS_TRIED, _WORK_OF_STARTS, _ROWS_TO_BEGIN = 512, 0.05, 30
 # In so many rows, innovations of this mean square show that the model strays more than it did.
 _ROWS_TO_TELL, _STRAYING, _CONTRADICTING = 12, 2.0, 4.0
 _OF_WHAT_IS_NOTICED, _BIAS = 1.5 * np.logspace(-4, 0, 5), 2.5
@@ -184,41 +184,19 @@ def _declared(state: Snapshot) -> Snapshot:
     return replace(state, parts={**state.parts, "hidden": hidden})
 
 
-def _best_begun(problem: Problem, paths: Sequence[Array]) -> list[Array]:
-    """With hidden states of unknown start from the likeliest of many tries, lest slopes mislead."""
-    observer, found = problem.observer, [path.copy() for path in paths]
-    unknown = observer.program.unknown_starts
-    if not unknown or _STARTS_TRIED * observer.work_of_one() > _WORK_OF_STARTS:
-        return found
-    z = normals(_STARTS_TRIED, len(unknown), np.random.default_rng(0)).T
-    z[:, 0] = 0
-    for section, path in zip(observer.sections, found, strict=True):
-        sim = section.simulator(problem.fixed, _STARTS_TRIED, dict(zip(unknown, z, strict=True)))
-        errors, course = section.run(sim, keeps_states=True)
-        squares = np.nan_to_num((errors / observer.data.noise[section.columns, None]) ** 2).sum(
-            axis=1
-        )
-        states, numbers = section.states(course), section.coordinates.numbers
-        places = [numbers.index(("hidden", name, 0)) - len(numbers) for name in unknown]
-        for rows in map(slice, section.edges, section.edges[1:]):
-            early = squares[rows][:_ROWS_TO_BEGIN]
-            costs = len(early) * np.log(1 + early.mean(axis=0)) + (z**2).sum(axis=0)
-            path[rows, places] = states[rows, costs.argmin()][:, places]
-    return found
-
-
 def followed(hypothesis: Hypothesis, data: Data, budget: Budget) -> tuple[Fit, bool]:
     """Its best values under the filter of some episodes, and whether those contradict it.
 
     Raises BlownUpError.
     """
+    data = with_hidden_starts(hypothesis, data, budget)
     problem = Problem(
         Observer(data, hypothesis.program, hypothesis.stepping, budget), (), hypothesis.best
     )
-    paths, noise = _best_begun(problem, first_paths(problem.observer)), hypothesis.noise
+    paths, noise = first_paths(problem.observer), hypothesis.noise
+    fit = _keeping_hold(problem, linearise(problem.observer, hypothesis.best, paths), noise)
     strays = False
-    for _ in range(_PASSES):
-        fit = _keeping_hold(problem, linearise(problem.observer, hypothesis.best, paths), noise)
+    for left in reversed(range(_PASSES)):
         if fit.misfit.failed:
             break
         if len(fit.misfit.z) > _ROWS_TO_TELL * len(data.episodes) and _surprise(fit) > _STRAYING:
@@ -226,11 +204,22 @@ def followed(hypothesis: Hypothesis, data: Data, budget: Budget) -> tuple[Fit, b
             # One bounce in the past would otherwise set the noise of every row.
             if not _is_unfitted(fit.filter.linear, noise):
                 noise = (fit := with_likeliest_noise(fit)).filter.noise
-        paths = fit.paths
+        if not left or (again := _relinearised(fit, noise)) is fit:
+            break
+        fit = again
     if fit.misfit.failed or not strays:
         return fit, False
     expected = replace(Filter.of(fit.filter.linear, hypothesis.noise, 0), start=fit.filter.start)
     return fit, _surprise(Fit.at(problem, fit.point, expected)) > _CONTRADICTING
+
+
+def _relinearised(fit: Fit, noise: Noise) -> Fit:
+    """About its smoothed path, unless the step to that has overshot."""
+    try:
+        linear = linearise(fit.observer, fit.values, fit.paths)
+    except BlownUpError:
+        return fit
+    return unless_diverged(_keeping_hold(fit.problem, linear, noise), fit)
 
 
 def _surprise(fit: Fit) -> float:

@@ -51,6 +51,8 @@ def held(problem: Problem, point: Array, paths: Sequence[Array], noise: Noise) -
 
 def unless_diverged(new: Fit, old: Fit) -> Fit:
     """Where an output folds, the gains about a new path may overshoot. The old ones then stay."""
+    if new.misfit.failed or old.misfit.failed:
+        return old
     return new if new.misfit.sizes.mean() < _DIVERGED * old.misfit.sizes.mean() else old
 
 

@@ -133,6 +133,7 @@ def conclude(
     settled: Settled,
     rng: np.random.Generator,
     others: Sequence[tuple[Fit, float]] = (),
+    discrepancy: Discrepancy | None = None,
 ) -> Learned:
     """The belief that a settled fit amounts to, beside `others` at their odds against it."""
     tracked, found = settled.tracked, modes(settled.scored, rng)
@@ -151,7 +152,10 @@ def conclude(
         if suspect or (vetted(free, some, _WILD) != some).any():
             posterior = replace(posterior, points=vetted(free, posterior.points))
     residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
-    discrepancy = _discrepancy(residuals, posterior.points, rng)
+    if not tracked.misfit.failed:
+        discrepancy = discrepancy or _discrepancy(residuals, posterior.points, rng)
+        discrepancy = replace(discrepancy, envelope=Envelope.of(tracked))
+    discrepancy = discrepancy or Discrepancy()
     hypotheses = [_hypothesis(tracked, posterior, 1 / total, discrepancy)]
     for other, odds in others:
         hypotheses.append(_hypothesis(other, _of_a_rival(other, rng), odds / total, discrepancy))
@@ -189,15 +193,13 @@ def _following(posterior: Posterior, bias: Bias, fit: Fit, rng: np.random.Genera
 
 def _discrepancy(residuals: Residuals, points: Array, rng: np.random.Generator) -> Discrepancy:
     fit, found = residuals.fit, Discrepancy()
-    if fit.misfit.failed:
-        return found
     if not (residuals.white.all() or fit.filter.free):
         part = _affordable(fit)
         found = Coloured.likeliest(part.smoother).discrepancy
         if fit.observer.budget.effort >= 1 or not fit.observer.budget.exhausted:
             found = recalibrated(found, part, points, residuals.noise, rng)
         found = found.pooled(fit.observer.data.episodes)
-    return replace(found, envelope=Envelope.of(fit))
+    return found
 
 
 def _hypothesis(
