@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._discover.codegen.mechanisms import Generated
 from unmodeled._discover.empirical.correction import corrected
-from unmodeled._discover.empirical.floor import in_the_place_of
+from unmodeled._discover.empirical.floor import with_filters
 from unmodeled._discover.from_rest.homotopy import Homotopy
 from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.structure import Structure
@@ -218,8 +218,7 @@ def _searched(
         fixed = {**plain.kept, **setup.fixed}
         alone = replace(setup, fixed=fixed, stepping=wishes.applied_to(None, setup.data))
         more = excerpt(whole.data, _FILTERED * _rows(whole.data))
-        if filters := in_the_place_of(best, plain.base, alone, more, rng):
-            return replace(filters, simpler=verdict.simpler)
+        return with_filters(verdict, best, plain.base, alone, more, rng)
     return verdict
 
 

@@ -50,6 +50,8 @@ _WORK_AT_LAST, _GROWN = 1.5, 5
 """The most for each one's last fit, and the best sizes that get another start."""
 _MEMBERS, _NEAR, _FAR = (4, 6), 1.7, 3.0
 """The fewest and the most that share the belief, and ratios of their errors."""
+_ROWS_TO_BE_TYPICAL = 200
+"""A short record shows little of a machine. From so few rows, new logs are missed twice as far."""
 _WHITE, _FOR_ITS_SIZE = 1.5, 0.1
 """A correlation time in rows, and the power of a model's size by which its error counts more."""
 
@@ -120,6 +122,7 @@ class Ensemble:
             own = errors[:, mask[:, i] if mask[:, i].any() else first.fitted[:, i], i]
             middle, size = np.median(own, axis=0), self.scales[channel].size
             missed = self.luck * np.quantile(np.abs(middle), 0.9) / ndtri(0.95)
+            missed *= 1 + _ROWS_TO_BE_TYPICAL / max(first.fitted[:, i].sum(), 1)
             whole = max(missed, first.sizes[i]) ** 2
             beyond = whole - min(np.median(own.var(axis=0)), whole / 4)
             beyond -= white_noise([(np.arange(len(middle)), middle)]) ** 2

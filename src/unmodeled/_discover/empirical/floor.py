@@ -1,10 +1,11 @@
-"""Whether empirical filters take the place of the best formula."""
+"""The share of a belief that empirical filters take from the best formula."""
 
 import logging
 from dataclasses import replace
 
 import numpy as np
 
+from unmodeled._discover.codegen.identifiers import listed
 from unmodeled._discover.empirical.flexible import Ensemble
 from unmodeled._discover.empirical.records import held_back_rows, scales_of
 from unmodeled._discover.empirical.training import rms
@@ -14,37 +15,56 @@ from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import horizons, shot
+from unmodeled._estimate.posterior.diagnose import Rival
 from unmodeled._physics.program import Program
 
 _log = logging.getLogger(__name__)
 _NEAR_THE_NOISE, _CLEARLY = 1.25, 1.4
-"""A formula is kept within these factors of the noise, or of the filters' error."""
+"""A formula stands alone within these factors of the noise, or of the filters' own rows."""
 _FOR_HAVING_SEEN, _OF_A_CORRECTION = 150.0, 110.0
 """A formula was chosen on all rows. For so many nats of price, or as many as those have independent
 errors, its error counts e times more. A correction of it has the second price."""
-_NARROWLY, _ODDS_OF_ANOTHER = 1.7, 0.7
+_HELD_BACK = 0.632
+"""The weight of the filters' error in those rows. At last they see all (Efron's 0.632 rule)."""
+_LEADS, _OF_A_LEAD = (0.6, 1.75, 5.5), 0.35
+"""The factors by which filters lead to get a share, the model file and all. Odds are this power."""
 
 
-def in_the_place_of(
-    formula: Candidate, base: Program, setup: Setup, more: Data, rng: np.random.Generator
-) -> Selection | None:
-    """Filters after a `base` program, if they forecast clearly better. They end on `more` rows."""
+def with_filters(
+    verdict: Selection,
+    formula: Candidate,
+    base: Program,
+    setup: Setup,
+    more: Data,
+    rng: np.random.Generator,
+) -> Selection:
+    """The `verdict` on a formula, with any filters after a `base` program, fitted to `more` rows.
+
+    Beyond the logs either may be the better. Where the filters disagree, the median of a belief
+    that has both lies with the formula.
+    """
     data, error = setup.data, _held_back(formula.fit)
     if error < _NEAR_THE_NOISE * np.exp(np.log(data.noise).mean()) and not data.episodes[0].jerky:
-        return None
-    if not (filters := Ensemble.of(setup, formula.structure, rng)):
-        return None
+        return verdict
+    filters = Ensemble.of(setup, formula.structure, rng)
+    if not filters or error < _CLEARLY * filters.in_sample:
+        return verdict
     price = formula.structure.wary_price + _OF_A_CORRECTION * (formula.base is not base)
     error *= np.exp(price / max(_FOR_HAVING_SEEN, filters.independent))
-    lead = error / (_CLEARLY * filters.held_back * filters.luck)
-    _log.debug("Filters miss by %.3g, and lead by a factor of %.2f", filters.held_back, lead)
-    if not (lead > 1 and (fits := filters.finished(replace(setup, data=more), base))):
-        return None
-    # Beyond the logs, a formula that nearly kept up may well be the better.
+    theirs = filters.luck * filters.held_back**_HELD_BACK * filters.in_sample ** (1 - _HELD_BACK)
+    _log.debug("Filters miss by %.3g, and lead by %.2f times", theirs, lead := error / theirs)
+    if not (lead > _LEADS[0] and (fits := filters.finished(replace(setup, data=more), base))):
+        return verdict
+    odds = float(lead**_OF_A_LEAD)
+    if lead < _LEADS[1]:
+        each = odds * (1 + sum(own for _, own in verdict.others)) / len(fits)
+        rival = Rival(f"Empirical filters of {listed([c.name for c in data.measured])}.", odds)
+        others = *verdict.others, *((fit, each) for fit in fits)
+        return replace(verdict, others=others, rivals=(rival, *verdict.rivals))
     own = Fit.at(formula.fit.problem, formula.fit.point, formula.fit.filter.as_held())
-    first, *rest = *fits, *[own] * bool(lead < _NARROWLY)
-    others = tuple((fit, _ODDS_OF_ANOTHER) for fit in rest)
-    return Selection(first.observer.program, first, (), others, discrepancy=filters.discrepancy)
+    others = *((fit, 1.0) for fit in fits[1:]), *[(own, len(fits) / odds)] * bool(lead < _LEADS[2])
+    program, discrepancy = fits[0].observer.program, filters.discrepancy
+    return Selection(program, fits[0], (), others, verdict.simpler, discrepancy=discrepancy)
 
 
 def _held_back(fit: Fit) -> float:
