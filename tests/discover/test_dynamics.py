@@ -70,7 +70,7 @@ def test_an_empirical_filter_has_the_modes_of_a_linear_system(lab):
     setup = Setup(Data((Episode(Scene.absent(), log),), channels), Stepping(0.01), Budget())
     filters = Ensemble.of(setup, Structure(), lab.rng)
     assert filters.held_back == pytest.approx(0.05, rel=0.25)
-    fit, *_ = filters.finished(setup, Program.from_source())
+    fit, *_ = filters.finished(setup, Program.from_source(), lab.rng)
     program = fit.observer.program
     assert program.summaries == {"Filter": "Empirical filter for y: 3 resonances."}
     assert f"u from {u[100:].min():.4g}" in " ".join(program.source.split())

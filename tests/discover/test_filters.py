@@ -57,7 +57,7 @@ def test_a_saturation_between_two_filters_is_forecast_to_the_noise_in_spite_of_g
     train[rng.random(len(train)) < 0.1, 2] = np.nan
     setup = Setup(data_of(train), Stepping(0.02), Budget())
     setup.budget.begin("", 1, 3.0)
-    fits = Ensemble.of(setup, Structure(), rng).finished(setup, Program.from_source())
+    fits = Ensemble.of(setup, Structure(), rng).finished(setup, Program.from_source(), rng)
     forecasts = []
     for fit in fits:
         own = Hypothesis(

@@ -11,7 +11,7 @@ from unmodeled._discover.empirical.records import Scales, of_role
 from unmodeled._discover.empirical.training import Trained
 from unmodeled._types import Array
 
-_SPREAD, _DIGITS = 0.1, 7
+_SPREAD, _DIGITS = 0.02, 7
 """Only the outputs' weights are parameters. Many sets of the others act alike."""
 
 
@@ -65,11 +65,7 @@ def _parameters(model: ModalModel) -> Iterator[str]:
 
 
 def _states(fit: Trained) -> Iterator[str]:
-    """They start as the logs did, or if those are few, anywhere that they have been."""
-    starts, states, few = fit.model.starts, fit.states, 1 / len(fit.records) ** 2
-    means = few * states.mean(axis=0) + (1 - few) * starts.mean(axis=0)
-    spreads = 1.5 * np.sqrt((few + 4e-4) * states.var(axis=0) + starts.var(axis=0)) + 1e-6
-    for name, mean, spread in zip(state_names(fit.model), means, spreads, strict=True):
+    for name, mean, spread in zip(state_names(fit.model), *fit.usual_start(), strict=True):
         yield f"{name} = Hidden({number(mean)}, spread={number(spread, 2)})"
 
 

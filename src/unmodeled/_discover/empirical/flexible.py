@@ -6,9 +6,8 @@ Many are fitted, of all sizes. They err in different ways, so the best few share
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -42,14 +41,15 @@ from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
-T = TypeVar("T")
 _ORDERS, _UNITS = (1, 2, 3, 4, 6, 8), (2, 4, 1, 6)
 _OF_A_LINEAR_ONE, _OF_A_HEAT, _AT_LAST = 20, 25, 30
 """Iterations. The better half of the models get a second heat."""
 _WORK_AT_LAST, _GROWN = 1.5, 5
 """The most for each one's last fit, and the best sizes that get another start."""
-_MEMBERS, _NEAR, _FAR = (4, 6), 1.7, 3.0
-"""The fewest and the most that share the belief, and ratios of their errors."""
+_SHIFTS, _CENTRAL = 4, 6
+"""The runs on other inputs, and the most filters that are kept after those."""
+_MEMBERS, _NEAR, _FAR = (5, 7), 1.7, 3.0
+"""The fewest and the most that get a last fit, and ratios of their errors."""
 _ROWS_TO_BE_TYPICAL = 200
 """A short record shows little of a machine. From so few rows, new logs are missed twice as far."""
 _WHITE, _FOR_ITS_SIZE = 1.5, 0.1
@@ -136,7 +136,7 @@ class Ensemble:
         sizes = [self.scales[channel].size for channel in of_role(self.scales, "reading")]
         return error * float(np.exp(np.log(sizes).mean()))
 
-    def finished(self, setup: Setup, base: Program) -> list[Fit]:
+    def finished(self, setup: Setup, base: Program, rng: np.random.Generator) -> list[Fit]:
         """Each fitted to all rows of a setup, and written after the `base` program."""
         data, name = setup.data, unused_name("Filter", base.names)
         dt, none = setup.observer(base).system.dt, [e.since < 0 for e in data.episodes]
@@ -145,32 +145,43 @@ class Ensemble:
         members = self.members[: 1 if setup.budget.overdue else None]
         refitted = [trained(each.on(records, dt), iterations, setup.budget) for each in members]
         fits = []
-        for last in _usual(refitted, [each.fragility for each in refitted]):
+        for last in _central(refitted, rng):
             with suppress(BlownUpError):
                 fit = self._as_a_fit(last, name, setup, base)
                 fits += [fit] * (not fit.misfit.failed)
-        # A filter that begins far from the right state may never find it.
-        return _usual(fits, [float(np.exp(np.log(fit.misfit.sizes).mean())) for fit in fits])
+        return fits
 
     def _as_a_fit(self, own: Trained, name: str, setup: Setup, base: Program) -> Fit:
+        names = [f"{name}.{state}" for state in state_names(own.model)]
+        episodes = (
+            replace(episode, hidden_start=dict(zip(names, start.tolist(), strict=True)))
+            for episode, start in zip(setup.data.episodes, own.model.starts, strict=True)
+        )
+        setup = replace(setup, data=replace(setup.data, episodes=tuple(episodes)))
         problem = setup.problem(with_classes(base, [filter_text(name, own, self.scales)]), {})
-        paths, states = first_paths(problem.observer), state_names(own.model)
-        pairs = zip(own.runs, own.records, strict=True)
-        known = np.concatenate([run.signals[record.rows.steps] for run, record in pairs])
-        for section, path in zip(problem.observer.sections, paths, strict=True):
-            numbers = section.coordinates.numbers
-            at = [
-                numbers.index(("hidden", f"{name}.{state}", 0)) - len(numbers) for state in states
-            ]
-            path[:, at] = known[section.rows, : len(states)]
         sizes = zip(of_role(self.scales, "reading"), own.sizes.tolist(), strict=True)
         noise = Noise({channel.key: size * self.scales[channel].size for channel, size in sizes})
-        return held(problem, problem.centre, paths, noise)
+        return held(problem, problem.centre, first_paths(problem.observer), noise)
 
 
-def _usual(members: Sequence[T], errors: Sequence[float]) -> list[T]:
-    pairs = zip(members, errors, strict=True)
-    return [each for each, error in pairs if error <= _FAR * np.median(errors)]
+def _central(members: Sequence[Trained], rng: np.random.Generator) -> list[Trained]:
+    """Those that stay nearest to their median under other inputs, the nearest first.
+
+    Those inputs are the logs' own, each shifted in time. The fit of a log rules out little there.
+    """
+    runs = []
+    for turn in range(_SHIFTS):
+        record = members[0].records[log := turn % len(members[0].records)]
+        shifts: Array = rng.integers(len(record.inputs), size=(record.inputs.shape[1],))
+        inputs = np.column_stack([*map(np.roll, record.inputs.T, shifts)])
+        inputs += np.r_[[members[0].sizes.mean()] * (len(shifts) - 1), 0] * rng.normal(
+            size=inputs.shape
+        )
+        runs.append([each.model.run(each.model.starts[log], inputs).outputs for each in members])
+    outputs: Array = np.concatenate(runs, axis=1)
+    away = np.sqrt(((outputs - np.median(outputs, axis=0)) ** 2).mean(axis=(1, 2)))
+    order = np.argsort(away, kind="stable")[:_CENTRAL]
+    return [members[i] for i in order if away[i] <= _FAR * np.median(away[order])]
 
 
 def _linear(records: Sequence[Record], dt: float, poles: Array) -> Iterator[Trained]:

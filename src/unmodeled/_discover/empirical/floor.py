@@ -26,8 +26,8 @@ _FOR_HAVING_SEEN, _OF_A_CORRECTION = 150.0, 110.0
 errors, its error counts e times more. A correction of it has the second price."""
 _HELD_BACK = 0.632
 """The weight of the filters' error in those rows. At last they see all (Efron's 0.632 rule)."""
-_LEADS, _OF_A_LEAD = (0.6, 1.75, 5.5), 0.35
-"""The factors by which filters lead to get a share, the model file and all. Odds are this power."""
+_LEADS, _ODDS = (0.6, 1.5, 4.0), 1.5
+"""The leads by which filters get a share, the model file, and all. Their odds grow as its root."""
 
 
 def with_filters(
@@ -53,18 +53,26 @@ def with_filters(
     error *= np.exp(price / max(_FOR_HAVING_SEEN, filters.independent))
     theirs = filters.luck * filters.held_back**_HELD_BACK * filters.in_sample ** (1 - _HELD_BACK)
     _log.debug("Filters miss by %.3g, and lead by %.2f times", theirs, lead := error / theirs)
-    if not (lead > _LEADS[0] and (fits := filters.finished(replace(setup, data=more), base))):
+    if not (lead > _LEADS[0] and (fits := filters.finished(replace(setup, data=more), base, rng))):
         return verdict
-    odds = float(lead**_OF_A_LEAD)
+    odds = float(_ODDS * np.sqrt(lead))
     if lead < _LEADS[1]:
         each = odds * (1 + sum(own for _, own in verdict.others)) / len(fits)
         rival = Rival(f"Empirical filters of {listed([c.name for c in data.measured])}.", odds)
-        others = *verdict.others, *((fit, each) for fit in fits)
+        others = *verdict.others, *((_fixed(fit), each) for fit in fits)
         return replace(verdict, others=others, rivals=(rival, *verdict.rivals))
     own = Fit.at(formula.fit.problem, formula.fit.point, formula.fit.filter.as_held())
-    others = *((fit, 1.0) for fit in fits[1:]), *[(own, len(fits) / odds)] * bool(lead < _LEADS[2])
+    others = (
+        *((_fixed(fit), 1.0) for fit in fits[1:]),
+        *[(own, len(fits) / odds)] * bool(lead < _LEADS[2]),
+    )
     program, discrepancy = fits[0].observer.program, filters.discrepancy
     return Selection(program, fits[0], (), others, verdict.simpler, discrepancy=discrepancy)
+
+
+def _fixed(fit: Fit) -> Fit:
+    """The filters' differences are their doubt, so they need no draws."""
+    return Fit(replace(fit.problem, free=(), fixed=fit.values), np.zeros(0), fit.misfit)
 
 
 def _held_back(fit: Fit) -> float:

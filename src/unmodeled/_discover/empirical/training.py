@@ -24,7 +24,8 @@ _WARM_UP, _NOW_AND_THEN = 9, 3
 _FEWEST_INDEPENDENT, _SETTLED, _TRIES = 100, 0.03, 10
 _PROBE, _MOST_ACCELERATION = 0.1, 1.5
 """As shares of a step: that which shows its curvature, and the longest correction of it."""
-_STARTS_TRIED, _ROWS_OF_A_START, LOGS_FOR_A_START = 30, 200, 2
+_STARTS_TRIED, _ROWS_OF_A_START = 30, 200
+_LEAST_SPREAD, _OF_FIRST_READINGS = 0.02, 9.0
 _WORK_OF_A_LOG, _WORK_OF_A_STEP, _WORK_OF_A_PRODUCT = 5e-4, 3e-7, 1e-10
 
 
@@ -90,6 +91,35 @@ class Trained:
             squares.append((other.outputs - run.outputs) ** 2)
         return float(np.sqrt(1 + np.concatenate(squares).mean() / size**2))
 
+    @property
+    def unlike(self) -> float:
+        """The variance that the logs' first readings allow their starts. One log allows any."""
+        if len(self.records) == 1:
+            return np.inf
+        firsts = np.array([record.evenly()[1][0] for record in self.records])
+        return float(_OF_FIRST_READINGS * firsts.var(axis=0).max() + _LEAST_SPREAD**2)
+
+    def usual_start(self) -> tuple[Array, Array]:
+        """Means and spreads: as the logs began, or if those are few, wherever it has been.
+
+        Two states may move together and cancel, so none gets a spread that does more than all do.
+        Together they move the readings no further than the logs' first ones differ.
+        """
+        model, states = self.model, self.states
+        few = min(1 / len(self.records) ** 2, self.unlike)
+        covariance = (few + _LEAST_SPREAD**2) * np.cov(states.T, ddof=0)
+        covariance = np.atleast_2d(covariance + np.cov(model.starts.T, ddof=0))
+        own = model.groups[model.columns(0)] == STARTS
+        slopes = model.slopes(self.runs[0], self.records[0].steps)[..., own].reshape(
+            -1, model.order
+        )
+        gramian = slopes.T @ slopes
+        most = (gramian * covariance).sum() / (np.diag(gramian) + 1e-300)
+        means = few * states.mean(axis=0) + (1 - few) * model.starts.mean(axis=0)
+        variances = np.minimum(np.diag(covariance), most)
+        shown = variances @ np.diag(gramian) / len(slopes) + 1e-300
+        return means, np.sqrt(variances * min(self.unlike / _OF_FIRST_READINGS / shown, 1)) + 1e-6
+
     def on(self, records: Sequence[Record], dt: float) -> "Trained":
         """With each of other logs begun from the best of the states that it has been in."""
         model, states = replace(self.model, dt=dt), self.states
@@ -147,7 +177,7 @@ def _by_the_evidence(now: Trained, information: Array) -> Trained:
     groups, prior, centre = now.centre.groups, _prior(now), now.centre
     values, vectors = np.linalg.eigh(information / np.sqrt(np.outer(prior, prior)))
     pinned = vectors**2 @ (1 - 1 / (1 + values.clip(0)))
-    if alike := len(now.records) >= LOGS_FOR_A_START:
+    if alike := len(now.records) > 1:
         centre = replace(centre, starts=0 * centre.starts + now.model.starts.mean(axis=0))
     counts, squares = (
         np.bincount(groups, own, len(GROUPS))
@@ -157,6 +187,7 @@ def _by_the_evidence(now: Trained, information: Array) -> Trained:
     new = ((counts + 1) / (squares + 1 / old)).clip(old / 2, 2 * old)
     kept = [POLES, *[STARTS] * (not alike)]
     new[kept] = old[kept]
+    new[STARTS] = max(new[STARTS], 1 / now.unlike)
     other = replace(now, centre=centre, precisions=new)
     vars(other).update(runs=now.runs, errors=now.errors)
     return other
@@ -205,7 +236,7 @@ def trained(now: Trained, iterations: int, budget: Budget) -> Trained:
         if not np.isfinite((linear := _Linearised(now, counts)).information).all():
             break
         warm = now.iterations >= _WARM_UP or not model.units
-        now = _by_the_evidence(now, linear.information) if anew and warm and model.units else now
+        now = _by_the_evidence(now, linear.information) if anew and warm and iteration else now
         for _ in range(_TRIES):
             if new := _stepped(now, linear, damping):
                 break

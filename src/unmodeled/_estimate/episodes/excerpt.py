@@ -67,4 +67,6 @@ def _window(data: Data, episode: Episode, rows: int, errors: Sequence[Array]) ->
     first = firsts[np.argmax(spreads * np.where(firsts == 0, _FOR_THE_HEAD, 1))]
     kept = slice(first, first + rows)
     cut = replace(log, time=log.time[kept], values=log.values[kept])
-    return replace(episode, log=cut, at_rest=episode.at_rest if cut.time[0] == log.time[0] else {})
+    if first:
+        return replace(episode, log=cut, at_rest={}, hidden_start={})
+    return replace(episode, log=cut)

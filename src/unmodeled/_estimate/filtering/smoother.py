@@ -138,7 +138,7 @@ class Filter:
     @property
     def cost(self) -> float:
         """The negative log likelihood of the linearised model."""
-        return float((self.innovations**2).sum() / 2 + self.log_deviations.sum())
+        return float(np.vdot(self.innovations, self.innovations) / 2 + self.log_deviations.sum())
 
     @cached_property
     def changes(self) -> Array:

@@ -10,6 +10,7 @@ from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episodes.excerpt import excerpt
 from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.filtering.first_path import first_paths
+from unmodeled._estimate.filtering.hidden_starts import with_hidden_starts
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.observer import Observer
 from unmodeled._estimate.fitting.ensemble_descent import vetted
@@ -86,6 +87,9 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
     """With every doubted parameter free. Raises BlownUpError."""
     names = setup.doubted(like.values)
     values = {name: fitted_value(setup.engine, like.values, name) for name in names} | like.values
+    if like.filter.held:
+        known = Hypothesis(program, 1, setup.stepping, like.values, {}, 1, like.filter.noise)
+        setup = replace(setup, data=with_hidden_starts(known, setup.data, setup.budget))
     tracked = setup.start(program, values, like)
     if tracked.misfit.failed and like.observer.data is setup.data:
         # A stiff law may hold under one filter and not under the next.
@@ -94,9 +98,8 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
         raise BlownUpError
     if like.filter.held:
         scored = held(tracked.problem, tracked.point, tracked.paths, like.filter.noise)
-        if like.observer.data is setup.data:
-            old = Fit.at(tracked.problem, tracked.point, like.filter)
-            tracked, scored = unless_diverged(tracked, old), unless_diverged(scored, old)
+        if like.observer.shape == tracked.observer.shape:
+            tracked, scored = unless_diverged(tracked, like), unless_diverged(scored, like)
         return Settled(tracked, scored)
     first, tracked = tracked.point, optimise(with_best_thresholds(tracked))
     bias, fit = None, tracked
