@@ -165,7 +165,7 @@ class Ensemble:
 
 
 def _central(members: Sequence[Trained], rng: np.random.Generator) -> list[Trained]:
-    """Those that stay nearest to their median under other inputs, the nearest first.
+    """Those that stay nearest to their median under other inputs.
 
     Those inputs are the logs' own, each shifted in time. The fit of a log rules out little there.
     """
@@ -181,7 +181,7 @@ def _central(members: Sequence[Trained], rng: np.random.Generator) -> list[Train
     outputs: Array = np.concatenate(runs, axis=1)
     away = np.sqrt(((outputs - np.median(outputs, axis=0)) ** 2).mean(axis=(1, 2)))
     order = np.argsort(away, kind="stable")[:_CENTRAL]
-    return [members[i] for i in order if away[i] <= _FAR * np.median(away[order])]
+    return [members[i] for i in np.sort(order) if away[i] <= _FAR * np.median(away[order])]
 
 
 def _linear(records: Sequence[Record], dt: float, poles: Array) -> Iterator[Trained]:
