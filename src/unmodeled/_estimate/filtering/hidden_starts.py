@@ -12,6 +12,7 @@ from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.filtering.observer import Observer, Section
+from unmodeled._estimate.filtering.smoother import Filter
 from unmodeled._estimate.posterior.belief import Hypothesis
 from unmodeled._types import Array
 
@@ -66,3 +67,20 @@ def _likeliest(section: Section, hypothesis: Hypothesis) -> Array:
             steps.append(np.linalg.lstsq(design, -np.r_[own[:, 0], now])[0])
         z = best(z[:, None] + _SHARES[:, None] * np.array(steps)[:, None])
     return z
+
+
+def pull_of_the_prior(filter: Filter) -> Array:
+    """(episodes, n): what the states at each last row lack, for a run that began as it did.
+
+    Without this, those first rows would count twice.
+    """
+    observer, drift = filter.linear.observer, np.zeros(filter.linear.drift.shape)
+    unknown = observer.program.unknown_starts
+    for section in observer.sections:
+        numbers, size = section.coordinates.numbers, len(section.coordinates.active)
+        for i in section.episodes:
+            for name, start in observer.data.episodes[i].hidden_start.items():
+                at = size - len(numbers) + numbers.index(("hidden", name, 0))
+                drift[observer.edges[i], at] = unknown[name].start - start
+    pulled = filter.driven(drift, np.zeros(observer.shape))
+    return pulled.corrected[observer.edges[1:] - 1]

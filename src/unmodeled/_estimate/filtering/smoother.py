@@ -158,8 +158,13 @@ class Filter:
         drift = linear.drift.copy()
         drift[firsts] = self.changes[firsts]
         known = replace(self, linear=replace(linear, drift=drift), start=0 * self.start)
-        z, before = known._forward
-        return before, before - (known.gains.M @ z)[..., 0]
+        return known._forward[1], known.corrected
+
+    @property
+    def corrected(self) -> Array:
+        """(rows, n): from the linearisation's path to the filter's state after each row."""
+        z, before = self._forward
+        return before - (self.gains.M @ z)[..., 0]
 
     def about(self, errors: Array) -> "Filter":
         """With the linear model drawn through a real run under these gains, which had `errors`.

@@ -15,7 +15,7 @@ from unmodeled._estimate.episodes.holds import refuse_holds
 from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.filtering.delays import UNDECLARED
 from unmodeled._estimate.filtering.first_path import first_paths
-from unmodeled._estimate.filtering.hidden_starts import with_hidden_starts
+from unmodeled._estimate.filtering.hidden_starts import pull_of_the_prior, with_hidden_starts
 from unmodeled._estimate.filtering.linearise import BlownUpError, Linearisation, linearise
 from unmodeled._estimate.filtering.observer import Observer, Section
 from unmodeled._estimate.filtering.smoother import Filter, Noise
@@ -287,5 +287,8 @@ def locate(
             for root in roots
         ]
     )
-    feedback = np.nan_to_num(fit.filter.K, posinf=0, neginf=0), z @ roots.mT
+    scatter = (
+        z @ roots.mT + np.nan_to_num(pull_of_the_prior(fit.filter), posinf=0, neginf=0)[:, None]
+    )
+    feedback = np.nan_to_num(fit.filter.K, posinf=0, neginf=0), scatter
     return Located(hypothesis, data.episodes, fit.observer, values, *feedback, fit, contradicted)
