@@ -228,7 +228,8 @@ def _held_back(errors: Array, records: Sequence[Record]) -> float:
 
 def _error(each: Trained) -> float:
     size = len(each.model.columns(0))
-    return float(_held_back(each.errors, each.records) * each.fragility * size**_FOR_ITS_SIZE)
+    error = np.hypot(_held_back(each.errors, each.records) * each.fragility, each.ambiguity)
+    return float(error * size**_FOR_ITS_SIZE)
 
 
 def _ranked(found: Iterable[Trained]) -> list[Trained]:

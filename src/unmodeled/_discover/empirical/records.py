@@ -13,7 +13,7 @@ from unmodeled._logs.log import Channel
 from unmodeled._simulate.inputs import Inputs
 from unmodeled._types import Array
 
-FEWEST_ROWS, _FIRST_ROWS, _FOLDS = 40, 10, 4
+FEWEST_ROWS, FIRST_ROWS, _FOLDS = 40, 10, 4
 
 
 class Scale(NamedTuple):
@@ -89,7 +89,7 @@ def held_back_rows(data: Data) -> list[Array]:
     """
     rows = [np.arange(len(episode.since)) for episode in data.episodes]
     if len(rows) >= _FOLDS and min(map(len, rows[1::_FOLDS])) >= FEWEST_ROWS:
-        return [(own >= _FIRST_ROWS) & (i % _FOLDS == 1) for i, own in enumerate(rows)]
+        return [(own >= FIRST_ROWS) & (i % _FOLDS == 1) for i, own in enumerate(rows)]
     eighths = (2 * _FOLDS * own // len(own) for own in rows)
     return [(own + 1 + i % (_FOLDS - 1)) % _FOLDS == 0 for i, own in enumerate(eighths)]
 

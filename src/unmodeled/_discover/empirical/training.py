@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from unmodeled._discover.empirical.modal import GROUPS, POLES, STARTS, ModalModel, Run
-from unmodeled._discover.empirical.records import Record
+from unmodeled._discover.empirical.records import FIRST_ROWS, Record
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.filtering.noise import correlation_time
 from unmodeled._types import Array
@@ -99,6 +99,22 @@ class Trained:
         firsts = np.array([record.evenly()[1][0] for record in self.records])
         return float(_OF_FIRST_READINGS * firsts.var(axis=0).max() + _LEAST_SPREAD**2)
 
+    @cached_property
+    def _by_the_start(self) -> Array:
+        """(steps, readings, order): the slopes of the first log's outputs."""
+        own = self.model.groups[self.model.columns(0)] == STARTS
+        return np.asarray(self.model.slopes(self.runs[0], self.records[0].steps)[..., own])
+
+    @cached_property
+    def ambiguity(self) -> float:
+        """The RMS error that is left of a doubtful start, once a log's first rows are seen."""
+        slopes = self._by_the_start * self.usual_start()[1]
+        seen = (slopes[:FIRST_ROWS] / self.sizes[:, None]).reshape(-1, self.model.order)
+        if not np.isfinite(slopes**2).all():
+            return np.inf
+        left = np.linalg.pinv(seen.T @ seen + np.eye(self.model.order), hermitian=True)
+        return float(np.sqrt((slopes @ left * slopes).sum(axis=2).mean()))
+
     def usual_start(self) -> tuple[Array, Array]:
         """Means and spreads: as the logs began, or if those are few, wherever it has been.
 
@@ -109,10 +125,7 @@ class Trained:
         few = min(1 / len(self.records) ** 2, self.unlike)
         covariance = (few + _LEAST_SPREAD**2) * np.cov(states.T, ddof=0)
         covariance = np.atleast_2d(covariance + np.cov(model.starts.T, ddof=0))
-        own = model.groups[model.columns(0)] == STARTS
-        slopes = model.slopes(self.runs[0], self.records[0].steps)[..., own].reshape(
-            -1, model.order
-        )
+        slopes = self._by_the_start.reshape(-1, model.order)
         gramian = slopes.T @ slopes
         most = (gramian * covariance).sum() / (np.diag(gramian) + 1e-300)
         means = few * states.mean(axis=0) + (1 - few) * model.starts.mean(axis=0)
