@@ -128,6 +128,7 @@ def show_plan(plan: Plan, out: Path) -> None:
 def show_suggestion(made: Suggestion, out: Path) -> None:
     screen = Screen()
     screen.say(f"Expected information: {made.information:.2f} nats.", "bold")
+    screen.say("Halving the interval of one parameter is worth 0.69 nats.")
     if made.teaches:
         screen.say(f"It teaches most about {_some(made.teaches)}.")
     if made.about_rivals > _WORTH_TELLING:

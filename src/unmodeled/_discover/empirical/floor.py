@@ -61,13 +61,14 @@ def with_filters(
         rival = Rival(f"Empirical filters of {listed([c.name for c in data.measured])}.", odds)
         others = *verdict.others, *((_fixed(fit), each) for fit in fits)
         return replace(verdict, others=others, rivals=(rival, *verdict.rivals))
-    own = Fit.at(formula.fit.problem, formula.fit.point, formula.fit.filter.as_held())
-    others = (
-        *((_fixed(fit), 1.0) for fit in fits[1:]),
-        *[(own, len(fits) / odds)] * bool(lead < _LEADS[2]),
-    )
-    program, discrepancy = fits[0].observer.program, filters.discrepancy
-    return Selection(program, fits[0], (), others, verdict.simpler, discrepancy=discrepancy)
+    others, rivals = [(_fixed(fit), 1.0) for fit in fits[1:]], []
+    if lead < _LEADS[2]:
+        own = Fit.at(formula.fit.problem, formula.fit.point, formula.fit.filter.as_held())
+        others.append((own, len(fits) / odds))
+        if laws := " ".join(verdict.program.summaries.values()):
+            rivals.append(Rival(laws, 1 / odds))
+    chosen = fits[0].observer.program, fits[0], tuple(rivals), tuple(others), verdict.simpler
+    return Selection(*chosen, discrepancy=filters.discrepancy)
 
 
 def _fixed(fit: Fit) -> Fit:
