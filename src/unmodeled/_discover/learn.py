@@ -8,7 +8,7 @@ import numpy as np
 
 from unmodeled._discover.codegen.mechanisms import Generated
 from unmodeled._discover.empirical.correction import corrected
-from unmodeled._discover.empirical.floor import with_filters
+from unmodeled._discover.empirical.mixture import with_filters
 from unmodeled._discover.from_rest.homotopy import Homotopy
 from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.structure import Structure
@@ -58,7 +58,11 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _CORRECTING, _FLEXING, _SETTLING, _DRAWING 
     (0.82, 12, 200),
     (0.9, 5, 200),
 )
+_SEARCHING_AGAIN = 0.55, 14, 0
 _SEARCHING_FROM_REST = 0.82, 30, 1200
+_BREADTH = 3.0
+_NEAR_THE_NOISE, _NOTICEABLE = 10.0, 2e-3
+"""A misfit's excess, which is about 15 far from the noise, and a share of a channel's range."""
 # The rows of a search: the work of a filter on them, with the fewest and the most.
 _SEARCHED, _FEWEST_ROWS, _MOST_ROWS = 5e5, 1000, 4000
 _CHECKED, _FILTERED = 8, 3
@@ -197,11 +201,15 @@ def _searched(
     setup, wishes = plain.setup, method.wishes
     _begin(setup, "looking for what is missing", *_SEARCHING)
     plain = plain if setup.data.episodes[0].jerky else finely_stepped(plain, wishes)
-    lines = discover(plain, wishes, added := added_forms(plain.base), rng, bare)
+    added, thorough = added_forms(plain.base), setup.budget.effort >= 1
+    lines = discover(plain, wishes, added, rng, bare, _BREADTH if thorough else 1)
     best = leader(lines)
     if best.explained and (elsewhere := _where_it_fails(best, whole)):
         _begin(setup, "looking where that is not enough", *_SEARCHING)
         plain, lines = elsewhere, discover(elsewhere, wishes, added, rng)
+    if thorough and _is_a_near_miss(leader(lines)):
+        _begin(setup, "searching again", *_SEARCHING_AGAIN)
+        lines += discover(plain, wishes, added, rng)
     fitted = [each for line in lines for each in line.fitted]
     _begin(setup, "comparing forecasts", *_CHOOSING)
     best, near = chosen(plain, lines, added, whole, rng)
@@ -220,6 +228,17 @@ def _searched(
         more = excerpt(whole.data, _FILTERED * _rows(whole.data))
         return with_filters(verdict, best, plain.base, alone, more, rng)
     return verdict
+
+
+def _is_a_near_miss(best: Candidate) -> bool:
+    """Patches have then brought the logs near their noise, so a law may well reach it.
+
+    Which terms a search settles on is partly luck, and a second one often finds others.
+    """
+    misfit, ranges = best.fit.misfit, best.setup.data.ranges
+    if best.explained or not best.structure.laws or misfit.excess.max() > _NEAR_THE_NOISE:
+        return False
+    return bool((~misfit.explained_channels & (misfit.sizes > _NOTICEABLE * ranges)).any())
 
 
 def _where_it_fails(best: Candidate, whole: Setup) -> Candidate | None:

@@ -1,7 +1,8 @@
 """Counting work, so that long jobs can show progress and stop at the same point on any machine."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from unmodeled._simulate.system import System
 
@@ -58,6 +59,15 @@ class Budget:
     def allow(self, work: float) -> None:
         """See that this stage has some work left, unless it is on the clock."""
         self._allowance = max(self._allowance, self.spent - self._spent_before + work)
+
+    @contextmanager
+    def intensified(self, factor: float) -> Iterator[None]:
+        """With more effort for each step, and no more for the stage."""
+        effort, self.effort = self.effort, factor * self.effort
+        try:
+            yield
+        finally:
+            self.effort = effort
 
     def say(self, stage: str) -> None:
         self._stage = stage

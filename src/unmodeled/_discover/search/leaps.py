@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 from unmodeled._discover.codegen.naming import quantities
-from unmodeled._discover.grammar.expression import Expression
+from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE, SETTLED_LAG
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.bonds import bonds
@@ -22,7 +23,7 @@ _NEGLIGIBLE, _OF_A_ROW = 0.15, 0.02
 def leaps(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
     simpler = _without_inertia, _without_state, without_a_release, _unscaled
-    kinds = _late_drives, _late_sensors, *simpler, bonds, onsets
+    kinds = _late_drives, _late_sensors, _shared_thresholds, *simpler, bonds, onsets
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
@@ -63,6 +64,22 @@ def _is_no_delay(term: Term, interval: float) -> bool:
     """Whether a fit has shrunk it to nothing. It may have led by the corrections made with it."""
     late = term.held and term.replaces and len(term.parts) == 2 and term.parts[1].head in LATENESS
     return late and term.parts[1].values[0] < _OF_A_ROW * interval
+
+
+def _shared_thresholds(now: Candidate) -> Iterator[Structure]:
+    """One of two like gates for both. The rows between them pass for outliers, and show no gain."""
+    parts = dict.fromkeys(part for term in now.structure.laws for part in term.tunable)
+    gates = [part for part in parts if isinstance(part.head, Form) and part.head.jumps]
+    for a, b in permutations(gates, 2):
+        if a.head is b.head and _read_by(a) == _read_by(b):
+            terms = defaultdict[Term, float](float)
+            for term, value in now.structure.coefficients.items():
+                terms[term.replaced({a: b})] += value
+            yield replace(now.structure, coefficients=dict(terms))
+
+
+def _read_by(part: Expression) -> set[object]:
+    return {(signal.code, signal.subjects) for signal in part.signals}
 
 
 def _late_drives(now: Candidate) -> Iterator[Structure]:

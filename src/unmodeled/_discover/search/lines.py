@@ -20,6 +20,8 @@ from unmodeled._types import Array
 
 _LONGEST = 2.0
 """A search that goes on gaining may take so many times its allowance."""
+_AFTER_THE_FIRST = 16.0
+"""The work that is kept for later rounds, after a broad one."""
 _MOSTLY = 0.4
 """The share of a reading's deviation that laws of its report must give."""
 _JERKS = 1.0
@@ -32,10 +34,12 @@ def discover(
     added: Sequence[Form],
     rng: np.random.Generator,
     bare: Candidate | None = None,
+    breadth: float = 1.0,
 ) -> list[Line]:
     """Readings may be of the first order, of the second or of none. Each is a line of its own.
 
     So is the `bare` scene, where its corrections may only have made it mimic what is missing.
+    The first round decides most, and gets `breadth` times the work of another.
     """
     budget, began = plain.setup.budget, plain.setup.budget.spent
     most = began + _LONGEST * budget.left
@@ -62,7 +66,9 @@ def discover(
                 budget.allow(min(budget.spent - spent, most - budget.spent) * line.is_thriving)
 
     lines = [Line(_with_flags_reported(plain), wishes, added, rng)]
-    advance(lines[0])
+    with budget.intensified(breadth):
+        advance(lines[0])
+    budget.allow(_AFTER_THE_FIRST * (breadth > 1))
     if bare and not (lines[0].best.explained or budget.exhausted) and is_far_fetched(plain):
         lines.append(Line(bare := finely_stepped(bare, wishes), wishes, added, rng))
         advance(lines[-1])

@@ -59,8 +59,8 @@ def with_filters(
     if lead < _LEADS[1]:
         each = odds * (1 + sum(own for _, own in verdict.others)) / len(fits)
         rival = Rival(f"Empirical filters of {listed([c.name for c in data.measured])}.", odds)
-        others = *verdict.others, *((_fixed(fit), each) for fit in fits)
-        return replace(verdict, others=others, rivals=(rival, *verdict.rivals))
+        both = *verdict.others, *((_fixed(fit), each) for fit in fits)
+        return replace(verdict, others=both, rivals=(rival, *verdict.rivals))
     others, rivals = [(_fixed(fit), 1.0) for fit in fits[1:]], []
     if lead < _LEADS[2]:
         own = Fit.at(formula.fit.problem, formula.fit.point, formula.fit.filter.as_held())
