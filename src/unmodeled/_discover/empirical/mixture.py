@@ -84,4 +84,5 @@ def _held_back(fit: Fit) -> float:
     if misfit.failed:
         return np.inf
     varying = [c in scales_of(observer.data) for c in observer.data.measured] & mask.any(axis=0)
-    return float(np.exp(np.log(rms(np.nan_to_num(misfit.errors), mask)[varying]).mean()))
+    sizes = rms(np.nan_to_num(misfit.errors), mask)[varying]
+    return float(np.exp(np.log(sizes).mean())) if len(sizes) else 0.0

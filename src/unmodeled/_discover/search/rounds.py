@@ -49,6 +49,8 @@ _RESTARTS, _OF_A_RESTART = 2, 4.0
 _FOR_LEAPS = 0.1
 """A kind of leap that failed waits until it would take only this share of the work."""
 _ROLLOUTS_OF_A_FIT = 150
+_CLOSE = 2.0
+"""An excess over the noise that one small term may take away."""
 _LEAST_CUT = 0.03
 """The share of the innovations that a round must remove."""
 _LINEAR_ERROR = 0.1
@@ -239,6 +241,11 @@ class Line:
                     keys = ({t.key for t in each.structure.laws} for each in (found, now))
                     self._barred |= next(keys) - next(keys)
             tried.add(found)
+        close = self.best is not now and self.best.fit.misfit.excess.max() < _CLOSE
+        if not (self.best.explained or search.best in tried) and close:
+            # The small gains that were left for another round may be all that is lacking.
+            new = now.realised(search.best)
+            self._consider(new if new and new.explained else None)
         if self.best is now and search.best.cost < search.first.cost - _WITHIN_DOUBT:
             self._prune(search.first)
         else:
