@@ -42,8 +42,8 @@ from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _ORDERS, _UNITS = (1, 2, 3, 4, 6, 8), (2, 4, 1, 6)
-_OF_A_LINEAR_ONE, _OF_A_HEAT, _AT_LAST = 20, 25, 30
-"""Iterations. The better half of the models get a second heat."""
+_OF_A_LINEAR_ONE, _OF_A_ROUND, _AT_LAST = 20, 25, 30
+"""Iterations. The better half of the models get a second round."""
 _WORK_AT_LAST, _GROWN = 1.5, 5
 """The most for each one's last fit, and the best sizes that get another start."""
 _SHIFTS, _CENTRAL = 4, 6
@@ -72,7 +72,7 @@ class Ensemble:
         records = records_of(data, scales, dt, setup.stepping.interpolated, held_back_rows(data))
         if not of_role(scales, "reading") or max(len(r.inputs) for r in records) < FEWEST_ROWS:
             return None
-        linear = _heat(_linear(records, dt, _poles(formula)), _OF_A_LINEAR_ONE, budget)
+        linear = _trained_round(_linear(records, dt, _poles(formula)), _OF_A_LINEAR_ONE, budget)
         if not linear:
             return None
         found, best = linear, linear[0]
@@ -196,10 +196,10 @@ def _bent(linear: Sequence[Trained], rng: np.random.Generator, budget: Budget) -
         return Trained.of(like.model.bent(units, rng), like.records)
 
     def best_of(starts: Iterable[Trained]) -> list[Trained]:
-        first = _heat(starts, _OF_A_HEAT, budget)
+        first = _trained_round(starts, _OF_A_ROUND, budget)
         half = (len(first) + 1) // 2
         further = [
-            trained(each, _OF_A_HEAT * (not budget.overdue), budget) for each in first[:half]
+            trained(each, _OF_A_ROUND * (not budget.overdue), budget) for each in first[:half]
         ]
         return _ranked([*further, *first[half:]])
 
@@ -213,7 +213,7 @@ def _bent(linear: Sequence[Trained], rng: np.random.Generator, budget: Budget) -
     return [*found, *best_of(again)]
 
 
-def _heat(starts: Iterable[Trained], iterations: int, budget: Budget) -> list[Trained]:
+def _trained_round(starts: Iterable[Trained], iterations: int, budget: Budget) -> list[Trained]:
     return _ranked(trained(each, iterations, budget) for each in starts if not budget.exhausted)
 
 

@@ -83,6 +83,7 @@ def _held_back(fit: Fit) -> float:
     mask = misfit.seen & np.concatenate([own[rows.firsts] for own, rows in pairs])[:, None]
     if misfit.failed:
         return np.inf
-    varying = [c in scales_of(observer.data) for c in observer.data.measured] & mask.any(axis=0)
+    scales = scales_of(observer.data)
+    varying = [c in scales for c in observer.data.measured] & mask.any(axis=0)
     sizes = rms(np.nan_to_num(misfit.errors), mask)[varying]
     return float(np.exp(np.log(sizes).mean())) if len(sizes) else 0.0
