@@ -17,6 +17,8 @@ def main(report: str, out: str) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_context(offline=True, java_script_enabled=False).new_page()
         page.goto(Path(report).absolute().as_uri())
+        if not page.locator(".film").count():
+            sys.exit(f"{report} has no filmstrip. Only a run in a world with a scene gets one.")
         shot = Image.open(io.BytesIO(page.locator(".film").screenshot()))
     shot.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(out, optimize=True)
 

@@ -9,7 +9,7 @@ import unmodeled
 from unmodeled._discover import learn
 from unmodeled._discover.empirical.network import Network, descent
 from unmodeled._discover.empirical.states import States
-from unmodeled._discover.search.rounds import Line
+from unmodeled._discover.search.descent import Descent
 
 CART = """
 <mujoco><option timestep="0.02"/>
@@ -24,7 +24,7 @@ CART = """
 @pytest.fixture
 def learned(lab, monkeypatch):
     """From four logs of a cart on which a `force(data)` acts, with a fifth log."""
-    monkeypatch.setattr(Line, "improve", Line.give_up)
+    monkeypatch.setattr(Descent, "improve", Descent.give_up)
     monkeypatch.setattr(learn, "chosen", lambda plain, *_: (plain, ()))
 
     def from_logs(force):

@@ -6,7 +6,7 @@ from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 import unmodeled
-from unmodeled._discover.empirical.flexible import Ensemble
+from unmodeled._discover.empirical.flexible import FilterEnsemble
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
@@ -68,7 +68,7 @@ def test_an_empirical_filter_has_the_modes_of_a_linear_system(lab):
     channels = Channel("u", "input"), Channel("y", "reading")
     log = Log("modes", np.arange(400) / 100, channels, np.column_stack([u, y])[100:])
     setup = Setup(Data((Episode(Scene.absent(), log),), channels), Stepping(0.01), Budget())
-    filters = Ensemble.of(setup, Structure(), lab.rng)
+    filters = FilterEnsemble.of(setup, Structure(), lab.rng)
     assert filters.held_back == pytest.approx(0.05, rel=0.25)
     fit, *_ = filters.finished(setup, Program.from_source(), lab.rng)
     program = fit.observer.program

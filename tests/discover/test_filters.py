@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from unmodeled._discover.empirical.flexible import Ensemble
+from unmodeled._discover.empirical.flexible import FilterEnsemble
 from unmodeled._discover.empirical.modal import ModalModel
 from unmodeled._discover.empirical.records import held_back_rows
 from unmodeled._discover.grammar.structure import Structure
@@ -57,7 +57,7 @@ def test_a_saturation_between_two_filters_is_forecast_to_the_noise_in_spite_of_g
     train[rng.random(len(train)) < 0.1, 2] = np.nan
     setup = Setup(data_of(train), Stepping(0.02), Budget())
     setup.budget.begin("", 1, 3.0)
-    fits = Ensemble.of(setup, Structure(), rng).finished(setup, Program.from_source(), rng)
+    fits = FilterEnsemble.of(setup, Structure(), rng).finished(setup, Program.from_source(), rng)
     forecasts = []
     for fit in fits:
         own = Hypothesis(

@@ -69,6 +69,10 @@ def test_the_worlds_source_is_out_of_reach(run):
     assert "line 2: PermissionError" in tried(run, "import unmodeled._worlds.builtin.pusher")
 
 
+def test_a_model_may_import_all_the_names_that_it_can_use(run):
+    assert "Hidden" in tried(run, "from unmodeled import *\nraise ValueError(Hidden.__name__)")
+
+
 def test_there_are_no_keys(run):
     names = tried(run, "raise ValueError(list(os.environ))")
     assert "UNMODELED_THREADS" in names and "KEY" not in names

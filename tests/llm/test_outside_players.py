@@ -84,7 +84,7 @@ def test_a_written_law_of_readings_is_fitted_from_a_poor_guess(tmp_path):
         assert not run.call("act", {"calls": "; ".join(map(str, task.solution[:5]))}).failed
         run.call("write_model", {"source": FILLING})
         assert "about the noise" in run.call("fit", {}).text
-        fitted, seen = run.written_up().model.parameters["Filling.rate"], run.observe()
+        fitted, seen = run.summarised().model.parameters["Filling.rate"], run.observe()
     assert fitted.median == pytest.approx(task.values["Water.rate"], rel=0.1)
     with Play.begun(Terms("boil"), tmp_path) as again:
         assert again.observe() == seen
@@ -98,7 +98,7 @@ def test_a_plan_ends_soon_after_the_goal_and_a_rehearsal_says_where_that_is(tmp_
         assert int(re.search(r"it is by call (\d+)", told)[1]) <= solution.count(";") + 1
         plan = run.call("plan", {}).text.splitlines()[0]
         assert "is solved" in run.call("act", {"calls": plan}).text
-        (level, _) = run.written_up().levels
+        (level, _) = run.summarised().levels
         run.call("reset", {})
         run.call("act", {"calls": "wait(1)"})
         watched = run.call("act", {"calls": plan, "watch": True}).text

@@ -19,9 +19,9 @@ from unmodeled._planning.chance.ensemble import Course
 from unmodeled._planning.chance.objective import Aim
 from unmodeled._planning.goals.goal import parse_condition
 from unmodeled._report.camera import Camera
+from unmodeled._report.clips import Clip
 from unmodeled._report.meshes import triangles
 from unmodeled._report.result_plots import inputs_figure
-from unmodeled._report.takes import Take
 
 FLAGS = ["--disable-background-networking", "--disable-component-update"]
 
@@ -56,18 +56,18 @@ def test_both_reports_open_offline_and_their_replays_scrub(spring, gust):
 
 
 def test_the_replay_of_a_log_follows_its_measurements(spring):
-    take = replay_data(spring / "model/report.html")["takes"][0]
-    assert take["title"] == "<i>0.csv"
-    assert take["frames"][-1]["poses"][0][:2] == pytest.approx([-0.3, 0.2], abs=1e-3)
+    clip = replay_data(spring / "model/report.html")["clips"][0]
+    assert clip["title"] == "<i>0.csv"
+    assert clip["frames"][-1]["poses"][0][:2] == pytest.approx([-0.3, 0.2], abs=1e-3)
     assert "Spring.clock in &lt;i&gt;0.csv" in (spring / "model/report.html").read_text("utf-8")
 
 
 def test_ghosts_stay_where_the_model_thought_that_things_would(gust):
     """The bare scene has no wind, so its dominoes stand still while a real one is blown over."""
-    (take,) = replay_data(gust / "run/report.html")["takes"]
-    first, last = (np.array(take["frames"][at]["poses"]) for at in (0, -1))
-    body, ghost = take["frames"][-1]["ghosts"][0]
-    assert ghost[2] == pytest.approx(first[take["bodies"].index(body), 2], abs=0.005)
+    (clip,) = replay_data(gust / "run/report.html")["clips"]
+    first, last = (np.array(clip["frames"][at]["poses"]) for at in (0, -1))
+    body, ghost = clip["frames"][-1]["ghosts"][0]
+    assert ghost[2] == pytest.approx(first[clip["bodies"].index(body), 2], abs=0.005)
     assert last[:2, 2].min() < first[:2, 2].min() - 0.02
 
 
@@ -98,7 +98,7 @@ def test_the_camera_shows_what_is_in_front():
         <body><freejoint/><geom size="0.1" rgba="1 0 0 1"/></body></worldbody></mujoco>"""
     )
     above, below = (np.array([0, 0, z, 1, 0, 0, 0.0]) for z in (0.1, -0.11))
-    camera = Camera([Take("", model, np.zeros(1), above[None], np.zeros((0, 1, 7)))], (40, 30))
+    camera = Camera([Clip("", model, np.zeros(1), above[None], np.zeros((0, 1, 7)))], (40, 30))
     assert [camera.picture(qpos)[15, 20].argmax() for qpos in (above, below)] == [0, 1]
 
 

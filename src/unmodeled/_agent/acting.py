@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from unmodeled._agent import narration
 from unmodeled._agent.event_log import EventLog
 from unmodeled._agent.measurements import measured_poses
-from unmodeled._agent.monitor import Monitor, Unwatched
+from unmodeled._agent.monitor import Monitor, NoMonitor
 from unmodeled._agent.results import Acted
 from unmodeled._arm.calls import Call
 from unmodeled._planning.skills.samplers import WAIT
@@ -17,7 +17,7 @@ from unmodeled._task.world import World
 def carry_out(
     world: World,
     calls: Sequence[Call],
-    monitor: Monitor | Unwatched,
+    monitor: Monitor | NoMonitor,
     journal: EventLog,
     reason: str,
     *,

@@ -36,7 +36,7 @@ class Change:
     hi: float
 
 
-class Unwatched:
+class NoMonitor:
     """With no forecast, nothing is a surprise."""
 
     surprise: Surprise | None = None

@@ -14,7 +14,7 @@ from unmodeled._agent.experience import Experience
 from unmodeled._agent.forecasts import PredictedSuccess, foreseen
 from unmodeled._agent.measurements import measured_poses
 from unmodeled._agent.models import Models
-from unmodeled._agent.monitor import Monitor, Unwatched
+from unmodeled._agent.monitor import Monitor, NoMonitor
 from unmodeled._agent.results import Acted, Gaps, PlanEvaluation, Residual, SuggestedTrial, Version
 from unmodeled._agent.state_estimate import belief_state
 from unmodeled._agent.time_limit import TimeLimit
@@ -141,7 +141,7 @@ class Toolbox:
             belief = self.belief_state()
             forecast = belief.roll_out([calls], belief.some(DRAWS // 2))
         noise = self.noise() | dict.fromkeys(self._beside_the_point() * for_the_goal, np.inf)
-        monitor = Monitor(belief.level, forecast, noise) if forecast else Unwatched()
+        monitor = Monitor(belief.level, forecast, noise) if forecast else NoMonitor()
         try:
             acted = carry_out(
                 self._world, calls, monitor, self.journal, reason, for_the_goal=for_the_goal

@@ -298,10 +298,12 @@ class Model:
         It begins as a training log did, or at rest with the values of `start`. `watch` has more
         channels for the function. With `disturb`, random forces stand for the model's misfit.
         """
-        from unmodeled._api.deploy.model_env import ModelEnv, ModelVectorEnv, Task
+        from unmodeled._api.deploy.model_env import EnvTask, ModelEnv, ModelVectorEnv
 
         goal = reward if isinstance(reward, str) else None
-        task = Task(Request.parse(goal, keep, horizon, limits), reward, rate, start, names(watch))
+        task = EnvTask(
+            Request.parse(goal, keep, horizon, limits), reward, rate, start, names(watch)
+        )
         vector = ModelVectorEnv(
             self._record, scene, task, 1 if num_envs is None else num_envs, disturb
         )

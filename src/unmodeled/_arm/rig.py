@@ -15,7 +15,7 @@ _CLICK, _AT_REST, _SET_MOVING = 0.003, 0.002, 0.01
 
 
 @dataclass(frozen=True)
-class Senses:
+class Contacts:
     """A step's contacts: of each finger (2, n), the arm with each thing, and each button down."""
 
     fingers: Array
@@ -62,7 +62,7 @@ class ArmRig:
         """(things, n)."""
         return np.linalg.norm(self._sim.engine.state["qvel"].T[self._slides], axis=0)
 
-    def step(self, switches: Array, active: Array) -> Senses:
+    def step(self, switches: Array, active: Array) -> Contacts:
         sim, engine = self._sim, self._sim.engine
         inputs = np.concatenate([self._controller.controls, switches])
         touches, resting = np.zeros((len(self._sensors), sim.size), bool), self._speeds() < _AT_REST
@@ -76,4 +76,4 @@ class ArmRig:
         touches[2:] |= pushed & resting & (self._speeds() > _SET_MOVING)
         qpos = engine.state["qpos"].T
         down = qpos[self._buttons] > _CLICK
-        return Senses(touches[:2], touches[2:], down, qpos[self._joints[:7]])
+        return Contacts(touches[:2], touches[2:], down, qpos[self._joints[:7]])

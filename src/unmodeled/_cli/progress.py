@@ -37,7 +37,7 @@ def progress() -> Iterator[Callable[[str, float], None]]:
         yield update
 
 
-class Early:
+class EarlyWarnings:
     """A listener that prints warnings at once, so that a misread log is not fitted for minutes."""
 
     def __init__(self, listener: Callable[[str, float], None]) -> None:

@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
+from unmodeled._discover.carried_bonds import Law, Lift, laws_for, trials_in, written
 from unmodeled._discover.codegen.identifiers import literal
 from unmodeled._discover.codegen.source import class_text, with_classes
-from unmodeled._discover.lifts import Law, Lift, laws_for, trials_in, written
 from unmodeled._discover.method import Method
 from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget

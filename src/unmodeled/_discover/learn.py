@@ -16,9 +16,9 @@ from unmodeled._discover.in_parts import in_parts
 from unmodeled._discover.method import Method
 from unmodeled._discover.search.calibration import calibrated, recalibrated, with_one_payload
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.lines import discover, finely_stepped, leader
 from unmodeled._discover.search.model_selection import chosen, holding_up
-from unmodeled._discover.search.write_up import Selection, written_up
+from unmodeled._discover.search.multistart import discover, finely_stepped, leader
+from unmodeled._discover.search.summary import Selection, summarised
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
@@ -163,7 +163,7 @@ def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learne
         if not homotopy.best.explained:
             homotopy.search()
         homotopy.compare_neighbours()
-        verdict = written_up(homotopy.best, homotopy.fitted)
+        verdict = summarised(homotopy.best, homotopy.fitted)
     _begin(setup, "drawing from the posterior", *_DRAWING)
     fit = with_median_frictions(homotopy.best.under(verdict.program))
     learned = conclude(Settled(fit, fit), rng, verdict.others)
@@ -202,24 +202,24 @@ def _searched(
     _begin(setup, "looking for what is missing", *_SEARCHING)
     plain = plain if setup.data.episodes[0].jerky else finely_stepped(plain, wishes)
     added, thorough = added_forms(plain.base), setup.budget.effort >= 1
-    lines = discover(plain, wishes, added, rng, bare, _BREADTH if thorough else 1)
-    best = leader(lines)
+    descents = discover(plain, wishes, added, rng, bare, _BREADTH if thorough else 1)
+    best = leader(descents)
     if best.explained and (elsewhere := _where_it_fails(best, whole)):
         _begin(setup, "looking where that is not enough", *_SEARCHING)
-        plain, lines = elsewhere, discover(elsewhere, wishes, added, rng)
-    if thorough and _is_a_near_miss(leader(lines)):
+        plain, descents = elsewhere, discover(elsewhere, wishes, added, rng)
+    if thorough and _is_a_near_miss(leader(descents)):
         _begin(setup, "searching again", *_SEARCHING_AGAIN)
-        lines += discover(plain, wishes, added, rng)
-    fitted = [each for line in lines for each in line.fitted]
+        descents += discover(plain, wishes, added, rng)
+    fitted = [each for descent in descents for each in descent.fitted]
     _begin(setup, "comparing forecasts", *_CHOOSING)
-    best, near = chosen(plain, lines, added, whole, rng)
+    best, near = chosen(plain, descents, added, whole, rng)
     # Where the inputs are jerky, much of what seemed noise in the logs may be their response.
     open_ = not best.explained or setup.data.episodes[0].jerky
     if open_ and not best.vocabulary.placed:
         _begin(setup, "fitting an empirical correction", *_CORRECTING)
         if (closer := corrected(best, rng)) and holding_up(best, whole)(closer):
             best, near = closer, ()
-    verdict = written_up(best, fitted, near)
+    verdict = summarised(best, fitted, near)
     only_readings = all(channel.role == "reading" for channel in setup.data.measured)
     if only_readings and not setup.data.scenes[0].mocap_inputs and open_:
         _begin(setup, "fitting an empirical model", *_FLEXING)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from unmodeled._errors import InputError
 from unmodeled._logs.log import Channel
-from unmodeled._physics import paper
+from unmodeled._physics import empiric_format
 from unmodeled._physics.mechanism import Hidden, Mechanism, Param
 from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.scene import Scene
@@ -82,7 +82,7 @@ class Program:
     def from_source(cls, source: str = "", filename: str = "model.py") -> "Program":
         """This runs `source`, with all the rights of this process."""
         namespace: dict[str, Any] = {"__name__": _MODULE}
-        namespace |= paper.injected() if paper.is_in_the_format(source) else {}
+        namespace |= empiric_format.injected() if empiric_format.is_in_the_format(source) else {}
         file = cls(source, filename, ())
         try:
             exec(compile(source, filename, "exec", dont_inherit=True), namespace)
@@ -101,7 +101,7 @@ class Program:
         bases = {base for kind in classes for base in kind.__mro__[1:]}
         leaves = [kind for kind in dict.fromkeys(classes) if kind not in bases]
         try:
-            leaves = paper.adapted(leaves, namespace)
+            leaves = empiric_format.adapted(leaves, namespace)
         except (ValueError, TypeError, AttributeError) as error:
             raise ModelFileError(f"{filename}, AGENT_PARAM_SPECS: {error}.") from None
         for kind in leaves:
@@ -233,7 +233,7 @@ def _declared(kind: type[Mechanism]) -> Declared:
             state.name_in(kind): HiddenState(float(state.start.flat[0]), state.unit, state.spread)
             for state in _attributes(kind, Hidden)
         },
-        issubclass(kind, paper.Adapter),
+        issubclass(kind, empiric_format.Adapter),
     )
 
 

@@ -5,7 +5,7 @@ import copy
 import mujoco
 import numpy as np
 
-from unmodeled._report.takes import Take, colours, framing, moving, posed, viewpoint
+from unmodeled._report.clips import Clip, colours, framing, moving, posed, viewpoint
 from unmodeled._types import Array
 
 _SKY, _GHOST = np.array([0.93, 0.95, 0.97]), np.array([0.12, 0.44, 0.92])
@@ -14,10 +14,10 @@ _STILL, _MOVING, _HIDDEN = 0, 1, 5
 
 
 class Camera:
-    """Frames the takes of one scene. What never moves is drawn once."""
+    """Frames the clips of one scene. What never moves is drawn once."""
 
-    def __init__(self, takes: list[Take], size: tuple[int, int]) -> None:
-        model, (low, high), self._back = takes[0].model, framing(takes), viewpoint(takes[0])
+    def __init__(self, clips: list[Clip], size: tuple[int, int]) -> None:
+        model, (low, high), self._back = clips[0].model, framing(clips), viewpoint(clips[0])
         assert model
         back = self._back
         self._colours, self._size = colours(model), size

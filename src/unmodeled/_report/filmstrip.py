@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image
 
 from unmodeled._report.camera import Camera
-from unmodeled._report.takes import Take
+from unmodeled._report.clips import Clip
 from unmodeled._types import Array
 
-_SIZE, _MOST_TAKES, _MOST_FRAMES, _DRAWS = (300, 210), 8, 16, 3
+_SIZE, _MOST_CLIPS, _MOST_FRAMES, _DRAWS = (300, 210), 8, 16, 3
 
 
 @dataclass(frozen=True)
-class Frame:
+class FilmFrame:
     """A frame with no picture marks a new version of the model."""
 
     step: int
@@ -26,41 +26,41 @@ class Frame:
     forecast: bool = False
 
 
-def filmstrip(takes: Sequence[Take], rewrites: Mapping[int, str]) -> list[Frame]:
+def filmstrip(clips: Sequence[Clip], rewrites: Mapping[int, str]) -> list[FilmFrame]:
     """`rewrites` says, by step, what the model became."""
-    takes = [take for take in takes if take.model and take.model.nq and len(take.time) > 1]
-    if not takes:
+    clips = [clip for clip in clips if clip.model and clip.model.nq and len(clip.time) > 1]
+    if not clips:
         return []
-    takes = takes if len(takes) <= _MOST_TAKES else [*takes[: _MOST_TAKES - 3], *takes[-3:]]
-    eyes = cameras(takes, _SIZE)
+    clips = clips if len(clips) <= _MOST_CLIPS else [*clips[: _MOST_CLIPS - 3], *clips[-3:]]
+    eyes = cameras(clips, _SIZE)
     frames = [
-        Frame(step, "The model is rewritten", text) for step, text in rewrites.items() if step
+        FilmFrame(step, "The model is rewritten", text) for step, text in rewrites.items() if step
     ]
-    for take in takes:
-        camera, rows = eyes[id(take.model)], _moments(take, min(_MOST_FRAMES // len(takes), 5))
+    for clip in clips:
+        camera, rows = eyes[id(clip.model)], _moments(clip, min(_MOST_FRAMES // len(clips), 5))
         for row in rows:
-            step, caption, drawn = take.step + row, take.caption(row - 1), take.ghosts[:_DRAWS, row]
+            step, caption, drawn = clip.step + row, clip.caption(row - 1), clip.ghosts[:_DRAWS, row]
             drawn = drawn[np.isfinite(drawn).all(axis=1)]
             if row == rows[-1] and len(drawn):
                 uri = _uri(camera.picture(drawn[0], drawn[1:]))
-                frames.append(Frame(step, "Forecast", "as the model expected it", uri, True))
-            text = " · ".join(filter(None, (caption.skill.partition("(")[0], take.state(row))))
-            frames.append(Frame(step, take.title, text, _uri(camera.picture(take.qpos[row]))))
+                frames.append(FilmFrame(step, "Forecast", "as the model expected it", uri, True))
+            text = " · ".join(filter(None, (caption.skill.partition("(")[0], clip.state(row))))
+            frames.append(FilmFrame(step, clip.title, text, _uri(camera.picture(clip.qpos[row]))))
     return sorted(frames, key=lambda frame: (frame.step, not frame.uri))
 
 
-def cameras(takes: Sequence[Take], size: tuple[int, int]) -> dict[int, Camera]:
+def cameras(clips: Sequence[Clip], size: tuple[int, int]) -> dict[int, Camera]:
     """By the id of each scene's model."""
-    models = {id(take.model): take.model for take in takes if take.model}
+    models = {id(clip.model): clip.model for clip in clips if clip.model}
     return {
-        key: Camera([take for take in takes if take.model is model], size)
+        key: Camera([clip for clip in clips if clip.model is model], size)
         for key, model in models.items()
     }
 
 
-def _moments(take: Take, count: int) -> list[int]:
+def _moments(clip: Clip, count: int) -> list[int]:
     """Rows that are evenly spaced in how much has moved, up to the last."""
-    moved = np.cumsum(np.abs(np.diff(take.qpos, axis=0)).clip(0, 0.05).sum(axis=1) + 0.01)
+    moved = np.cumsum(np.abs(np.diff(clip.qpos, axis=0)).clip(0, 0.05).sum(axis=1) + 0.01)
     rows = 1 + np.searchsorted(moved, moved[-1] * np.arange(1, count) / count)
     return sorted({*rows.tolist(), len(moved)})
 

@@ -7,11 +7,11 @@ from unmodeled._estimate.forecasting.forecast import Forecast
 from unmodeled._estimate.posterior.belief import Hypothesis
 from unmodeled._physics.parameter import Parameter
 from unmodeled._report import belief_plots, formatting
+from unmodeled._report.clips import Clip
 from unmodeled._report.findings import Findings
 from unmodeled._report.joints import COLUMNS, JointSummary
 from unmodeled._report.plots import plots
 from unmodeled._report.replay import replay
-from unmodeled._report.takes import Take
 from unmodeled._report.templates import render
 
 
@@ -27,8 +27,8 @@ def report_page(
     parameters = formatting.meaningful(findings.parameters)
     draws = {name: model.draws[name] for name in parameters if name in model.draws}
     units = {name: state.unit for name, state in program.hidden.items()}
-    takes = [
-        Take(e.log.name, e.scene.model, e.since[each.rows], each.measured, each.drawn)
+    clips = [
+        Clip(e.log.name, e.scene.model, e.since[each.rows], each.measured, each.drawn)
         for each in histories
         for e in (each.episode,)
     ]
@@ -47,5 +47,5 @@ def report_page(
         posteriors=belief_plots.before_and_after(draws, priors),
         trade_offs=belief_plots.trade_offs(draws),
         hidden=belief_plots.hidden_states(histories, units),
-        replay=replay(takes),
+        replay=replay(clips),
     )

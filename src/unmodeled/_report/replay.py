@@ -8,8 +8,8 @@ import mujoco
 import numpy as np
 
 from unmodeled._physics.rotations import rotate
+from unmodeled._report.clips import Clip, colours, framing, posed, viewpoint
 from unmodeled._report.meshes import triangles
-from unmodeled._report.takes import Take, colours, framing, posed, viewpoint
 from unmodeled._types import Array
 
 _MOST_POSES, _FEWEST_FRAMES, _MOST_FRAMES = 60_000, 20, 400
@@ -23,25 +23,25 @@ class Replay:
     library: str
 
 
-def replay(takes: Sequence[Take]) -> Replay | None:
-    if not (takes := [take for take in takes if take.model and take.model.nq]):
+def replay(clips: Sequence[Clip]) -> Replay | None:
+    if not (clips := [clip for clip in clips if clip.model and clip.model.nq]):
         return None
     from plotly.offline import get_plotlyjs
 
-    models = list({id(take.model): take.model for take in takes}.values())
-    scenes = [_scene([take for take in takes if take.model is model]) for model in models]
+    models = list({id(clip.model): clip.model for clip in clips}.values())
+    scenes = [_scene([clip for clip in clips if clip.model is model]) for model in models]
     played = [
-        {"scene": [id(m) for m in models].index(id(take.model)), **_take(take, len(takes))}
-        for take in takes
+        {"scene": [id(m) for m in models].index(id(clip.model)), **_clip(clip, len(clips))}
+        for clip in clips
     ]
-    return Replay({"scenes": scenes, "takes": played}, get_plotlyjs())
+    return Replay({"scenes": scenes, "clips": played}, get_plotlyjs())
 
 
-def _scene(takes: list[Take]) -> dict[str, Any]:
-    model = takes[0].model
+def _scene(clips: list[Clip]) -> dict[str, Any]:
+    model = clips[0].model
     assert model
-    (low, high), rgba, parts = framing(takes), colours(model), []
-    start = posed(model, takes[0].qpos[0])
+    (low, high), rgba, parts = framing(clips), colours(model), []
+    start = posed(model, clips[0].qpos[0])
     # The view holds the action, and whatever else can move, as it starts.
     others = start.xpos[model.body_weldid > 0]
     low, high = np.minimum(low, others.min(axis=0)), np.maximum(high, others.max(axis=0))
@@ -58,33 +58,33 @@ def _scene(takes: list[Take]) -> dict[str, Any]:
             {"body": body, "points": _numbers(points), "faces": faces.tolist(), "colour": colour}
         )
     margin = 0.15 * np.linalg.norm(high - low)
-    view = {"low": low - margin, "high": high + margin, "eye": viewpoint(takes[0])}
+    view = {"low": low - margin, "high": high + margin, "eye": viewpoint(clips[0])}
     return {"parts": parts, **{name: _numbers(each) for name, each in view.items()}}
 
 
-def _take(take: Take, among: int) -> dict[str, Any]:
-    model = take.model
+def _clip(clip: Clip, among: int) -> dict[str, Any]:
+    model = clip.model
     assert model
     data, bodies = mujoco.MjData(model), np.flatnonzero(model.body_weldid > 0)
-    count = _MOST_POSES // (among * len(bodies) * (1 + len(take.ghosts) // 2))
-    count = min(len(take.time), max(count, _FEWEST_FRAMES), _MOST_FRAMES)
+    count = _MOST_POSES // (among * len(bodies) * (1 + len(clip.ghosts) // 2))
+    count = min(len(clip.time), max(count, _FEWEST_FRAMES), _MOST_FRAMES)
 
     def poses(qpos: Array) -> Array:
         posed(model, qpos, data)
         return np.hstack([data.xpos, data.xquat])[bodies]
 
     frames = []
-    for row in np.linspace(0, len(take.time) - 1, count).round().astype(int):
-        real, ghosts = poses(take.qpos[row]), list[tuple[int, Any]]()
-        for drawn in (poses(q) for q in take.ghosts[:, row] if np.isfinite(q).all()):
+    for row in np.linspace(0, len(clip.time) - 1, count).round().astype(int):
+        real, ghosts = poses(clip.qpos[row]), list[tuple[int, Any]]()
+        for drawn in (poses(q) for q in clip.ghosts[:, row] if np.isfinite(q).all()):
             apart = np.abs(drawn - real).max(axis=1) > 1e-3
             ghosts += zip(bodies[apart].tolist(), _numbers(drawn[apart]), strict=True)
-        caption = take.caption(row)
-        when = f"{take.time[row] - take.time[0]:.2f} s"
-        told = " · ".join(filter(None, (when, caption.skill, caption.reason, take.state(row))))
+        caption = clip.caption(row)
+        when = f"{clip.time[row] - clip.time[0]:.2f} s"
+        told = " · ".join(filter(None, (when, caption.skill, caption.reason, clip.state(row))))
         frames.append({"poses": _numbers(real), "ghosts": ghosts, "caption": told})
-    seconds = float(take.time[-1] - take.time[0])
-    return {"title": take.title, "bodies": bodies.tolist(), "frames": frames, "seconds": seconds}
+    seconds = float(clip.time[-1] - clip.time[0])
+    return {"title": clip.title, "bodies": bodies.tolist(), "frames": frames, "seconds": seconds}
 
 
 def _numbers(array: Array) -> Any:

@@ -41,7 +41,7 @@ def forecast_figure(forecasts: Sequence[Any], units: Mapping[str, str]) -> Figur
 def inputs_figure(
     time: Array, inputs: Mapping[str, Array], course: Any, title: str, aim: Any = None
 ) -> Figure:
-    """The inputs on the left, and on the right the `Course` that they should bring about.
+    """The inputs on the left, and on the right the `Expectation` that they should bring about.
 
     With an `Aim`, the plots of its channels show where its conditions hold.
     """

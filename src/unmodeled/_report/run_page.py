@@ -8,10 +8,10 @@ from typing import Any
 from unmodeled._estimate.posterior.belief import Estimate
 from unmodeled._report import formatting
 from unmodeled._report.belief_plots import narrowing
+from unmodeled._report.clips import Clip
 from unmodeled._report.drawing import MODEL, small, uri
 from unmodeled._report.filmstrip import filmstrip
 from unmodeled._report.replay import replay
-from unmodeled._report.takes import Take
 from unmodeled._report.templates import render
 
 _MOST_READINGS = 6
@@ -39,7 +39,7 @@ class Attempt:
 def run_page(
     record: Mapping[str, Any],
     source: str,
-    takes: Sequence[Take],
+    clips: Sequence[Clip],
     rewrites: Mapping[int, str],
     revisions: Sequence[Revision],
     attempts: Sequence[Attempt],
@@ -54,10 +54,10 @@ def run_page(
         source=source.strip(),
         estimates=estimates,
         parameters={name: formatting.parameter_row(name, e) for name, e in estimates.items()},
-        goal=takes[-1].goal if takes else "",
-        film=filmstrip(takes, rewrites),
-        replay=replay(takes),
-        readings=_readings(takes),
+        goal=clips[-1].goal if clips else "",
+        film=filmstrip(clips, rewrites),
+        replay=replay(clips),
+        readings=_readings(clips),
         revisions=[(r, _diff(old, r.source)) for old, r in zip(earlier, revisions, strict=False)],
         narrowing=narrowing([(r.step, r.parameters) for r in revisions]),
         attempts=attempts,
@@ -71,16 +71,16 @@ def _diff(old: str, new: str) -> list[tuple[str, str]]:
     return [(kinds.get(line[0], ""), "…" if line[0] == "@" else line) for line in lines]
 
 
-def _readings(takes: Sequence[Take]) -> dict[str, str]:
+def _readings(clips: Sequence[Clip]) -> dict[str, str]:
     """Over the whole run, since no picture shows them. Those that change most often come first."""
-    series: dict[str, list[Take]] = {}
-    for take in takes:
-        for name in (name for name, values in take.shown.items() if len(set(values)) > 2):
-            series.setdefault(name, []).append(take)
+    series: dict[str, list[Clip]] = {}
+    for clip in clips:
+        for name in (name for name, values in clip.shown.items() if len(set(values)) > 2):
+            series.setdefault(name, []).append(clip)
     found = {}
     for name in sorted(series, key=lambda name: -len(series[name]))[:_MOST_READINGS]:
         axes = small("step", height=1.8)
-        for take in series[name]:
-            axes.plot(range(take.step, take.step + len(take.time)), take.shown[name], color=MODEL)
+        for clip in series[name]:
+            axes.plot(range(clip.step, clip.step + len(clip.time)), clip.shown[name], color=MODEL)
         found[name] = uri(axes)
     return found

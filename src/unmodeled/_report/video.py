@@ -11,8 +11,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from unmodeled._errors import InputError
+from unmodeled._report.clips import Clip
 from unmodeled._report.filmstrip import cameras
-from unmodeled._report.takes import Take
 
 _SCENE, _PANEL, _COLUMNS = (480, 360), 280, 36
 _RATE, _MOST_FRAMES, _HELD = 12, 240, 10
@@ -26,9 +26,9 @@ def check_video(path: Path) -> None:
         raise InputError(f"An MP4 needs ffmpeg. Install it, or ask for {path.with_suffix('.gif')}.")
 
 
-def video(takes: Sequence[Take], rewrites: Mapping[int, str], suffix: str) -> bytes:
+def video(clips: Sequence[Clip], rewrites: Mapping[int, str], suffix: str) -> bytes:
     """A long run is sped up. `rewrites` says, by step, what the model became."""
-    frames = list(_frames(takes, rewrites))
+    frames = list(_frames(clips, rewrites))
     if suffix.lower() == ".mp4":
         return _mp4(frames)
     # With one palette throughout, a frame stores only what changed.
@@ -42,26 +42,26 @@ def video(takes: Sequence[Take], rewrites: Mapping[int, str], suffix: str) -> by
     return file.getvalue()
 
 
-def _frames(takes: Sequence[Take], rewrites: Mapping[int, str]) -> Iterator[Image.Image]:
-    eyes = cameras(takes, _SCENE)
-    stride = 1 + sum(len(take.time) for take in takes) // _MOST_FRAMES
-    for take in takes:
-        last = len(take.time) - 1
+def _frames(clips: Sequence[Clip], rewrites: Mapping[int, str]) -> Iterator[Image.Image]:
+    eyes = cameras(clips, _SCENE)
+    stride = 1 + sum(len(clip.time) for clip in clips) // _MOST_FRAMES
+    for clip in clips:
+        last = len(clip.time) - 1
         for row in (*range(0, last, stride), last):
             frame = Image.new("RGB", (_SCENE[0] + _PANEL, _SCENE[1]), "white")
-            if take.model:
-                frame.paste(Image.fromarray(eyes[id(take.model)].picture(take.qpos[row])))
+            if clip.model:
+                frame.paste(Image.fromarray(eyes[id(clip.model)].picture(clip.qpos[row])))
             else:
-                values = [(name, f"{v[row]:.4g}", _INK, 1) for name, v in take.shown.items()]
+                values = [(name, f"{v[row]:.4g}", _INK, 1) for name, v in clip.shown.items()]
                 _write(frame, 16, values)
-            step, caption = take.step + row, take.caption(row)
+            step, caption = clip.step + row, clip.caption(row)
             known = [text for at, text in rewrites.items() if at < step] or ["nothing yet"]
             told = [
-                (f"GOAL · {take.title} · step {step}", take.goal, _INK, 5),
+                (f"GOAL · {clip.title} · step {step}", clip.goal, _INK, 5),
                 ("SKILL", caption.skill, _INK, 2),
                 ("REASON", caption.reason, _INK, 2),
                 ("LEARNED", known[-1], _BLUE, 3),
-                ("NOW", take.state(row), _INK, 2),
+                ("NOW", clip.state(row), _INK, 2),
             ]
             _write(frame, _SCENE[0] + 14, told)
             yield from [frame] * (_HELD if row == last else 1)

@@ -40,6 +40,8 @@ def main() -> None:
     link = Link()
     sys.path[:], module, name, readable, hidden, memory = link.hear()
     kind = getattr(import_module(module), name)
+    # The package's other names lead to the worlds, which cannot be read from here.
+    import_module("unmodeled").__all__[:] = "Delay", "Hidden", "Mechanism", "Param", "Part"
     rules.confine(readable, hidden, memory)
     worker = None
     while True:

@@ -37,7 +37,7 @@ _BOOT = (
 Answerer = Callable[[str, list[Any]], Any]
 
 
-class Lost(InputError):
+class WorkerLostError(InputError):
     """The worker crashed or overran, and is gone. The next call starts another."""
 
 
@@ -91,7 +91,7 @@ class Sandbox:
                 self._start()
             return self._request(method, arguments, seconds)
         except BaseException as error:
-            if isinstance(error, Lost) or not isinstance(error, InputError):
+            if isinstance(error, WorkerLostError) or not isinstance(error, InputError):
                 self.close()
             raise
 
@@ -134,7 +134,7 @@ class Sandbox:
         try:
             self._request("", self._arguments(), _SECONDS_TO_START)
         except InputError as error:
-            raise Lost(f"The process for models did not start. {error}") from None
+            raise WorkerLostError(f"The process for models did not start. {error}") from None
 
     def _request(self, method: str, arguments: Sequence[Any], seconds: float) -> Any:
         self._seconds, self._deadline = seconds, time.monotonic() + seconds
@@ -144,7 +144,7 @@ class Sandbox:
                 raise InputError(str(message["error"]))
             try:
                 reply = self._answer(str(message["ask"]), list(message["arguments"]))
-            except Lost:
+            except WorkerLostError:
                 raise
             except InputError as error:
                 reply = InputError(str(error))
@@ -162,7 +162,7 @@ class Sandbox:
                 raise queue.Empty
             line = self._inbox.get(timeout=left)
         except queue.Empty:
-            raise Lost(
+            raise WorkerLostError(
                 f"That took more than {self._seconds:g} s, and was stopped. Look for a loop that "
                 "never ends in the model, or make it cheaper."
             ) from None
@@ -173,17 +173,19 @@ class Sandbox:
                 return message
         raise self._garbled()
 
-    def _crashed(self) -> Lost:
+    def _crashed(self) -> WorkerLostError:
         assert self._process
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
         code = self._process.returncode or 0
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
         last = b"".join(self._printed.copy()).decode(errors="replace").strip().rpartition("\n")[2]
-        return Lost(f"The model crashed its process ({how}). {last[-300:]}".strip())
+        return WorkerLostError(f"The model crashed its process ({how}). {last[-300:]}".strip())
 
-    def _garbled(self) -> Lost:
-        return Lost("The model wrote to its process's pipes, and was stopped. Keep it to physics.")
+    def _garbled(self) -> WorkerLostError:
+        return WorkerLostError(
+            "The model wrote to its process's pipes, and was stopped. Keep it to physics."
+        )
 
 
 def _read(pipe: IO[bytes], inbox: queue.Queue[bytes]) -> None:

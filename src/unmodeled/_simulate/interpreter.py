@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from unmodeled._physics.backend import Key, Part
+from unmodeled._physics.empiric_format import Adapter
 from unmodeled._physics.engine_parameters import fitted_value
-from unmodeled._physics.paper import Adapter
 from unmodeled._physics.scene import Pair
 from unmodeled._physics.view import Sim
 from unmodeled._simulate.course import Carrying, Course

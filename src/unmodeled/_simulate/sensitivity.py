@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from unmodeled._simulate.compiled.loop import CompiledLoop
-from unmodeled._simulate.compiled.native import Record
+from unmodeled._simulate.compiled.native import Struct
 from unmodeled._simulate.compiled.tangent_kernel import TANGENT
 from unmodeled._simulate.compiled.tape import place_row, table
 from unmodeled._simulate.course import Course
@@ -50,7 +50,7 @@ def carry_differences(sim: Simulator, course: Course, block: int) -> None:
 
 def _tangent(
     loop: CompiledLoop, course: Course, sims: slice, fields: dict[str, Array], block: int
-) -> Record:
+) -> Struct:
     tape, engine, model = loop.tape, loop.engine, loop.engine.model
     width, states = sims.stop - sims.start - 1, 2 * model.nv + model.na
     tangents = _differences(loop.registers[sims, : tape.size + 1])
@@ -65,7 +65,7 @@ def _tangent(
         nudges = _differences(feedback.nudges[sims])
     rings = [np.zeros((length, width)) for length in tape.delays.values()]
     probed = model.nq + model.nv + model.na + tape.terms["loads"][0]
-    record = Record(
+    record = Struct(
         TANGENT,
         **tape.terms,
         changing=changing,

@@ -13,7 +13,7 @@ from unmodeled._api.bench.jobs import Job, Row
 
 
 @dataclass(frozen=True)
-class Tally:
+class SuccessRate:
     """One agent in one world, or in "all". `lo` and `hi` bound its rate of success, by Wilson.
 
     Steps are means over the runs that were solved. `to_oracle` compares those that both solved.
@@ -42,7 +42,7 @@ class Bench:
         return [r for r in self.runs if _entrant(r) == agent and world in ("all", r["world"])]
 
     @property
-    def cells(self) -> list[Tally]:
+    def cells(self) -> list[SuccessRate]:
         worlds = dict.fromkeys([*(row["world"] for row in self.runs), "all"])
         agents = dict.fromkeys(map(_entrant, self.runs))
         return [self._cell(w, agent) for agent in agents for w in worlds if self.of(agent, w)]
@@ -53,12 +53,12 @@ class Bench:
         return {"runs": self.runs, "agents": agents}
 
     def to_csv(self) -> str:
-        table = csv.DictWriter(text := io.StringIO(), [field.name for field in fields(Tally)])
+        table = csv.DictWriter(text := io.StringIO(), [field.name for field in fields(SuccessRate)])
         table.writeheader()
         table.writerows(map(asdict, self.cells))
         return text.getvalue()
 
-    def _cell(self, world: str, agent: str) -> Tally:
+    def _cell(self, world: str, agent: str) -> SuccessRate:
         rows, rivals = self.of(agent, world), self.of(self.against)
         won, known = _steps(rows), _steps(self.of("oracle", world))
         both = won.keys() & known.keys()
@@ -67,7 +67,7 @@ class Bench:
             counts = [[n := len(_steps(each)), len(each) - n] for each in (rows, rivals)]
             p = float(fisher_exact(counts).pvalue)
         interval = binomtest(len(won), len(rows)).proportion_ci(0.9, "wilson")
-        return Tally(
+        return SuccessRate(
             *(world, agent, len(won), len(rows), float(interval.low), float(interval.high)),
             statistics.fmean(won.values()) if won else None,
             sum(won[key] for key in both) / least if least else None,

@@ -36,7 +36,7 @@ _ROWS_OF_A_START, _LARGEST = 16, 1e10
 
 
 @dataclass(frozen=True)
-class Task:
+class EnvTask:
     request: Request
     reward: str | Reward
     rate: float | None
@@ -51,7 +51,7 @@ class ModelVectorEnv(VectorEnv[Array, Array, Array]):
     """
 
     def __init__(
-        self, record: Record, file: PathLike | None, task: Task, count: int, disturb: bool
+        self, record: Record, file: PathLike | None, task: EnvTask, count: int, disturb: bool
     ) -> None:
         if count < 1 or not (task.rate is None or 0 < task.rate < np.inf):
             raise InputError("An environment needs a rate above 0, and num_envs of 1 or more.")

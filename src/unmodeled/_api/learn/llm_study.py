@@ -16,7 +16,7 @@ from unmodeled._llm.provider import Provider
 from unmodeled._llm.usage import Usage
 from unmodeled._physics.program import Program
 from unmodeled._report import formatting
-from unmodeled._sandbox.sandbox import Lost, Sandbox
+from unmodeled._sandbox.sandbox import Sandbox, WorkerLostError
 from unmodeled._simulate.cores import thread_count
 from unmodeled._simulate.untrusted.confined import Confined
 from unmodeled._tools import catalogue, level_text
@@ -220,7 +220,9 @@ class _Desk:
             json.dumps(draft.record and asdict(draft.record.findings))
         except (LookupError, TypeError, ValueError, AttributeError):
             self._sandbox.close()
-            raise Lost("The model damaged its process's answer. Keep it to physics.") from None
+            raise WorkerLostError(
+                "The model damaged its process's answer. Keep it to physics."
+            ) from None
         self._drafts, self._present = [*self._drafts, draft], len(self._drafts)
 
     def _verdict(self, number: int) -> str:

@@ -12,7 +12,7 @@ from unmodeled._api.plan.request import Request, prepare, schedules, ticked_sche
 from unmodeled._api.predict.extrapolation import untested
 from unmodeled._api.predict.situation import Situation
 from unmodeled._estimate.budget import Budget
-from unmodeled._planning.chance.ensemble import Course, draw_futures
+from unmodeled._planning.chance.ensemble import Expectation, draw_futures
 from unmodeled._planning.chance.objective import Aim
 from unmodeled._planning.chance.success import JUDGING_DRAWS, PlanResult, judge
 from unmodeled._planning.inputs.optimiser import SEARCH_DRAWS, choose_inputs
@@ -45,7 +45,7 @@ class Plan(Drawable):
     final: dict[str, Interval]
     warnings: list[str]
     arguments: dict[str, float] = field(default_factory=dict)
-    _course: Course | None = field(default=None, repr=False)
+    _course: Expectation | None = field(default=None, repr=False)
     _aim: Aim | None = field(default=None, repr=False)
 
     def _figure(self) -> Any:

@@ -11,7 +11,7 @@ from unmodeled._api.plan.request import Request, prepare, schedules
 from unmodeled._api.predict.extrapolation import untested
 from unmodeled._api.predict.situation import Situation
 from unmodeled._estimate.budget import Budget
-from unmodeled._planning.chance.ensemble import Course
+from unmodeled._planning.chance.ensemble import Expectation
 from unmodeled._planning.chance.objective import Aim
 from unmodeled._planning.chance.success import judge
 from unmodeled._planning.experiments.experiment import Experiments
@@ -46,7 +46,7 @@ class Suggestion(Drawable):
     kept: float
     warnings: list[str]
     arguments: dict[str, float] = field(default_factory=dict)
-    _course: Course | None = field(default=None, repr=False)
+    _course: Expectation | None = field(default=None, repr=False)
 
     def _figure(self) -> Any:
         from unmodeled._report.result_plots import inputs_figure

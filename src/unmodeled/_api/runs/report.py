@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._agent.experience import Experience
+from unmodeled._api.runs.clips import Truth, clips_of, made_at, rewrites
 from unmodeled._api.runs.result import Run
-from unmodeled._api.runs.takes import Truth, made_at, rewrites, takes_of
 from unmodeled._files import write_files
 from unmodeled._report.run_page import Attempt, Revision, run_page
 from unmodeled._report.video import video
@@ -23,15 +23,15 @@ def run_report(result: Run, record: Mapping[str, Any], experience: Experience, t
             Revision(entry.step, headline, evidence, version.source, version.parameters)
         )
         since = entry.step
-    takes = takes_of(result, experience, truth)
+    clips = clips_of(result, experience, truth)
     return run_page(
-        record, result.model.source, takes, rewrites(result), revisions, _tries(experience)
+        record, result.model.source, clips, rewrites(result), revisions, _tries(experience)
     )
 
 
 def write_video(path: Path, result: Run, experience: Experience, truth: Truth) -> None:
-    if takes := takes_of(result, experience, truth):
-        write_files(path.parent, {path.name: video(takes, rewrites(result), path.suffix)})
+    if clips := clips_of(result, experience, truth):
+        write_files(path.parent, {path.name: video(clips, rewrites(result), path.suffix)})
 
 
 def _tries(experience: Experience) -> list[Attempt]:

@@ -11,9 +11,9 @@ from unmodeled._agent.registry import toolbox_for
 from unmodeled._agent.time_limit import SECONDS, OutOfTime, TimeLimit
 from unmodeled._api.common import PathLike, check_seconds, paths, reproducibly
 from unmodeled._api.runs import run_folder
+from unmodeled._api.runs.clips import Truth
 from unmodeled._api.runs.names import check_playable_by_llm, find_agent, find_world, opening
 from unmodeled._api.runs.result import Run, played
-from unmodeled._api.runs.takes import Truth
 from unmodeled._api.runs.user_file import blaming
 from unmodeled._api.tool_use.play import Play
 from unmodeled._api.tool_use.saved_play import Terms
@@ -131,9 +131,9 @@ def _talk(
         try:
             stopped = converse(provider, play, play.usage, play.hear)
         except KeyboardInterrupt:
-            play.written_up(_INTERRUPTED)
+            play.summarised(_INTERRUPTED)
             raise
-        result = play.written_up(stopped)
+        result = play.summarised(stopped)
         _film(film, result, play.experience, {})
         return result
 

@@ -10,8 +10,8 @@ from typing import Any
 from unmodeled._agent.experience import Experience
 from unmodeled._agent.toolbox import EFFORT
 from unmodeled._api.common import PathLike
+from unmodeled._api.runs.clips import Truth
 from unmodeled._api.runs.result import Run
-from unmodeled._api.runs.takes import Truth
 from unmodeled._errors import InputError
 from unmodeled._files import check_folder, same_file, write_files
 from unmodeled._logs.write import csv_text

@@ -27,7 +27,7 @@ from unmodeled._files import exclusively
 from unmodeled._llm.usage import Usage
 from unmodeled._logs.log import EULER
 from unmodeled._physics.program import read_source
-from unmodeled._sandbox.sandbox import Lost, Sandbox
+from unmodeled._sandbox.sandbox import Sandbox, WorkerLostError
 from unmodeled._simulate.cores import thread_count
 from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
@@ -140,7 +140,7 @@ class Play:
     def hear(self, kind: Kind, text: str) -> None:
         self._journal.tell(kind, text)
 
-    def written_up(self, stopped: str = "") -> Run:
+    def summarised(self, stopped: str = "") -> Run:
         """Write the run's logs, models and report, as things stand."""
         self._save()
         terms, progress, experience = (
@@ -239,7 +239,7 @@ class Play:
         self._server.allowed = list(parsed)
         try:
             told = self._contained("act", calls=parsed, reason=reason, watch=watch)
-        except Lost as error:
+        except WorkerLostError as error:
             raise InputError(f"{error} Some calls may have been made.\n{self.observe()}") from None
         finally:
             self._server.allowed = []
@@ -259,7 +259,7 @@ class Play:
             )
         if progress.level + 1 == len(progress.levels) or not progress.left:
             self._saved.finished = True
-            solved = sum(level.solved for level in self.written_up().levels)
+            solved = sum(level.solved for level in self.summarised().levels)
             levels = f"{solved} of {len(progress.levels)} levels"
             return f"The run is over: {levels} solved, in {progress.steps} steps."
         self._server.begin_again(next_level=True)
@@ -322,7 +322,9 @@ class Play:
             return str(done["text"])
         except (LookupError, TypeError, ValueError, AttributeError):
             self._sandbox.close()
-            raise Lost("The model damaged its process's answer. Keep it to physics.") from None
+            raise WorkerLostError(
+                "The model damaged its process's answer. Keep it to physics."
+            ) from None
 
     def _save(self) -> None:
         saved, now = self._saved, time.monotonic()

@@ -77,7 +77,7 @@ def learn(
         if llm is not None:
             options.warn_unless_contained()
         from unmodeled._api.learn.learning import learn
-        from unmodeled._cli.progress import Early, progress
+        from unmodeled._cli.progress import EarlyWarnings, progress
         from unmodeled._cli.show import show_model
 
         with progress() as listener:
@@ -105,7 +105,7 @@ def learn(
                 seed=seed,
                 out=out,
                 force=force,
-                progress=(early := Early(listener)),
+                progress=(early := EarlyWarnings(listener)),
             )
     warn([warning for warning in model.warnings if warning not in early.told])
     if json:

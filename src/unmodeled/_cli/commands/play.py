@@ -70,4 +70,4 @@ def mcp(
         terms = Terms(world, seed, outline=outline)
         with Play.begun(terms, out or Path(scratch), force=force) as begun:
             serve(begun)
-            begun.written_up()
+            begun.summarised()

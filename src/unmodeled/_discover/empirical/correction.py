@@ -14,7 +14,7 @@ import numpy as np
 from unmodeled._discover.codegen.identifiers import unused_name
 from unmodeled._discover.codegen.source import with_classes
 from unmodeled._discover.empirical.network import Network, descent
-from unmodeled._discover.empirical.wiring import Wiring
+from unmodeled._discover.empirical.wiring import NetworkLayout
 from unmodeled._discover.scoring.linear_model import Causes
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.search.candidate import Candidate
@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 def corrected(formula: Candidate, rng: np.random.Generator) -> Candidate | None:
     """With a correction, if one clearly improves the forecasts of logs that it has not seen."""
-    if len(formula.setup.data.episodes) < 2 or not (wiring := Wiring.of(formula.vocabulary)):
+    if len(formula.setup.data.episodes) < 2 or not (wiring := NetworkLayout.of(formula.vocabulary)):
         return None
     starts = (_Corrected(formula, wiring, count, rng) for count in _STATES)
     return next(filter(None, map(_trained, starts)), None)
@@ -89,7 +89,7 @@ class _Corrected:
     """A formula with a network of `count` hidden states, whose outputs are in units of `sizes`."""
 
     def __init__(
-        self, formula: Candidate, wiring: Wiring, count: int, rng: np.random.Generator
+        self, formula: Candidate, wiring: NetworkLayout, count: int, rng: np.random.Generator
     ) -> None:
         self.candidate, self._base, self._wiring = formula, formula.base, wiring
         self._name = unused_name("EmpiricalCorrection", formula.fit.observer.program.names)

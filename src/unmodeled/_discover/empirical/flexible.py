@@ -18,7 +18,7 @@ from unmodeled._discover.empirical.filter_text import filter_text, state_names
 from unmodeled._discover.empirical.modal import ModalModel
 from unmodeled._discover.empirical.records import (
     FEWEST_ROWS,
-    Record,
+    ScaledLog,
     Scales,
     held_back_rows,
     of_role,
@@ -57,7 +57,7 @@ _WHITE, _FOR_ITS_SIZE = 1.5, 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble:
+class FilterEnsemble:
     """Filters that were fitted without some rows, the best first. They were chosen of `tries`."""
 
     members: Sequence[Trained]
@@ -65,7 +65,9 @@ class Ensemble:
     tries: int
 
     @classmethod
-    def of(cls, setup: Setup, formula: Structure, rng: np.random.Generator) -> "Ensemble | None":
+    def of(
+        cls, setup: Setup, formula: Structure, rng: np.random.Generator
+    ) -> "FilterEnsemble | None":
         """A response that is far from linear hides its poles, so the `formula` offers its own."""
         data, budget, scales = setup.data, setup.budget, scales_of(setup.data)
         dt = data.interval * data.stride
@@ -184,7 +186,7 @@ def _central(members: Sequence[Trained], rng: np.random.Generator) -> list[Train
     return [members[i] for i in np.sort(order) if away[i] <= _FAR * np.median(away[order])]
 
 
-def _linear(records: Sequence[Record], dt: float, poles: Array) -> Iterator[Trained]:
+def _linear(records: Sequence[ScaledLog], dt: float, poles: Array) -> Iterator[Trained]:
     subspace = Subspace([record.evenly() for record in records], dt)
     modes = [subspace.modes(order) for order in _ORDERS if order <= subspace.most]
     for each in [*modes, *[subspace.idle(poles)] * bool(len(poles))]:
@@ -217,11 +219,11 @@ def _trained_round(starts: Iterable[Trained], iterations: int, budget: Budget) -
     return _ranked(trained(each, iterations, budget) for each in starts if not budget.exhausted)
 
 
-def _mask(records: Sequence[Record]) -> Array:
+def _mask(records: Sequence[ScaledLog]) -> Array:
     return np.concatenate([record.held_back for record in records])
 
 
-def _held_back(errors: Array, records: Sequence[Record]) -> float:
+def _held_back(errors: Array, records: Sequence[ScaledLog]) -> float:
     mask = _mask(records)
     return float(np.exp(np.log(rms(errors, mask)[mask.any(axis=0)]).mean()))
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discover.codegen.identifiers import listed
-from unmodeled._discover.empirical.flexible import Ensemble
+from unmodeled._discover.empirical.flexible import FilterEnsemble
 from unmodeled._discover.empirical.records import held_back_rows, scales_of
 from unmodeled._discover.empirical.training import rms
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.write_up import Selection
+from unmodeled._discover.search.summary import Selection
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
@@ -46,7 +46,7 @@ def with_filters(
     data, error = setup.data, _held_back(formula.fit)
     if error < _NEAR_THE_NOISE * np.exp(np.log(data.noise).mean()) and not data.episodes[0].jerky:
         return verdict
-    filters = Ensemble.of(setup, formula.structure, rng)
+    filters = FilterEnsemble.of(setup, formula.structure, rng)
     if not filters or error < _CLEARLY * filters.in_sample:
         return verdict
     price = formula.structure.wary_price + _OF_A_CORRECTION * (formula.base is not base)

@@ -97,7 +97,7 @@ def _slopes(
         now, new, row = new, now, row + recorded
 
 
-class Run(NamedTuple):
+class ModalRun(NamedTuple):
     """At each step, the states with the inputs and units after them, and the outputs."""
 
     signals: Array
@@ -195,14 +195,14 @@ class ModalModel:
             by_pole[i + 1, pair, pair] = turn * np.array([[-sin, cos], [-cos, -sin]])
         return carry, by_pole
 
-    def run(self, start: Array, inputs: Array) -> Run:
+    def run(self, start: Array, inputs: Array) -> ModalRun:
         signals = np.empty((len(inputs), self.outputs.shape[1]))
         signals[0, : self.order], signals[:, self.order : self.bends.shape[1]] = start, inputs
         outputs = np.empty((len(inputs), len(self.outputs)))
         _run(self._carry[0], self.targets, self.bends, self.outputs, signals, outputs)
-        return Run(signals, outputs)
+        return ModalRun(signals, outputs)
 
-    def slopes(self, run: Run, steps: Array) -> Array:
+    def slopes(self, run: ModalRun, steps: Array) -> Array:
         """(steps, outputs, columns), at steps in rising order."""
         (carry, by_pole), n, width = self._carry, self.order, len(self.columns(0))
         pulls = np.vstack([np.hstack([carry, (np.eye(n) - carry) @ self.targets]), self.outputs])

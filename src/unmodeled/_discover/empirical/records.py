@@ -43,7 +43,7 @@ def of_role(scales: Scales, role: str) -> list[Channel]:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class ScaledLog:
     """One log's `inputs` at each step, which end in a 1, and its `rows`.
 
     `fitted` and `held_back` are masks of the measurements (rows, readings).
@@ -96,7 +96,7 @@ def held_back_rows(data: Data) -> list[Array]:
 
 def records_of(
     data: Data, scales: Scales, dt: float, smooth: frozenset[str], held_back: Sequence[Array]
-) -> list[Record]:
+) -> list[ScaledLog]:
     inputs, readings, found = of_role(scales, "input"), of_role(scales, "reading"), []
     columns = [data.measured.index(channel) for channel in readings]
 
@@ -113,6 +113,6 @@ def records_of(
         u = scaled(series.at(0, np.arange(rows.steps[-1] + 1)), inputs)
         seen, shown = rows.counts > 0, ~mask[rows.firsts, None]
         found.append(
-            Record(np.column_stack([u, np.ones(len(u))]), rows, seen & shown, seen & ~shown)
+            ScaledLog(np.column_stack([u, np.ones(len(u))]), rows, seen & shown, seen & ~shown)
         )
     return found

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from unmodeled._discover.empirical.modal import GROUPS, POLES, STARTS, ModalModel, Run
-from unmodeled._discover.empirical.records import FIRST_ROWS, Record
+from unmodeled._discover.empirical.modal import GROUPS, POLES, STARTS, ModalModel, ModalRun
+from unmodeled._discover.empirical.records import FIRST_ROWS, ScaledLog
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.filtering.noise import correlation_time
 from unmodeled._types import Array
@@ -34,18 +34,18 @@ class Trained:
     """A model on some records, after so many `iterations`. Its priors are about a `centre`."""
 
     model: ModalModel
-    records: Sequence[Record]
+    records: Sequence[ScaledLog]
     centre: ModalModel
     precisions: Array
     iterations: int = 0
 
     @classmethod
-    def of(cls, model: ModalModel, records: Sequence[Record]) -> "Trained":
+    def of(cls, model: ModalModel, records: Sequence[ScaledLog]) -> "Trained":
         centre = replace(model.with_weights(0 * model.weights), poles=model.poles)
         return cls(model, records, centre, _PRECISIONS)
 
     @cached_property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[ModalRun]:
         pairs = zip(self.model.starts, self.records, strict=True)
         return [self.model.run(start, record.inputs) for start, record in pairs]
 
@@ -133,12 +133,12 @@ class Trained:
         shown = variances @ np.diag(gramian) / len(slopes) + 1e-300
         return means, np.sqrt(variances * min(self.unlike / _OF_FIRST_READINGS / shown, 1)) + 1e-6
 
-    def on(self, records: Sequence[Record], dt: float) -> "Trained":
+    def on(self, records: Sequence[ScaledLog], dt: float) -> "Trained":
         """With each of other logs begun from the best of the states that it has been in."""
         model, states = replace(self.model, dt=dt), self.states
         tried = [*model.starts[:_STARTS_TRIED], *states[:: len(states) // _STARTS_TRIED + 1]]
 
-        def best_start(record: Record) -> Array:
+        def best_start(record: ScaledLog) -> Array:
             steps, measured = (
                 t[:_ROWS_OF_A_START] for t in (record.rows.steps, record.rows.measured)
             )
@@ -228,7 +228,7 @@ def _stepped(now: Trained, linear: _Linearised, damping: float) -> Trained | Non
     return new if linear.cost(new := moved(step)) < linear.cost(now) else None
 
 
-def work_of(model: ModalModel, records: Sequence[Record]) -> float:
+def work_of(model: ModalModel, records: Sequence[ScaledLog]) -> float:
     """Of one iteration."""
     width, steps = len(model.columns(0)), sum(len(record.inputs) for record in records)
     cells = sum(record.fitted.size for record in records)

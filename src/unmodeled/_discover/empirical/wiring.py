@@ -26,7 +26,7 @@ _FAINT = 1e-3
 
 
 @dataclass(frozen=True)
-class Wiring:
+class NetworkLayout:
     """`seen` (signals, 4) has each signal's middle, deviation, least and greatest value."""
 
     signals: Sequence[Expression]
@@ -34,7 +34,7 @@ class Wiring:
     seen: Array
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary) -> "Wiring | None":
+    def of(cls, vocabulary: Vocabulary) -> "NetworkLayout | None":
         """None where there is nothing to move, or too much to read."""
         signals, outputs = [*vocabulary.readings.values()], list[Term]()
         for name in vocabulary.joints():

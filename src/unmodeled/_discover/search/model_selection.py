@@ -13,11 +13,11 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.leaps import without_a_release
-from unmodeled._discover.search.lines import leader
+from unmodeled._discover.search.descent import Descent, far_sighted
+from unmodeled._discover.search.large_moves import without_a_release
+from unmodeled._discover.search.multistart import leader
 from unmodeled._discover.search.onsets import cost_of_its_steps
 from unmodeled._discover.search.ranking import Finalist, Near, charge, ranked, shared
-from unmodeled._discover.search.rounds import Line, far_sighted
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import Forecaster, polished
@@ -32,15 +32,15 @@ Entry = tuple[float, Structure, Callable[[], Candidate | None]]
 """A misfit, a structure, and the way to have it fitted."""
 
 
-def _entries(line: Line) -> Iterator[Entry]:
-    for each in line.fitted:
+def _entries(descent: Descent) -> Iterator[Entry]:
+    for each in descent.fitted:
         misfit = each.fit.misfit
         yield (
             float((misfit.surprises * misfit.worth).sum()),
             each.structure,
             partial(each.improved, 0),
         )
-    for now, found in line.unfitted:
+    for now, found in descent.unfitted:
         yield found.misfit + _IN_DOUBT, found.structure, partial(now.realised, found)
 
 
@@ -66,18 +66,18 @@ def _finalists(entries: Sequence[Entry], known: Structure, count: int) -> Iterat
 
 def chosen(
     plain: Candidate,
-    lines: Sequence[Line],
+    descents: Sequence[Descent],
     added: Sequence[Form],
     whole: Setup,
     rng: np.random.Generator,
 ) -> tuple[Candidate, Near]:
     """The likeliest, if it explains the logs. If not, the best forecaster of them for its price."""
-    best = leader(lines)
+    best = leader(descents)
     if best.explained:
         return best, ()
     if best.vocabulary.handled and best.setup.data.stepped.keys() >= {*best.setup.data.measured}:
         bare = plain.begun(replace(best.structure, coefficients={}), plain.kept) or plain
-        fitted = (each for line in lines for each in line.fitted)
+        fitted = (each for descent in descents for each in descent.fitted)
         return min([bare, *fitted], key=cost_of_its_steps), ()
     budget = plain.setup.budget
     # Where simulations are dear, no work goes on a start that is far behind.
@@ -110,11 +110,11 @@ def chosen(
         look_ahead(best, stages=1)
     # Inertia alone predicts a smooth reading one row ahead, so each order has its own finalists.
     by_order = defaultdict[frozenset[int], list[Entry]](list)
-    for entry in (entry for line in lines for entry in _entries(line)):
+    for entry in (entry for descent in descents for entry in _entries(descent)):
         by_order[frozenset(entry[1].orders.values())].append(entry)
     for entries in by_order.values():
         compare(entries, _MOST_FINALISTS)
-    if (likeliest := leader(lines)).structure.key not in {f.structure.key for f in finalists}:
+    if (likeliest := leader(descents)).structure.key not in {f.structure.key for f in finalists}:
         compare([(0, likeliest.structure, lambda: likeliest)], 1)
     budget.allow(_OF_LOOKING_AHEAD * budget.effort)
     seen = list[Candidate]()

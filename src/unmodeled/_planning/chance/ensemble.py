@@ -25,7 +25,7 @@ _USUAL_SPACING, _USUAL_INSTANTS, _MOST_INSTANTS = 0.02, 300, 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
+class Expectation:
     """What a schedule should do. `bands` is (5%, 50% and 95%; channels; instants)."""
 
     time: Array
@@ -71,14 +71,14 @@ class Ensemble:
         count = max(int(np.ceil(horizon / spacing - 1e-6)), 1)
         return np.append(np.arange(count) * spacing, horizon)
 
-    def course(self, schedule: Schedule, shown: Sequence[Channel]) -> Course:
+    def course(self, schedule: Schedule, shown: Sequence[Channel]) -> Expectation:
         """Of the channels `shown`, and then of the inputs."""
         channels = tuple({c.key: c for c in (*shown, *self.system.inputs)}.values())
         some = self.take(np.arange(min(_DRAWS_OF_A_COURSE, len(self))))
         seen = some.outcomes(schedule, channels)
         sound = ~np.isnan(seen).any(axis=(0, 1))
         bands = np.quantile(seen[..., sound] if sound.any() else seen, [0.05, 0.5, 0.95], axis=-1)
-        return Course(self.instants(schedule.time[-1]), channels, bands)
+        return Expectation(self.instants(schedule.time[-1]), channels, bands)
 
     def outcomes(self, schedule: Schedule, channels: Sequence[Channel]) -> Array:
         """(channels, instants, draws): what may really happen."""

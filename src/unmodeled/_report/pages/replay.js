@@ -1,8 +1,8 @@
-// Draws the takes that replay.py wrote into the page. Text from them is only ever set as text.
+// Draws the clips that replay.py wrote into the page. Text from them is only ever set as text.
 (() => {
   const part = (name) => document.getElementById(`replay-${name}`);
-  const { scenes, takes } = JSON.parse(part("data").textContent);
-  const [view, choice, slider, button] = ["view", "take", "frame", "play"].map(part);
+  const { scenes, clips } = JSON.parse(part("data").textContent);
+  const [view, choice, slider, button] = ["view", "clip", "frame", "play"].map(part);
   if (!document.createElement("canvas").getContext("webgl")) {
     view.textContent = "The replay needs a browser with WebGL.";
     return;
@@ -49,7 +49,7 @@
   }
 
   function draw() {
-    const take = takes[choice.value], scene = scenes[take.scene], frame = take.frames[slider.value];
+    const take = clips[choice.value], scene = scenes[take.scene], frame = take.frames[slider.value];
     scene.still ??= mesh(scene, [[0, [0, 0, 0, 1, 0, 0, 0]]], {});
     const real = take.bodies.map((body, at) => [body, frame.poses[at]]);
     const ghosts = part("ghosts").checked ? frame.ghosts : [];
@@ -65,7 +65,7 @@
   }
   async function advance() {
     if (began === null) return;
-    const share = (performance.now() - began) / 1000 / takes[choice.value].seconds;
+    const share = (performance.now() - began) / 1000 / clips[choice.value].seconds;
     slider.value = Math.round(share * slider.max);
     await draw();
     if (share < 1) requestAnimationFrame(advance);
@@ -73,18 +73,18 @@
   }
   function choose() {
     stop();
-    slider.max = takes[choice.value].frames.length - 1;
+    slider.max = clips[choice.value].frames.length - 1;
     slider.value = 0;
     draw();
   }
 
-  takes.forEach((take, at) => choice.add(new Option(take.title, at, false, at === takes.length - 1)));
+  clips.forEach((take, at) => choice.add(new Option(take.title, at, false, at === clips.length - 1)));
   choice.onchange = choose;
   part("ghosts").onchange = draw;
   slider.oninput = () => (stop(), draw());
   button.onclick = () => {
     if (began !== null) return stop();
-    began = performance.now() - 1000 * takes[choice.value].seconds * ((slider.value / slider.max) % 1);
+    began = performance.now() - 1000 * clips[choice.value].seconds * ((slider.value / slider.max) % 1);
     button.textContent = "Pause";
     advance();
   };

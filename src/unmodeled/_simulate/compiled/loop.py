@@ -11,7 +11,7 @@ import numpy as np
 from unmodeled._physics.engine_parameters import fitted_value
 from unmodeled._simulate import c_api
 from unmodeled._simulate.compiled.feedback_kernel import FEEDBACK
-from unmodeled._simulate.compiled.native import Record
+from unmodeled._simulate.compiled.native import Struct
 from unmodeled._simulate.compiled.rollout_kernel import rollout_callback
 from unmodeled._simulate.compiled.tape import Tape, table
 from unmodeled._simulate.compiled.tape_kernel import FUNCTIONS, JOB, RUN
@@ -80,7 +80,7 @@ class CompiledLoop:
         runs["registers"][:], runs["addresses"][:] = _rows(self.registers), _rows(self._addresses)
         runs["engine_state"][:], runs["sensed"][:] = _rows(self.batch.rows), _rows(self.sensed)
         runs["follower"][:] = -1
-        self._job = Record(
+        self._job = Struct(
             JOB,
             **tape.tables,
             **tape.stages,
@@ -188,7 +188,7 @@ class CompiledLoop:
         # A number that the tape has no use for goes to a spare register.
         registers: dict[Any, int] = {number: at for at, number in enumerate(numbers, 1)}
         arrays = {name: getattr(feedback, name) for name in ("gains", "path")}
-        self._feedback = Record(
+        self._feedback = Struct(
             FEEDBACK,
             **{name: getattr(feedback, name) for name in ("rows", "measured", "back")},
             **{name: array if array.size else 0 for name, array in arrays.items()},

@@ -100,7 +100,7 @@ def batch_callback(make: Callable[[str], Callable[..., None]]) -> Any:
         return numba.cfunc(signature, error_model="numpy")(function)
 
 
-class Record:
+class Struct:
     """A struct of integers for compiled code. An array goes in by address, and is kept alive."""
 
     def __init__(self, dtype: np.dtype, **fields: Any) -> None:

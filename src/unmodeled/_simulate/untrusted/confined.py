@@ -12,7 +12,7 @@ from unmodeled._physics.parameter import Parameter
 from unmodeled._physics.program import Declared, HiddenState, ModelFileError, Program
 from unmodeled._physics.scene import Scene
 from unmodeled._physics.tracing import Trace
-from unmodeled._sandbox.sandbox import Lost, Sandbox, may_run
+from unmodeled._sandbox.sandbox import Sandbox, WorkerLostError, may_run
 from unmodeled._simulate.cores import thread_count
 from unmodeled._simulate.system import System
 from unmodeled._simulate.untrusted.transport import File
@@ -95,7 +95,7 @@ class Confined:
             weakref.finalize(self, self._sandbox.close)
         try:
             return self._sandbox.call(method, *arguments, seconds=_SECONDS[method])
-        except Lost as error:
+        except WorkerLostError as error:
             raise InputError(f"{filename}: {error}") from None
         except InputError as error:
             barred = any(name in str(error) for name in ("PermissionError", "ModuleNotFoundError"))

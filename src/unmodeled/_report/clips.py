@@ -19,7 +19,7 @@ class Caption:
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class Clip:
     """One episode. `qpos` is (rows, nq), and `ghosts` is (draws, rows, nq), or NaN for no forecast.
 
     `shown` has the switches and readings by name, and `step` is the run's step at the first row.
@@ -82,41 +82,41 @@ def _free(model: mujoco.MjModel) -> Array:
     return np.isin(roots, model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_FREE])
 
 
-def viewpoint(take: Take) -> Array:
+def viewpoint(clip: Clip) -> Array:
     """The direction from the action to the viewer, who stands across from any robot."""
-    model, heading = take.model, -np.pi / 2
+    model, heading = clip.model, -np.pi / 2
     assert model
     if (jointed := moving(model) & ~_free(model)).any() and _free(model).any():
-        robot = np.median(posed(model, take.qpos[0]).geom_xpos[jointed], axis=0)
-        x, y, _ = np.mean(bounds(take), axis=0) - robot
+        robot = np.median(posed(model, clip.qpos[0]).geom_xpos[jointed], axis=0)
+        x, y, _ = np.mean(bounds(clip), axis=0) - robot
         heading = np.pi / 2 * round(np.arctan2(y, x) / (np.pi / 2))
     return np.array([0.8 * np.cos(heading + 0.4), 0.8 * np.sin(heading + 0.4), 0.6])
 
 
-def bounds(take: Take) -> tuple[Array, Array]:
+def bounds(clip: Clip) -> tuple[Array, Array]:
     """A box about the action: where free bodies go, or all that moves if none is free.
 
     One that falls out of the scene does not take the view with it.
     """
-    model = take.model
+    model = clip.model
     assert model
     geoms = moving(model) & (colours(model)[:, 3] > 0)
     free = _free(model)
     geoms = geoms & free if (geoms & free).any() else geoms
     if not geoms.any():
         return model.stat.center - model.stat.extent / 2, model.stat.center + model.stat.extent / 2
-    data, rows = mujoco.MjData(model), take.qpos[:: 1 + len(take.qpos) // 40]
+    data, rows = mujoco.MjData(model), clip.qpos[:: 1 + len(clip.qpos) // 40]
     places = np.array([posed(model, qpos, data).geom_xpos[geoms].copy() for qpos in rows])
     radius = model.geom_rbound[geoms, None]
     low, high = np.quantile(places, [0.03, 0.97], axis=0)
     return (low - radius).min(axis=0), (high + radius).max(axis=0)
 
 
-def framing(takes: list[Take]) -> tuple[Array, Array]:
-    """One box for the takes of one scene, with a margin for what stands about the action."""
-    boxes = np.array([bounds(take) for take in takes])
+def framing(clips: list[Clip]) -> tuple[Array, Array]:
+    """One box for the clips of one scene, with a margin for what stands about the action."""
+    boxes = np.array([bounds(clip) for clip in clips])
     low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
-    model = takes[0].model
+    model = clips[0].model
     assert model
     margin = 0.1 * np.linalg.norm(high - low) + 0.04 * model.stat.extent
     return low - margin, high + margin

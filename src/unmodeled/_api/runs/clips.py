@@ -1,4 +1,4 @@
-"""A run's episodes as takes to show."""
+"""A run's episodes as clips to show."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,8 +14,8 @@ from unmodeled._api.runs.result import Run
 from unmodeled._arm import arm
 from unmodeled._estimate.episodes import episode as logged
 from unmodeled._estimate.filtering.history import as_measured
+from unmodeled._report.clips import Caption, Clip
 from unmodeled._report.formatting import corrected
-from unmodeled._report.takes import Caption, Take
 from unmodeled._task.experience import Recording, poses_of
 from unmodeled._task.level import Level, compiled
 from unmodeled._types import Array
@@ -24,10 +24,10 @@ Truth = Mapping[str, Sequence[Array]]
 """By episode, its log's rows without noise."""
 
 
-def takes_of(result: Run, experience: Experience, truth: Truth) -> list[Take]:
+def clips_of(result: Run, experience: Experience, truth: Truth) -> list[Clip]:
     """An episode that `truth` lacks is shown as it was measured."""
     episodes = (episode for episode in experience.episodes.values() if episode.last.row)
-    return [_take(episode, result.journal, experience, truth) for episode in episodes]
+    return [_clip(episode, result.journal, experience, truth) for episode in episodes]
 
 
 def rewrites(result: Run) -> dict[int, str]:
@@ -50,9 +50,9 @@ def made_at(result: Run, number: int) -> Entry:
     return next(told, Entry(0, "", "model", ""))
 
 
-def _take(
+def _clip(
     episode: Recording, journal: Sequence[Entry], experience: Experience, truth: Truth
-) -> Take:
+) -> Clip:
     level, log, first = episode.level, episode.log, episode.last.step - episode.last.row
     values = np.array(truth[log.name])[: len(log.time)] if log.name in truth else log.values
     columns = dict(zip((channel.name for channel in log.channels), values.T, strict=True))
@@ -81,7 +81,7 @@ def _take(
             ghosts[:draws, rows] = qpos[rows]
             _place(ghosts[:draws, rows], model, level, {k: v.T for k, v in seen.poses.items()})
     title = log.name.replace("-episode-", ", episode ")
-    return Take(title, model, log.time, qpos, ghosts, level.goal.text, captions, shown, first)
+    return Clip(title, model, log.time, qpos, ghosts, level.goal.text, captions, shown, first)
 
 
 def _place(qpos: Array, model: mujoco.MjModel, level: Level, values: Mapping[str, Any]) -> None:

@@ -25,7 +25,7 @@ from unmodeled._discover.search.calibration import (
 )
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.driven import driven_slots
-from unmodeled._discover.search.leaps import leaps, leapt, without_quick_memories
+from unmodeled._discover.search.large_moves import fitted_moves, large_moves, without_quick_memories
 from unmodeled._discover.search.restarts import related_terms, restart
 from unmodeled._discover.search.sums import sums
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -43,11 +43,11 @@ _LONGEST_ROUND, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 2, 1
 _AHEAD, _ROWS_AHEAD = 0.2, 40
 """How far a far-sighted search predicts: a share of the longest log, and the fewest rows."""
 _OF_SUMS = 2.0
-"""The work of the beam search in the first round of a line."""
+"""The work of the beam search in the first round of a descent."""
 _RESTARTS, _OF_A_RESTART = 2, 4.0
-"""Those of a round, and of a line that gains nothing by them, and the work of each."""
-_FOR_LEAPS = 0.1
-"""A kind of leap that failed waits until it would take only this share of the work."""
+"""Those of a round, and of a descent that gains nothing by them, and the work of each."""
+_FOR_LARGE_MOVES = 0.1
+"""A kind of large move that failed waits until it would take only this share of the work."""
 _ROLLOUTS_OF_A_FIT = 150
 _CLOSE = 2.0
 """An excess over the noise that one small term may take away."""
@@ -58,10 +58,11 @@ _LINEAR_ERROR = 0.1
 _log = logging.getLogger(__name__)
 
 
-class Line:
-    """One line of descent. `fitted` has every candidate on the way, and `gain` the last round's.
+class Descent:
+    """A local search from one start.
 
-    It adds no term of the `closed` effects.
+    `fitted` has every candidate on the way, and `gain` the last round's. It adds no term of the
+    `closed` effects.
     """
 
     def __init__(
@@ -76,7 +77,7 @@ class Line:
         self.best, self.fitted, self.front = first, [first], list[Structure]()
         self.rounds, self.gain, self._idle = 0, np.inf, 0
         self._wishes, self._added, self._rng = wishes, added, rng
-        self._tries, self._leapt = Counter[str](), dict[str, Candidate]()
+        self._tries, self._moved = Counter[str](), dict[str, Candidate]()
         self._refit = max(
             1.0, _ROLLOUTS_OF_A_FIT * first.fit.observer.work_of_one() * first.setup.budget.effort
         )
@@ -89,7 +90,7 @@ class Line:
 
     @property
     def is_driven(self) -> bool:
-        """A line that takes the scene as it is stated begins with laws of the inputs alone."""
+        """A descent that takes the scene as it is stated begins with laws of the inputs alone."""
         return not self.best.setup.corrected and self.rounds < _DRIVEN_ROUNDS and not self._idle
 
     @property
@@ -126,14 +127,14 @@ class Line:
         """Whether what failed then may work now."""
         return since is None or self.best.fit.lead(since.fit) > self._outdated
 
-    def _leap(self) -> None:
+    def _try_large_moves(self) -> None:
         now, budget = self.best, self.best.setup.budget
-        for kind, structures in leaps(now).items():
+        for kind, structures in large_moves(now).items():
             new = [each for each in structures if each.key != now.structure.key]
-            dear = self._wasted.get(kind, 0) > _FOR_LEAPS * budget.spent and not now.explained
-            if new and self._is_new(self._leapt.get(kind)) and not (dear or budget.exhausted):
-                self._leapt[kind], began = now, budget.spent
-                for each in leapt(now, new):
+            dear = self._wasted.get(kind, 0) > _FOR_LARGE_MOVES * budget.spent and not now.explained
+            if new and self._is_new(self._moved.get(kind)) and not (dear or budget.exhausted):
+                self._moved[kind], began = now, budget.spent
+                for each in fitted_moves(now, new):
                     close = each.lead(self.best) > -_OUTDATED and each.structure.corrections
                     self._consider(calibrated(each, 1) if close and not each.explained else each)
                 self._wasted[kind] = (budget.spent - began) * (self.best is now)
@@ -175,8 +176,8 @@ class Line:
                 search.keep(each)
         began = budget.spent
         search.consider(self.front)
-        if self._is_new(self._leapt.get("sparse")):
-            self._leapt["sparse"] = now
+        if self._is_new(self._moved.get("sparse")):
+            self._moved["sparse"] = now
             seed_sparsely(search, library(slots, now.samples))
         late = budget.spent - began > self._refit / 2
         if late or not self.rounds or any(slot.gates for slot in slots):
@@ -276,12 +277,12 @@ class Line:
     def improve(self) -> None:
         before, done = self.best, True
         if not (before.explained or self.is_driven):
-            self._leap()
+            self._try_large_moves()
         if not all(slot.only_onsets for slot in self.best.vocabulary.slots):
             with suppress(BlownUpError):
                 done = self._round()
         if self.best.explained and self.best is not before:
-            self._leap()
+            self._try_large_moves()
         if self.best.explained and not before.explained:
             self._tries.clear()
             if (simpler := with_one_payload(self.best)) is not self.best:

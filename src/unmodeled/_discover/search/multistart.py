@@ -1,4 +1,4 @@
-"""The starts from which a search descends, and which of those lines has the next round."""
+"""The starts from which a search descends, and which of those descents has the next round."""
 
 import math
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.best_first import scored
 from unmodeled._discover.search.calibration import PROGRESS_AT_THE_END, is_far_fetched
 from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.descent import Descent
 from unmodeled._discover.search.driven import as_stated, may_lack_a_drive
-from unmodeled._discover.search.rounds import Line
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping, flowing
 from unmodeled._logs.log import Channel
@@ -35,8 +35,8 @@ def discover(
     rng: np.random.Generator,
     bare: Candidate | None = None,
     breadth: float = 1.0,
-) -> list[Line]:
-    """Readings may be of the first order, of the second or of none. Each is a line of its own.
+) -> list[Descent]:
+    """Readings may be of the first order, of the second or of none. Each has its own descent.
 
     So is the `bare` scene, where its corrections may only have made it mimic what is missing.
     The first round decides most, and gets `breadth` times the work of another.
@@ -44,72 +44,74 @@ def discover(
     budget, began = plain.setup.budget, plain.setup.budget.spent
     most = began + _LONGEST * budget.left
 
-    def advance(line: Line) -> None:
+    def advance(descent: Descent) -> None:
         """A round that gains much earns the work for another."""
         spent = budget.spent
-        line.improve()
-        if line.is_thriving and line.best.lead(leader(lines)) >= 0:
+        descent.improve()
+        if descent.is_thriving and descent.best.lead(leader(descents)) >= 0:
             budget.allow(min(budget.spent - spent, most - budget.spent))
 
     def search_as_static(channels: Sequence[Channel]) -> None:
-        """With no process noise to hide behind, such a line trails until it has all its terms.
+        """With no process noise to hide behind, such a descent trails until it has all its terms.
 
         While it does, it must leave half of the work to the others.
         """
         if channels and not budget.exhausted and (start := _with_static_readings(plain, channels)):
-            lines.append(line := Line(start, wishes, added, rng))
+            descents.append(descent := Descent(start, wishes, added, rng))
             end = budget.spent + budget.left / 2
-            while line.gain > PROGRESS_AT_THE_END and not (line.best.explained or budget.exhausted):
-                if (spent := budget.spent) > end and line.best is not leader(lines):
+            while descent.gain > PROGRESS_AT_THE_END and not (
+                descent.best.explained or budget.exhausted
+            ):
+                if (spent := budget.spent) > end and descent.best is not leader(descents):
                     break
-                line.improve()
-                budget.allow(min(budget.spent - spent, most - budget.spent) * line.is_thriving)
+                descent.improve()
+                budget.allow(min(budget.spent - spent, most - budget.spent) * descent.is_thriving)
 
-    lines = [Line(_with_flags_reported(plain), wishes, added, rng)]
+    descents = [Descent(_with_flags_reported(plain), wishes, added, rng)]
     with budget.intensified(breadth):
-        advance(lines[0])
+        advance(descents[0])
     budget.allow(_AFTER_THE_FIRST * (breadth > 1))
-    if bare and not (lines[0].best.explained or budget.exhausted) and is_far_fetched(plain):
-        lines.append(Line(bare := finely_stepped(bare, wishes), wishes, added, rng))
-        advance(lines[-1])
-        min(lines, key=lambda line: line.best.lead(lines[0].best)).give_up()
-        if may_lack_a_drive(plain) and not leader(lines).explained:
-            lines.append(Line(as_stated(bare), wishes, added, rng))
-            while lines[-1].is_driven and not budget.exhausted:
-                advance(lines[-1])
+    if bare and not (descents[0].best.explained or budget.exhausted) and is_far_fetched(plain):
+        descents.append(Descent(bare := finely_stepped(bare, wishes), wishes, added, rng))
+        advance(descents[-1])
+        min(descents, key=lambda descent: descent.best.lead(descents[0].best)).give_up()
+        if may_lack_a_drive(plain) and not leader(descents).explained:
+            descents.append(Descent(as_stated(bare), wishes, added, rng))
+            while descents[-1].is_driven and not budget.exhausted:
+                advance(descents[-1])
     if not budget.exhausted and (
-        mimicked := _with_feedthrough(plain, leader(lines), remembered=True)
+        mimicked := _with_feedthrough(plain, leader(descents), remembered=True)
     ):
         # What is left of such a reading is no true state, so laws of that cannot be found there.
         reports = [plain.vocabulary.report_of(channel) for channel in mimicked]
-        lines.append(Line(plain, wishes, added, rng, closed=reports))
-        lines[-1].stop_restarting()
-        advance(lines[-1])
-    first_order, static = [*lines], _with_feedthrough(plain, leader(lines), remembered=False)
+        descents.append(Descent(plain, wishes, added, rng, closed=reports))
+        descents[-1].stop_restarting()
+        advance(descents[-1])
+    first_order, static = [*descents], _with_feedthrough(plain, leader(descents), remembered=False)
     search_as_static(static)
     # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
     halfway = began + (most - began) / _LONGEST / 2
-    while budget.spent < halfway and not (budget.exhausted or leader(lines).explained):
-        thriving = [line for line in first_order if line.is_thriving]
-        if not thriving or all(line.best is not leader(lines) for line in first_order):
+    while budget.spent < halfway and not (budget.exhausted or leader(descents).explained):
+        thriving = [descent for descent in first_order if descent.is_thriving]
+        if not thriving or all(descent.best is not leader(descents) for descent in first_order):
             break
-        advance(min(thriving, key=lambda line: line.rounds))
+        advance(min(thriving, key=lambda descent: descent.rounds))
     if plain.vocabulary.moving_bodies and not static:  # A reading may only show where they are.
-        search_as_static(_open_readings(plain, leader(lines)))
-    if not budget.exhausted and (second := _of_second_order(plain, leader(lines), wishes)):
-        lines.append(Line(second, wishes, added, rng))
+        search_as_static(_open_readings(plain, leader(descents)))
+    if not budget.exhausted and (second := _of_second_order(plain, leader(descents), wishes)):
+        descents.append(Descent(second, wishes, added, rng))
     while not budget.exhausted:
-        if not (hopeful := [line for line in lines if line.may_beat(leader(lines))]):
+        if not (hopeful := [descent for descent in descents if descent.may_beat(leader(descents))]):
             break
-        line = min(hopeful, key=lambda line: line.rounds)
-        if line.rounds > 1 and line.best is not leader(lines):
-            line.stop_restarting()
-        advance(line)
-    return lines
+        descent = min(hopeful, key=lambda descent: descent.rounds)
+        if descent.rounds > 1 and descent.best is not leader(descents):
+            descent.stop_restarting()
+        advance(descent)
+    return descents
 
 
-def leader(lines: Sequence[Line]) -> Candidate:
-    return max((line.best for line in lines), key=lambda best: best.lead(lines[0].best))
+def leader(descents: Sequence[Descent]) -> Candidate:
+    return max((descent.best for descent in descents), key=lambda best: best.lead(descents[0].best))
 
 
 def finely_stepped(plain: Candidate, wishes: SteppingOptions) -> Candidate:

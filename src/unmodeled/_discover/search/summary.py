@@ -36,7 +36,7 @@ class Selection:
     discrepancy: Discrepancy | None = None
 
 
-def written_up(best: Candidate, fitted: Sequence[Candidate], near: Near = ()) -> Selection:
+def summarised(best: Candidate, fitted: Sequence[Candidate], near: Near = ()) -> Selection:
     """Its rivals are those that forecast nearly as well, or else those that fit so."""
     _log.debug("Chosen: %s", best.structure)
     evidence = {name: _evidence(best, name) for name in best.draft.names}

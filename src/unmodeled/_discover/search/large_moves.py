@@ -20,14 +20,14 @@ _NEGLIGIBLE, _OF_A_ROW = 0.15, 0.02
 """What is not worth keeping of a delay, as a share of itself and of the time between rows."""
 
 
-def leaps(now: Candidate) -> dict[str, list[Structure]]:
+def large_moves(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
     simpler = _without_inertia, _without_state, without_a_release, _unscaled
     kinds = _late_drives, _late_sensors, _shared_thresholds, *simpler, bonds, onsets
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
-def leapt(now: Candidate, structures: Sequence[Structure]) -> Iterator[Candidate]:
+def fitted_moves(now: Candidate, structures: Sequence[Structure]) -> Iterator[Candidate]:
     """The simplest and the most promising, fitted. Corrections may have stood in, and be undone."""
     own = {name: value for name, value in now.kept.items() if name not in now.setup.engine}
     sets = [now.kept, *[own] * (own != now.kept)]
