@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import unmodeled
 from unmodeled._cli.main import app
 from unmodeled._logs.log import Channel
-from unmodeled._planning.chance.ensemble import Course
+from unmodeled._planning.chance.ensemble import Expectation
 from unmodeled._planning.chance.objective import Aim
 from unmodeled._planning.goals.goal import parse_condition
 from unmodeled._report.camera import Camera
@@ -135,7 +135,7 @@ def test_an_effect_map_gives_half_a_swing_from_every_start(spring):
 def test_a_plans_plot_marks_the_goal_and_what_is_out_of_bounds():
     channels = {name: Channel(name, "reading") for name in "abc"}
     time = np.linspace(0, 1, 11)
-    course = Course(time, tuple(channels.values()), np.tile(time, (3, 3, 1)))
+    course = Expectation(time, tuple(channels.values()), np.tile(time, (3, 3, 1)))
     goal, keep = parse_condition("abs(a - 1.5) < 0.1"), parse_condition("b < a + 0.5")
     aim = Aim(goal, keep, {name: channels[name] for name in "ab"}, np.zeros(2))
     _, a, b, c = inputs_figure(time, {"u": time}, course, "", aim).axes
