@@ -1,5 +1,8 @@
 """What motion can and cannot say of a mass, from the logs to the report."""
 
+import re
+
+import mujoco
 import numpy as np
 import pytest
 
@@ -63,3 +66,49 @@ def test_the_bumped_log_is_named(folder):
     assert "3.csv disagrees with the other logs" in warning
     assert [stretch.log.endswith("3.csv") for stretch in model.unexplained] == [True]
     assert model.errors["box.x"].model < 0.02
+
+
+TABLE = """<mujoco><option timestep="0.004"/><worldbody>{floor}<body name="table">
+<joint name="spin" axis="0 0 1" damping="{damping}" armature="{armature}"/>
+<geom type="cylinder" size=".1 .01" mass="1"/></body></worldbody>
+<actuator><motor name="tau" joint="spin"/></actuator></mujoco>"""
+
+
+@pytest.mark.parametrize("floor", ["", '<geom type="plane" size="1 1 1" pos="0 0 -1"/>'])
+@pytest.mark.parametrize("free", ["joint.spin.armature", "actuator.tau.gainprm"])
+def test_a_sum_of_inertias_pins_down_none_of_them(tmp_path, free, floor):
+    model = mujoco.MjModel.from_xml_string(TABLE.format(floor="", damping=0.012, armature=0.004))
+    data, rng, rows = mujoco.MjData(model), np.random.default_rng(0), []
+    for torque in rng.uniform(-0.3, 0.3, 60).repeat(20):
+        rows.append((data.time, torque, data.qpos[0] + rng.normal(0, 1e-4)))
+        data.ctrl = torque
+        mujoco.mj_step(model, data, 5)
+    np.savetxt(tmp_path / "log.csv", rows, delimiter=",", header="time,tau,spin.pos", comments="")
+    (scene := tmp_path / "s.xml").write_text(
+        TABLE.format(floor=floor, damping=0.005, armature=0.001)
+    )
+    found = unmodeled.learn(tmp_path / "log.csv", scene=scene, free=[free], search=False).parameters
+    mass, damping = found["body.table.mass"], found["joint.spin.damping"]
+    assert not (mass.identified or found[free].identified)
+    assert mass.hi > 1.5 * mass.lo
+    assert damping.lo < 0.01201
+    assert damping.hi > 0.01199
+
+
+def test_values_that_are_known_as_ratios_count_as_corrected(tmp_path):
+    time = np.arange(200) * 0.02
+    push = np.sin(3 * time).round()
+    model = mujoco.MjModel.from_xml_string(TABLE.format(floor="", damping=0.012, armature=0))
+    data, angles = mujoco.MjData(model), []
+    for torque in push:
+        angles.append(data.qpos[0])
+        data.ctrl = 0.07 * torque
+        mujoco.mj_step(model, data, 5)
+    table = np.column_stack([time, 0.1 * push, np.random.default_rng(0).normal(angles, 1e-3)])
+    np.savetxt(tmp_path / "log.csv", table, delimiter=",", header="time,tau,spin.pos", comments="")
+    (scene := tmp_path / "s.xml").write_text(TABLE.format(floor="", damping=0.005, armature=0))
+    free = ["actuator.tau.gainprm"]
+    model = unmodeled.learn(tmp_path / "log.csv", scene=scene, free=free, out=tmp_path / "model")
+    listed = re.search(r"gainprm = (\S+) if body.table.mass is 1 kg", model.source)
+    assert float(listed[1]) == pytest.approx(0.7, rel=0.01)
+    assert "parameters were corrected" in (tmp_path / "model/report.html").read_text("utf-8")

@@ -4,10 +4,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import unmodeled
 from unmodeled._estimate.posterior import sampling
 from unmodeled._estimate.posterior.conclude import Settled, conclude
 
 NOISE = 0.05
+LAG = """from unmodeled import Mechanism, Param
+class Lag(Mechanism):
+    rate = Param(1.0, low=0)
+    def step(self, sim):
+        sim.reading("x").change(self.rate * (sim.input("u") - sim.reading("x").value))
+"""
 
 
 def draws_of(learned, *names):
@@ -164,3 +171,16 @@ def test_draws_keep_to_a_ridge_however_narrow(bench, rng, sharper):
     a, b = draws_of(bench.learn(program, (u, 0, y)), "a", "b")
     assert np.quantile(np.abs(a + b - 3), 0.9) < 0.003
     assert a.std() > 0.4
+
+
+def test_an_interval_allows_for_the_error_of_the_steps(tmp_path):
+    """At 16 steps a row, Euler's method puts this rate 0.6% low, which is many deviations."""
+    u, x = np.random.default_rng(0).uniform(0, 1, 30).repeat(8), [0.0]
+    for now in u[:-1]:
+        x.append(now + (x[-1] - now) * np.exp(-2 * 0.1))
+    table = np.column_stack([np.arange(240) * 0.1, u, np.random.default_rng(1).normal(x, 5e-4)])
+    np.savetxt(tmp_path / "log.csv", table, delimiter=",", header="time,u,x", comments="")
+    (tmp_path / "lag.py").write_text(LAG)
+    options = {"inputs": ["u"], "start_from": tmp_path / "lag.py", "search": False}
+    rate = unmodeled.learn(tmp_path / "log.csv", **options).parameters["Lag.rate"]
+    assert 1.97 < rate.lo < 1.998 < rate.hi < 2.01

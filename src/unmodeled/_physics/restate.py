@@ -20,7 +20,7 @@ def with_engine_values(source: str, values: Mapping[str, tuple[float, float, str
     if not values:
         return source
     lines = (
-        f"{name} = {new:.4g} {unit}".rstrip() + f" (the scene has {old:.4g})"
+        " ".join(filter(None, (f"{name} = {new:.4g}", unit.strip(), f"(the scene has {old:.4g})")))
         for name, (new, old, unit) in values.items()
     )
     listing = "".join(f"#   {''.join(filter(str.isprintable, line))}\n" for line in lines)

@@ -41,7 +41,7 @@ def parameter_row(name: str, estimate: Estimate) -> ParameterRow:
     One that is known as a ratio to a mass is given for the scene's mass, and starred.
     """
     scene = "" if estimate.scene is None else figure(estimate.scene, 4)
-    shown = estimate.given_mass or estimate
+    shown = estimate.shown
     width, size = shown.hi - shown.lo, abs(shown.median)
     if not width:
         value = figure(shown.median, 6)
@@ -96,7 +96,8 @@ def headline(findings: Findings, mechanisms: int) -> str:
         return f"Learned {count(mechanisms, 'mechanism')}{lacking}, from {logs}."
     if _mostly_unexplained(findings):
         return f"No mechanism was added, and the model does not explain the {logs}."
-    if corrected(findings.parameters):
+    closer = any(change(error).endswith("smaller") for error in findings.errors.values())
+    if corrected(findings.parameters) or (closer and findings.parameters):
         return f"No mechanism was added. The scene's own parameters were corrected from {logs}."
     return f"No mechanism was added, and no parameter had to change, to fit {logs}."
 
@@ -111,10 +112,10 @@ def corrected(parameters: Mapping[str, Estimate]) -> dict[str, Estimate]:
     return {
         name: estimate
         for name, estimate in parameters.items()
-        if estimate.identified
+        if (estimate.identified or estimate.given_mass)
         and estimate.scene is not None
-        and not estimate.lo <= estimate.scene <= estimate.hi
-        and abs(estimate.median - estimate.scene) > _SLIGHT * abs(estimate.scene)
+        and not estimate.shown.lo <= estimate.scene <= estimate.shown.hi
+        and abs(estimate.shown.median - estimate.scene) > _SLIGHT * abs(estimate.scene)
     }
 
 

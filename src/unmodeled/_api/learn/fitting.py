@@ -20,7 +20,7 @@ from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.episodes.holds import has_holds
 from unmodeled._estimate.filtering.history import history
 from unmodeled._estimate.forecasting.forecast import Forecast, forecast, rows_seen
-from unmodeled._estimate.posterior.belief import Belief
+from unmodeled._estimate.posterior.belief import Belief, Estimate
 from unmodeled._estimate.posterior.conclude import Learned
 from unmodeled._expressions.graph import RECALL
 from unmodeled._logs.options import ReadingOptions
@@ -114,15 +114,20 @@ def _findings(data: Data, world: Scene, learned: Learned) -> Findings:
 def _up_to_date(learned: Learned, *, restate: bool) -> Belief:
     first, *rivals = learned.belief.hypotheses
     corrected = {
-        name: (each.median, each.scene, each.unit)
+        name: (each.shown.median, each.scene, each.unit + _for_a_mass(each))
         for name, each in learned.estimates.items()
         if each.scene is not None
-        and not each.lo <= each.scene <= each.hi
+        and not each.shown.lo <= each.scene <= each.shown.hi
         and (each.identified or each.scene)
     }
     source = restated(first.program.source, first.best) if restate else first.program.source
     program = first.program.rewritten(with_engine_values(source, corrected))
     return replace(learned.belief, hypotheses=(replace(first, program=program), *rivals))
+
+
+def _for_a_mass(estimate: Estimate) -> str:
+    given = estimate.given_mass
+    return f" if {given.mass} is {given.kg:.4g} kg" if given else ""
 
 
 def _forecast_training(

@@ -107,6 +107,18 @@ class Fit:
             for s, states in zip(self.observer.sections, self.predicted, strict=True)
         ]
 
+    @cached_property
+    def in_contact(self) -> bool:
+        """Whether contacts bear on the logs. Many a scene has a floor that nothing touches."""
+        for section, own in zip(self.observer.sections, self.filter.fed_back, strict=True):
+            if section.system.scene.touches:
+                sims = [section.simulator(self.values, 1) for _ in range(2)]
+                sims[1].engine.let_through()
+                with_, without = (section.run(sim, **own)[0] for sim in sims)
+                if not np.allclose(with_, without, rtol=1e-6, atol=1e-9, equal_nan=True):
+                    return True
+        return False
+
     def errors(self, points: Array) -> Array:
         return self.problem.errors(points, self.filter)
 

@@ -20,6 +20,7 @@ from unmodeled._logs.options import MOST_SUBSTEPS
 from unmodeled._physics.program import Program
 from unmodeled._simulate.engine import firm_friction
 from unmodeled._simulate.system import Stepping
+from unmodeled._types import Array
 
 _FINER, _FEW_ROWS = 4, 1500
 _CLEAR_NATS, _CLOSE = 5.0, 1.0
@@ -127,6 +128,21 @@ def final_stepping(setup: Setup, fit: Fit) -> Stepping:
     if lead > -_CLEAR_NATS / 2 and not fit.misfit.explained:
         lead = Forecaster(trial, trial).lead(Forecaster(fit, fit))
     return firm if lead > -_CLEAR_NATS / 2 else setup.stepping
+
+
+def discretisation_error(fit: Fit) -> Array:
+    """How far its point would move if a law that flows were stepped exactly (Richardson)."""
+    observer = fit.observer
+    finer = observer.stepping.substeps >= _FINER and _finer(observer, SteppingOptions())
+    if not (finer and len(fit.point)) or fit.misfit.failed or observer.budget.overdue:
+        return np.zeros(len(fit.point))
+    other = Observer(observer.data, observer.program, finer, observer.budget)
+    if other.shape != observer.shape:
+        return np.zeros(len(fit.point))
+    errors = replace(fit.problem, observer=other).errors(fit.point[None], fit.filter)
+    linear = LeastSquares.of(fit)
+    pull = linear.departure(np.zeros((1, len(fit.point))), errors)[1][0]
+    return np.asarray(-linear.covariance @ pull * _FINER / (_FINER - 1))
 
 
 def _stepped(setup: Setup, fit: Fit, stepping: Stepping) -> Fit | None:

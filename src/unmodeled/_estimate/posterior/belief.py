@@ -46,6 +46,10 @@ class Estimate:
     given_mass: GivenMass | None = None
     given: bool = False
 
+    @property
+    def shown(self) -> "Estimate | GivenMass":
+        return self.given_mass or self
+
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Estimate":
         given = stored.get("given_mass")

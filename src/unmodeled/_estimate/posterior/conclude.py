@@ -25,6 +25,7 @@ from unmodeled._estimate.fitting.optimise import (
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import INDEPENDENT, Forecaster, horizons, polished, shot
+from unmodeled._estimate.fitting.stepping import discretisation_error
 from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis, channel_facts
 from unmodeled._estimate.posterior.bias import Bias, bias_of
 from unmodeled._estimate.posterior.diagnose import Residuals, Rival, Unexplained
@@ -147,13 +148,9 @@ def conclude(
         point, posterior = bias.point, _following(posterior, bias, fit, rng)
     if point is not tracked.point:
         tracked = Fit.at(fit.problem, point, tracked.filter)
-    # A fit to long free runs rests on few independent errors, so its draws may stray far.
-    loose = fit.filter.resets and (fit.misfit.counts * fit.misfit.worth).sum() < INDEPENDENT[0]
-    suspect = loose or any(scene.touches for scene in fit.observer.data.scenes)
-    if suspect or not tracked.misfit.explained:
-        free, some = shot(tracked, horizons(tracked)[-1]), posterior.points[:_SPOT_CHECKS]
-        if suspect or (vetted(free, some, _WILD) != some).any():
-            posterior = replace(posterior, points=vetted(free, posterior.points))
+    # Where a filter followed the logs, one free run's luck must not narrow the intervals.
+    drawn, posterior = posterior, replace(posterior, points=_vetted(posterior.points, fit, tracked))
+    drawn = posterior if fit.filter.free or fit.filter.resets else drawn
     residuals, total = Residuals(tracked), 1 + sum(odds for _, odds in others)
     if not tracked.misfit.failed:
         discrepancy = discrepancy or _discrepancy(residuals, posterior.points, rng)
@@ -164,8 +161,22 @@ def conclude(
         hypotheses.append(_hypothesis(other, _of_a_rival(other, rng), odds / total, discrepancy))
     data = fit.observer.data
     belief = Belief(tuple(hypotheses), data.channels, channel_facts(data, residuals.noise))
-    told = estimates(fit, posterior, None if settled.random else bias)
+    shift = 0.0 if fit.observer.system.scene.model.nv else discretisation_error(_affordable(fit))
+    told = estimates(fit, drawn, None if settled.random else bias, shift)
     return Learned(belief, tracked, told, residuals.unexplained(), bool(residuals.white.all()))
+
+
+def _vetted(points: Array, fit: Fit, tracked: Fit) -> Array:
+    """The draws, checked by free runs wherever the slopes may have misled."""
+    # A fit to long free runs rests on few independent errors, so its draws may stray far.
+    loose = fit.filter.resets and (fit.misfit.counts * fit.misfit.worth).sum() < INDEPENDENT[0]
+    if tracked.misfit.explained and not (loose or fit.in_contact):
+        return points
+    free, some = shot(tracked, horizons(tracked)[-1]), points[:_SPOT_CHECKS]
+    if tracked.misfit.explained and not (loose or tracked.filter.free):
+        return vetted(free, points, _WILD)  # Its contacts may suit the fit by luck.
+    suspect = loose or fit.in_contact or (vetted(free, some, _WILD) != some).any()
+    return vetted(free, points) if suspect else points
 
 
 def _of_a_rival(fit: Fit, rng: np.random.Generator) -> Posterior:

@@ -23,8 +23,10 @@ _ALL_THE_WAY, _TOLD_APART = 4.0, 2.0
 _NINE_TENTHS, _WELL_PINNED = 1.645, 0.05
 
 
-def estimates(fit: Fit, posterior: Posterior, bias: Bias | None = None) -> dict[str, Estimate]:
-    """Intervals reach as far as the draws do, and as the `bias` does."""
+def estimates(
+    fit: Fit, posterior: Posterior, bias: Bias | None = None, shift: Array | float = 0.0
+) -> dict[str, Estimate]:
+    """Intervals reach as far as the draws do, also after a `shift`, and as the `bias` does."""
     problem = fit.problem
     in_scene = {
         name: parameter.prior
@@ -34,9 +36,13 @@ def estimates(fit: Fit, posterior: Posterior, bias: Bias | None = None) -> dict[
     known: dict[str, Parameter] = {**fit.observer.program.parameters, **in_scene}
     scene = {name: prior.value for name, prior in in_scene.items()}
     draws, found = problem.values(posterior.points), {}
+    shifted = problem.values(posterior.points + shift)
     for i, parameter in enumerate(problem.free):
         name, (identified, note) = parameter.name, _standing(fit, posterior, i)
         own = Estimate(*_summary(draws[name]), parameter.unit, identified, scene.get(name), note)
+        if own.identified and i not in posterior.stretches:
+            _, lo, hi = _summary(shifted[name])
+            own = replace(own, lo=min(own.lo, lo), hi=max(own.hi, hi))
         if bias and i not in posterior.stretches:
             own = _reaching(own, parameter, fit.point[i], bias.point[i], bias.covariance[i, i])
         found[name] = own
@@ -149,7 +155,8 @@ def _bound(fit: Fit, draws: Array, index: int) -> str:
 
 
 def _combination(fit: Fit, points: Array, index: int) -> str:
-    centred, free = points - points.mean(axis=0), fit.problem.free
+    ranks, free = points.argsort(axis=0).argsort(axis=0), fit.problem.free
+    centred = (ranks - ranks.mean(axis=0)) * (points.std(axis=0) > 0)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     together = np.abs(unit.T @ unit[:, index])
     partners = [i for i in np.argsort(-together).tolist() if i != index and together[i] > _TOGETHER]

@@ -14,18 +14,21 @@ from unmodeled._estimate.posterior.posterior_linearisation import (
     across_the_jags,
     fewest_simulations,
 )
+from unmodeled._estimate.posterior.ridges import (
+    NARROW,
+    along_the_loss,
+    on_axes_of,
+    on_linear_axes,
+    within_bounds,
+)
 from unmodeled._estimate.posterior.thresholds import Stretch, draw_within, holding, level_stretches
 from unmodeled._types import Array
 
 DRAWS = 128
 _NEAR = 1.4
-_SPAN, _WIDE, _FARTHEST_MODE = 1.5, 0.02, 3.0
-_CORRECTIONS, _RETREATS, _PATIENT_TRIES, _FARTHEST_CORRECTION = 2, 3, 30, 4.0
+_SPAN, _FARTHEST_MODE, _STRAIGHTER = 1.5, 3.0, 4.0
 # Checking draws against the logs may take this much work. Where they are dear, fewer are drawn.
 _WORK, _DEAR, _FEWEST_DRAWS = 2.5, 2.5, 32
-_OUT_OF_REACH = 1e3
-"""A draw that departs by so many times what is tolerated is beyond a linear correction."""
-_PROBES, _NEARER = 6, (30.0, 900.0)
 _GOLDEN = (np.sqrt(5) - 1) / 2
 _CONTACTS = (".friction", ".timeconst", ".dampratio")
 
@@ -93,24 +96,17 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
     """Laplace's approximation, measured across its own width and bent to follow the real loss."""
     if not len(fit.point):
         return Posterior(np.zeros((count, 0)), np.zeros(0, bool))
-    linear, spread = LeastSquares.of(fit), fit.problem.spread
-    observer, bends = fit.observer, np.zeros(1)
+    observer, problem, spread = fit.observer, fit.problem, fit.problem.spread
+    linear, bends = LeastSquares.of(fit), np.zeros(1)
     # Where it is dear to measure the width, the slopes at the fit must do.
-    measured = observer.system.scene.touches or observer.work(2 * len(spread)) < _DEAR
-    cov = linear.covariance + measured * _change_of_scale(fit)
-    for _ in range(2 * measured):
-        values, vectors = np.linalg.eigh(cov / np.outer(spread, spread))
-        lengths = np.sqrt(np.maximum(values, 1e-16))
-        # Across a narrow posterior, a secant would feel only the jags of contact.
-        spans = np.clip(_WIDE, _SPAN * lengths, 8 * lengths)
-        linear, bends = linear.across((vectors * spans).T * spread)
-        # A curve bends less over a shorter span. Jags do not, and they matter in a close fit.
-        bends *= 1 if _is_close(fit) else (_SPAN * lengths / spans) ** 4
-        cov, before = linear.covariance, cov
-        if np.abs(np.log(np.abs(np.linalg.eigvals(np.linalg.solve(before, cov))))).max() < 1.5:
-            break
-    else:  # The bends were measured across another width. A curved ridge can do that.
-        bends = bends + measured
+    if fit.in_contact or observer.work(2 * len(spread)) < _DEAR:
+        linear, bends = _across_its_width(linear, linear.covariance + _change_of_scale(fit))
+    if bends.max() >= 1 and (other := on_linear_axes(linear)):
+        other, fewer = _across_its_width(other, linear.covariance)
+        linear, bends = (
+            (other, fewer) if fewer.sum() < bends.sum() / _STRAIGHTER else (linear, bends)
+        )
+    fit, cov = linear.fit, linear.covariance
     sd = np.sqrt(np.diag(cov))
     from_the_prior = cov**2 @ linear.precision / sd**2
     values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
@@ -120,15 +116,36 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         count = min(count, max(2 * int(affordable / 4), _FEWEST_DRAWS))
     root = vectors * np.sqrt(np.maximum(values, 0))
     steps = fit.widening * normals(count, len(sd), rng) @ root.T * sd + _to_the_mode(linear, cov)
+    steps = within_bounds(steps, fit.problem)
     points = _on_rough_ground(linear, cov, len(steps), affordable, rng)
-    if points is None:
-        points = fit.point + steps if straight else _follow_the_loss(linear, cov, steps, affordable)
+    if points is None and straight:
+        points = fit.point + steps
+    elif points is None:
+        points = along_the_loss(linear, cov, steps, affordable, close=_is_close(fit))
+    points = on_axes_of(problem, fit.problem, points)
     width = points.std(axis=0) / fit.widening
     return Posterior(
         points,
         (width < 0.5 * spread)
         & ((from_the_prior < 0.3) | (width < 0.1 * np.maximum(sd, 0.1 * spread))),
     )
+
+
+def _across_its_width(linear: LeastSquares, cov: Array) -> tuple[LeastSquares, Array]:
+    """With secants across the posterior for slopes, and the squared bends over those."""
+    spread = linear.fit.problem.spread
+    for _ in range(2):
+        values, vectors = np.linalg.eigh(cov / np.outer(spread, spread))
+        lengths = np.sqrt(np.maximum(values, 1e-16))
+        # Across a narrow posterior, a secant would feel only the jags of contact.
+        spans = np.clip(NARROW, _SPAN * lengths, 8 * lengths)
+        linear, bends = linear.across((vectors * spans).T * spread)
+        # A curve bends less over a shorter span. Jags do not, and they matter in a close fit.
+        bends *= 1 if _is_close(linear.fit) else (_SPAN * lengths / spans) ** 4
+        cov, before = linear.covariance, cov
+        if np.abs(np.log(np.abs(np.linalg.eigvals(np.linalg.solve(before, cov))))).max() < 1.5:
+            return linear, bends
+    return linear, bends + 1  # They were measured across another width. A curved ridge can do that.
 
 
 def _near(fit: Fit) -> Array:
@@ -145,7 +162,7 @@ def _on_rough_ground(
 ) -> Array | None:
     """Draws, where the model is right and yet contact makes the loss jagged."""
     fit = linear.fit
-    touches = any(p.name.endswith(_CONTACTS) for p in fit.problem.free)
+    touches = fit.in_contact and any(p.name.endswith(_CONTACTS) for p in fit.problem.free)
     # An impact that comes a step early leaves more than noise in the few channels that feel it.
     right = _near(fit).mean() > 0.5
     if not (touches and right and affordable > fewest_simulations(len(cov))):
@@ -171,61 +188,3 @@ def _change_of_scale(fit: Fit) -> Array:
     free = fit.problem.free
     line = np.array([float(p.low == 0 and bool(re.match(r"(kg|N)\b", p.unit))) for p in free])
     return np.outer(line, line) / max(float((line**2 / fit.problem.spread**2).sum()), 1e-9)
-
-
-def _follow_the_loss(linear: LeastSquares, cov: Array, steps: Array, affordable: float) -> Array:
-    """Move each draw until it leaves the residuals that it would if the problem were linear.
-
-    A draw on a curved ridge returns to the ridge. One beyond a cliff retreats toward the fit.
-    Once `affordable` simulations are spent, those still in doubt retreat at a stroke. Where
-    they are cheap, corrections go on for as long as they help.
-    """
-    fit = linear.fit
-    steps, moved, doubtful = steps.copy(), steps.copy(), np.arange(len(steps))
-    least, best, tolerated = np.full(len(steps), np.inf), steps.copy(), np.inf
-    patient = affordable > _PATIENT_TRIES * len(steps) and not fit.observer.system.scene.touches
-    before = np.full(len(steps), np.inf)
-    for attempt in range(_PATIENT_TRIES if patient else 1 + _CORRECTIONS + _RETREATS):
-        errors = fit.errors(fit.point + moved[doubtful])
-        size, gradient = linear.departure(steps[doubtful], errors)
-        if attempt == 0:
-            tolerated = 6 + len(cov) + 3 * _roughness(linear, steps, size)
-        affordable -= len(doubtful)
-        bad, correction = size > tolerated, _within_reach(-gradient @ cov, cov)
-        closer = doubtful[~bad | (size < least[doubtful])]
-        best[closer], least[doubtful] = moved[closer], np.minimum(size, least[doubtful])
-        if _is_close(fit):
-            # The truth lies on a jag of its own, so the jags add to the doubt.
-            best[doubtful[~bad]] += correction[~bad]
-        doubtful, excess = doubtful[bad], np.minimum(size[bad], 1e12) / tolerated
-        if not len(doubtful) or (attempt and affordable < len(doubtful)):
-            break
-        near = (excess < _OUT_OF_REACH) & (attempt < _CORRECTIONS)
-        near = excess < before[doubtful] / 2 if patient else near
-        before[doubtful] = np.where(near, excess, np.inf)
-        moved[doubtful[near]] += correction[bad][near]
-        far = doubtful[~near]
-        shares = 0.5 if patient else np.clip(excess[~near, None] ** -0.25, 0.1, 0.5)
-        moved[far] = steps[far] = shares * steps[far]
-    # On a curve, the departure's square grows as the fourth power of the step.
-    best[doubtful] *= (tolerated / least[doubtful, None]) ** 0.25
-    return fit.point + best
-
-
-def _roughness(linear: LeastSquares, steps: Array, departures: Array) -> float:
-    """What jags leave in every draw, and no correction removes. A curve leaves less nearer by."""
-    fit, least = linear.fit, float(np.quantile(np.minimum(departures, 1e12), 0.2))
-    for factor in () if fit.observer.system.scene.touches else _NEARER:
-        if least > len(steps.T):
-            near = steps[:_PROBES] / factor
-            sizes, gradients = linear.departure(near, fit.errors(fit.point + near))
-            removed = (gradients @ linear.covariance * gradients).sum(axis=1)
-            departures = factor**2 * np.maximum(sizes - removed, 0)
-            least = min(least, float(np.quantile(np.minimum(departures, 1e12), 0.2)))
-    return least
-
-
-def _within_reach(moves: Array, cov: Array) -> Array:
-    """Far off the ridge, a linear correction would fling the loosest parameters anywhere."""
-    deviations = (np.abs(moves) / np.sqrt(np.diag(cov))).max(axis=1, keepdims=True)
-    return moves / np.maximum(1, deviations / _FARTHEST_CORRECTION)
