@@ -9,11 +9,19 @@ from unmodeled._discover.edits.adding import additions, companions, exchanges, g
 from unmodeled._discover.edits.editing import edits, mergers, relocations, simplifications
 from unmodeled._discover.edits.grammar import Grammar, Terms
 from unmodeled._discover.edits.relative_motion import carried, may_be_carried
-from unmodeled._discover.edits.reshaping import curves, rewordings
+from unmodeled._discover.edits.reshaping import curves, gatings, rewordings
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.scoring.regression import Regression
 
-_OF_A_TERM = {relocations: 0.7, edits: 1, rewordings: 1.2, companions: 3, exchanges: 4, curves: 6}
+_OF_A_TERM = {
+    relocations: 0.7,
+    edits: 1,
+    rewordings: 1.2,
+    gatings: 1.5,
+    companions: 3,
+    exchanges: 4,
+    curves: 6,
+}
 """Each with its effort."""
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from unmodeled._discover.grammar import geometry
 from unmodeled._discover.grammar.expression import Expression, Form
-from unmodeled._discover.grammar.shapes import MIX
+from unmodeled._discover.grammar.shapes import MIX, PRODUCT
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.scoring.dictionary import Block, Dictionary, Factors
@@ -107,7 +107,7 @@ class Grammar:
         own = term.replaced({old: new})
         own = replace(own, held=term.held and new.unit == old.unit)
         if all(
-            len(factor.parts) <= MOST_PARTS + sum(not self.is_number(p) for p in factor.parts)
+            sum(map(self.is_number, factor.parts)) <= MOST_PARTS + 2 * (PRODUCT in factor.forms)
             for factor in own.factors
         ):
             yield [own if t == term else t for t in structure]

@@ -6,7 +6,7 @@ from itertools import combinations, permutations, product
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Constant, Form
-from unmodeled._discover.grammar.shapes import Range
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW, Range
 
 _AT_AN_END, _THRESHOLDS = 0.02, 36
 """A share of a signal's range, and the levels that are tried for a latch."""
@@ -89,11 +89,12 @@ LATCH = Form(
     {"last": "np.maximum({last}, {x} > {threshold})"},
     common=True,
 )
+BREAKAWAY = replace(LATCH, name="breakaway", code="1 - {last}", variable="intact")
 RESONANCE = Form("resonance", "{last}", _MODE, "x", "swing", _modes, _RINGING, price=2, common=True)
+GATES = (ABOVE, BELOW, LATCH, BREAKAWAY)
 LATENESS = (SETTLED_LAG, DELAY)
 MEMORIES = (
-    *(LAG, SETTLED_LAG, DELAY, TOTAL, LATCH, RESONANCE),
-    replace(LATCH, name="breakaway", code="1 - {last}", variable="intact"),
+    *(LAG, SETTLED_LAG, DELAY, TOTAL, LATCH, RESONANCE, BREAKAWAY),
     Form(
         "reservoir",
         "{last}",

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
-from unmodeled._discover.grammar.memories import LAG, MEMORIES, TOTAL
-from unmodeled._discover.grammar.shapes import BELOW, GAUSSIAN, SHAPES, SIZE, SQUARE
+from unmodeled._discover.grammar.memories import GATES, LAG, MEMORIES, TOTAL
+from unmodeled._discover.grammar.shapes import BELOW, GAUSSIAN, PRODUCT, SHAPES, SIZE, SQUARE
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import CONSTANT_PRICE, Effect
 from unmodeled._discover.scoring.samples import Samples
@@ -116,7 +116,13 @@ class Factors:
         return list(filter(None, (self.block(effect, each) for each in expressions)))
 
     def memories_for(self, slot: Slot, x: Expression) -> list[Form]:
-        """A smooth memory of what the effect moves would give away the motion to be explained."""
+        """A smooth memory of what the effect moves would give away the motion to be explained.
+
+        As the condition on some other signal, that motion gives away little.
+        """
+        gated = [y for y in x.arguments if y.head not in GATES]
+        if x.head is PRODUCT and len(gated) == 1:
+            return self.memories_for(slot, gated[0])
         own = any(part in slot.own for part in x.parts)
         own |= any(s.quantity == "effort" for s in x.signals) and x.head not in (SQUARE, SIZE)
         if not own or (
