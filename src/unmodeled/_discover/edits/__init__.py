@@ -8,8 +8,9 @@ from typing import NamedTuple
 from unmodeled._discover.edits.adding import additions, companions, exchanges, generalised, siblings
 from unmodeled._discover.edits.editing import edits, mergers, relocations, simplifications
 from unmodeled._discover.edits.grammar import Grammar, Terms
+from unmodeled._discover.edits.hidden_states import gatings, modulations
 from unmodeled._discover.edits.relative_motion import carried, may_be_carried
-from unmodeled._discover.edits.reshaping import curves, gatings, rewordings
+from unmodeled._discover.edits.reshaping import curves, rewordings
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.scoring.regression import Regression
 
@@ -18,6 +19,7 @@ _OF_A_TERM = {
     edits: 1,
     rewordings: 1.2,
     gatings: 1.5,
+    modulations: 2.5,
     companions: 3,
     exchanges: 4,
     curves: 6,

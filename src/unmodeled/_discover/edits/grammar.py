@@ -7,16 +7,17 @@ import numpy as np
 
 from unmodeled._discover.grammar import geometry
 from unmodeled._discover.grammar.expression import Expression, Form
+from unmodeled._discover.grammar.memories import LAG, TOTAL
 from unmodeled._discover.grammar.shapes import MIX, PRODUCT
 from unmodeled._discover.grammar.slot import Slot
-from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.scoring.dictionary import Block, Dictionary, Factors
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.scan import Scan
 
 Terms = list[Term]
 Ranked = Iterable[tuple[float, Term]]
-MOST_FACTORS, MOST_PARTS = 3, 5
+MOST_FACTORS, MOST_PARTS, MOST_SIGNALS = 3, 5, 10
 _DIRECTIONS = geometry.STREAM, geometry.HEADING
 """Their lengths say nothing."""
 
@@ -38,6 +39,7 @@ class Grammar:
         self.slots = {slot.effect: slot for slot in slots if not slot.only_onsets}
         self._of_onsets = {slot.effect for slot in slots if slot.only_onsets}
         self._admitted: dict[Term, bool] = {}
+        self.states: dict[Effect, Dictionary] = {}
         self.leading: Terms = []
         """The best new terms of the last scan, which the next one's are likely to resemble."""
 
@@ -64,7 +66,9 @@ class Grammar:
             or slot.effect.kind == "report"
         ):
             return True
-        return form in self.factors.memories_for(slot, part.arguments[0])
+        (x,) = part.arguments
+        gradual = form in (LAG, TOTAL) and not (x.reads("velocity") or x.reads("effort"))
+        return gradual or form in self.factors.memories_for(slot, x)
 
     def usable(self, slot: Slot, part: Expression) -> bool:
         return all(subject == slot.effect.subject for subject in part.subjects if subject.loops)

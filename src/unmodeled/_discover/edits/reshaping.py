@@ -2,24 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, permutations, product
+from itertools import islice, product
 
 import numpy as np
 
-from unmodeled._discover.edits.grammar import MOST_PARTS, Grammar, Terms
+from unmodeled._discover.edits.grammar import MOST_PARTS, MOST_SIGNALS, Grammar, Terms
 from unmodeled._discover.grammar.expression import Expression, Form, Signal
 from unmodeled._discover.grammar.geometry import BOX_LENGTH, LENGTH, TOWARD
-from unmodeled._discover.grammar.memories import GATES, LAG, LATENESS, TOTAL
-from unmodeled._discover.grammar.shapes import MIX, PRODUCT, SIZE, SQUARE, table
+from unmodeled._discover.grammar.memories import LATENESS, TOTAL
+from unmodeled._discover.grammar.shapes import MIX, SIZE, SQUARE, table
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
-from unmodeled._discover.scoring.dictionary import Block, Dictionary
+from unmodeled._discover.scoring.dictionary import Dictionary
 from unmodeled._discover.scoring.regression import Regression
 
 Wording = tuple[Expression, Expression, Sequence[Sequence[float]]]
 """A part, what takes its place, and the constants to try in that."""
 _KNOTS, _ASPECTS = (5, 9), [(0.7,), (1.0,), (1.4,)]
-_MOST_SIGNALS, _GATES_TRIED = 10, 6
 
 
 def rewordings(
@@ -44,48 +43,6 @@ def rewordings(
                     count,
                 ):
                     yield from grammar.swapped(structure, term, factor, new)
-
-
-def gatings(
-    grammar: Grammar, regression: Regression, structure: Structure, term: Term
-) -> Iterator[Terms]:
-    """A memory that takes in its signal only while a condition holds, or takes in a product."""
-    factors, slot, blocks = grammar.factors, grammar.slots[term.effect], list[Block | None]()
-    if slot.only_replaces:
-        return
-    for a, b in permutations(term.factors, 2):
-        if _accumulates(a):
-            both = Expression(a.head, (PRODUCT(a.arguments[0], b),), a.values)
-            yield [term.without(b).replaced({a: both}) if t == term else t for t in structure]
-        elif a.key < b.key and not any(form.remembers for form in (*a.forms, *b.forms)):
-            for new, starts in factors.applied((TOTAL, LAG), PRODUCT(a, b)):
-                kept = term.without(b).replaced({a: new.retuned({new: starts[len(starts) // 2]})})
-                yield [replace(kept, held=False) if t == term else t for t in structure]
-    parts = [p for p in term.parts if _accumulates(p) and PRODUCT not in p.forms]
-    scan = grammar.scan_without(regression, structure, term) if parts else None
-    signals = [*islice((y for y in slot.signals if isinstance(y.head, Signal)), _MOST_SIGNALS)]
-    for factor in term.factors:
-        blocks = [
-            factors.block(
-                term.effect,
-                factor.replaced(
-                    {part: Expression(part.head, (PRODUCT(part.arguments[0], gate),), part.values)}
-                ),
-                gate,
-                starts,
-            )
-            for part, y in product((p for p in parts if p in factor.parts), signals)
-            for gate, starts in factors.applied(GATES, y)
-        ]
-        if scan and (words := list(filter(None, blocks))):
-            rest = replace(term.without(factor), held=False)
-            for _, new in scan.best(rest, [Dictionary(words)], _GATES_TRIED):
-                yield from grammar.swapped(structure, term, factor, new)
-
-
-def _accumulates(part: Expression) -> bool:
-    form = part.head
-    return isinstance(form, Form) and form.remembers and not (form.passive or form.jumps)
 
 
 def _wordings(
@@ -157,7 +114,7 @@ def _sums(
 ) -> Iterator[tuple[Expression, list[tuple[float]]]]:
     span = grammar.factors.samples.range(x).span
     for y in islice(
-        (y for y in slot.signals if y != x and isinstance(y.head, Signal)), _MOST_SIGNALS
+        (y for y in slot.signals if y != x and isinstance(y.head, Signal)), MOST_SIGNALS
     ):
         if other := grammar.factors.samples.range(y).span:
             starts = [

@@ -91,6 +91,16 @@ LATCH = Form(
 )
 BREAKAWAY = replace(LATCH, name="breakaway", code="1 - {last}", variable="intact")
 RESONANCE = Form("resonance", "{last}", _MODE, "x", "swing", _modes, _RINGING, price=2, common=True)
+PEAK_HOLD = Form(
+    "peak hold",
+    "{last}",
+    (),
+    "x",
+    "highest",
+    lambda x: [()] * x.graded,
+    {"last": "np.maximum({last}, {x})"},
+    price=2.5,
+)
 GATES = (ABOVE, BELOW, LATCH, BREAKAWAY)
 LATENESS = (SETTLED_LAG, DELAY)
 MEMORIES = (
@@ -143,16 +153,7 @@ MEMORIES = (
         },
         price=2,
     ),
-    Form(
-        "peak hold",
-        "{last}",
-        (),
-        "x",
-        "highest",
-        lambda x: [()] * x.graded,
-        {"last": "np.maximum({last}, {x})"},
-        price=2.5,
-    ),
+    PEAK_HOLD,
     Form(
         "relay",
         "{last}",

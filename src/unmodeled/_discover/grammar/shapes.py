@@ -197,6 +197,23 @@ SATURATION = Form(
     common=True,
 )
 STEP = Form("step", "(1 + np.tanh(({x} - {centre}) / {width})) / 2", _ZONE, "", "step", _zones)
+EXCESS = Form(
+    "excess",
+    "np.maximum({x} - {threshold}, 0)",
+    (_THRESHOLD,),
+    "x",
+    "excess",
+    _levels,
+    common=True,
+)
+HYPERBOLA = Form(
+    "hyperbola",
+    "1 / (1 + np.abs({x}) / {reach})",
+    (_REACH,),
+    "",
+    "falloff",
+    _sizes("graded", 0.1, 0.4, 1.5),
+)
 SHAPES = (
     *(OFFSET, SIGN, SIZE, SQUARE, ABOVE, BELOW, GAUSSIAN, SIGNED_SQUARE, CUBE),
     Form("root", "np.sqrt(np.maximum({x}, 0))", unit="(x)^0.5", starts=_if("graded")),
@@ -226,15 +243,7 @@ SHAPES = (
     DEAD_ZONE,
     Form("positive part", "np.maximum({x}, 0)", unit="x", starts=_if("signed")),
     Form("negative part", "np.minimum({x}, 0)", unit="x", starts=_if("signed")),
-    Form(
-        "excess",
-        "np.maximum({x} - {threshold}, 0)",
-        (_THRESHOLD,),
-        "x",
-        "excess",
-        _levels,
-        common=True,
-    ),
+    EXCESS,
     Form(
         "shortfall",
         "np.maximum({threshold} - {x}, 0)",
@@ -270,14 +279,7 @@ SHAPES = (
         "growth",
         _sizes("graded", 0.12, 0.25, 0.5, 1.5),
     ),
-    Form(
-        "hyperbola",
-        "1 / (1 + np.abs({x}) / {reach})",
-        (_REACH,),
-        "",
-        "falloff",
-        _sizes("graded", 0.1, 0.4, 1.5),
-    ),
+    HYPERBOLA,
     Form(
         "Lorentzian",
         "1 / (1 + ({x} / {reach}) ** 2)",
