@@ -35,6 +35,10 @@ class Move(NamedTuple):
     candidates: Callable[[Regression], Iterable[Terms]]
     adds: bool = False
 
+    @property
+    def kind(self) -> str:
+        return self.key.partition(" ")[0]
+
 
 class Moves(Grammar):
     def of(self, structure: Structure) -> list[Move]:

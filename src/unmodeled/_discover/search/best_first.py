@@ -6,7 +6,7 @@ Some terms gain little until all are in, so it also goes on from the best at a l
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,7 +23,7 @@ _RACED, _FINALISTS = 4, 2
 _ON_CREDIT = 0.6
 _DEARER = 3.0 ** np.arange(-1, 6)
 _PAST_EXPLAINING = 3.0
-_WORK_OF_A_MOVE = 3e-3
+_WORK_OF_A_MOVE, _WORK_OF_A_TURN = 3e-3, 0.1
 _FOR_A_PRICE, _HUGE = 120.0, 3000.0
 """For so many nats that are promised, up to the second, every part costs its price once more."""
 # In nats: what each doubling of the prices and each earlier try count against a move, and the most.
@@ -83,7 +83,7 @@ class Search:
         self.seen: dict[str, Scored] = {}
         self.first, self.best, self._dearer = first, first, _DEARER
         self.steps: list[Scored] = []
-        self._turns = Counter[object]()
+        self._turns, self._work = Counter[object](), defaultdict[str, float](float)
         self.keep(first)
 
     def keep(self, new: Scored) -> None:
@@ -154,7 +154,16 @@ class Search:
         )
 
     def _next(self) -> tuple[float, Scored, Move] | None:
-        """What has often been tried must wait, and so must outlines that have had many turns."""
+        """What has often been tried must wait, and so must outlines that have had many turns.
+
+        So must the kinds of move that have had most work. Else each slight gain would give the
+        quick ones another turn, and the thorough ones would never come.
+        """
+
+        def wait(each: Scored, move: Move) -> float:
+            used = self._work[move.kind] / _WORK_OF_A_TURN * bool(move.effort)
+            return _OF_A_TURN * math.log2((1 + self._turns[each.structure.outline]) * (1 + used))
+
         seen = [each for each in self.seen.values() if each.moves]
         regrets = self._regrets([s.misfit for s in seen], [s.solution.price for s in seen])
         options = (
@@ -166,7 +175,7 @@ class Search:
         most = _LAST_REGRET if self.best.explained else _MOST_REGRET
         return min(
             (option for option in options if option[0] <= most),
-            key=lambda o: o[0] + _OF_A_TURN * math.log2(1 + self._turns[o[1].structure.outline]),
+            key=lambda o: o[0] + wait(*o[1:]),
             default=None,
         )
 
@@ -234,8 +243,11 @@ class Search:
                 return True
             _, now, move = option
             now.moves.remove(move)
+            budget = now.regression.model.setup.budget
+            began = budget.spent
             self.apply(now, move)
+            self._work[move.kind] += budget.spent - began
             self._tries[move.key] += bool(move.effort)
             self._turns[now.structure.outline] += 1
-            now.regression.model.setup.budget.spend(_WORK_OF_A_MOVE)
+            budget.spend(_WORK_OF_A_MOVE)
         return False
