@@ -56,6 +56,7 @@ def gatings(
                 starts,
             )
             for part, y in product((p for p in parts if p in factor.parts), signals)
+            if not (y in part.parts or y.reads("time"))
             for gate, starts in factors.applied(GATES, y)
         ]
         if scan and (words := list(filter(None, blocks))):

@@ -22,7 +22,7 @@ _RACED, _FINALISTS = 4, 2
 # The noise falls once a term is in, so under the present noise it need not pay all of its price.
 _ON_CREDIT = 0.6
 _DEARER = 3.0 ** np.arange(-1, 6)
-_PAST_EXPLAINING = 3.0
+_PAST_EXPLAINING, _DEARER_FOR_PATCHES, _FAR_FROM_THE_NOISE = 3.0, 3.0, 2.0
 _WORK_OF_A_MOVE, _WORK_OF_A_TURN = 3e-3, 0.1
 _FOR_A_PRICE, _HUGE = 120.0, 3000.0
 """For so many nats that are promised, up to the second, every part costs its price once more."""
@@ -126,8 +126,11 @@ class Search:
         known = np.reshape([(s.misfit, s.solution.price) for s in self.seen.values()], (-1, 2))
         least = (known[:, :1] / self._dearer + known[:, 1:]).min(axis=0, initial=np.inf)
         own = np.divide.outer(misfits, self._dearer) + np.array(prices)[:, None]
-        far = np.abs(np.log2(self._dearer / max(self._dearer[0], 1)))
-        return (own - least + _OF_DEARNESS * far * np.where(self._dearer < 1, 2, 1)).min(axis=1)
+        # While much is unexplained, any patch gains a few nats, so the search keeps to the simpler.
+        unexplained = self.best.regression.misfit.excess.max() > _FAR_FROM_THE_NOISE
+        usual = max(self._dearer[0], _DEARER_FOR_PATCHES if unexplained else 1)
+        far = np.abs(np.log2(self._dearer / usual)) * (1 + (self._dearer < 1) * (not unexplained))
+        return (own - least + _OF_DEARNESS * far).min(axis=1)
 
     def front(self, most: float = _MOST_REGRET) -> list[Scored]:
         """The most promising first."""
