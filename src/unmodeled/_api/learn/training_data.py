@@ -9,6 +9,7 @@ from unmodeled._errors import InputError, choices
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.fitting.stepping import SteppingOptions
+from unmodeled._logs.jitter import are_steady
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
@@ -45,7 +46,11 @@ def training_data(study: Study, scene: Scene) -> tuple[Data, list[str]]:
         for channel, column in zip(log.channels, log.values.T, strict=True)
         if np.isfinite(column).any()
     }
-    episodes = tuple(Episode(scene, _only(log, filled)) for log in logs)
+    if steady := are_steady(logs):
+        warnings.append(
+            "The times jitter and the motion does not, so rows are taken as evenly spaced."
+        )
+    episodes = tuple(Episode(scene, _only(log, filled), steady=steady) for log in logs)
     channels = tuple(channel for channel in study.channels if channel.key in filled)
     noise = {key: sigma for key, sigma in study.noise.items() if key in filled}
     return Data(episodes, channels, noise), warnings

@@ -16,6 +16,7 @@ from unmodeled._api.store.record import Record
 from unmodeled._errors import InputError
 from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.posterior.belief import Belief, ChannelFacts
+from unmodeled._logs.jitter import are_steady
 from unmodeled._logs.log import Channel, Log
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study, read_logs
@@ -59,7 +60,8 @@ def situate(
     for system in systems:
         check_program(system, strict=False)
     known = [c for c in belief.channels if c.role != "input" and in_scene(c, scene)]
-    episodes = tuple(Episode(scene, _padded(log, known)) for log in study.logs)
+    steady = are_steady(record.logs)
+    episodes = tuple(Episode(scene, _padded(log, known), steady=steady) for log in study.logs)
     for episode in episodes:
         if not episode.channels:
             raise InputError(

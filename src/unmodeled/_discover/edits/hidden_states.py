@@ -40,7 +40,9 @@ def gatings(
             yield [term.without(b).replaced({a: both}) if t == term else t for t in structure]
         elif a.key < b.key and not any(form.remembers for form in (*a.forms, *b.forms)):
             for new, starts in factors.applied((TOTAL, LAG), PRODUCT(a, b)):
-                kept = term.without(b).replaced({a: new.retuned({new: starts[len(starts) // 2]})})
+                kept = term.without(b).replaced(
+                    {a: new.retuned({new: (*starts[len(starts) // 2],)})}
+                )
                 yield [replace(kept, held=False) if t == term else t for t in structure]
     parts = [p for p in term.parts if _accumulates(p) and PRODUCT not in p.forms]
     scan = grammar.scan_without(regression, structure, term) if parts else None

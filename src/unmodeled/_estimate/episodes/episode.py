@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from unmodeled._errors import InputError
+from unmodeled._logs.jitter import steady_times
 from unmodeled._logs.log import Channel, Log
 from unmodeled._physics.measure import Comparison
 from unmodeled._physics.scene import Scene
@@ -26,6 +27,7 @@ class Episode:
     `rests` has the times between which a body is known to lie on something, undisturbed. Where
     one began before the log, `at_rest` has its channels' means by key, each with a count of rows.
     `hidden_start` has, by name, where hidden states began if that is not their usual place.
+    The rows of a `steady` one were measured on an even clock, about which their stamps jitter.
     """
 
     scene: Scene
@@ -33,6 +35,7 @@ class Episode:
     rests: tuple[tuple[str, float, float], ...] = ()
     at_rest: Mapping[str, tuple[float, int]] = field(default_factory=dict)
     hidden_start: Mapping[str, float] = field(default_factory=dict)
+    steady: bool = False
 
     def resting(self, since: Array) -> Array:
         """(times, nv): a mask of the degrees of freedom that those hold."""
@@ -44,7 +47,8 @@ class Episode:
 
     @cached_property
     def since(self) -> Array:
-        return self.log.time - self.log.time[0]
+        ticks = steady_times(self.log.time) if self.steady else None
+        return self.log.time - self.log.time[0] if ticks is None else ticks
 
     @cached_property
     def channels(self) -> tuple[Channel, ...]:

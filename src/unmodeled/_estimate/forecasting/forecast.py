@@ -52,7 +52,9 @@ def rows_seen(episode: Episode, after: float | None) -> int:
     """The rows in the first `after` seconds, or just enough to fix the start."""
     if after is not None:
         slack = 1e-9 + 4 * np.spacing(abs(episode.log.time[0]))
-        return int(np.searchsorted(episode.since, after + slack, side="right"))
+        return int(
+            np.searchsorted(episode.log.time - episode.log.time[0], after + slack, side="right")
+        )
     rows = 1
     for channel, values in zip(episode.channels, episode.measured, strict=True):
         wanted = 1 if channel.role == "reading" else _ROWS_TO_FIX_A_START
