@@ -76,3 +76,32 @@ def test_an_empirical_filter_has_the_modes_of_a_linear_system(lab):
     assert f"u from {u[100:].min():.4g}" in " ".join(program.source.split())
     frequencies = [value for name, value in fit.values.items() if "frequency" in name]
     assert frequencies == pytest.approx(100 * turns, rel=0.01)
+
+
+def test_a_store_that_fills_only_while_a_pump_is_fast(lab):
+    logs = []
+    for _ in range(6):
+        feed, pump, x, silt, xs = lab.steps(140), lab.steps(140), 0.0, 0.0, []
+        for a, b in zip(feed.repeat(8), pump.repeat(8), strict=True):
+            xs.append(x)
+            silt += 0.01 * (a * (b > 0.6) - silt) / 1.5
+            x += 0.01 * (3 * silt - 4 * x)
+        logs.append(lab.log(0.08, {"feed": feed, "pump": pump}, {"x": np.array(xs[::8])}, 0.004))
+    model = unmodeled.learn(logs, inputs=["feed", "pump"])
+    assert not model.unexplained
+    (level,) = (found for name, found in model.parameters.items() if name.endswith("threshold"))
+    assert level.median == pytest.approx(0.6, abs=0.05)
+
+
+def test_a_pump_that_derates_above_a_hidden_temperature(lab):
+    logs = []
+    for _ in range(6):
+        drive, x, warmth, xs = lab.rng.uniform(0, 1, 10).repeat(14), 0.0, 0.0, []
+        for u in drive.repeat(8):
+            xs.append(x)
+            warmth += 0.01 * (u**2 - warmth) / 2
+            x += 0.01 * (2 * u * (1 - 0.4 * (warmth > 0.3)) - 1.5 * x)
+        logs.append(lab.log(0.08, {"u": drive}, {"x": np.array(xs[::8])}, 0.004))
+    model = unmodeled.learn(logs[:5], inputs=["u"])
+    assert not model.unexplained
+    assert "lag(u^2, time_constant)" in " ".join(model.mechanisms.values())
