@@ -29,7 +29,7 @@ def additions(
 ) -> Iterator[Terms]:
     scan, ranked = new_terms(grammar, regression, structure, near)
     for term in leaders(ranked, count):
-        yield [*structure, term]
+        yield [*structure, *scan.completed(term)]
         if any(form in LIMITS for factor in term.factors for form in factor.forms):
             yield [*structure, replace(term, held=True)]
     yield from replacements(grammar, regression, structure, scan)
@@ -69,7 +69,7 @@ def companions(
     for new in leaders(
         (p for p in (*ranked, *elsewhere(grammar, scan, free)) if grammar.admits(p[1])), 24
     ):
-        yield [*structure, new]
+        yield [*structure, *scan.completed(new)]
 
 
 def siblings(
@@ -192,7 +192,8 @@ def _with_a_factor(
     """Also the term as it is."""
     base = price([term])
     yield scan.gain(term) - base, term
-    for net, factor in scan.best(term, words, count):
+    centred = grammar.admits(term) and term not in scan.terms
+    for net, factor in scan.best(term, words, count, centred=centred):
         yield net - base, term.with_factors([*term.factors, factor])
 
 

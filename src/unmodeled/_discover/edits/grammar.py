@@ -67,7 +67,7 @@ class Grammar:
         ):
             return True
         (x,) = part.arguments
-        gradual = form in (LAG, TOTAL) and not (x.reads("velocity") or x.reads("effort"))
+        gradual = form in (LAG, TOTAL) and not any(map(x.reads, ("velocity", "effort", "time")))
         return gradual or form in self.factors.memories_for(slot, x)
 
     def usable(self, slot: Slot, part: Expression) -> bool:

@@ -107,6 +107,7 @@ def _of_states(grammar: Grammar, slot: Slot) -> Dictionary:
             form(x, at=start)
             for x in sources
             for form, first in ((LAG, 2), (TOTAL, 0))
+            if form in factors.memories
             for start in factors.samples.starts(form, x)[first:]
         ]
         states += [new for x in slot.own[:1] for new, _ in factors.applied([PEAK_HOLD], x)]

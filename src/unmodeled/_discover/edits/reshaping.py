@@ -9,12 +9,13 @@ import numpy as np
 from unmodeled._discover.edits.grammar import MOST_PARTS, MOST_SIGNALS, Grammar, Terms
 from unmodeled._discover.grammar.expression import Expression, Form, Signal
 from unmodeled._discover.grammar.geometry import BOX_LENGTH, LENGTH, TOWARD
-from unmodeled._discover.grammar.memories import LATENESS, TOTAL
+from unmodeled._discover.grammar.memories import GATES, LATENESS, RELAY, TOTAL
 from unmodeled._discover.grammar.shapes import MIX, SIZE, SQUARE, table
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.scoring.dictionary import Dictionary
 from unmodeled._discover.scoring.regression import Regression
+from unmodeled._types import Array
 
 Wording = tuple[Expression, Expression, Sequence[Sequence[float]]]
 """A part, what takes its place, and the constants to try in that."""
@@ -62,6 +63,7 @@ def _wordings(
         if slot.only_replaces:
             continue
         swaps += _other_measures(grammar, slot, part)
+        swaps += other_causes(grammar, slot, part)
         if len(numbers) == 1:
             swaps += applied(part, part)
         elif len(numbers) < MOST_PARTS:
@@ -92,6 +94,31 @@ def _other_measures(grammar: Grammar, slot: Slot, part: Expression) -> Iterator[
         for x, size in product(slot.signals, (SIZE, SQUARE)):
             if factors.samples.range(x).quantity in ("input", "velocity", "effort"):
                 yield from ((part, *each) for each in factors.applied([part.head], TOTAL(size(x))))
+
+
+def other_causes(grammar: Grammar, slot: Slot, gate: Expression) -> Iterator[Wording]:
+    """Gates on each signal, at the values that it has where this gate opens and shuts."""
+    if not (isinstance(gate.head, Form) and gate.head.jumps and gate.unit == ""):
+        return
+    samples, subject = grammar.factors.samples, slot.effect.subject
+    is_open = samples.on(subject, gate)[0] > 0.5
+    changes = np.diff(is_open.astype(int)) * (samples.layout(subject).intervals[1:] > 0)
+    opens, shuts = np.flatnonzero(changes > 0), np.flatnonzero(changes < 0)
+    for x in islice((x for x in slot.signals if isinstance(x.head, Signal)), MOST_SIGNALS):
+        on, off = (_levels_at(samples.on(subject, x)[0], rows) for rows in (opens, shuts))
+        either = [*zip(on + off)]
+        starts = dict.fromkeys(GATES, either) | {
+            RELAY: [p for p in product(off, on) if p[0] < p[1]]
+        }
+        for form in (f for f in grammar.factors.among(starts) if starts[f] and slot.suits(f, x)):
+            if (new := form(x, at=starts[form][0])).key != gate.key:
+                yield gate, new, starts[form]
+
+
+def _levels_at(values: Array, rows: Array) -> list[float]:
+    """Those which it usually passes in these rows, or in the ones beside them."""
+    around = values.take(rows + np.arange(-1, 3)[:, None], mode="clip")
+    return np.median((around[1:] + around[:-1]) / 2, axis=1).tolist() if len(rows) else []
 
 
 def _with_levels_of(

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unmodeled._discover.codegen.naming import causes
 from unmodeled._discover.from_rest.impulses import STUCK
 from unmodeled._discover.from_rest.prior import is_from_outside, price_of
 from unmodeled._discover.from_rest.run import RunCandidate
@@ -88,11 +89,11 @@ def _work(now: RunCandidate, term: Term) -> float:
 
 
 def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
-    """With a patch's drag as dry friction, or the reverse."""
+    """With dry friction or a drag in the place of whatever else acts on a patch."""
     for term in now.structure.laws:
         heading, edges = term.effect.heading, _edges(term)
         ways = [heading, heading.arguments[0]] if heading else []
-        if heading and term.direction in ways and len(edges) == len(term.factors) == 1:
+        if heading and len(edges) == 1 and not causes([term]):
             (edge,), rest = edges, {**now.structure.coefficients}
             del rest[term]
             speeds = np.linalg.norm(now.samples.of(heading.arguments[0]), axis=0)
@@ -100,9 +101,9 @@ def exchanged(now: RunCandidate) -> Iterator[RunCandidate]:
             span = now.samples.range(edge.arguments[0]).span
             levels = [edge.values[0] + share * span for share in _SHIFTS]
             region = _Region(0, edge, levels, float(speeds[inside].max(initial=STUCK)))
-            other = replace(term, direction=ways[1 - ways.index(term.direction)])
-            if other.key not in (each.key for each in rest):
-                yield from filter(None, [_swept(now, other, region, rest)])
+            for other in (Term(term.effect, way, (edge,)) for way in ways):
+                if other.key not in (each.key for each in now.structure):
+                    yield from filter(None, [_swept(now, other, region, rest)])
 
 
 def _price(now: RunCandidate, term: Term) -> float:

@@ -101,6 +101,16 @@ PEAK_HOLD = Form(
     {"last": "np.maximum({last}, {x})"},
     price=2.5,
 )
+RELAY = Form(
+    "relay",
+    "{last}",
+    (Constant("off_at", "level"), Constant("on_at", "level")),
+    "",
+    "on",
+    _relays,
+    {"last": "np.where({x} > {on_at}, 1, {last} * ({x} > {off_at}))"},
+    common=True,
+)
 GATES = (ABOVE, BELOW, LATCH, BREAKAWAY)
 LATENESS = (SETTLED_LAG, DELAY)
 MEMORIES = (
@@ -154,16 +164,7 @@ MEMORIES = (
         price=2,
     ),
     PEAK_HOLD,
-    Form(
-        "relay",
-        "{last}",
-        (Constant("off_at", "level"), Constant("on_at", "level")),
-        "",
-        "on",
-        _relays,
-        {"last": "np.where({x} > {on_at}, 1, {last} * ({x} > {off_at}))"},
-        common=True,
-    ),
+    RELAY,
     Form(
         "backlash",
         "{last}",

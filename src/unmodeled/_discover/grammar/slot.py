@@ -123,6 +123,8 @@ class Slot:
             return False
         if not all(x in self.readable or _is_a_gap(x) for x in term.parts if x.head is DIFFERENCE):
             return False
+        if any(x.head is PRODUCT and len({*x.arguments}) == 1 for x in term.parts):
+            return False
         if self.about and not any(self.about in x.subjects for x in factors):
             return False
         if factors and {x for x in term.parts if not x.arguments} <= {*self.commands}:

@@ -74,6 +74,9 @@ class Factors:
         fewer._whole = {}
         return fewer
 
+    def among(self, forms: Iterable[Form]) -> list[Form]:
+        return [form for form in forms if form in self.shapes or form in self.memories]
+
     def block(
         self,
         effect: Effect,
@@ -104,7 +107,7 @@ class Factors:
         self, forms: Iterable[Form], x: Expression
     ) -> Iterator[tuple[Expression, Sequence[Sequence[float]]]]:
         """Each form that suits `x`, with the constants to try."""
-        for form in forms:
+        for form in self.among(forms):
             if starts := self.samples.starts(form, x):
                 yield form(x, at=starts[0]), starts
 
@@ -118,8 +121,11 @@ class Factors:
     def memories_for(self, slot: Slot, x: Expression) -> list[Form]:
         """A smooth memory of what the effect moves would give away the motion to be explained.
 
-        As the condition on some other signal, that motion gives away little.
+        As the condition on some other signal, that motion gives away little. A memory of the clock
+        is only another curve of it, with more constants to follow one log by.
         """
+        if x.reads("time"):
+            return []
         gated = [y for y in x.arguments if y.head not in GATES]
         if x.head is PRODUCT and len(gated) == 1:
             return self.memories_for(slot, gated[0])
@@ -139,7 +145,7 @@ class Factors:
         """A signal, and all that can be made of it."""
         head, effect = x.head, slot.effect
         quantity = head.quantity if isinstance(head, Signal) else ""
-        forms = [*self.shapes, *self.memories_for(slot, x) * (quantity != "time")]
+        forms = [*self.shapes, *self.memories_for(slot, x)]
         forms = [form for form in forms if slot.suits(form, x)]
         if common:
             forms = [

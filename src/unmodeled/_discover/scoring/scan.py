@@ -10,13 +10,15 @@ from functools import cached_property
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Expression
-from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
 from unmodeled._discover.scoring.dictionary import Dictionary
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._estimate.filtering import kalman
 from unmodeled._types import Array
 
 _RANDOM, _UNPROJECTED, _LEAST_NEW = 22, 4, 3e-6
+_FOR_A_PAIR = 1.3
+"""The length of a centred column is less surely estimated, so its gain counts for less."""
 _WORK_OF_A_CALL, _WORK_OF_A_NUMBER = 1e-4, 2e-9
 
 
@@ -37,6 +39,7 @@ class Scan:
         near: Sequence[Array] = (),
     ) -> None:
         self._regression, terms = regression, structure.laws
+        self.terms = set(terms)
         own = (regression.columns(term)[:, :1] for term in terms if not term.held)
         known = np.hstack(
             [
@@ -65,6 +68,8 @@ class Scan:
             [target, probes, exact, random[:, _RANDOM:] * np.sqrt(_LEAST_NEW)]
         )
         self._by_effect: dict[Effect, Array] = {}
+        self.stems: dict[Term, Term] = {}
+        """For terms that gain most beside the same term without their new factor, that term."""
         self._budget = regression.model.setup.budget
 
     @cached_property
@@ -104,21 +109,35 @@ class Scan:
         return float(self._gains(self._products(term).sum(axis=0)))
 
     def best(
-        self, term: Term, dictionaries: Sequence[Dictionary], count: int
+        self, term: Term, dictionaries: Sequence[Dictionary], count: int, *, centred: bool = False
     ) -> Iterator[tuple[float, Expression]]:
-        """The factors that gain most beyond their price, one of each block, and that excess."""
+        """The factors that gain most beyond their price, one of each block, and that excess.
+
+        If they are `centred`, the term as it is may come in too. A switch between a rise and a
+        fall gains little without it, and it gains nothing alone.
+        """
         products, found = self._products(term), []
+        stem, stem_price = products.sum(axis=0).astype(float), price([term])
         for dictionary in (each for each in dictionaries if each.blocks):
             self._budget.spend(2 * _WORK_OF_A_CALL + _WORK_OF_A_NUMBER * dictionary.values.size)
-            gains, edges = self._gains(dictionary.values @ products), dictionary.edges
+            own, edges = dictionary.values @ products, dictionary.edges
+            gains = alone = self._gains(own)
+            if centred and self._gains(stem) < stem_price:
+                shares = own[:, 1:] @ stem[1:] / (stem[1:] @ stem[1:] + 1e-60)
+                paired = self._gains(own - np.outer(shares, stem)) + self._gains(stem)
+                gains = np.maximum(alone, paired / _FOR_A_PAIR - stem_price)
             net = np.maximum.reduceat(gains, edges[:-1]) - dictionary.prices
             for at in np.argsort(-net, kind="stable")[:count].tolist():
+                row = edges[at] + (start := int(gains[edges[at] : edges[at + 1]].argmax()))
                 found.append(
-                    (
-                        float(net[at]),
-                        dictionary.blocks[at],
-                        int(gains[edges[at] : edges[at + 1]].argmax()),
-                    )
+                    (float(net[at]), dictionary.blocks[at], start, gains[row] > alone[row])
                 )
         found.sort(key=lambda each: -each[0])
-        return ((net, block.at(row)) for net, block, row in found[:count])
+        for net, block, start, is_paired in found[:count]:
+            factor = block.at(start)
+            if is_paired:
+                self.stems[term.with_factors([*term.factors, factor])] = term
+            yield net, factor
+
+    def completed(self, term: Term) -> list[Term]:
+        return [self.stems[term], term] if term in self.stems else [term]

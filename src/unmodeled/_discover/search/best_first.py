@@ -217,6 +217,8 @@ class Search:
             gain = solution.cost - each.cost
             if known and (gain < 0 or now.cost - known.cost > gain - 2):
                 continue
+            if each.price > solution.price + 1 and each.misfit > solution.misfit - 1:
+                continue  # It is only padded.
             simpler = each.price < min((s.price for s in solved[:i]), default=0) - 1
             close = each.cost < solved[0].cost + 6 + 0.2 * max(solution.cost - solved[0].cost, 0)
             unlike = each.structure.outline not in outlines and gain > 0

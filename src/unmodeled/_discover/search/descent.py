@@ -9,13 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discover.edits import Moves
-from unmodeled._discover.edits.editing import simplifications
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.slot import Slot
-from unmodeled._discover.grammar.structure import Effect, Structure, Term, price
+from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
-from unmodeled._discover.search.best_first import Scored, Search, scored
+from unmodeled._discover.search.best_first import Scored, Search, rank, scored
 from unmodeled._discover.search.calibration import (
     PROGRESS,
     PROGRESS_AT_THE_END,
@@ -26,6 +25,7 @@ from unmodeled._discover.search.calibration import (
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.driven import driven_slots
 from unmodeled._discover.search.large_moves import fitted_moves, large_moves, without_quick_memories
+from unmodeled._discover.search.plainer import RIVAL, plainer_laws
 from unmodeled._discover.search.restarts import related_terms, restart
 from unmodeled._discover.search.sums import sums
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -37,8 +37,8 @@ _OUTDATED = 150.0
 """In nats, a gain that makes a new linear model worth its cost."""
 _OUTDATED_A_ROW = 0.15
 """Few rows hold little evidence, so there a smaller gain counts."""
-_RIVAL, _WITHIN_DOUBT = 4.0, 25.0
-"""By these nats a rival, or a simpler structure, may trail in the linear model and be fitted."""
+_WITHIN_DOUBT = 25.0
+"""By these nats a simpler structure may trail in the linear model and be fitted."""
 _LONGEST_ROUND, _DRIVEN_ROUNDS, _MOST_IDLE = 5.0, 2, 1
 _AHEAD, _ROWS_AHEAD = 0.2, 40
 """How far a far-sighted search predicts: a share of the longest log, and the fewest rows."""
@@ -53,8 +53,6 @@ _CLOSE = 2.0
 """An excess over the noise that one small term may take away."""
 _LEAST_CUT = 0.03
 """The share of the innovations that a round must remove."""
-_LINEAR_ERROR = 0.1
-"""As a share of the misfit that a term removes."""
 _log = logging.getLogger(__name__)
 
 
@@ -212,7 +210,7 @@ class Descent:
         simpler = [s for s in close if s.solution.price < best.solution.price - 1]
         yield from simpler[: _SIMPLER * done]
         if done and self.best is now and now.explained:
-            close = (s for s in search.runners_up() if s.cost < best.cost + _RIVAL)
+            close = (s for s in search.runners_up() if s.cost < best.cost + RIVAL)
             yield from [s for s in close if not s.structure.outline >= best.structure.outline][:2]
         for other in search.runners_up()[:_RUNNERS_UP]:
             gained = self.best.fit.lead(now.fit) > self._outdated
@@ -251,18 +249,29 @@ class Descent:
             self._prune(search.first)
         else:
             self.unfitted += [(now, each) for each in search.front(_WITHIN_DOUBT / 2)]
-        for plainer in _plainer(search) if now.explained else ():
+        for plainer in plainer_laws(search) if now.explained else ():
             new = now.realised(plainer)
+            if new and not new.explained and new.fit.observer.system.thresholds:
+                new = new.with_fit(with_best_thresholds(new.fit)).improved(2, now)
             self._consider(new and calibrated(new, 1))
         return done
 
     def _prune(self, first: Scored) -> None:
-        """A linear model that has misled about new terms can still tell which old ones may go."""
+        """A linear model that has misled about new terms can still tell which old ones may go.
+
+        A fit follows, so corrections may take over from a law without the price of that doubt.
+        """
+
+        def rank_of(each: Scored) -> tuple[bool, float]:
+            return rank(each.explained, each.misfit, each.structure.price)
+
         found = first
         while laws := found.structure.laws:
             regression, terms = found.regression, list(found.structure)
             fewer = (regression.solve([t for t in terms if t != law]) for law in laws)
-            if not (new := scored(regression, min(fewer, key=lambda s: s.cost))).rank < found.rank:
+            sound = (each for each in fewer if np.isfinite(each.cost))
+            best = min(sound, key=lambda s: s.misfit + s.structure.price, default=found.solution)
+            if best is found.solution or rank_of(new := scored(regression, best)) >= rank_of(found):
                 break
             found = new
         if found is not first:
@@ -306,39 +315,6 @@ def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:
     free = (s for s in slots if s.effect.kind == "rate" and s.effect.ports[0][0] not in ports)
     own = (s for s in free if s.effect.name in open_ and not s.still_at_first)
     return [Term(slot.effect, None, (slot.own[0],)) for slot in own]
-
-
-def _plainer(search: Search) -> Iterator[Scored]:
-    """Simpler laws that the linear model cannot vouch for, so that only a fit can judge them."""
-    first = search.first
-    yield from filter(None, [_without_a_factor(first)])
-    regression, structure = first.regression, first.structure
-    options = simplifications(search.moves, regression, structure) if search.best is first else ()
-    solved = map(regression.solve, filter(search.admits, options))
-    # Their corrections cost most when they do just what a law did.
-    costs = {each: each.misfit + each.structure.price for each in solved if np.isfinite(each.cost)}
-    costs[first.solution] = first.solution.misfit + structure.price + _RIVAL
-    simpler = (s for s in costs if price(s.structure.laws) < price(structure.laws) - 1)
-    if (best := min([first.solution, *simpler], key=costs.__getitem__)) is not first.solution:
-        yield scored(regression, best)
-
-
-def _without_a_factor(first: Scored) -> Scored | None:
-    """The factor that does least of its term's work, if the linear model may err by that much.
-
-    It omits products of changes, as when a gain and a law of its command offset each other.
-    """
-    regression, now, found = first.regression, first.solution, []
-    for law in (law for law in first.structure.laws if len(law.factors) > 1):
-        rest = [term for term in first.structure if term != law]
-        work = regression.solve(rest).misfit - now.misfit
-        for factor in law.factors:
-            term = replace(law.without(factor), held=False)
-            if work > 0 and not term.is_event and term.factors:
-                solution = regression.solve([*rest, term])
-                found.append(((solution.misfit - now.misfit) / work, solution))
-    share, solution = min(found, key=lambda each: each[0], default=(np.inf, now))
-    return scored(regression, solution) if share < _LINEAR_ERROR else None
 
 
 def seed_sparsely(search: Search, terms: Sequence[Term]) -> None:

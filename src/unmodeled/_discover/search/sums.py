@@ -68,7 +68,7 @@ def _grown(
     regression, structure = now.regression, now.structure
     scan, scanned = new_terms(grammar, regression, structure)
     hopeful = _unlike(((net + price([t]), t) for net, t in scanned if admits([t])), _RACED, 2)
-    entrants = [[*structure, term] for term in hopeful]
+    entrants = [[*structure, *scan.completed(term)] for term in hopeful]
     entrants += filter(admits, replacements(grammar, regression, structure, scan))
     raced = race(regression, structure, entrants, _RACED)
     sums = {terms[-1]: (now.solution.misfit - misfit, terms) for misfit, _, terms in raced}
