@@ -4,7 +4,7 @@ It explains little, but it forecasts well within its data, and so it is the floo
 Many are fitted, of all sizes. They err in different ways, so the best few share the belief.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +25,7 @@ from unmodeled._discover.empirical.records import (
     records_of,
     scales_of,
 )
-from unmodeled._discover.empirical.subspace import Subspace
+from unmodeled._discover.empirical.subspace import Modes, Subspace
 from unmodeled._discover.empirical.training import Trained, rms, trained, work_of
 from unmodeled._discover.grammar.memories import LAG, RESONANCE, SETTLED_LAG
 from unmodeled._discover.grammar.structure import Structure
@@ -42,6 +42,7 @@ from unmodeled._physics.program import Program
 from unmodeled._types import Array
 
 _ORDERS, _UNITS = (1, 2, 3, 4, 6, 8), (2, 4, 1, 6)
+_HIGH_ORDERS, _CLEARLY = (12, 16, 22, 30, 40), 1.1
 _OF_A_LINEAR_ONE, _OF_A_ROUND, _AT_LAST = 20, 25, 30
 """Iterations. The better half of the models get a second round."""
 _WORK_AT_LAST, _GROWN = 1.5, 5
@@ -74,8 +75,7 @@ class FilterEnsemble:
         records = records_of(data, scales, dt, setup.stepping.interpolated, held_back_rows(data))
         if not of_role(scales, "reading") or max(len(r.inputs) for r in records) < FEWEST_ROWS:
             return None
-        linear = _trained_round(_linear(records, dt, _poles(formula)), _OF_A_LINEAR_ONE, budget)
-        if not linear:
+        if not (linear := _linear(records, dt, _poles(formula), budget)):
             return None
         found, best = linear, linear[0]
         if (best.fitted.sum(axis=0) > _WHITE * best.independent).any():
@@ -186,11 +186,24 @@ def _central(members: Sequence[Trained], rng: np.random.Generator) -> list[Train
     return [members[i] for i in np.sort(order) if away[i] <= _FAR * np.median(away[order])]
 
 
-def _linear(records: Sequence[ScaledLog], dt: float, poles: Array) -> Iterator[Trained]:
+def _linear(records: Sequence[ScaledLog], dt: float, poles: Array, budget: Budget) -> list[Trained]:
+    """Of the usual orders, and of higher ones while those gain clearly."""
     subspace = Subspace([record.evenly() for record in records], dt)
-    modes = [subspace.modes(order) for order in _ORDERS if order <= subspace.most]
-    for each in [*modes, *[subspace.idle(poles)] * bool(len(poles))]:
-        yield Trained.of(ModalModel.linear(each, dt, len(records)), records)
+
+    def fitted(modes: Iterable[Modes]) -> list[Trained]:
+        starts = (Trained.of(ModalModel.linear(m, dt, len(records)), records) for m in modes)
+        return _trained_round(starts, _OF_A_LINEAR_ONE, budget)
+
+    usual = [subspace.modes(order) for order in _ORDERS if order <= subspace.most]
+    found, misses = fitted([*usual, *[subspace.idle(poles)] * bool(len(poles))]), 0
+    for order in (order for order in _HIGH_ORDERS if order <= subspace.most):
+        if not found or misses > (found[0].model.order >= _ORDERS[-1]):
+            break
+        new = [
+            e for e in fitted([subspace.modes(order)]) if _CLEARLY * _error(e) < _error(found[0])
+        ]
+        found, misses = [*new, *found], 0 if new else misses + 1
+    return found[: len(_ORDERS) + 1]
 
 
 def _bent(linear: Sequence[Trained], rng: np.random.Generator, budget: Budget) -> list[Trained]:

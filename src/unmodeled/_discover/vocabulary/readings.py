@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
+import numpy as np
+
 from unmodeled._discover.codegen.identifiers import identifier, listed, literal, product_of_units
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
@@ -16,6 +18,8 @@ from unmodeled._physics.engine_parameters import geared_joints
 from unmodeled._physics.scene import stem
 
 _LEVELS = 48
+_AT_AN_END = 0.1
+"""As a share of a reading's range."""
 
 
 def of_readings(survey: Survey) -> Iterator[Slot]:
@@ -62,11 +66,8 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
             for c, x in states.items()
             if c != channel and c.unit == channel.unit
         ]
-        own = [
-            value,
-            g.DIFFERENCE(value, survey.reading(channel, "start")),
-            *alike[:MOST_NEIGHBOURS],
-        ]
+        moved = g.DIFFERENCE(value, survey.reading(channel, "start"))
+        own = [value, *[moved] * _may_rest_at_its_start(survey, channel), *alike[:MOST_NEIGHBOURS]]
         signals = [*own, *rates, *around, *survey.free_inputs, *commands, *others, survey.time]
         unit, port = (
             product_of_units([channel.unit], ["s"] * order),
@@ -90,6 +91,20 @@ def of_readings(survey: Survey) -> Iterator[Slot]:
         survey,
         [c for c in states if survey.orders.get(c.key, 1) == 1 and c not in survey.data.flags],
     )
+
+
+def _may_rest_at_its_start(survey: Survey, channel: Channel) -> bool:
+    """As a temperature that begins at the room's does.
+
+    Where all logs begin alike and in mid-range, that value is only a constant that costs nothing,
+    and the next log would move it.
+    """
+    data = survey.data
+    series = data.by_channel([e.measured for e in data.episodes])[data.measured.index(channel)]
+    logs = [own for _, x in series if len(own := x[np.isfinite(x)])]
+    firsts, (low, high) = [x[0] for x in logs], np.quantile(np.concatenate(logs), [0.02, 0.98])
+    near = _AT_AN_END * (high - low)
+    return bool(np.ptp(firsts) > near or not low + near < np.mean(firsts) < high - near)
 
 
 def _surroundings(survey: Survey) -> tuple[list[Expression], list[Expression]]:

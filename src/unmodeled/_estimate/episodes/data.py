@@ -12,7 +12,7 @@ from unmodeled._estimate.episodes.rest import Steps, is_a_flag, is_constant, ste
 from unmodeled._estimate.episodes.rows import Rows
 from unmodeled._estimate.episodes.starts import StartPrior, start_prior
 from unmodeled._estimate.episodes.tracks import HELD
-from unmodeled._estimate.filtering.noise import white_noise
+from unmodeled._estimate.filtering.noise import rounding_noise, white_noise
 from unmodeled._logs.log import QUATERNION, Channel
 from unmodeled._physics.scene import Scene
 from unmodeled._types import Array
@@ -133,10 +133,11 @@ class Data:
         ]
         for kind, extent in zip(kinds, self.ranges, strict=True):
             widest[kind] = max(widest.get(kind, 0), extent)
-        floors = []
-        for channel, kind in zip(self.measured, kinds, strict=True):
+        floors, series = [], self.by_channel([e.measured for e in self.episodes])
+        for channel, kind, own in zip(self.measured, kinds, series, strict=True):
             extent = widest[kind] if widest[kind] > 1e-9 and channel.part not in QUATERNION else 1
-            floors.append(self.given_noise.get(channel.key, _FINEST * extent))
+            rounding = rounding_noise(np.concatenate([np.zeros(0), *(x for _, x in own)]))
+            floors.append(self.given_noise.get(channel.key, max(_FINEST * extent, rounding)))
         return np.array(floors)
 
     def noise_in(self, tables: Sequence[Array]) -> Array:

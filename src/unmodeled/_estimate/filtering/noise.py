@@ -13,6 +13,8 @@ TAILS = 4.0
 _T_SCALE_OF_NORMAL = 0.82
 _MAD_OF_NORMAL = 0.6745
 _ENOUGH_ROWS = 50_000
+_FEWEST_LEVELS, _UNEVEN = 8, 0.15
+"""Fewer levels may be a machine's own. A resolution's steps may differ by this share."""
 
 
 def loss(z: Array) -> Array:
@@ -67,6 +69,19 @@ def white_noise(series: Iterable[tuple[Array, Array]]) -> float:
         taps = 1 / (t[:, :, None] - t[:, None, :] + np.eye(span)).prod(axis=2)
         left.append((taps * (y - y[:, :1])).sum(axis=1) / np.linalg.norm(taps, axis=1))
     return deviation(np.concatenate(left)) if left else 0.0
+
+
+def rounding_noise(values: Array) -> float:
+    """The deviation that a sensor's resolution causes, or 0 if its values show none.
+
+    A slow signal rests on one level for many rows, so `white_noise` sees too little of it.
+    """
+    levels = np.unique(values := values[np.isfinite(values)])
+    if not _FEWEST_LEVELS <= len(levels) <= len(values) / 2:
+        return 0.0
+    steps = np.diff(levels) / (step := np.quantile(np.diff(levels), 0.4))
+    even = np.abs(steps - steps.round().clip(1)) < _UNEVEN
+    return float(step / np.sqrt(12)) * bool(even.mean() > 1 - _UNEVEN)
 
 
 def correlation_time(series: Sequence[Array]) -> float:
