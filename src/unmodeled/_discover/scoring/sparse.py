@@ -39,6 +39,7 @@ def _products(slot: Slot, samples: Samples) -> Iterator[Sequence[Expression]]:
     yield ()
     yield from zip(factors)
     yield from (pair for pair in combinations(factors, 2) if pair[0] not in pair[1].parts)
+    yield from ([SQUARE(x)] for x in factors if x.reads("input") and samples.range(x).graded)
     places = [x for x in slot.gates if samples.range(x).quantity == "position" and not x.arguments]
     yield from product((x for x in slot.carriers if not samples.range(x).graded), places)
     for x in (x for x in slot.own if isinstance(x.head, Signal)):

@@ -107,15 +107,16 @@ def chosen(
             )
 
     if not (best.structure.laws or budget.exhausted):
-        look_ahead(best, stages=1)
+        look_ahead(best, stages=2)
     # Inertia alone predicts a smooth reading one row ahead, so each order has its own finalists.
     by_order = defaultdict[frozenset[int], list[Entry]](list)
     for entry in (entry for descent in descents for entry in _entries(descent)):
         by_order[frozenset(entry[1].orders.values())].append(entry)
     for entries in by_order.values():
         compare(entries, _MOST_FINALISTS)
-    if (likeliest := leader(descents)).structure.key not in {f.structure.key for f in finalists}:
-        compare([(0, likeliest.structure, lambda: likeliest)], 1)
+    for each in (*(descent.fitted[0] for descent in descents), leader(descents)):
+        if each.structure.laws and each.structure.key not in {f.structure.key for f in finalists}:
+            compare([(0, each.structure, partial(each.improved, 0))], 1)
     budget.allow(_OF_LOOKING_AHEAD * budget.effort)
     seen = list[Candidate]()
     while best not in seen and len(seen) < _MOST_LOOKS and not (best.explained or budget.exhausted):

@@ -8,13 +8,13 @@ import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Structure, Term
-from unmodeled._discover.search.best_first import scored
 from unmodeled._discover.search.calibration import PROGRESS_AT_THE_END, is_far_fetched
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.descent import Descent
 from unmodeled._discover.search.driven import as_stated, may_lack_a_drive
+from unmodeled._discover.search.linear_starts import of_first_order, of_second_order
 from unmodeled._discover.vocabulary import Vocabulary
-from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping, flowing
+from unmodeled._estimate.fitting.stepping import SteppingOptions, flowing
 from unmodeled._logs.log import Channel
 from unmodeled._types import Array
 
@@ -24,8 +24,8 @@ _AFTER_THE_FIRST = 16.0
 """The work that is kept for later rounds, after a broad one."""
 _MOSTLY = 0.4
 """The share of a reading's deviation that laws of its report must give."""
-_JERKS = 1.0
-"""Process noise, against the sensors' own."""
+_PROMISING = 0.8
+"""The share of the leader's gain that a linear model must have, for a search to go on from it."""
 
 
 def discover(
@@ -79,14 +79,16 @@ def discover(
             descents.append(Descent(as_stated(bare), wishes, added, rng))
             while descents[-1].is_driven and not budget.exhausted:
                 advance(descents[-1])
-    if not budget.exhausted and (
-        mimicked := _with_feedthrough(plain, leader(descents), remembered=True)
-    ):
-        # What is left of such a reading is no true state, so laws of that cannot be found there.
+    if not budget.exhausted and _open_readings(plain, best := leader(descents)):
+        # What is left of a mimicked reading is no true state, so its laws cannot be found there.
+        mimicked = _with_feedthrough(plain, best, remembered=True)
         reports = [plain.vocabulary.report_of(channel) for channel in mimicked]
-        descents.append(Descent(plain, wishes, added, rng, closed=reports))
-        descents[-1].stop_restarting()
-        advance(descents[-1])
+        descents.append(linear := Descent(of_first_order(plain), wishes, added, rng, reports))
+        linear.stop_restarting()
+        if mimicked or linear.best.lead(plain) > _PROMISING * best.lead(plain):
+            advance(linear)
+        else:
+            linear.give_up()
     first_order, static = [*descents], _with_feedthrough(plain, leader(descents), remembered=False)
     search_as_static(static)
     # With a free rate, a reading of the first order can be mimicked too, so that order goes first.
@@ -98,7 +100,7 @@ def discover(
         advance(min(thriving, key=lambda descent: descent.rounds))
     if plain.vocabulary.moving_bodies and not static:  # A reading may only show where they are.
         search_as_static(_open_readings(plain, leader(descents)))
-    if not budget.exhausted and (second := _of_second_order(plain, leader(descents), wishes)):
+    if not budget.exhausted and (second := _with_inertia(plain, leader(descents), wishes)):
         descents.append(Descent(second, wishes, added, rng))
     while not budget.exhausted:
         if not (hopeful := [descent for descent in descents if descent.may_beat(leader(descents))]):
@@ -169,33 +171,6 @@ def _logged(now: Candidate, channel: Channel) -> Array:
     return np.concatenate([e.log.columns((channel,)) for e in now.setup.data.episodes])
 
 
-def _of_second_order(
-    plain: Candidate, best: Candidate, wishes: SteppingOptions
-) -> Candidate | None:
-    if not (orders := {channel.key: 2 for channel in _open_readings(plain, best)}):
-        return None
-    plain = finely_stepped(plain, wishes)
-    if not (now := plain.begun(replace(plain.structure, orders=orders), plain.kept)):
-        return None
-    linear = _linear(now)
-    for _ in range(2):  # The first path is poor, and may give a term the wrong sign.
-        regression = now.linearised([term.effect for term in linear])
-        if not (now := now.realised(scored(regression, regression.solve(list(linear))))):
-            return None
-    filter = now.fit.filter
-    noise = dict(zip(filter.linear.sources, filter.q / filter.noticed, strict=True))
-    # Where it is the values that the linear law misses, and not their rates, they have no inertia.
-    if all(
-        noise.get(key, 0) > max(noise.get(rate, 0), _JERKS) for key, rate in now.draft.rates.items()
-    ):
-        return None
-    return now.with_fit(best_stepping(now.setup, now.fit, wishes)[1])
-
-
-def _linear(start: Candidate) -> Structure:
-    """A spring, a damper and a drive, of which none gains much without the others."""
-    slots = (slot for slot in start.vocabulary.slots if slot.effect.kind == "acceleration")
-    inputs = start.vocabulary.free_inputs
-    own = ((s.effect, [s.own[0], *s.own[-len(start.draft.rates) :], *inputs]) for s in slots)
-    terms = (Term(e, None, factors) for e, signals in own for factors in [(), *zip(signals)])
-    return Structure(dict.fromkeys(terms, 1.0), start.structure.orders)
+def _with_inertia(plain: Candidate, best: Candidate, wishes: SteppingOptions) -> Candidate | None:
+    channels = _open_readings(plain, best)
+    return of_second_order(finely_stepped(plain, wishes), channels, wishes) if channels else None

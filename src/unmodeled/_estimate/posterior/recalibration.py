@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtri
 
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.shooting import horizons, shot
@@ -11,7 +12,7 @@ from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._types import Array
 
 _DRAWS, _FOLDS, _MOST_OPTIMISM = 16, 4, 3.0
-_FORECASTS_TO_NARROW = 4
+_FORECASTS_TO_NARROW, _SELDOM = 4, 0.05
 _FACTORS, _NINE_TENTHS = (0.3, 5.0), 1.645
 
 
@@ -46,8 +47,9 @@ def recalibrated(
             for table in (check.fitted, check.held_back, check.of_draws, check.of_discrepancy)
         )
         wanted = np.maximum(held_back - of_draws, fitted) - noise**2
-        told = (wanted > noise**2 / 2) & (own > 0) & (own < np.inf)
-        ratios += _doubted((wanted / own)[told], check.counts[told]).tolist()
+        told = (np.maximum(wanted, own) > noise**2 / 2) & (own > 0) & (own < np.inf)
+        found = np.sqrt(np.maximum(wanted, noise**2 / 2) / own)
+        ratios += (_doubted(found[told], check.counts[told]) ** 2).tolist()
     scale = float(np.median(ratios)) if ratios else 1.0
     factors = []
     for check in checks:
@@ -66,8 +68,13 @@ def recalibrated(
 
 
 def _doubted(factors: Array, counts: Array) -> Array:
-    """A few forecasts that went well may have been lucky, or fitted, so they narrow little."""
-    return np.maximum(factors, factors ** (counts / (counts + _FORECASTS_TO_NARROW)))
+    """A few forecasts that went well may have been lucky, or fitted, so they narrow little.
+
+    But luck has its limit: the RMS of so many normal errors is seldom smaller by more.
+    """
+    wary = factors ** (counts / (counts + _FORECASTS_TO_NARROW))
+    luck = np.sqrt(counts.clip(1) / chdtri(counts.clip(1), 1 - _SELDOM))
+    return np.maximum(factors, np.minimum(wary, luck * factors))
 
 
 def _check(
