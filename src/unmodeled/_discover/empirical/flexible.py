@@ -134,6 +134,10 @@ class FilterEnsemble:
         sensor = {key: float(2 * variance / seconds) for key, variance in variances.items()}
         return Discrepancy(sensor=sensor, seconds=seconds)
 
+    def disagreement(self, rng: np.random.Generator) -> float:
+        """How far a usual one is from their median under other inputs."""
+        return self._in_units(float(np.median(_away(self.members, rng))))
+
     def _in_units(self, error: float) -> float:
         sizes = [self.scales[channel].size for channel in of_role(self.scales, "reading")]
         return error * float(np.exp(np.log(sizes).mean()))
@@ -167,7 +171,13 @@ class FilterEnsemble:
 
 
 def _central(members: Sequence[Trained], rng: np.random.Generator) -> list[Trained]:
-    """Those that stay nearest to their median under other inputs.
+    """Those that stay nearest to their median under other inputs."""
+    order = np.argsort(away := _away(members, rng), kind="stable")[:_CENTRAL]
+    return [members[i] for i in np.sort(order) if away[i] <= _FAR * np.median(away[order])]
+
+
+def _away(members: Sequence[Trained], rng: np.random.Generator) -> Array:
+    """Each one's RMS distance from their median under other inputs.
 
     Those inputs are the logs' own, each shifted in time. The fit of a log rules out little there.
     """
@@ -181,9 +191,7 @@ def _central(members: Sequence[Trained], rng: np.random.Generator) -> list[Train
         )
         runs.append([each.model.run(each.model.starts[log], inputs).outputs for each in members])
     outputs: Array = np.concatenate(runs, axis=1)
-    away = np.sqrt(((outputs - np.median(outputs, axis=0)) ** 2).mean(axis=(1, 2)))
-    order = np.argsort(away, kind="stable")[:_CENTRAL]
-    return [members[i] for i in np.sort(order) if away[i] <= _FAR * np.median(away[order])]
+    return np.asarray(np.sqrt(((outputs - np.median(outputs, axis=0)) ** 2).mean(axis=(1, 2))))
 
 
 def _linear(records: Sequence[ScaledLog], dt: float, poles: Array, budget: Budget) -> list[Trained]:

@@ -26,8 +26,8 @@ _FOR_HAVING_SEEN, _OF_A_CORRECTION = 150.0, 110.0
 errors, its error counts e times more. A correction of it has the second price."""
 _HELD_BACK = 0.632
 """The weight of the filters' error in those rows. At last they see all (Efron's 0.632 rule)."""
-_LEADS, _ODDS = (0.6, 1.5, 4.0), 1.5
-"""The leads by which filters get a share, the model file, and all. Their odds grow as its root."""
+_LEADS = 0.6, 1.5, 4.0
+"""The leads by which filters get a share, the model file, and all. It is also their odds."""
 
 
 def with_filters(
@@ -52,10 +52,12 @@ def with_filters(
     price = formula.structure.wary_price + _OF_A_CORRECTION * (formula.base is not base)
     error *= np.exp(price / max(_FOR_HAVING_SEEN, filters.independent))
     theirs = filters.luck * filters.held_back**_HELD_BACK * filters.in_sample ** (1 - _HELD_BACK)
+    # Rows held back are much like their neighbours. A new log is less so, if not as new as these.
+    theirs = np.sqrt(theirs * np.hypot(theirs, filters.disagreement(rng) / 2))
     _log.debug("Filters miss by %.3g, and lead by %.2f times", theirs, lead := error / theirs)
     if not (lead > _LEADS[0] and (fits := filters.finished(replace(setup, data=more), base, rng))):
         return verdict
-    odds = float(_ODDS * np.sqrt(lead))
+    odds = float(lead)
     if lead < _LEADS[1]:
         each = odds * (1 + sum(own for _, own in verdict.others)) / len(fits)
         rival = Rival(f"Empirical filters of {listed([c.name for c in data.measured])}.", odds)

@@ -116,7 +116,7 @@ def _banded(
     median, lo, hi = np.empty((3, *drawn.shape[:2]))
     for first in range(0, drawn.shape[1], _ROWS_AT_A_TIME):
         at = np.s_[:, first : first + _ROWS_AT_A_TIME]
-        median[at] = np.median(drawn[at], axis=-1)
+        median[at] = _smooth_median(drawn[at], wide[at] - drawn[at], noise)
         lo[at], hi[at] = (_quantile(wide[at], noise, share) for share in (0.05, 0.95))
     for group in episode.comparison.quaternions:
         if len(group) == 4:
@@ -160,9 +160,21 @@ def _gathered(episode: Episode, drawn: Array) -> Array:
     return episode.comparison.aligned(drawn, guide[..., None])
 
 
-def _quantile(drawn: Array, sd: Array, share: float) -> Array:
-    """A quantile of the mixture of normals with these centres, by bisection."""
-    low, high = (end + ndtri(share) * sd for end in (drawn.min(axis=-1), drawn.max(axis=-1)))
+def _smooth_median(drawn: Array, strays: Array, noise: Array) -> Array:
+    """Of what will be measured, with each draw blurred by as much as all stray.
+
+    Between two rival models, the median of the draws alone would jump to the heavier one.
+    """
+    blur = np.hypot(noise, np.median(np.abs(strays), axis=-1) / ndtri(0.75))
+    return _quantile(drawn, blur, 0.5, within=0.2)
+
+
+def _quantile(drawn: Array, sd: Array, share: float, within: float = 0.0) -> Array:
+    """A quantile of the mixture of normals with these centres, by bisection.
+
+    It is sought `within` that share of the centres from either end.
+    """
+    low, high = np.quantile(drawn, [within, 1 - within], axis=-1) + ndtri(share) * sd
     for _ in range(16):
         if (high - low < 0.01 * sd).all():
             break
