@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
-from unmodeled._discover.grammar.shapes import CUBE, SIGNED_SQUARE, SIZE, SQUARE
+from unmodeled._discover.grammar.shapes import CUBE, SIGN, SIGNED_SQUARE, SIZE, SQUARE
 
 CONSTANT_PRICE = 3.5
 """Nats. It is about half the logarithm of the rows in a usual set of logs, as Schwarz has it."""
@@ -18,7 +18,7 @@ _PLAIN = {
     *("signed square", "cube", "length", "heading", "toward", "along", "across", "cross"),
 }
 _VALUE_IN_A_TABLE = 0.7 * CONSTANT_PRICE
-_TIMES_X: Mapping[object, Form] = {SIZE: SIGNED_SQUARE, SQUARE: CUBE}
+_TIMES_X: Mapping[object, Form] = {SIGN: SIZE, SIZE: SIGNED_SQUARE, SQUARE: CUBE}
 
 
 class Port(NamedTuple):
@@ -152,7 +152,7 @@ class Term:
         return self.effect, frozenset(h for h in read if isinstance(h, Signal) or h.remembers)
 
     def with_factors(self, factors: Sequence[Expression]) -> "Term":
-        """`x * abs(x)` and `x * x**2` are spelt in one way only, lest a law be its own rival."""
+        """`x` times its sign, size or square has one spelling, lest a law be its own rival."""
         own = [*factors]
         for x in (x for x in factors if x.head in _TIMES_X and x.arguments[0] in own):
             own.remove(x.arguments[0])

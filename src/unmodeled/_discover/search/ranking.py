@@ -21,6 +21,8 @@ _NEAR_THE_FLOOR, _ALIKE = 1.2, 1.4
 """Ratios of errors: to the least that any model is granted, and to those of the leader."""
 _FOR_ODDS_OF_E, _LEAST_ODDS, _MOST_SHARING = 8.0, 0.13, 5
 """The nats by which a model trails to have e times less weight, and which get any."""
+_AS_LIKELY = 0.6
+"""At these odds against the leader, a plainer model may take its place whatever its errors."""
 _MOST_ODDS = 3.0
 """Of all the others. The model that the user reads must count for much."""
 
@@ -86,7 +88,8 @@ def shared(
         return None
     most, top = first
     odds = {each: (lead - most) / _FOR_ODDS_OF_E for lead, each in order[order.index(first) :]}
-    alike = [each for each in odds if not each.forecaster.worst > _ALIKE * top.forecaster.worst]
+    worst = _ALIKE * top.forecaster.worst
+    alike = [e for e in odds if odds[e] > np.log(_AS_LIKELY) or not e.forecaster.worst > worst]
     alike.sort(key=lambda each: each is not top and -each.lead(top, lambda s: s.wary_price))
     plainest = next(filter(is_sound, alike))
     others = (e for e in odds if e is not plainest and odds[e] > np.log(_LEAST_ODDS))

@@ -13,7 +13,7 @@ from unmodeled._types import Array
 
 _DRAWS, _FOLDS, _MOST_OPTIMISM = 16, 4, 3.0
 _FORECASTS_TO_NARROW, _SELDOM = 4, 0.05
-_FACTORS, _NINE_TENTHS = (0.3, 5.0), 1.645
+_LEAST, _NARROW, _MOST, _NINE_TENTHS = 0.1, 0.3, 5.0, 1.645
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def recalibrated(
         needed = (check.held_back / _NINE_TENTHS**2 - noise**2) / (
             check.of_draws + scale * check.of_discrepancy + 1e-3 * noise**2
         )
-        found = np.sqrt(np.nanquantile(needed, 0.9, axis=0).clip(0)).clip(*_FACTORS)
+        found = np.sqrt(np.nanquantile(needed, 0.9, axis=0).clip(0)).clip(_LEAST, _MOST)
         told = np.nanmean(check.fitted, axis=0) > 1.5 * noise**2
         factors.append(np.where(told, _doubted(found, check.counts), 1))
     keys = (channel.key for channel in fit.observer.data.measured)
@@ -72,7 +72,7 @@ def _doubted(factors: Array, counts: Array) -> Array:
 
     But luck has its limit: the RMS of so many normal errors is seldom smaller by more.
     """
-    wary = factors ** (counts / (counts + _FORECASTS_TO_NARROW))
+    wary = factors.clip(_NARROW) ** (counts / (counts + _FORECASTS_TO_NARROW))
     luck = np.sqrt(counts.clip(1) / chdtri(counts.clip(1), 1 - _SELDOM))
     return np.maximum(factors, np.minimum(wary, luck * factors))
 
