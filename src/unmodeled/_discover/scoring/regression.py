@@ -16,7 +16,7 @@ from unmodeled._discover.scoring.linear_model import Causes, LinearModel, remove
 from unmodeled._discover.scoring.subsets import Quadratic
 from unmodeled._estimate.filtering import kalman, noise
 from unmodeled._estimate.fitting.likelihood import Misfit
-from unmodeled._estimate.fitting.shooting import INDEPENDENT
+from unmodeled._estimate.fitting.shooting import independent_rows
 from unmodeled._types import Array
 
 _SLOPE_ERROR = 0.05
@@ -216,7 +216,7 @@ class Regression:
             filter.with_process(np.minimum(filter.q, filter.noticed * (2 / rows) ** 3)), held=True
         )
         misfit = Misfit(filter, filter.errors)
-        independent = np.clip(misfit.counts * misfit.worth, *INDEPENDENT)
+        independent = independent_rows(misfit.counts, misfit.worth)
         return Regression(self.model, replace(misfit, independent=independent))
 
 

@@ -53,7 +53,7 @@ class Finalist:
         if self.is_at_the_floor and other.is_at_the_floor:
             return self.candidate.lead(other.candidate)
         dearer = price(self.structure) - price(other.structure)
-        return self.forecaster.lead(other.forecaster) - dearer
+        return self.forecaster.lead(other.forecaster, held_back=True) - dearer
 
 
 def charge(structure: Structure) -> float:

@@ -14,7 +14,7 @@ from unmodeled._types import Array
 _FEWEST_FOR_A_SANDWICH, _MOST_INDEPENDENT = 10, 1500
 KNEE = 3.0
 """Beyond this many sigmas, the error of a free run grows only as its logarithm."""
-_LEAST_SQUARE, _ROWS_OF_AN_ERROR = 0.5, 7.0
+_LEAST_SQUARE, ROWS_OF_AN_ERROR = 0.5, 7.0
 """A free run is never corrected, so its errors may last for so many rows. Even white ones count
 for only a third, since its start is a little off."""
 _FAR, _SLIGHT, _OF_NOISE = 4.0, 0.3, 1.2
@@ -216,7 +216,7 @@ class FreeRunMisfit(Misfit):
     @cached_property
     def worth(self) -> Array:
         lasting = 1 + 2 * self.correlation_times.max() if not self.failed else np.inf
-        return np.full(len(self.counts), 1 / min(lasting, _ROWS_OF_AN_ERROR))
+        return np.full(len(self.counts), 1 / min(lasting, ROWS_OF_AN_ERROR))
 
     def costs(self, errors: Array) -> Array:
         z = softened(whitened(self.filter, errors)) / self.scales[:, None]

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from unmodeled._estimate.filtering.linearise import BlownUpError
+from unmodeled._estimate.fitting.cross_validation import optimism
 from unmodeled._estimate.fitting.ensemble_descent import home_in, is_rough
-from unmodeled._estimate.fitting.likelihood import Misfit
+from unmodeled._estimate.fitting.likelihood import ROWS_OF_AN_ERROR, Misfit
 from unmodeled._estimate.fitting.modes import modes
 from unmodeled._estimate.fitting.optimise import descend, filtered, optimise, with_best_thresholds
 from unmodeled._estimate.fitting.problem import Fit
@@ -23,6 +24,12 @@ _FEW_FORECASTS = 4
 _ITERATIONS, _A_LONG_WAY = 12, 0.05
 INDEPENDENT = 20, 100
 """The fewest and the most rows that a channel counts for in forecasts."""
+
+
+def independent_rows(counts: Array, worth: Array) -> Array:
+    """For how many of its rows each channel counts. A short log may count for fewer yet."""
+    fewest = np.minimum(counts / ROWS_OF_AN_ERROR, INDEPENDENT[0])
+    return np.clip(counts * worth, fewest, INDEPENDENT[1])
 
 
 def horizons(tracked: Fit) -> list[int]:
@@ -54,9 +61,20 @@ class Forecaster:
     fit: Fit
 
     @cached_property
-    def misfits(self) -> list[Misfit]:
+    def shots(self) -> list[Fit]:
         """At each horizon."""
-        return [shot(self.tracked, rows, self.fit.point).misfit for rows in horizons(self.tracked)]
+        return [shot(self.tracked, rows, self.fit.point) for rows in horizons(self.tracked)]
+
+    @property
+    def misfits(self) -> list[Misfit]:
+        return [each.misfit for each in self.shots]
+
+    @cached_property
+    def optimism(self) -> Array:
+        """(horizons, channels)."""
+        if self.tracked.filter.free:
+            return np.tile(optimism(self.shots[0]), (len(self.shots), 1))
+        return np.array([optimism(each) for each in self.shots])
 
     @property
     def worst(self) -> float:
@@ -65,18 +83,22 @@ class Forecaster:
         sizes = [np.inf if m.failed else (m.sizes / noise).max() for m in self.misfits]
         return float(np.exp(np.log(sizes).mean()))
 
-    def lead(self, other: "Forecaster") -> float:
+    def lead(self, other: "Forecaster", *, held_back: bool = False) -> float:
         """In nats, as a mean over the horizons. The longer count more, if they recur enough."""
         leads, vectors = [], _vectors(self.tracked.observer.data.measured)
-        for ours, theirs in zip(self.misfits, other.misfits, strict=True):
+        for i, (ours, theirs) in enumerate(zip(self.misfits, other.misfits, strict=True)):
             if ours.failed or theirs.failed:
                 leads.append(1e6 * (theirs.failed - ours.failed))
                 continue
-            ratios = np.log((vectors @ theirs.sizes**2) / (vectors @ ours.sizes**2)) / 2
-            independent = np.clip(ours.counts * np.sqrt(ours.worth * theirs.worth), *INDEPENDENT)
+            own, others = (
+                vectors @ (each.misfits[i].sizes * (each.optimism[i] if held_back else 1)) ** 2
+                for each in (self, other)
+            )
+            ratios = np.log(others / own) / 2
+            independent = independent_rows(ours.counts, np.sqrt(ours.worth * theirs.worth))
             shares = vectors * ours.sizes * theirs.sizes
             shares /= shares.sum(axis=1, keepdims=True)
-            counts = shares @ np.minimum(independent, ours.counts) / np.linalg.norm(shares, axis=1)
+            counts = shares @ independent / np.linalg.norm(shares, axis=1)
             leads.append(ratios @ counts)
         lengths = np.diff(self.tracked.observer.edges)
         forecasts = np.array([np.ceil(lengths / rows).sum() for rows in horizons(self.tracked)])

@@ -88,7 +88,7 @@ def forecast(
         strays, untested = future.deviations(inputs, ahead, episode.channels, count, rng)
         noise = data.noise[data.rows_of[index], None]
         widen = partial(future.discrepancy.widened, channels=episode.channels, ahead=ahead)
-        band = _banded(episode, np.concatenate(parts, axis=-1), strays, widen, noise)
+        band = _banded(episode, parts, strays, widen, noise)
         doubts = band[3], tuple(untested), located[0].contradicted
         found.append(Forecast(episode, seen[index], *band[:3], bare[index], *doubts))
     return found
@@ -103,16 +103,30 @@ def bare_paths(data: Data, seen: Sequence[int], stepping: Stepping, budget: Budg
 
 
 def _banded(
-    episode: Episode, drawn: Array, strays: Array, widen: Callable[[Array], Array], noise: Array
+    episode: Episode,
+    parts: Sequence[Array],
+    strays: Array,
+    widen: Callable[[Array], Array],
+    noise: Array,
 ) -> tuple[Array, Array, Array, float]:
-    """The median of one episode's draws, the band as they stray, and the share that blew up."""
+    """The median of one episode's draws, the band as they stray, and the share that blew up.
+
+    The draws come in `parts`, one for each hypothesis. Held-back forecasts checked the spread
+    within one, so the distances between them are not widened.
+    """
+    drawn = np.concatenate(parts, axis=-1)
     alive = ~np.isnan(drawn).any(axis=(0, 1))
     if not alive.any():
         nothing = np.full(drawn.shape[:2], np.nan)
         return nothing, nothing, nothing, 1.0
     drawn = _gathered(episode, drawn if alive.all() else drawn[..., alive])
     sound = np.flatnonzero(~np.isnan(strays).any(axis=(0, 1)))
-    wide = widen(drawn + strays[..., np.resize(sound, alive.sum())] if len(sound) else drawn)
+    owners = np.repeat(np.arange(len(parts)), [part.shape[-1] for part in parts])[alive]
+    centres = np.empty_like(drawn)
+    for own in owners == np.unique(owners)[:, None]:
+        centres[..., own] = np.median(drawn[..., own], axis=-1, keepdims=True)
+    strayed = drawn + strays[..., np.resize(sound, alive.sum())] if len(sound) else drawn
+    wide = centres + widen(strayed - centres)
     median, lo, hi = np.empty((3, *drawn.shape[:2]))
     for first in range(0, drawn.shape[1], _ROWS_AT_A_TIME):
         at = np.s_[:, first : first + _ROWS_AT_A_TIME]

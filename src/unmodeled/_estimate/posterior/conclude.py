@@ -180,8 +180,8 @@ def _vetted(points: Array, fit: Fit, tracked: Fit) -> Array:
 
 
 def _of_a_rival(fit: Fit, rng: np.random.Generator) -> Posterior:
-    """Where draws are dear, wrong models differ by more than their draws do, and have none."""
-    if fit.misfit.explained or fit.observer.work(_DRAWS_OF_A_RIVAL) < _WORK_FOR_A_RIVAL:
+    """Wrong models have no draws. Their doubt is in how they differ, and in the discrepancy."""
+    if fit.misfit.explained:
         return sample(fit, rng, _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL)
     return Posterior(np.tile(fit.point, (_DRAWS_OF_A_RIVAL, 1)), np.zeros(len(fit.point), bool))
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtri
 
+from unmodeled._estimate.fitting.cross_validation import optimism
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.shooting import horizons, shot
-from unmodeled._estimate.fitting.slopes import LeastSquares
 from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._types import Array
 
-_DRAWS, _FOLDS, _MOST_OPTIMISM = 16, 4, 3.0
+_DRAWS = 16
 _FORECASTS_TO_NARROW, _SELDOM = 4, 0.05
 _LEAST, _NARROW, _MOST, _NINE_TENTHS = 0.1, 0.3, 5.0, 1.645
 
@@ -107,25 +107,6 @@ def _check(
         [discrepancy.sensor_variance(c, ahead) for c in observer.data.measured]
     )
     late = age >= horizon // 4 * (not shortest)
-    tables = errors**2, (errors * _optimism(free)) ** 2, of_draws, of_shocks + of_sensors
+    tables = errors**2, (errors * optimism(free)) ** 2, of_draws, of_shocks + of_sensors
     counts = np.add.reduceat(free.misfit.seen, np.flatnonzero(age == 0)).astype(bool).sum(axis=0)
     return _Check(float(np.median(ahead[late])), counts, *(table[late] for table in tables))
-
-
-def _optimism(fit: Fit) -> Array:
-    """For each channel, how much larger its errors are where the fit has not seen them."""
-    shape, size = fit.misfit.z.shape, len(fit.point)
-    if not size:
-        return np.ones(shape[1])
-    linear = LeastSquares.of(fit)
-    curvature, residual = np.linalg.inv(linear.covariance), linear.residual.copy()
-    step = -linear.covariance @ linear.gradient
-    for fold in np.array_split(np.arange(len(residual)), _FOLDS):
-        own = linear.slopes[fold]
-        gradient = linear.gradient - own.T @ residual[fold]
-        residual[fold] -= own @ (np.linalg.lstsq(curvature - own.T @ own, gradient)[0] + step)
-    before, after = (
-        np.linalg.norm(each.reshape(shape) / fit.misfit.weights, axis=0)
-        for each in (linear.residual, residual)
-    )
-    return np.clip(after / (before + 1e-300), 1, _MOST_OPTIMISM)
