@@ -69,6 +69,18 @@ def test_a_saturation_between_two_filters_is_forecast_to_the_noise_in_spite_of_g
     assert np.sqrt(np.mean(errors**2)) < 0.01 < test[:, 2].std() / 50
 
 
+def test_a_structure_with_seven_resonances_gets_a_filter_of_that_order():
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=3000)
+    modes = (lfilter([0, 0.1], [1, -1.96 * np.cos(w), 0.96], u) for w in np.linspace(0.3, 2.4, 7))
+    table = np.column_stack([np.arange(3000) / 50, u, sum(modes) + rng.normal(0, 0.02, 3000)])
+    setup = Setup(data_of(table), Stepping(0.02), Budget())
+    setup.budget.begin("", 1, 3.0)
+    filters = FilterEnsemble.of(setup, Structure(), rng)
+    assert filters.members[0].model.order >= 14
+    assert filters.held_back == pytest.approx(0.02, rel=0.25)
+
+
 @pytest.mark.parametrize("logs", [1, 2, 3, 4, 9])
 def test_about_a_quarter_is_held_back_and_never_a_start_or_only_an_end(logs):
     table = np.column_stack([np.arange(200.0), np.zeros((200, 2))])

@@ -13,7 +13,7 @@ class Errors:
     def __init__(self, worst):
         self.worst = worst
 
-    def lead(self, other):
+    def lead(self, other, held_back):
         return 40 * np.log(other.worst / self.worst)
 
 

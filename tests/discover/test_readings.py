@@ -47,6 +47,39 @@ def test_a_tank_drains_by_the_root_of_its_level(lab):
     assert not model.unexplained
 
 
+def test_a_tank_that_waits_empty_does_not_drain_toward_its_first_reading(lab):
+    def log():
+        pump, levels = np.r_[np.zeros(30), lab.steps(150, 0.3)], [0.0]
+        for u in pump[:-1]:
+            level = levels[-1]
+            for _ in range(40):
+                level = max(level + 0.005 * (u - 0.6 * np.sqrt(level)), 0)
+            levels.append(level)
+        return lab.log(0.2, {"pump": pump}, {"level": np.array(levels)}, 0.01)
+
+    model = unmodeled.learn([log(), log()], inputs=["pump"])
+    assert "sqrt" in model.source
+    assert ".start" not in model.source
+    assert medians(model) == pytest.approx([0.6, 1], rel=0.03)
+
+
+def test_no_parameter_is_named_like_the_reading_in_its_equation(lab):
+    logs = [lab.plant(lambda x, u: u - x, 0.5, 0.004, ("gain", "rate")) for _ in range(2)]
+    model = unmodeled.learn(logs, inputs=["gain"])
+    assert medians(model) == pytest.approx([1, 1], rel=0.03)
+    assert not {name.partition(".")[2] for name in model.parameters} & {"gain", "rate"}
+
+
+@pytest.mark.parametrize("guess", [1, 6])
+def test_the_search_does_not_repeat_a_law_of_the_users_that_could_not_fit_alone(lab, guess):
+    law = LEAK.replace("self.rate * level.value", "(level.value - 1) / self.rate")
+    logs = [lab.plant(lambda x, u: 2 * u - (x - 1) / 2, x, 0.01) for x in (1, 2)]
+    own = lab.write("own.py", law.replace("0.1,", f"{guess},"))
+    model = unmodeled.learn(logs, inputs=["pump"], start_from=own)
+    assert len(model.mechanisms) == 2
+    assert medians(model) == pytest.approx([2, 2], rel=0.03)
+
+
 def test_names_stay_text(lab):
     names = ('x"); import os #', "class\\n")
     logs = [lab.plant(lambda y, u: u - 0.4 * y, start, 0.01, names) for start in (0.1, 3)]

@@ -104,7 +104,7 @@ def _begin(setup: Setup, stage: str, until: float, work: float, simulations: flo
 def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     program, wishes, data = method.start_from, method.wishes, whole.data
     setup = replace(whole, data=excerpt(data, _rows(data)))
-    _begin(setup, "fitting the known parameters", *_CALIBRATING)
+    _begin(setup, "fitting what is known", *_CALIBRATING)
     if program.mechanisms and not method.stepping:
         setup = replace(setup, stepping=flowing(setup.observer(program), wishes))
     # A search chooses the engine's corrections for itself.
@@ -154,7 +154,7 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
 
 
 def _from_rest(setup: Setup, method: Method, rng: np.random.Generator) -> Learned:
-    _begin(setup, "fitting the known parameters", *_CALIBRATING)
+    _begin(setup, "fitting what is known", *_CALIBRATING)
     homotopy = Homotopy(setup, method, rng)
     homotopy.refit(from_afar=not method.search)
     verdict = Selection(method.start_from, homotopy.best.fit)

@@ -370,6 +370,9 @@ class _Class:
             for s in part.head.subjects
         ]
         self._locals |= {name for subject in subjects for name in subject.names}
+        # In the equation, a parameter must not read as a signal.
+        self._attributes |= {effect.name for effect in effects}
+        self._attributes |= {s.name for t in terms for x in t.expressions for s in x.signals}
         equations, applied = [], dict[Subject | None, list[str]]()
         for effect in effects:
             own = sorted(

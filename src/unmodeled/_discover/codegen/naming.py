@@ -224,7 +224,7 @@ def coefficient_name(term: Term, value: float, unit: str) -> str:
         "offset": "offset",
         "quadratic drag": "drag",
     }
-    return by_name.get(name) or known.get(unit) or ("gain" if term.expressions else "level")
+    return by_name.get(name) or known.get(unit) or ("gain" if term.expressions else "constant")
 
 
 def left_side(effect: Effect, *, alone: bool) -> str:

@@ -11,6 +11,7 @@ from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.bonds import bonds
 from unmodeled._discover.search.candidate import Candidate
+from unmodeled._discover.search.curves import single_shapes
 from unmodeled._discover.search.onsets import onsets
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
@@ -22,15 +23,26 @@ _NEGLIGIBLE, _OF_A_ROW = 0.15, 0.02
 
 def large_moves(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
-    simpler = _without_inertia, _without_state, without_a_release, _unscaled
+    simpler = (
+        _without_inertia,
+        _without_state,
+        without_a_release,
+        _unscaled,
+        single_shapes,
+        _left_to_the_user,
+    )
     kinds = _late_drives, _late_sensors, _shared_thresholds, *simpler, bonds, onsets
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
 def fitted_moves(now: Candidate, structures: Sequence[Structure]) -> Iterator[Candidate]:
-    """The simplest and the most promising, fitted. Corrections may have stood in, and be undone."""
+    """The simplest and the most promising, fitted.
+
+    Corrections may have stood in, and be undone. So may the fit of the user's own parameters.
+    """
     own = {name: value for name, value in now.kept.items() if name not in now.setup.engine}
-    sets = [now.kept, *[own] * (own != now.kept)]
+    engine = {name: value for name, value in now.kept.items() if name not in own}
+    sets = [now.kept, *[own] * bool(engine), *[engine] * bool(own)]
     begun = [new for each in structures for values in sets if (new := now.begun(each, values))]
     begun.sort(key=lambda new: new.structure.price - new.fit.lead(now.fit))
     simplest = sorted(begun, key=lambda new: len(new.structure.laws))
@@ -161,6 +173,16 @@ def _unscaled(now: Candidate) -> Iterator[Structure]:
         ):
             rest = {other: value for other, value in terms.items() if other != term}
             yield replace(now.structure, coefficients=rest | {replace(term, held=True): 1.0})
+
+
+def _left_to_the_user(now: Candidate) -> Iterator[Structure]:
+    """A law may repeat one of the user's, which the first fit turned off for lack of another."""
+    terms = now.structure.coefficients
+    for law in now.structure.laws if now.explained and now.base.parameters else ():
+        for gone in dict.fromkeys([(law,), (law, Term(law.effect, law.direction))]):
+            if terms.keys() >= {*gone}:
+                rest = {term: value for term, value in terms.items() if term not in gone}
+                yield replace(now.structure, coefficients=rest)
 
 
 def without_a_release(now: Candidate) -> Iterator[Structure]:

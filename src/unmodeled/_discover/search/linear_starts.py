@@ -4,13 +4,14 @@ Such a model is of several terms, and none gains much without the others. A sear
 a time would find patches instead.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from unmodeled._discover.grammar.memories import SETTLED_LAG
+from unmodeled._discover.grammar.shapes import CUBE, SQUARE
 from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
 from unmodeled._discover.search.best_first import scored
@@ -26,17 +27,23 @@ _LAGS_TRIED = 4
 
 
 def of_first_order(plain: Candidate) -> Candidate:
-    """Leaks, drives and flows, which the sensors may read through a lag."""
-    now = _with_linear_terms(plain)
+    """Leaks, drives and flows, which the sensors may read through a lag. Leaks may be curved."""
+    now = _with_terms(plain, is_linear)
     if now is plain or now.explained:
         return now
-    lagged = [_with_linear_terms(each) for each in fitted_moves(now, [*_with_a_lag(now)])]
-    return max([now, *lagged], key=lambda each: each.lead(now))
+    lagged = [_with_terms(each, is_linear) for each in fitted_moves(now, [*_with_a_lag(now)])]
+    now = max([now, *lagged], key=lambda each: each.lead(now))
+    curved = now if now.explained else _with_terms(now, _is_a_power)
+    return curved if curved.lead(now) > 0 else now
 
 
-def _with_linear_terms(now: Candidate) -> Candidate:
+def _is_a_power(term: Term) -> bool:
+    return is_linear(term) or [x.head for x in term.factors] in ([SQUARE], [CUBE])
+
+
+def _with_terms(now: Candidate, suits: Callable[[Term], bool]) -> Candidate:
     slots = [slot for slot in now.vocabulary.slots if slot.effect.kind == "rate"]
-    terms = [*filter(is_linear, library(slots, now.samples))]
+    terms = [*filter(suits, library(slots, now.samples))]
     with suppress(BlownUpError):
         found = sparse_fits(now.linearised([slot.effect for slot in slots]), now.structure, terms)
         best = min(found, key=lambda each: each.cost, default=None)

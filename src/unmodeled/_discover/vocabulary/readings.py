@@ -17,7 +17,7 @@ from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import geared_joints
 from unmodeled._physics.scene import stem
 
-_LEVELS = 48
+_LEVELS, _SIGMAS = 48, 4.0
 _AT_AN_END = 0.1
 """As a share of a reading's range."""
 
@@ -97,12 +97,14 @@ def _may_rest_at_its_start(survey: Survey, channel: Channel) -> bool:
     """As a temperature that begins at the room's does.
 
     Where all logs begin alike and in mid-range, that value is only a constant that costs nothing,
-    and the next log would move it.
+    and the next log would move it. Where all begin at zero, it is only noise.
     """
     data = survey.data
     series = data.by_channel([e.measured for e in data.episodes])[data.measured.index(channel)]
     logs = [own for _, x in series if len(own := x[np.isfinite(x)])]
     firsts, (low, high) = [x[0] for x in logs], np.quantile(np.concatenate(logs), [0.02, 0.98])
+    if np.abs(firsts).max() < _SIGMAS * data.noise[data.measured.index(channel)]:
+        return False
     near = _AT_AN_END * (high - low)
     return bool(np.ptp(firsts) > near or not low + near < np.mean(firsts) < high - near)
 
