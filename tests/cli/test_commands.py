@@ -182,3 +182,21 @@ def test_suggest_tries_an_actuator_that_training_never_moved(shell):
     assert found["tries"] == ["spare"]
     assert "its whole range, -3:3" in found["warnings"][0]
     assert 3 <= np.ptp(shell.table("s.csv")["spare"]) <= 6
+
+
+def test_predict_says_how_much_its_bands_hold(shell):
+    assert shell.json("predict model new.csv --out right")["coverage"] > 0.75
+    table = np.loadtxt(shell.folder / "new.csv", delimiter=",", skiprows=1)
+    table[20:, 2] += 0.05
+    np.savetxt(shell.folder / "off.csv", table, "%f", ",", header="t,motor,cart.x", comments="")
+    out = " ".join(shell.run("predict model off.csv --out off --plot off.png")[0].split())
+    assert 15 < int(out.partition("bands hold ")[2].partition("%")[0]) < 30
+    assert "errs by more than it expects" in out
+    assert "a plot in off.png" in out
+
+
+@pytest.mark.parametrize("named", ["", "--input motor"])
+def test_a_command_that_is_not_named_as_an_input_is_pointed_out(shell, named):
+    warnings = shell.json(f"learn a.csv --no-search --out bare {named}")["warnings"]
+    assert sum("add --input motor" in each for each in warnings) == (not named)
+    assert not any("cart.x" in each and "--input" in each for each in warnings)

@@ -1,10 +1,13 @@
 """A forecast's band, against what is then measured."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.forecasting.forecast import forecast, middle_orientation
+from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._physics import rotations
 
 NOISE = 0.05
@@ -35,6 +38,36 @@ def test_the_band_widens_when_conditions_differ_from_log_to_log(bench, rng):
     assert held > 0.8
     # Knowing the gain's spread would give 0.5 on average, and the reading climbs to about 6.
     assert 0.4 < width < 2
+
+
+@pytest.fixture
+def between_rivals(bench, rng):
+    """The last row of a forecast by two sure models, which there say 4 and 6."""
+    u = np.ones(41)
+    log = u, 0, bench.integral(u) + rng.normal(0, NOISE, 41)
+    belief = bench.learn(bench.program("change(self.a * u)", a="1"), log).belief
+
+    def last_row(weight, discrepancy):
+        rivals = (
+            replace(belief.hypotheses[0], weight=w, draws={"Law.a": np.array([a])}, count=1)
+            for a, w in ((1.0, weight), (1.5, 1 - weight))
+        )
+        own = replace(belief, hypotheses=[replace(h, discrepancy=discrepancy) for h in rivals])
+        (made,) = forecast(own, [bench.episode(u, 0, 0 * u)], [1], rng, Budget())
+        return made.lo[0, -1], made.median[0, -1], made.hi[0, -1]
+
+    return last_row
+
+
+def test_recalibration_does_not_widen_the_distance_between_rivals(between_rivals):
+    low, _, high = between_rivals(0.5, Discrepancy(horizons=[1], factors={"y": [3]}))
+    assert (low, high) == pytest.approx((4, 6), abs=0.4)
+
+
+def test_the_median_does_not_jump_to_the_heavier_of_two_rivals(between_rivals):
+    wandering = Discrepancy(sensor={"y": 1.0})
+    medians = [between_rivals(weight, wandering)[1] for weight in (0.45, 0.55)]
+    assert medians == pytest.approx([5, 5], abs=0.3)
 
 
 def test_draws_of_a_toppled_body_have_its_orientation_as_their_middle():

@@ -7,8 +7,10 @@ from scipy.signal import lfilter
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.outliers import outliers
 from unmodeled._estimate.filtering import noise
+from unmodeled._estimate.fitting.cross_validation import optimism
 from unmodeled._estimate.fitting.disturbance import odd_one_out
 from unmodeled._estimate.fitting.setup import Setup
+from unmodeled._estimate.fitting.shooting import independent_rows, shot
 
 NOISE = 0.05
 
@@ -105,3 +107,32 @@ def test_rows_before_a_sudden_start_are_no_outliers_and_a_lone_one_is(rng):
     wild = outliers(time, values, 0.002)
     assert not wild[:3].any()
     assert (np.flatnonzero(wild[4:]) + 4).tolist() == [25]
+
+
+@pytest.mark.parametrize("step", [0.001, 0.3226, 5.0])
+def test_a_sensors_resolution_is_noise_even_where_the_signal_is_slow(rng, step):
+    slow = 40 * step * np.sin(np.linspace(0, 3, 2000))
+    written = np.round(np.round(slow / step) * step + 17 * step, 4)
+    assert noise.rounding_noise(written) == pytest.approx(step / np.sqrt(12), rel=0.01)
+    assert noise.rounding_noise(slow) == 0
+    assert noise.rounding_noise(rng.integers(3, size=2000) * step) == 0
+    assert noise.rounding_noise(rng.uniform(size=20).repeat(100)) == 0
+
+
+def test_held_back_errors_are_larger_only_where_the_fit_is_flexible(bench, rng):
+    u = np.linspace(-1, 1, 80)
+    y = u + lfilter([0.02], [1, -0.9], rng.normal(size=80))
+
+    def optimism_of(terms):
+        names = {f"a{i}": "0.0, spread=10" for i in range(terms)}
+        law = " + ".join(f"self.a{i} * u**{i}" for i in range(terms))
+        fit = bench.learn(bench.program(f"report({law})", **names), (u, 0, y)).fit
+        return optimism(shot(fit, 80))[0]
+
+    assert optimism_of(2) < 2 < optimism_of(7)
+
+
+def test_a_short_log_counts_for_few_rows_and_a_long_one_for_a_bounded_number():
+    rows, lasting, white = np.array([42, 700, 70_000]), np.full(3, 1e-4), np.ones(3)
+    assert independent_rows(rows, lasting).tolist() == [6, 20, 20]
+    assert independent_rows(rows, white).tolist() == [42, 100, 100]

@@ -16,7 +16,7 @@ from unmodeled._report.findings import ForecastError
 _MOST_LINES_OF_CODE = 45
 _MOST_LISTED = 5
 _MOST_ROWS = 14
-_WORTH_TELLING = 0.05
+_WORTH_TELLING, _TOO_FEW_HELD = 0.05, 0.75
 
 
 def show_model(model: Model, out: Path) -> None:
@@ -73,16 +73,20 @@ def show_model(model: Model, out: Path) -> None:
     screen.say(f"Wrote {out / 'model.py'} to read and edit, and {out / 'report.html'} with plots.")
 
 
-def show_prediction(prediction: Prediction, model: Model) -> None:
+def show_prediction(prediction: Prediction, model: Model, plot: Path | None) -> None:
     screen = Screen()
     if prediction.errors:
         screen.say("Error on the measurements that the forecast did not see (RMS)", "bold")
-        _errors(screen, prediction.errors, model._record.findings.has_scene, {})
+        _errors(screen, prediction.errors, model._record.findings.has_scene, model.noise)
+        if (held := prediction.coverage) is not None:
+            few = held < _TOO_FEW_HELD
+            doubt = " The model errs by more than it expects. Learn from these logs too." * few
+            screen.say(f"The 90% bands hold {held:.0%} of them.{doubt}", "yellow" * few)
     else:
         screen.say("The logs have no later measurements to compare the forecast with.")
     files = [str(file) for file in prediction.files]
     many = f"{len(files)} forecasts in {prediction.files[0].parent}"
-    screen.say(f"Wrote {many if len(files) > _MOST_LISTED else ', '.join(files)}.")
+    screen.say(f"Wrote {many if len(files) > _MOST_LISTED else ', '.join(files)}{_and(plot)}.")
 
 
 def show_export(exported: Exported, *, as_code: bool) -> None:
@@ -109,7 +113,7 @@ def show_export(exported: Exported, *, as_code: bool) -> None:
     screen.say(f"Wrote {exported.files[0]}{more}.")
 
 
-def show_plan(plan: Plan, out: Path) -> None:
+def show_plan(plan: Plan, out: Path, plot: Path | None) -> None:
     screen = Screen()
     style = "bold green" if plan.success >= 0.8 else "bold yellow"
     screen.say(f"Chance of success: {plan.success:.0%}, in fresh draws of the model.", style)
@@ -122,10 +126,10 @@ def show_plan(plan: Plan, out: Path) -> None:
         ]
         screen.table(("channel", "value", "90% interval", "unit"), ends, numbers=(1,))
     screen.say()
-    screen.say(f"Wrote {out}.")
+    screen.say(f"Wrote {out}{_and(plot)}.")
 
 
-def show_suggestion(made: Suggestion, out: Path) -> None:
+def show_suggestion(made: Suggestion, out: Path, plot: Path | None) -> None:
     screen = Screen()
     screen.say(f"Expected information: {made.information:.2f} nats.", "bold")
     screen.say("Halving the interval of one parameter is worth 0.69 nats.")
@@ -137,7 +141,11 @@ def show_suggestion(made: Suggestion, out: Path) -> None:
         screen.say(f"It tries {', '.join(made.tries)}, whose effect no log has shown.")
     _inputs(screen, made)
     screen.say()
-    screen.say(f"Wrote {out}. Run it, and learn from its log with any others.")
+    screen.say(f"Wrote {out}{_and(plot)}. Run it, and learn from its log with any others.")
+
+
+def _and(plot: Path | None) -> str:
+    return f", and a plot in {plot}" if plot else ""
 
 
 def _some(names: Sequence[str]) -> str:

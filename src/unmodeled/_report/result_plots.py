@@ -19,13 +19,28 @@ def forecast_figure(forecasts: Sequence[Any], units: Mapping[str, str]) -> Figur
     """A column for each `LogForecast`, and a row for each channel."""
     shown = forecasts[:_MOST_LOGS]
     rows = min(max(len(made.median) for made in shown), _MOST_CHANNELS)
-    figure, grid = _grid(rows, len(shown), "Forecast with its 90% band. Grey rows were seen.")
+    figure, grid = _grid(rows, len(shown), "Forecast from the inputs and the first rows")
     for made, column in zip(shown, grid.T, strict=True):
         for at, (name, axes) in enumerate(zip(made.median, column, strict=False)):
             label = with_unit(name, units.get(name, ""))
             dressed(axes, "seconds" * (at == rows - 1), label, made.log * (at == 0))
-            axes.axvspan(made.time[0], made.time[made.seen - 1], color=FAINT, alpha=0.15, lw=0)
-            axes.fill_between(made.time, made.lo[name], made.hi[name], color=MODEL, alpha=0.2, lw=0)
+            axes.axvspan(
+                made.time[0],
+                made.time[made.seen - 1],
+                color=FAINT,
+                alpha=0.15,
+                lw=0,
+                label="rows seen",
+            )
+            axes.fill_between(
+                made.time,
+                made.lo[name],
+                made.hi[name],
+                color=MODEL,
+                alpha=0.2,
+                lw=0,
+                label="90% band",
+            )
             if name in made.measured:
                 axes.plot(
                     made.time, made.measured[name], ".", color=MEASURED, ms=4, label="measured"

@@ -1,5 +1,6 @@
 """From logs as they were read to data that can be fitted."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,6 +19,8 @@ from unmodeled._physics.scene import Scene
 
 # Two rows only fix where a log starts and how fast.
 _FEWEST_ROWS, _FEWEST_IN_ALL = 3, 5
+_A_LEAP = 0.15
+"""As a share of a range. The steps of a coarse sensor are smaller."""
 
 
 def training_data(study: Study, scene: Scene) -> tuple[Data, list[str]]:
@@ -50,10 +53,27 @@ def training_data(study: Study, scene: Scene) -> tuple[Data, list[str]]:
         warnings.append(
             "The times jitter and the motion does not, so rows are taken as evenly spaced."
         )
+    warnings += [
+        f"{name!r} jumps between levels, as a command does, and no input is named. "
+        f"If you set it, add --input {shlex.quote(name)}."
+        for name in _like_commands(logs)
+    ]
     episodes = tuple(Episode(scene, _only(log, filled), steady=steady) for log in logs)
     channels = tuple(channel for channel in study.channels if channel.key in filled)
     noise = {key: sigma for key, sigma in study.noise.items() if key in filled}
     return Data(episodes, channels, noise), warnings
+
+
+def _like_commands(logs: Sequence[Log]) -> list[str]:
+    """Where the logs have no input, readings that mostly hold, and else leap."""
+    found = {}
+    for log in () if any(log.inputs for log in logs) else logs:
+        for channel, column in zip(log.channels, log.values.T, strict=True):
+            steps = np.abs(np.diff(values := column[np.isfinite(column)]))
+            holds = channel.role == "reading" and 1 < np.count_nonzero(steps) < len(steps) / 4
+            if holds and np.median(steps[steps > 0]) > _A_LEAP * np.ptp(values):
+                found[channel.name] = None
+    return [*found]
 
 
 def switches(data: Data) -> tuple[str, ...]:

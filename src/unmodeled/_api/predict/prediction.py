@@ -52,6 +52,17 @@ class Prediction(Drawable):
     files: list[Path]
     warnings: list[str]
 
+    @property
+    def coverage(self) -> float | None:
+        """The share of the measurements that were not seen which lie within their bands."""
+        held = [
+            ((made.lo[name] <= values) & (values <= made.hi[name]))[made.seen :][later]
+            for made in self.forecasts
+            for name, values in made.measured.items()
+            if (later := np.isfinite(values[made.seen :])).any()
+        ]
+        return float(np.concatenate(held).mean()) if held else None
+
     def _figure(self) -> Any:
         from unmodeled._report.result_plots import forecast_figure
 
@@ -60,6 +71,7 @@ class Prediction(Drawable):
     def to_json(self) -> dict[str, Any]:
         return {
             "errors": {name: asdict(error) for name, error in self.errors.items()},
+            "coverage": self.coverage,
             "files": [str(file) for file in self.files],
             "warnings": self.warnings,
         }

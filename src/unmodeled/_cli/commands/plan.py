@@ -76,4 +76,4 @@ def plan(
         )
         raise SystemExit(3)
     if not json:
-        show_plan(made, out)
+        show_plan(made, out, plot)

@@ -58,4 +58,4 @@ def predict(
     if json:
         print_json(prediction.to_json())
     else:
-        show_prediction(prediction, model)
+        show_prediction(prediction, model, plot)

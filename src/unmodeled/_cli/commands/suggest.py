@@ -78,4 +78,4 @@ def suggest(
     if json:
         print_json(made.to_json())
     else:
-        show_suggestion(made, out)
+        show_suggestion(made, out, plot)
