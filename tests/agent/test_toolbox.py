@@ -7,7 +7,7 @@ from unmodeled._agent.toolbox import Toolbox
 from unmodeled._arm.calls import Call
 from unmodeled._errors import InputError
 from unmodeled._physics.program import Program
-from unmodeled._physics.restate import restated
+from unmodeled._physics.update_source import restated
 from unmodeled._worlds.builtin.pusher import PHYSICS
 from unmodeled._worlds.registry import blueprint
 

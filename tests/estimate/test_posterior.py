@@ -6,7 +6,7 @@ from scipy import stats
 
 import unmodeled
 from unmodeled._estimate.posterior import sampling
-from unmodeled._estimate.posterior.conclude import Settled, conclude
+from unmodeled._estimate.posterior.belief_from_fit import Settled, conclude
 
 NOISE = 0.05
 LAG = """from unmodeled import Mechanism, Param

@@ -23,7 +23,7 @@ from unmodeled._estimate.fitting.shooting import horizons, shot
 from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis
 from unmodeled._estimate.posterior.diagnose import Residuals
 from unmodeled._physics.program import ModelFileError, Program
-from unmodeled._physics.restate import restated
+from unmodeled._physics.update_source import restated
 from unmodeled._simulate.check import check_program
 from unmodeled._simulate.system import Stepping
 from unmodeled._task.level import Level

@@ -8,7 +8,7 @@ from statistics import median
 
 from unmodeled._agent.results import CLOSE, Residual, Version
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._discover.in_parts import NothingHappenedError
+from unmodeled._discover.manipulation_logs import NothingHappenedError
 
 _TRIES_OF_A_LINE, _A_CHANGE, _A_GLANCE = 3, 5.0, 15
 """The last is in steps, which are not worth a refit."""

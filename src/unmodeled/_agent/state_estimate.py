@@ -7,7 +7,7 @@ import numpy as np
 
 from unmodeled._agent.measurements import as_logged, measured_poses, present_readings, tracks_of
 from unmodeled._arm.cell import STEP
-from unmodeled._discover.in_parts import SUBSTEPS
+from unmodeled._discover.manipulation_logs import SUBSTEPS
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes import episode as logged
 from unmodeled._estimate.episodes.data import Data

@@ -12,7 +12,7 @@ from unmodeled._discover.empirical.mixture import with_filters
 from unmodeled._discover.from_rest.homotopy import Homotopy
 from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.structure import Structure
-from unmodeled._discover.in_parts import in_parts
+from unmodeled._discover.manipulation_logs import in_parts
 from unmodeled._discover.method import Method
 from unmodeled._discover.search.calibration import calibrated, recalibrated, with_one_payload
 from unmodeled._discover.search.candidate import Candidate
@@ -25,7 +25,7 @@ from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.excerpt import excerpt
 from unmodeled._estimate.episodes.holds import has_holds
-from unmodeled._estimate.filtering.first_path import first_paths
+from unmodeled._estimate.filtering.initial_trajectory import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.disturbance import odd_one_out
 from unmodeled._estimate.fitting.free_run import starts_from_rest
@@ -39,7 +39,7 @@ from unmodeled._estimate.fitting.stepping import (
     flowing,
     stable_start,
 )
-from unmodeled._estimate.posterior.conclude import Learned, Settled, conclude, settle
+from unmodeled._estimate.posterior.belief_from_fit import Learned, Settled, conclude, settle
 from unmodeled._estimate.posterior.thresholds import with_median_frictions
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.parameter import Parameter

@@ -7,7 +7,7 @@ import numpy as np
 
 from unmodeled._logs.log import EULER, POSITION, QUATERNION, Log
 from unmodeled._physics import rotations
-from unmodeled._physics.quiet import quiet
+from unmodeled._physics.engine_warnings import quiet
 from unmodeled._physics.scene import Scene
 from unmodeled._types import Array
 

@@ -18,7 +18,7 @@ from unmodeled._logs.log import POSITION, QUATERNION
 from unmodeled._logs.names import Control, SceneNames
 from unmodeled._physics import rotations
 from unmodeled._physics.catalogue import scene_names
-from unmodeled._physics.quiet import quiet
+from unmodeled._physics.engine_warnings import quiet
 from unmodeled._physics.urdf import load_urdf
 from unmodeled._types import Array
 

@@ -14,7 +14,7 @@ import numpy as np
 from mujoco.batch import MODEL_FIELDS
 
 from unmodeled._errors import InputError
-from unmodeled._physics.quiet import quiet
+from unmodeled._physics.engine_warnings import quiet
 from unmodeled._simulate.c_api import function, without_callbacks
 from unmodeled._types import Array
 

@@ -10,7 +10,7 @@ from typing import Any
 import mujoco
 from mujoco.introspect import ast_nodes, structs
 
-from unmodeled._physics.while_in_use import WhileInUse
+from unmodeled._physics.engine_settings import WhileInUse
 
 _NAMES = ("libmujoco.so*", "libmujoco.*dylib", "mujoco.dll")
 _CALLBACKS = ("time", "control", "passive", "sensor", "contactfilter")

@@ -14,8 +14,8 @@ from unmodeled._arm.switches import Switchboard
 from unmodeled._errors import InputError
 from unmodeled._logs.log import Channel
 from unmodeled._physics import rotations
+from unmodeled._physics.engine_warnings import quiet
 from unmodeled._physics.program import Program
-from unmodeled._physics.quiet import quiet
 from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.state import Snapshot, Start
 from unmodeled._simulate.system import System

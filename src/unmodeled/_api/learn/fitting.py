@@ -12,7 +12,7 @@ from unmodeled._api.learn.training_data import switches, training_data
 from unmodeled._api.predict.inverse_dynamics import effort_errors
 from unmodeled._api.store.record import Record
 from unmodeled._discover import learn as discovery
-from unmodeled._discover.in_parts import parts_of
+from unmodeled._discover.manipulation_logs import parts_of
 from unmodeled._discover.method import Method
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
@@ -21,14 +21,14 @@ from unmodeled._estimate.episodes.holds import has_holds
 from unmodeled._estimate.filtering.history import history
 from unmodeled._estimate.forecasting.forecast import Forecast, forecast, rows_seen
 from unmodeled._estimate.posterior.belief import Belief, Estimate
-from unmodeled._estimate.posterior.conclude import Learned
+from unmodeled._estimate.posterior.belief_from_fit import Learned
 from unmodeled._expressions.graph import RECALL
 from unmodeled._logs.options import ReadingOptions
 from unmodeled._logs.read import Study
 from unmodeled._physics.engine_parameters import engine_parameters
 from unmodeled._physics.program import Program
-from unmodeled._physics.restate import restated, with_engine_values, without_engine_values
 from unmodeled._physics.scene import Scene
+from unmodeled._physics.update_source import restated, with_engine_values, without_engine_values
 from unmodeled._report.findings import Findings, forecast_errors
 from unmodeled._report.joints import joint_summaries
 from unmodeled._simulate.system import System

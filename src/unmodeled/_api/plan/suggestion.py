@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._api.drawable import Drawable
 from unmodeled._api.plan.request import Request, prepare, schedules
+from unmodeled._api.plottable import Drawable
 from unmodeled._api.predict.extrapolation import untested
 from unmodeled._api.predict.situation import Situation
 from unmodeled._estimate.budget import Budget

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._api.drawable import Drawable
+from unmodeled._api.plottable import Drawable
 from unmodeled._api.predict.prediction import blinded
 from unmodeled._api.predict.situation import Situation
 from unmodeled._errors import InputError, choices

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._api.drawable import Drawable
+from unmodeled._api.plottable import Drawable
 from unmodeled._api.predict.extrapolation import untested
 from unmodeled._api.predict.inverse_dynamics import effort_errors
 from unmodeled._api.predict.situation import Situation

@@ -24,8 +24,8 @@ def effects(
 ) -> None:
     """Map what one action does from a grid of starts, and how sure that is."""
     with working():
-        from unmodeled._api.drawable import check_plot
         from unmodeled._api.model import load
+        from unmodeled._api.plottable import check_plot
 
         check_plot(plot, force=force)
         made = load(folder, trust=trust).effects(

@@ -40,8 +40,8 @@ def plan(
 ) -> None:
     """Choose inputs that reach a goal. Gives their chance of success too."""
     with working():
-        from unmodeled._api.drawable import check_plot
         from unmodeled._api.model import load
+        from unmodeled._api.plottable import check_plot
         from unmodeled._cli.progress import progress
         from unmodeled._cli.show import show_plan
 

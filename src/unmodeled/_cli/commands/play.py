@@ -27,7 +27,7 @@ def play(
         from unmodeled._api.tool_use import daemon
         from unmodeled._api.tool_use.play import Play
         from unmodeled._api.tool_use.saved_play import Terms
-        from unmodeled._cli.tool_line import manual
+        from unmodeled._cli.tool_arguments import manual
 
         options.warn_unless_contained()
         daemon.dismiss(out)
@@ -43,7 +43,7 @@ def tool(
 ) -> None:
     """Use one tool in a run: DIR NAME [ARGUMENTS]. With no name, list the tools."""
     with working():
-        from unmodeled._cli.tool_line import use
+        from unmodeled._cli.tool_arguments import use
 
         text, picture = use(folder, context.args)
     if json:

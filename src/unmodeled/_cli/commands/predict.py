@@ -36,8 +36,8 @@ def predict(
 ) -> None:
     """Forecast logs from their inputs and first rows, with 90% bands."""
     with working():
-        from unmodeled._api.drawable import check_plot
         from unmodeled._api.model import load
+        from unmodeled._api.plottable import check_plot
         from unmodeled._cli.show import show_prediction
 
         check_plot(plot, force=force, inputs=[out])

@@ -45,9 +45,9 @@ def suggest(
 ) -> None:
     """Choose the experiment that would teach most."""
     with working():
-        from unmodeled._api.drawable import check_plot
         from unmodeled._api.model import load
         from unmodeled._api.plan.first_experiment import first_experiment
+        from unmodeled._api.plottable import check_plot
         from unmodeled._cli.progress import progress
         from unmodeled._cli.show import show_suggestion
 

@@ -30,7 +30,7 @@ from unmodeled._discover.empirical.training import Trained, rms, trained, work_o
 from unmodeled._discover.grammar.memories import LAG, RESONANCE, SETTLED_LAG
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._estimate.budget import Budget
-from unmodeled._estimate.filtering.first_path import first_paths
+from unmodeled._estimate.filtering.initial_trajectory import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.noise import white_noise
 from unmodeled._estimate.filtering.smoother import Noise

@@ -14,9 +14,9 @@ from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.shapes import GAUSSIAN, RAMP
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.scoring.candidate_score import scored
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.tuning import fitted
-from unmodeled._discover.search.best_first import scored
 
 _SHAPES = RAMP, GAUSSIAN
 _BEHIND, _FADES = 30.0, 0.3

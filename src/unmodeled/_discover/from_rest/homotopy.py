@@ -26,8 +26,9 @@ from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.shapes import ABOVE, BELOW
 from unmodeled._discover.grammar.structure import Term
 from unmodeled._discover.method import Method
+from unmodeled._discover.scoring.candidate_score import Scored, scored
 from unmodeled._discover.scoring.dictionary import Factors
-from unmodeled._discover.search.best_first import Scored, Search, scored
+from unmodeled._discover.search.best_first import Search
 from unmodeled._discover.search.descent import seed_sparsely
 from unmodeled._estimate.episodes.tracks import topples
 from unmodeled._estimate.fitting.free_run import scatter_of

@@ -12,8 +12,8 @@ from unmodeled._discover.from_rest.impulses import ImpulseModel, Impulses, Tethe
 from unmodeled._discover.from_rest.prior import PassiveRegression, laws_without_an_input, price_of
 from unmodeled._discover.from_rest.tether import RATE
 from unmodeled._discover.grammar.structure import Effect, Structure
+from unmodeled._discover.scoring.candidate_score import Scored
 from unmodeled._discover.scoring.regression import Regression
-from unmodeled._discover.search.best_first import Scored
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._estimate.episodes.tracks import topples
 from unmodeled._estimate.filtering.linearise import BlownUpError

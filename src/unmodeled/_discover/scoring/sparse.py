@@ -15,10 +15,10 @@ from unmodeled._discover.grammar.memories import LATCH
 from unmodeled._discover.grammar.shapes import CUBE, SIGN, SIGNED_SQUARE, SQUARE
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term, price
+from unmodeled._discover.scoring.candidate_score import Scored, scored
 from unmodeled._discover.scoring.linear_model import Causes
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.samples import Samples
-from unmodeled._discover.search.best_first import Scored, scored
 
 _MOST_TERMS, _MOST_NUMBERS, _MOST_KEPT = 220, 1.5e7, 24
 _DEARER = 3.0 ** np.arange(-1, 7)

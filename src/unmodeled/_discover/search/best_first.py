@@ -8,21 +8,20 @@ Some terms gain little until all are in, so it also goes on from the best at a l
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from unmodeled._discover.edits import Move, Moves
 from unmodeled._discover.grammar.structure import CONSTANT_PRICE, Structure, Term, price
-from unmodeled._discover.scoring.regression import Regression, Solution
+from unmodeled._discover.scoring.candidate_score import PAST_EXPLAINING, Scored, scored
 from unmodeled._discover.scoring.tuning import fitted, race
 
 _RACED, _FINALISTS = 4, 2
 # The noise falls once a term is in, so under the present noise it need not pay all of its price.
 _ON_CREDIT = 0.6
 _DEARER = 3.0 ** np.arange(-1, 6)
-_PAST_EXPLAINING, _DEARER_FOR_PATCHES, _FAR_FROM_THE_NOISE = 3.0, 3.0, 2.0
+_DEARER_FOR_PATCHES, _FAR_FROM_THE_NOISE = 3.0, 2.0
 _WORK_OF_A_MOVE, _WORK_OF_A_TURN = 3e-3, 0.1
 _FOR_A_PRICE, _HUGE = 120.0, 3000.0
 """For so many nats that are promised, up to the second, every part costs its price once more."""
@@ -31,56 +30,15 @@ _OF_DEARNESS, _OF_A_TRY, _MOST_REGRET = 1.5, 2.0, 10.0
 _LAST_REGRET, _OF_A_TURN = 5.0, 1.5
 
 
-@dataclass(eq=False)
-class Scored:
-    """A solution under the noise that it leaves, its `misfit` in nats, and the moves yet to try."""
-
-    solution: Solution
-    regression: Regression
-    misfit: float
-    moves: list[Move] = field(default_factory=list)
-
-    @property
-    def structure(self) -> Structure:
-        return self.solution.structure
-
-    @property
-    def cost(self) -> float:
-        return self.misfit + self.solution.price
-
-    @cached_property
-    def explained(self) -> bool:
-        return self.regression.misfit.explained
-
-    @property
-    def rank(self) -> tuple[bool, float]:
-        return rank(self.explained, self.misfit, self.solution.price)
-
-
-def rank(explained: bool, misfit: float, price: float) -> tuple[bool, float]:
-    """Less is better. Once the logs are explained, a closer fit is worth less."""
-    return not explained, misfit / _PAST_EXPLAINING**explained + price
-
-
-def scored(regression: Regression, solution: Solution) -> Scored:
-    """The noise and the constants are fitted in turn."""
-    for _ in range(3):
-        regression = regression.under_its_own_noise(solution)
-        misfit, solution = regression.misfit, fitted(regression, list(solution.structure))
-        gain = float(((misfit.z * misfit.weights) ** 2).sum()) / 2 - solution.misfit
-        if gain < 3:
-            break
-    return Scored(solution, regression, float((misfit.surprises * misfit.worth).sum()) - gain)
-
-
 class Search:
-    """`seen` has the best of each structure that was scored, by its key."""
+    """`seen` has the best of each structure by its key, and `untried` the moves left from it."""
 
     def __init__(
         self, moves: Moves, first: Scored, tries: Counter[str], barred: Container[str]
     ) -> None:
         self.moves, self._tries, self._barred = moves, tries, barred
         self.seen: dict[str, Scored] = {}
+        self.untried = WeakKeyDictionary[Scored, list[Move]]()
         self.first, self.best, self._dearer = first, first, _DEARER
         self.steps: list[Scored] = []
         self._turns, self._work = Counter[object](), defaultdict[str, float](float)
@@ -90,15 +48,14 @@ class Search:
         known = self.seen.get(new.structure.key)
         if not np.isfinite(new.cost) or (known and known.rank < new.rank):
             return
-        new.moves = self.moves.of(new.structure)
+        moves = self.moves.of(new.structure)
         if new.explained:
-            new.moves, self._dearer = (
-                [m for m in new.moves if not m.adds],
-                _DEARER[_DEARER >= _PAST_EXPLAINING],
-            )
+            moves = [move for move in moves if not move.adds]
+            self._dearer = _DEARER[_DEARER >= PAST_EXPLAINING]
         if known and known.cost < new.cost + 3:
-            left = {move.key for move in known.moves}
-            new.moves = [move for move in new.moves if move.key in left]
+            left = {move.key for move in (moves if known is new else self.untried[known])}
+            moves = [move for move in moves if move.key in left]
+        self.untried[new] = moves
         self.seen[new.structure.key] = new
         if new.rank < self.best.rank:
             self.best = new
@@ -167,13 +124,13 @@ class Search:
             used = self._work[move.kind] / _WORK_OF_A_TURN * bool(move.effort)
             return _OF_A_TURN * math.log2((1 + self._turns[each.structure.outline]) * (1 + used))
 
-        seen = [each for each in self.seen.values() if each.moves]
+        seen = [each for each in self.seen.values() if self.untried[each]]
         regrets = self._regrets([s.misfit for s in seen], [s.solution.price for s in seen])
         options = (
             (regret + move.effort + _OF_A_TRY * math.log2(1 + self._tries[move.key]), each, move)
             for regret, each in zip(regrets.tolist(), seen, strict=True)
             if regret < _MOST_REGRET
-            for move in each.moves
+            for move in self.untried[each]
         )
         most = _LAST_REGRET if self.best.explained else _MOST_REGRET
         return min(
@@ -236,9 +193,9 @@ class Search:
         now = self.first
         if beside:
             now = scored(now.regression, now.regression.solve([*now.structure, *beside]))
-            now.moves = self.moves.of(now.structure)
-        for move in [move for move in now.moves if move.adds][:1]:
-            now.moves.remove(move)
+            self.untried[now] = self.moves.of(now.structure)
+        for move in [move for move in self.untried.get(now, ()) if move.adds][:1]:
+            self.untried[now].remove(move)
             self.apply(now, move)
 
     def run(self, until: Callable[[], bool]) -> bool:
@@ -247,7 +204,7 @@ class Search:
             if not (option := self._next()):
                 return True
             _, now, move = option
-            now.moves.remove(move)
+            self.untried[now].remove(move)
             budget = now.regression.model.setup.budget
             began = budget.spent
             self.apply(now, move)

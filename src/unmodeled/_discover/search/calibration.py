@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 
+from unmodeled._discover.scoring.candidate_score import Scored, scored
 from unmodeled._discover.scoring.responses import LinearAxis
-from unmodeled._discover.search.best_first import Scored, scored
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.shooting import shot_again

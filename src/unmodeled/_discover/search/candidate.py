@@ -11,11 +11,11 @@ import numpy as np
 from unmodeled._discover.codegen.mechanisms import Generated, draft
 from unmodeled._discover.codegen.source import with_classes
 from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.scoring.candidate_score import Scored, rank
 from unmodeled._discover.scoring.linear_model import LinearModel, correction
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.responses import LinearAxis, Responses, is_a_size
 from unmodeled._discover.scoring.samples import Samples
-from unmodeled._discover.search.best_first import Scored, rank
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._discover.vocabulary.survey import hidden_rate
 from unmodeled._estimate.filtering.linearise import BlownUpError

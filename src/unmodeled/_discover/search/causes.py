@@ -13,7 +13,7 @@ from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import FOR_A_NAMESAKE, Term, at_a_namesake, price
 from unmodeled._discover.scoring.samples import SampleLayout, Samples
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.vocabulary.placed import over_all
+from unmodeled._discover.vocabulary.position_readings import over_all
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.rest import Steps
 from unmodeled._physics.faces import SIDES

@@ -12,9 +12,11 @@ from unmodeled._discover.edits import Moves
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.scoring.candidate_score import Scored, rank, scored
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
-from unmodeled._discover.search.best_first import Scored, Search, rank, scored
+from unmodeled._discover.search.beam_search import sums
+from unmodeled._discover.search.best_first import Search
 from unmodeled._discover.search.calibration import (
     PROGRESS,
     PROGRESS_AT_THE_END,
@@ -23,11 +25,10 @@ from unmodeled._discover.search.calibration import (
     with_one_payload,
 )
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.driven import driven_slots
+from unmodeled._discover.search.input_laws import driven_slots
 from unmodeled._discover.search.large_moves import fitted_moves, large_moves, without_quick_memories
-from unmodeled._discover.search.plainer import RIVAL, plainer_laws
 from unmodeled._discover.search.restarts import related_terms, restart
-from unmodeled._discover.search.sums import sums
+from unmodeled._discover.search.simpler_laws import RIVAL, plainer_laws
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping

@@ -13,8 +13,8 @@ import numpy as np
 from unmodeled._discover.grammar.memories import SETTLED_LAG
 from unmodeled._discover.grammar.shapes import CUBE, SQUARE
 from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.scoring.candidate_score import scored
 from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
-from unmodeled._discover.search.best_first import scored
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.large_moves import fitted_moves
 from unmodeled._estimate.filtering.linearise import BlownUpError

@@ -11,7 +11,7 @@ from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.calibration import PROGRESS_AT_THE_END, is_far_fetched
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.descent import Descent
-from unmodeled._discover.search.driven import as_stated, may_lack_a_drive
+from unmodeled._discover.search.input_laws import as_stated, may_lack_a_drive
 from unmodeled._discover.search.linear_starts import of_first_order, of_second_order
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.stepping import SteppingOptions, flowing

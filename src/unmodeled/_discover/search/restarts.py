@@ -9,7 +9,8 @@ from operator import attrgetter
 
 from unmodeled._discover.edits import Move
 from unmodeled._discover.grammar.structure import Term, price
-from unmodeled._discover.search.best_first import Scored, Search, scored
+from unmodeled._discover.scoring.candidate_score import Scored, scored
+from unmodeled._discover.search.best_first import Search
 
 _REFINING, _LEAST_GAIN = 1.5, 1.0
 """In nats: the most effort of a move that refines a term, and what it must gain."""
@@ -32,7 +33,7 @@ def restart(search: Search, without: frozenset[Term], work: float) -> list[Score
     regression, budget = search.best.regression, search.best.regression.model.setup.budget
     kept = [term for term in search.best.structure if term not in without]
     began, own = budget.spent, search.afresh(now := scored(regression, regression.solve(kept)))
-    done, end = {move.key for move in now.moves}, began + work
+    done, end = {move.key for move in own.untried.get(now, ())}, began + work
     while not (now.explained or budget.spent > end or budget.overdue):
         addition = next(move for move in own.moves.of(now.structure) if move.adds)
         if not (grown := _best_after(own, now, addition)):
@@ -60,7 +61,8 @@ def _refined(search: Search, now: Scored, done: set[str], end: float) -> Scored:
         return move.key if move.effort else now.structure.key
 
     while budget.spent < end and not budget.overdue:
-        moves = (m for m in now.moves if not (m.adds or m.effort > _REFINING or name(m) in done))
+        untried = search.untried[now]
+        moves = (m for m in untried if not (m.adds or m.effort > _REFINING or name(m) in done))
         if not (move := min(moves, key=lambda m: turns[m.effort], default=None)):
             break
         done.add(name(move))

@@ -10,7 +10,7 @@ from unmodeled._discover.grammar.structure import Effect, Port
 from unmodeled._discover.scoring.samples import Samples
 from unmodeled._discover.vocabulary.bodies import of_bodies
 from unmodeled._discover.vocabulary.joints import of_commands, of_joints
-from unmodeled._discover.vocabulary.placed import of_placed_bodies
+from unmodeled._discover.vocabulary.position_readings import of_placed_bodies
 from unmodeled._discover.vocabulary.readings import of_readings, of_sensors
 from unmodeled._discover.vocabulary.sites import of_sites
 from unmodeled._discover.vocabulary.survey import Survey

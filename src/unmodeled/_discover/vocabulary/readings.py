@@ -11,7 +11,7 @@ from unmodeled._discover.grammar.expression import Expression, Signal, Subject
 from unmodeled._discover.grammar.memories import ELEMENTS, HIDDEN_STORE, LATCH
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port
-from unmodeled._discover.vocabulary.placed import bearings, extremes
+from unmodeled._discover.vocabulary.position_readings import bearings, extremes
 from unmodeled._discover.vocabulary.survey import MOST_NEIGHBOURS, Survey, as_tuple, hidden_rate
 from unmodeled._logs.log import Channel
 from unmodeled._physics.engine_parameters import geared_joints

@@ -7,8 +7,8 @@ import mujoco
 import numpy as np
 
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.ground import separated, stood
 from unmodeled._estimate.episodes.outliers import outliers
+from unmodeled._estimate.episodes.resting_poses import separated, stood
 from unmodeled._physics.channels import body_of, order
 from unmodeled._physics.scene import Scene
 from unmodeled._simulate.actuators import Settling

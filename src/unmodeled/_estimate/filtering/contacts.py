@@ -9,7 +9,7 @@ import copy
 import mujoco
 import numpy as np
 
-from unmodeled._physics.quiet import quiet
+from unmodeled._physics.engine_warnings import quiet
 from unmodeled._physics.scene import Scene
 from unmodeled._types import Array
 

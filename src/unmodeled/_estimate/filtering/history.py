@@ -7,7 +7,7 @@ import numpy as np
 
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.filtering.first_path import posed
+from unmodeled._estimate.filtering.initial_trajectory import posed
 from unmodeled._estimate.filtering.state_estimation import known_data, locate
 from unmodeled._estimate.posterior.belief import Belief
 from unmodeled._physics.channels import order

@@ -14,8 +14,8 @@ from unmodeled._estimate.episodes.episode import Episode
 from unmodeled._estimate.episodes.holds import refuse_holds
 from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.filtering.delays import UNDECLARED
-from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.hidden_starts import pull_of_the_prior, with_hidden_starts
+from unmodeled._estimate.filtering.initial_trajectory import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError, Linearisation, linearise
 from unmodeled._estimate.filtering.observer import Observer, Section
 from unmodeled._estimate.filtering.smoother import Filter, Noise

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episodes.data import Data
-from unmodeled._estimate.episodes.ground import separated
+from unmodeled._estimate.episodes.resting_poses import separated
 from unmodeled._estimate.filtering.linearise import Linearisation
 from unmodeled._estimate.filtering.smoother import Filter
 from unmodeled._estimate.fitting.problem import Fit, Problem

@@ -8,7 +8,7 @@ from math import nan
 
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
-from unmodeled._estimate.filtering.first_path import carried, first_paths
+from unmodeled._estimate.filtering.initial_trajectory import carried, first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.observer import Observer
 from unmodeled._estimate.filtering.smoother import Noise

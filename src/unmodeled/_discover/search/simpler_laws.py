@@ -8,8 +8,9 @@ import numpy as np
 from unmodeled._discover.edits.editing import simplifications
 from unmodeled._discover.edits.reshaping import other_causes
 from unmodeled._discover.grammar.structure import Term, price
+from unmodeled._discover.scoring.candidate_score import Scored, scored
 from unmodeled._discover.scoring.dictionary import Dictionary
-from unmodeled._discover.search.best_first import Scored, Search, scored
+from unmodeled._discover.search.best_first import Search
 
 RIVAL = 4.0
 """By these nats a rival may trail in the linear model and be fitted."""

@@ -14,8 +14,8 @@ from unmodeled._discover.edits.adding import new_terms, replacements
 from unmodeled._discover.edits.grammar import Grammar, Terms
 from unmodeled._discover.grammar.memories import RESONANCE
 from unmodeled._discover.grammar.structure import Term, price
+from unmodeled._discover.scoring.candidate_score import Scored, scored
 from unmodeled._discover.scoring.tuning import race
-from unmodeled._discover.search.best_first import Scored, scored
 
 _WIDEST, _DEPTH, _RACED, _OF_ONE_SUM = 6, 4, 14, 2
 _OVERHEAD = 10.0

@@ -9,8 +9,8 @@ import numpy as np
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episodes.excerpt import excerpt
 from unmodeled._estimate.filtering.coloured_noise import Coloured
-from unmodeled._estimate.filtering.first_path import first_paths
 from unmodeled._estimate.filtering.hidden_starts import with_hidden_starts
+from unmodeled._estimate.filtering.initial_trajectory import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.observer import Observer
 from unmodeled._estimate.fitting.ensemble_descent import vetted

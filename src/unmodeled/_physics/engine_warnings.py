@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import mujoco
 
-from unmodeled._physics.while_in_use import WhileInUse
+from unmodeled._physics.engine_settings import WhileInUse
 
 
 @contextmanager

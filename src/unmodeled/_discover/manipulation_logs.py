@@ -24,7 +24,7 @@ from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.fitting.stepping import SteppingOptions
 from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis, channel_facts
-from unmodeled._estimate.posterior.conclude import Learned
+from unmodeled._estimate.posterior.belief_from_fit import Learned
 from unmodeled._estimate.posterior.diagnose import Residuals
 from unmodeled._estimate.posterior.discrepancy import Discrepancy
 from unmodeled._logs.log import Channel
