@@ -66,7 +66,7 @@ def training_data(study: Study, scene: Scene) -> tuple[Data, list[str]]:
 
 def _like_commands(logs: Sequence[Log]) -> list[str]:
     """Where the logs have no input, readings that mostly hold, and else leap."""
-    found = {}
+    found = dict[str, None]()
     for log in () if any(log.inputs for log in logs) else logs:
         for channel, column in zip(log.channels, log.values.T, strict=True):
             steps = np.abs(np.diff(values := column[np.isfinite(column)]))

@@ -133,11 +133,11 @@ class Scan:
                     (float(net[at]), dictionary.blocks[at], start, gains[row] > alone[row])
                 )
         found.sort(key=lambda each: -each[0])
-        for net, block, start, is_paired in found[:count]:
+        for gain, block, start, is_paired in found[:count]:
             factor = block.at(start)
             if is_paired:
                 self.stems[term.with_factors([*term.factors, factor])] = term
-            yield net, factor
+            yield gain, factor
 
     def completed(self, term: Term) -> list[Term]:
         return [self.stems[term], term] if term in self.stems else [term]
