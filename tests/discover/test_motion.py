@@ -28,9 +28,9 @@ def cart(damping=1.0, more="", equality=""):
     return CART.format(damping=damping, more=more, equality=equality)
 
 
-def cart_logs(lab, act, xml=None, report=lambda x: x):
+def cart_logs(lab, act, xml=None, report=lambda x: x, count=3):
     logs = []
-    for _ in range(3):
+    for _ in range(count):
         inputs = {"push": lab.steps(100, -1, 1)}
         (x,) = lab.run(xml or cart(), inputs, act, 100)
         logs.append(lab.log(0.04, inputs, {"rail.pos": report(x)}, 0.001))
@@ -51,6 +51,25 @@ def test_a_wrong_value_is_corrected_and_earns_no_mechanism(lab):
     model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart()))
     assert not model.mechanisms
     assert model.parameters["joint.rail.damping"].median == pytest.approx(2.5, rel=0.02)
+
+
+def test_a_hidden_mass_on_a_spring_is_found_by_its_frequency(lab):
+    logs = []
+    for _ in range(3):
+        load = np.zeros(2)
+
+        def act(model, data, inputs, load=load):
+            pull = 5 * (load[0] - data.qpos[0]) + 0.1 * (load[1] - data.qvel[0])
+            load[1] -= model.opt.timestep * pull / 0.2
+            load[0] += model.opt.timestep * load[1]
+            data.ctrl[0], data.qfrc_applied[0] = inputs["push"], pull
+
+        logs += cart_logs(lab, act, count=1)
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart()))
+    (summary,) = model.mechanisms.values()
+    assert "hidden_mass" in summary
+    (frequency,) = (e.median for name, e in model.parameters.items() if "frequency" in name)
+    assert frequency == pytest.approx(5, rel=0.02)
 
 
 def test_a_slow_drive_is_not_taken_for_a_great_inertia(lab):

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import unmodeled
-from unmodeled._discover.grammar.memories import MEMORIES
+from unmodeled._discover.grammar.memories import ELEMENTS, HIDDEN_STORE, MEMORIES, RESONANCE
 from unmodeled._discover.grammar.shapes import SHAPES, Range
+from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.samples import Samples
 
 LEAK = '''\
@@ -78,6 +79,25 @@ def test_the_search_does_not_repeat_a_law_of_the_users_that_could_not_fit_alone(
     model = unmodeled.learn(logs, inputs=["pump"], start_from=own)
     assert len(model.mechanisms) == 2
     assert medians(model) == pytest.approx([2, 2], rel=0.03)
+
+
+@pytest.mark.parametrize(("low", "high"), [(-np.inf, 0.5), (-0.3, 0.4)])
+def test_a_reading_stops_at_its_limits(lab, low, high):
+    def log():
+        pump, levels = lab.steps(200, -1, 1), [0.0]
+        for u in pump[:-1]:
+            levels.append(np.clip(levels[-1] + 0.2 * 0.4 * u, low, high))
+        return lab.log(0.2, {"pump": pump}, {"level": np.array(levels)}, 0.005)
+
+    model = unmodeled.learn([log(), log(), log()], inputs=["pump"])
+    wanted = sorted(x for x in (low, 0.4, high) if np.isfinite(x))
+    assert medians(model) == pytest.approx(wanted, abs=0.005)
+
+
+def test_every_element_is_offered_and_only_what_is_barred_is_not():
+    factors, forms = Factors(None), [*ELEMENTS, HIDDEN_STORE, RESONANCE]
+    assert factors.among(forms) == forms
+    assert factors.without([RESONANCE.name]).among(forms) == forms[:-1]
 
 
 def test_names_stay_text(lab):

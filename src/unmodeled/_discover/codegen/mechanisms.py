@@ -115,7 +115,7 @@ def _groups(structure: Structure, second_order: Sequence[Effect]) -> list[Group]
         ties |= (
             {term.effect} if term.effect.kind in ("command", "report", "acceleration") else set()
         )
-        ties |= {term.effect.subject} if term.is_event else set()
+        ties |= {term.effect.subject} if term.effect.kind == "weld" else set()
         ties |= {(term.effect, name_of(term, structure.coefficients[term]), *causes([term]))}
         if any(isinstance(p.head, Signal) and p.head.code.startswith("self.") for p in term.parts):
             ties |= {*second_order}

@@ -97,7 +97,7 @@ def name_of(term: Term, coefficient: float) -> str:
             if effect.changes and not effect.subject
             else "response"
         )
-    if effect.kind in ("parameter", "weld"):
+    if effect.kind in ("parameter", "weld", "limit"):
         return effect.noun
     if effect.kind == "rate":
         if "hidden store" in forms:
@@ -171,7 +171,7 @@ def title_of(terms: Sequence[Term], effects: Sequence[Effect], structure: Struct
         special = [name for name in names if name not in ("spring", "damping", "drive", "offset")]
         plain = "resonance" if "spring" in names else "inertia"
         return f"{plain} with {listed(special)}" if special else plain
-    if terms[0].is_event:
+    if effects[0].kind == "weld":
         return "bond"
     return "Stribeck friction" if "Stribeck friction" in names else listed(names)
 
@@ -230,6 +230,8 @@ def coefficient_name(term: Term, value: float, unit: str) -> str:
 def left_side(effect: Effect, *, alone: bool) -> str:
     """Of its equation."""
     name = identifier(effect.name)
+    if effect.kind == "limit":
+        return name
     derivatives = {"rate": f"d({name})/dt", "acceleration": f"d^2({name})/dt^2"}
     symbol = {"force": "F", "torque": "tau"}.get(effect.noun, effect.noun)
     return derivatives.get(effect.noun, symbol if alone else f"{effect.noun} {effect.words}")

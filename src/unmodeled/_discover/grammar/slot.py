@@ -6,7 +6,7 @@ from functools import cached_property
 
 from unmodeled._discover.grammar.expression import Expression, Form, Signal, Subject
 from unmodeled._discover.grammar.geometry import AROUND, DIFFERENCE, TOWARD
-from unmodeled._discover.grammar.memories import DELAY, LATENESS
+from unmodeled._discover.grammar.memories import DELAY, LATENESS, TOTAL
 from unmodeled._discover.grammar.shapes import (
     CUBE,
     OFFSET,
@@ -125,6 +125,8 @@ class Slot:
             return False
         if any(x.head is PRODUCT and len({*x.arguments}) == 1 for x in term.parts):
             return False
+        if self.effect.kind == "report" and not changes and any(x.head is TOTAL for x in factors):
+            return False  # What adds up is a state, and may begin anywhere in the next log.
         if self.about and not any(self.about in x.subjects for x in factors):
             return False
         if factors and {x for x in term.parts if not x.arguments} <= {*self.commands}:

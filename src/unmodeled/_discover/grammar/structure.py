@@ -25,7 +25,16 @@ class Port(NamedTuple):
     """One number that mechanisms can add to. A push may be `at` a site of its body."""
 
     kind: Literal[
-        "push", "turn", "drive", "command", "parameter", "rate", "acceleration", "report", "weld"
+        "push",
+        "turn",
+        "drive",
+        "command",
+        "parameter",
+        "rate",
+        "acceleration",
+        "report",
+        "weld",
+        "limit",
     ]
     name: str
     axis: int = 0
@@ -107,8 +116,8 @@ class Term:
 
     @property
     def is_event(self) -> bool:
-        """Whether it forms or breaks a bond. No linear model can follow that."""
-        return self.effect.kind == "weld"
+        """Whether it forms or breaks a bond, or stops a reading. No linear model follows those."""
+        return self.effect.kind in ("weld", "limit")
 
     @cached_property
     def expressions(self) -> tuple[Expression, ...]:

@@ -63,19 +63,20 @@ class Factors:
         self.samples = samples
         self.shapes = [form for form in (*SHAPES, *added) if not form.remembers]
         self.memories = [form for form in (*MEMORIES, *added) if form.remembers]
+        self._barred: Container[str] = ()
         self._blocks: dict[tuple[object, ...], Block | None] = {}
         self._whole: dict[tuple[Effect, bool], Dictionary] = {}
 
     def without(self, names: Container[str]) -> "Factors":
         """With fewer forms."""
         fewer = copy(self)
-        fewer.shapes = [form for form in self.shapes if form.name not in names]
-        fewer.memories = [form for form in self.memories if form.name not in names]
+        fewer._barred = names
+        fewer.shapes, fewer.memories = fewer.among(self.shapes), fewer.among(self.memories)
         fewer._whole = {}
         return fewer
 
     def among(self, forms: Iterable[Form]) -> list[Form]:
-        return [form for form in forms if form in self.shapes or form in self.memories]
+        return [form for form in forms if form.name not in self._barred]
 
     def block(
         self,

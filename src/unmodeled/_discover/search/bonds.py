@@ -47,7 +47,7 @@ class _Pair:
                     noun,
                     "",
                     self.subject,
-                    ((Port("weld", ""), 1),),
+                    ((Port("weld", "None"), 1),),
                     (f"sim.{verb}({a}, {b}, where={{value}})",),
                     a,
                     f"between {self.subject.words}",

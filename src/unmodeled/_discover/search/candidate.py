@@ -112,12 +112,19 @@ class Candidate:
         self, structure: Structure, values: Mapping[str, float], noise: Noise | None = None
     ) -> "Candidate | None":
         """Another structure, as yet unfitted, along this one's path. None if it blows up."""
-        written, program = self.written(structure)
+        written, program = self.written(self._without_lost_rates(structure))
         try:
             fit = self.setup.start(program, values, self.fit, noise)
         except BlownUpError:
             return None
         return None if fit.misfit.failed else replace(self, draft=written).with_fit(fit)
+
+    def _without_lost_rates(self, structure: Structure) -> Structure:
+        """A reading that is no longer of the second order has no hidden rate for laws to read."""
+        measured = self.setup.data.measured
+        lost = {hidden_rate(c) for c in measured if structure.orders.get(c.key) != 2}
+        kept = {t: value for t, value in structure.coefficients.items() if lost.isdisjoint(t.parts)}
+        return replace(structure, coefficients=kept)
 
     def under(self, program: Program) -> Fit:
         """Its values in another program. Raises BlownUpError."""

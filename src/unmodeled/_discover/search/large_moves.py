@@ -12,6 +12,7 @@ from unmodeled._discover.grammar.structure import Structure, Term
 from unmodeled._discover.search.bonds import bonds
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.curves import single_shapes
+from unmodeled._discover.search.limits import limits
 from unmodeled._discover.search.onsets import onsets
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
@@ -26,12 +27,12 @@ def large_moves(now: Candidate) -> dict[str, list[Structure]]:
     simpler = (
         _without_inertia,
         _without_state,
-        without_a_release,
+        without_an_event,
         _unscaled,
         single_shapes,
         _left_to_the_user,
     )
-    kinds = _late_drives, _late_sensors, _shared_thresholds, *simpler, bonds, onsets
+    kinds = _late_drives, _late_sensors, _shared_thresholds, *simpler, bonds, onsets, limits
     return {kind.__name__: found for kind in kinds if (found := list(kind(now)))}
 
 
@@ -185,10 +186,10 @@ def _left_to_the_user(now: Candidate) -> Iterator[Structure]:
                 yield replace(now.structure, coefficients=rest)
 
 
-def without_a_release(now: Candidate) -> Iterator[Structure]:
-    """A bond may never have broken, once all else is right."""
+def without_an_event(now: Candidate) -> Iterator[Structure]:
+    """Once all else is right, a bond may never have broken, and a limit never been met."""
     terms = now.structure.coefficients
-    for event in (term for term in now.structure.events if term.effect.noun == "release"):
+    for event in (term for term in now.structure.events if term.effect.noun != "bond"):
         yield replace(now.structure, coefficients={t: x for t, x in terms.items() if t != event})
 
 

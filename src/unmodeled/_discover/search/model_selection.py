@@ -14,7 +14,7 @@ from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.descent import Descent, far_sighted
-from unmodeled._discover.search.large_moves import without_a_release
+from unmodeled._discover.search.large_moves import without_an_event
 from unmodeled._discover.search.multistart import leader
 from unmodeled._discover.search.onsets import cost_of_its_steps
 from unmodeled._discover.search.ranking import Finalist, Near, charge, ranked, shared
@@ -122,7 +122,7 @@ def chosen(
     while best not in seen and len(seen) < _MOST_LOOKS and not (best.explained or budget.exhausted):
         seen.append(best)
         look_ahead(best)
-    for fewer in (*without_a_release(best), *_without_its_oddest_law(best.structure)):
+    for fewer in (*without_an_event(best), *_without_its_oddest_law(best.structure)):
         compare([(0, fewer, partial(best.begun, fewer, best.kept))], 1)
     holds_up = cache(holding_up(plain, whole))
     found = shared(finalists, lambda each: not each.structure.written or holds_up(each.refitted))
