@@ -122,6 +122,19 @@ class Descent:
             self.fitted.append(new)
             self.best = new if new.lead(self.best) > 0 else self.best
 
+    def _realised(self, now: Candidate, found: Scored) -> Candidate | None:
+        """A threshold may stick a row from its place, and a spare term then patch the misfit."""
+        new = now.realised(found)
+        if not new or new.explained or not new.fit.observer.system.thresholds:
+            return new
+        simpler = now.explained and new.structure.price < now.structure.price
+        leads = new.fit.misfit.excess.max() < _CLOSE and new.lead(self.best) > 0
+        return (
+            new.with_fit(with_best_thresholds(new.fit)).improved(2, now)
+            if simpler or leads
+            else new
+        )
+
     def _is_new(self, since: Candidate | None) -> bool:
         """Whether what failed then may work now."""
         return since is None or self.best.fit.lead(since.fit) > self._outdated
@@ -231,7 +244,7 @@ class Descent:
         for found in self._finds(search, done, budget.spent + self._work_of_a_search):
             if found not in tried and differs(found, now):
                 began = budget.spent
-                self._consider(new := now.realised(found))
+                self._consider(new := self._realised(now, found))
                 self._refit = self._refit if tried else 3 * (budget.spent - began)
                 sure = not tried and found.cost < search.first.cost - _WITHIN_DOUBT
                 if sure and new and self.best is now and new.fit.observer.system.thresholds:
@@ -251,9 +264,7 @@ class Descent:
         else:
             self.unfitted += [(now, each) for each in search.front(_WITHIN_DOUBT / 2)]
         for plainer in plainer_laws(search) if now.explained else ():
-            new = now.realised(plainer)
-            if new and not new.explained and new.fit.observer.system.thresholds:
-                new = new.with_fit(with_best_thresholds(new.fit)).improved(2, now)
+            new = self._realised(now, plainer)
             self._consider(new and calibrated(new, 1))
         return done
 
@@ -276,7 +287,7 @@ class Descent:
                 break
             found = new
         if found is not first:
-            self._consider(self.best.realised(found))
+            self._consider(self._realised(self.best, found))
 
     def _prune_the_last(self) -> None:
         """A fit may leave a term idle, and no round may follow to drop it."""
