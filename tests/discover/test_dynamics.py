@@ -93,7 +93,18 @@ def test_a_store_that_fills_only_while_a_pump_is_fast(lab):
     assert level.median == pytest.approx(0.6, abs=0.05)
 
 
-def test_a_pump_that_derates_above_a_hidden_temperature(lab):
+LEAK = """\
+from unmodeled import Mechanism
+
+
+class Leak(Mechanism):
+    def step(self, sim):
+        x = sim.reading("x")
+        x.change(-1.5 * x.value)
+"""
+
+
+def test_a_pump_with_a_known_leak_derates_above_a_hidden_temperature(lab):
     logs = []
     for _ in range(6):
         drive, x, warmth, xs = lab.rng.uniform(0, 1, 10).repeat(14), 0.0, 0.0, []
@@ -102,6 +113,6 @@ def test_a_pump_that_derates_above_a_hidden_temperature(lab):
             warmth += 0.01 * (u**2 - warmth) / 2
             x += 0.01 * (2 * u * (1 - 0.4 * (warmth > 0.3)) - 1.5 * x)
         logs.append(lab.log(0.08, {"u": drive}, {"x": np.array(xs[::8])}, 0.004))
-    model = unmodeled.learn(logs[:5], inputs=["u"])
+    model = unmodeled.learn(logs[:5], inputs=["u"], start_from=lab.write("leak.py", LEAK))
     assert not model.unexplained
     assert "lag(u^2, time_constant)" in " ".join(model.mechanisms.values())
