@@ -54,3 +54,6 @@ def test_a_skill_on_a_gymnasium_environment_with_confirmation(tmp_path):
     assert asked[0].repeated and max(action.inputs["pump"].max() for action in asked) == 1
     # The level ends at 4 (1 - exp(-s / 2)) exp(-(4 - s) / 2), which is 1.5 at s = 2.66.
     assert asked[-1].arguments["seconds"] == pytest.approx(2.68, abs=0.15)
+    assert sorted(each.median for each in lab.model.parameters.values()) == pytest.approx(
+        [0.51, 2.05], rel=0.02
+    )

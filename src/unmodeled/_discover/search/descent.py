@@ -30,7 +30,7 @@ from unmodeled._discover.search.large_moves import fitted_moves, large_moves, wi
 from unmodeled._discover.search.restarts import related_terms, restart
 from unmodeled._discover.search.simpler_laws import RIVAL, plainer_laws
 from unmodeled._estimate.filtering.linearise import BlownUpError
-from unmodeled._estimate.fitting.optimise import with_best_thresholds
+from unmodeled._estimate.fitting.optimise import CLOSE, with_best_thresholds
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
 _CARRIED, _SIMPLER, _RUNNERS_UP = 6, 2, 7
@@ -50,8 +50,6 @@ _RESTARTS, _OF_A_RESTART = 2, 4.0
 _FOR_LARGE_MOVES = 0.1
 """A kind of large move that failed waits until it would take only this share of the work."""
 _ROLLOUTS_OF_A_FIT = 150
-_CLOSE = 2.0
-"""An excess over the noise that one small term may take away."""
 _LEAST_CUT = 0.03
 """The share of the innovations that a round must remove."""
 _log = logging.getLogger(__name__)
@@ -128,7 +126,7 @@ class Descent:
         if not new or new.explained or not new.fit.observer.system.thresholds:
             return new
         simpler = now.explained and new.structure.price < now.structure.price
-        leads = new.fit.misfit.excess.max() < _CLOSE and new.lead(self.best) > 0
+        leads = new.fit.misfit.excess.max() < CLOSE and new.lead(self.best) > 0
         return (
             new.with_fit(with_best_thresholds(new.fit)).improved(2, now)
             if simpler or leads
@@ -254,7 +252,7 @@ class Descent:
                     keys = ({t.key for t in each.structure.laws} for each in (found, now))
                     self._barred |= next(keys) - next(keys)
             tried.add(found)
-        close = self.best is not now and self.best.fit.misfit.excess.max() < _CLOSE
+        close = self.best is not now and self.best.fit.misfit.excess.max() < CLOSE
         if not (self.best.explained or search.best in tried) and close:
             # The small gains that were left for another round may be all that is lacking.
             new = now.realised(search.best)

@@ -19,6 +19,8 @@ _AS_PROMISED = 0.5
 _OFFSETS = np.geomspace(1e-3, 1, 16)
 _LOST, _FAR_MORE, _NOTABLE = 30.0, 100.0, 0.05
 _DIVERGED = 1.3
+CLOSE = 2.0
+"""An excess over the noise that one small change may take away."""
 _VAST, _ABOUT_RIGHT, _A_ROW = 200_000, 0.3, 0.01
 """Rows, the logarithm by which their noise may be off, and the nats a row that outdate a filter."""
 # Nats by which process noise must beat none, and by which a round must gain to earn another.
@@ -109,7 +111,19 @@ def optimise(
         )
         if (gain := fit.lead(before)) < _WORTH_A_ROUND or (hopeless and hopeless(fit, gain)):
             break
-    return fit
+    return _without_process_noise(fit) if rounds else fit
+
+
+def _without_process_noise(fit: Fit) -> Fit:
+    """If that is likelier. Process noise hides values that are a little off, and they keep it."""
+    filter = fit.filter
+    none = filter.with_process(0 * filter.q)
+    if filter.held or filter.free or not (none.q < filter.q).any() or fit.misfit.explained:
+        return fit
+    if fit.misfit.excess.max() > CLOSE:
+        return fit
+    trial = descend(Fit.at(fit.problem, fit.point, none), _ITERATIONS_IN_A_ROUND)
+    return trial if trial.lead(fit) > 0 else fit
 
 
 def descend(fit: Fit, iterations: int = 25, tolerance: float = 0.3) -> Fit:
