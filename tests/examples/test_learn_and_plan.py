@@ -72,8 +72,12 @@ def test_a_mechanism_of_ones_own_is_fitted_and_left_alone(ferry, monkeypatch):
 
 def test_an_oven_is_learned_with_no_scene(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(*blocks("no-scene.md", "python"), {})
+    record, law = blocks("no-scene.md", "python")
+    exec(record, {})
+    Path("loss.py").write_text(law)
     run_commands("no-scene.md")
     model = unmodeled.load("oven")
     assert "heater^2" in " ".join(model.mechanisms.values())
     assert model.predict("held-out.csv").errors["temperature"].model < 0.3
+    own = unmodeled.load("own").parameters
+    assert own["Loss.time_constant"].median == pytest.approx(30, rel=0.03)

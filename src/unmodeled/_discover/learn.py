@@ -92,7 +92,7 @@ def _of_one_part(data: Data, method: Method, rng: np.random.Generator, budget: B
         culprit = f"{program.filename} and its first guesses" if program.mechanisms else "the scene"
         raise InputError(
             f"The simulation blows up on these logs. Check {culprit}, and the logs' units. "
-            "A very stiff force may need a smaller timestep."
+            "A very stiff force may need a smaller timestep, or --substeps."
         ) from None
 
 

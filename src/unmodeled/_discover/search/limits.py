@@ -32,7 +32,7 @@ def limits(now: Candidate) -> Iterator[Structure]:
         slot = rates.get(((Port("rate", literal(channel.key)), 1),))
         if not slot or not structure.laws or slot.still_at_first:
             continue
-        new = {}
+        new: dict[Term, float] = {}
         for side, form in _SIDES.items():
             level = _pile([side * values[np.isfinite(values)] for _, values in own], noise)
             if level is not None:
