@@ -20,7 +20,7 @@ from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._discover.vocabulary.survey import hidden_rate
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.smoother import Noise
-from unmodeled._estimate.fitting.optimise import optimise
+from unmodeled._estimate.fitting.optimise import CLOSE, optimise
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._logs.log import Channel
@@ -31,6 +31,8 @@ from unmodeled._types import Array
 
 _FORCES = ("push", "turn", "drive", "command")
 _MOST_RESCALING, _A_LEAP, _LAST_ROUNDS = 20.0, 1.5, 3
+_AS_LIKELY = 2.0
+"""The nats within which two fits of the same logs are not told apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +92,17 @@ class Candidate:
 
     def lead(self, other: "Candidate") -> float:
         explained = self.explained or other.explained
-        if explained and not (self.fit.misfit.borderline and other.fit.misfit.borderline):
+        borderline = self.fit.misfit.borderline and other.fit.misfit.borderline
+        if explained and not (borderline or self._dominates(other) or other._dominates(self)):
             return np.inf if self.explained else -np.inf
         dearer = self.structure.price - other.structure.price
         return -rank(explained, other.fit.lead(self.fit), dearer)[1]
+
+    def _dominates(self, other: "Candidate") -> bool:
+        """Whether it is simpler and as likely. If only the other explains the logs, it is luck."""
+        simpler = self.structure.price < other.structure.price
+        close = self.fit.misfit.excess.max() < CLOSE
+        return bool(simpler and close and self.fit.lead(other.fit) > -_AS_LIKELY)
 
     @property
     def kept(self) -> dict[str, float]:
