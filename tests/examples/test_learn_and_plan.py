@@ -49,7 +49,7 @@ def test_a_page_runs_in_its_folder(ferry, monkeypatch, page, written):
 
 
 def run_commands(page, wanted=""):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    lines, said = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines(), []
     for line in (line for line in lines if re.search(wanted, line)):
         words = [
             str(each)
@@ -58,12 +58,15 @@ def run_commands(page, wanted=""):
         ]
         result = CliRunner().invoke(app, words)
         assert result.exit_code == 0, result.output
+        said.append(result.output)
+    return said
 
 
 def test_a_mechanism_of_ones_own_is_fitted_and_left_alone(ferry, monkeypatch):
     monkeypatch.chdir(ferry[0])
     Path("water.py").write_text(*blocks("write-a-mechanism.md", "python"))
-    run_commands("write-a-mechanism.md")
+    said = run_commands("write-a-mechanism.md")[-1]
+    assert "that you gave: nothing." in said and "Param(1.0" not in said
     found = unmodeled.load("own").parameters
     assert found["Water.exponent"].median == pytest.approx(2, rel=0.03)
     assert found["Water.drag"].median == pytest.approx(3, rel=0.03)
@@ -75,7 +78,8 @@ def test_an_oven_is_learned_with_no_scene(tmp_path, monkeypatch):
     record, law = blocks("no-scene.md", "python")
     exec(record, {})
     Path("loss.py").write_text(law)
-    run_commands("no-scene.md")
+    said = run_commands("no-scene.md")[-1]
+    assert "that you gave: Heater" in said and "class Heater" in said and "class Loss" not in said
     model = unmodeled.load("oven")
     assert "heater^2" in " ".join(model.mechanisms.values())
     assert model.predict("held-out.csv").errors["temperature"].model < 0.3

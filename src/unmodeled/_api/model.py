@@ -43,9 +43,10 @@ class Model:
         files: Sequence[Path],
         usage: Usage | None = None,
         transcript: str = "",
+        given: Iterable[str] = (),
     ) -> None:
         self._record, self._report, self._files = record, report, tuple(files)
-        self._usage, self._transcript = usage, transcript
+        self._usage, self._transcript, self._given = usage, transcript, frozenset(given)
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.mechanisms) or 'the scene alone'}>"

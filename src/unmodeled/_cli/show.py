@@ -24,13 +24,17 @@ def show_model(model: Model, out: Path) -> None:
     screen.heading(formatting.headline(findings, len(model.mechanisms)))
     for name, summary in model.mechanisms.items():
         screen.say(f"  {name}: {summary}" if summary else f"  {name}")
+    added = [name for name in model.mechanisms if name not in model._given]
+    if model._given:
+        screen.say(f"  Added to the model that you gave: {', '.join(added) or 'nothing'}.")
     corrected = [*formatting.corrected(findings.parameters).items()]
     listed = corrected[: _MOST_LISTED + (len(corrected) == _MOST_LISTED + 1)]
     for name, estimate in listed:
         screen.say(f"  {name} {formatting.correction(name, estimate)}")
     if more := len(corrected) - len(listed):
         screen.say(f"  {more} more of the scene's values were corrected, as the table shows.")
-    if (code := _classes(model.source)) and code.count("\n") <= _MOST_LINES_OF_CODE:
+    code = _classes(model.source, added[0]) if added else ""
+    if code and code.count("\n") <= _MOST_LINES_OF_CODE:
         screen.say()
         screen.code(code)
 
@@ -171,9 +175,9 @@ def _inputs(screen: Screen, plan: Plan | Suggestion) -> None:
     screen.table(("seconds from now", *plan.inputs), rows, numbers=range(len(rows[0])))
 
 
-def _classes(source: str) -> str:
-    """The code from the first class on, less the docstrings, whose summaries are shown above it."""
-    classes = re.search(r"^class .*", source, re.MULTILINE | re.DOTALL)
+def _classes(source: str, first: str) -> str:
+    """The code from this class on, less the docstrings, whose summaries are shown above it."""
+    classes = re.search(rf"^class {re.escape(first)}\b.*", source, re.MULTILINE | re.DOTALL)
     docstring = re.compile(r'^(class [^\n]*:\n)\s+""".*?"""\n+', re.MULTILINE | re.DOTALL)
     return docstring.sub(r"\1", classes[0]).rstrip() if classes else ""
 

@@ -136,6 +136,7 @@ def learn(
                 LearningInputs(read, world, options), method, seed, allowance, restate=bool(earlier)
             ),
             files,
+            given=begun.summaries,
         )
     if out is not None:
         if progress:
