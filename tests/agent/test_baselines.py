@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from unmodeled import InputError
-from unmodeled._agent.direct import carried_over
 from unmodeled._agent.episode_score import episode_score
 from unmodeled._agent.registry import AGENTS, toolbox_for
+from unmodeled._agent.trial_and_error import carried_over
 from unmodeled._arm.calls import Call
 from unmodeled._physics.program import Program
 from unmodeled._task.simulated import SimulatedWorld

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from unmodeled._agent.ablation import EVERYTHING, Ablation
-from unmodeled._agent.direct import direct
 from unmodeled._agent.empiric import empiric
 from unmodeled._agent.event_log import Narrator
 from unmodeled._agent.oracle import oracle
 from unmodeled._agent.sceneless import ScenelessToolbox, can_model
 from unmodeled._agent.time_limit import TimeLimit
 from unmodeled._agent.toolbox import Toolbox
+from unmodeled._agent.trial_and_error import direct
 from unmodeled._physics.program import Program
 from unmodeled._task.world import World
 

@@ -11,7 +11,7 @@ from unmodeled._discover.manipulation_logs import SUBSTEPS
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes import episode as logged
 from unmodeled._estimate.episodes.data import Data
-from unmodeled._estimate.episodes.holds import driven, mobile_kinds, segments
+from unmodeled._estimate.episodes.grasps import driven, mobile_kinds, segments
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.filtering.state_estimation import locate
 from unmodeled._estimate.posterior.belief import Belief, Hypothesis

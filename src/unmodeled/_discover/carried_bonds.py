@@ -15,7 +15,7 @@ from unmodeled._discover.codegen.identifiers import literal, number, unused_name
 from unmodeled._discover.codegen.source import class_text
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.holds import Tracks, driven, tracks_in
+from unmodeled._estimate.episodes.grasps import Tracks, driven, tracks_in
 from unmodeled._estimate.episodes.tracks import runs
 from unmodeled._physics.faces import SIDES
 from unmodeled._physics.program import Program

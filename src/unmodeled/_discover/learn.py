@@ -24,7 +24,7 @@ from unmodeled._errors import InputError, choices
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.excerpt import excerpt
-from unmodeled._estimate.episodes.holds import has_holds
+from unmodeled._estimate.episodes.grasps import has_holds
 from unmodeled._estimate.filtering.initial_trajectory import first_paths
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.disturbance import odd_one_out

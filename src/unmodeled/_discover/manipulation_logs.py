@@ -19,7 +19,7 @@ from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import AS_MEASURED, Data
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.holds import data_of, driven, mobile_kinds, segments, tracks_in
+from unmodeled._estimate.episodes.grasps import data_of, driven, mobile_kinds, segments, tracks_in
 from unmodeled._estimate.episodes.rest import steady_rows
 from unmodeled._estimate.filtering.smoother import Noise
 from unmodeled._estimate.fitting.stepping import SteppingOptions

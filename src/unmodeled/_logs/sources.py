@@ -9,9 +9,9 @@ import numpy as np
 
 from unmodeled._errors import InputError, choices
 from unmodeled._logs.clock import unrounded
-from unmodeled._logs.formats import tables_in
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.numeric import NumberReader
+from unmodeled._logs.parsers import tables_in
 from unmodeled._logs.table import Table
 from unmodeled._types import Array
 

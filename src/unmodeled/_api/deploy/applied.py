@@ -14,7 +14,7 @@ from unmodeled._api.predict.transfer import placed
 from unmodeled._api.store.edits import current_belief
 from unmodeled._api.store.record import Record
 from unmodeled._errors import InputError, choices
-from unmodeled._export.actors import CompiledActor, ShadowActor
+from unmodeled._export.mjdata_forces import CompiledActor, ShadowActor
 from unmodeled._physics.scene import CompiledScene, Scene
 from unmodeled._physics.servos import driven_actuators
 from unmodeled._simulate.c_api import without_callbacks

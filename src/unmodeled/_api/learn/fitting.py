@@ -17,7 +17,7 @@ from unmodeled._discover.method import Method
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.holds import has_holds
+from unmodeled._estimate.episodes.grasps import has_holds
 from unmodeled._estimate.filtering.history import history
 from unmodeled._estimate.forecasting.forecast import Forecast, forecast, rows_seen
 from unmodeled._estimate.posterior.belief import Belief, Estimate

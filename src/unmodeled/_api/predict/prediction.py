@@ -16,7 +16,7 @@ from unmodeled._errors import InputError
 from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.holds import with_held_bodies_driven
+from unmodeled._estimate.episodes.grasps import with_held_bodies_driven
 from unmodeled._estimate.episodes.tracks import held_bodies
 from unmodeled._estimate.forecasting.forecast import Forecast, forecast, rows_seen
 from unmodeled._files import check_file, write_files

@@ -6,8 +6,8 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from unmodeled._discover.edits.adding import additions, companions, exchanges, generalised, siblings
+from unmodeled._discover.edits.allowed_terms import Grammar, Terms
 from unmodeled._discover.edits.editing import edits, mergers, relocations, simplifications
-from unmodeled._discover.edits.grammar import Grammar, Terms
 from unmodeled._discover.edits.hidden_states import gatings, modulations
 from unmodeled._discover.edits.relative_motion import carried, may_be_carried
 from unmodeled._discover.edits.reshaping import curves, rewordings

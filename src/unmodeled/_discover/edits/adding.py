@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
+from unmodeled._discover.edits.allowed_terms import MOST_FACTORS, Grammar, Ranked, Terms, leaders
 from unmodeled._discover.edits.editing import elsewhere
-from unmodeled._discover.edits.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
 from unmodeled._discover.grammar.expression import Expression, Signal
 from unmodeled._discover.grammar.memories import LATENESS
 from unmodeled._discover.grammar.shapes import LIMITS, RIPPLES

@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from unmodeled._discover.codegen.naming import causes
-from unmodeled._discover.edits.grammar import MOST_FACTORS, Grammar, Ranked, Terms, leaders
+from unmodeled._discover.edits.allowed_terms import MOST_FACTORS, Grammar, Ranked, Terms, leaders
 from unmodeled._discover.grammar import geometry
 from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.shapes import COMPLEMENTS, LIMITS

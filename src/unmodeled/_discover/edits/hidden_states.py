@@ -8,7 +8,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, permutations, product
 
-from unmodeled._discover.edits.grammar import MOST_FACTORS, MOST_SIGNALS, Grammar, Terms, leaders
+from unmodeled._discover.edits.allowed_terms import (
+    MOST_FACTORS,
+    MOST_SIGNALS,
+    Grammar,
+    Terms,
+    leaders,
+)
 from unmodeled._discover.grammar.expression import Expression, Form, Signal
 from unmodeled._discover.grammar.memories import GATES, LAG, PEAK_HOLD, TOTAL
 from unmodeled._discover.grammar.shapes import (

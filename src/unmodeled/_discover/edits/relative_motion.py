@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from unmodeled._discover.edits.grammar import Grammar, Terms
+from unmodeled._discover.edits.allowed_terms import Grammar, Terms
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression
 from unmodeled._discover.grammar.shapes import PRODUCT, SATURATION

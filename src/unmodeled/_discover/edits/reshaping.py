@@ -6,7 +6,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from unmodeled._discover.edits.grammar import MOST_PARTS, MOST_SIGNALS, Grammar, Terms
+from unmodeled._discover.edits.allowed_terms import MOST_PARTS, MOST_SIGNALS, Grammar, Terms
 from unmodeled._discover.grammar.expression import Expression, Form, Signal
 from unmodeled._discover.grammar.geometry import BOX_LENGTH, LENGTH, TOWARD
 from unmodeled._discover.grammar.memories import GATES, LATENESS, RELAY, TOTAL

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from unmodeled._discover.edits import Moves
+from unmodeled._discover.from_rest.conveyors import streams
 from unmodeled._discover.from_rest.fields import with_a_field
 from unmodeled._discover.from_rest.prior import (
     RARE,
@@ -20,7 +21,6 @@ from unmodeled._discover.from_rest.prior import (
 )
 from unmodeled._discover.from_rest.resistances import as_dry_and_viscous, exchanged, with_a_patch
 from unmodeled._discover.from_rest.run import AMISS, QUICK, THOROUGH, RunCandidate
-from unmodeled._discover.from_rest.streams import streams
 from unmodeled._discover.from_rest.tether import RATE, tethered
 from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.shapes import ABOVE, BELOW

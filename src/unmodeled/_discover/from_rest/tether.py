@@ -15,7 +15,7 @@ from scipy.interpolate import make_splrep
 from unmodeled._discover.codegen.identifiers import literal
 from unmodeled._discover.codegen.source import class_text, with_classes
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.holds import data_of
+from unmodeled._estimate.episodes.grasps import data_of
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._logs.log import POSITION, Channel
 from unmodeled._physics.program import Program

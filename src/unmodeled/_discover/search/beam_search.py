@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from unmodeled._discover.edits.adding import new_terms, replacements
-from unmodeled._discover.edits.grammar import Grammar, Terms
+from unmodeled._discover.edits.allowed_terms import Grammar, Terms
 from unmodeled._discover.grammar.memories import RESONANCE
 from unmodeled._discover.grammar.structure import Term, price
 from unmodeled._discover.scoring.candidate_score import Scored, scored

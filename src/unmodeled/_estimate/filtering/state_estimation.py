@@ -11,7 +11,7 @@ from unmodeled._estimate.budget import Budget
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.episode import Episode
-from unmodeled._estimate.episodes.holds import refuse_holds
+from unmodeled._estimate.episodes.grasps import refuse_holds
 from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.filtering.delays import UNDECLARED
 from unmodeled._estimate.filtering.hidden_starts import pull_of_the_prior, with_hidden_starts

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from unmodeled._logs.formats.ros import channels
-from unmodeled._logs.formats.ros.topic import Topic
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.numeric import NumberReader
+from unmodeled._logs.parsers.ros import channels
+from unmodeled._logs.parsers.ros.topic import Topic
 from unmodeled._logs.table import Table
 from unmodeled._types import Array
 

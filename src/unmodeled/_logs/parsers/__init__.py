@@ -5,13 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from unmodeled._errors import InputError
-from unmodeled._logs.formats import (
+from unmodeled._logs.headers import HeaderReader
+from unmodeled._logs.parsers import (
     arrays,
     c3d,
     delimited,
     euroc,
+    large_text,
     lerobot,
-    long_text,
     motive,
     parquet,
     px4,
@@ -19,9 +20,8 @@ from unmodeled._logs.formats import (
     vicon,
     workbook,
 )
-from unmodeled._logs.formats.ros import bags, exports
-from unmodeled._logs.formats.text import lines_of
-from unmodeled._logs.headers import HeaderReader
+from unmodeled._logs.parsers.ros import bags, exports
+from unmodeled._logs.parsers.text import lines_of
 from unmodeled._logs.table import Table, reading
 
 Warner = Callable[[str], None]
@@ -84,7 +84,7 @@ def _in_text(path: Path, headers: HeaderReader, warn: Warner) -> Table:
         with reading(path, layout.NAME):
             if table := layout.table(path, lines_of(path, data), headers.scene, warn):
                 return table
-    table = long_text.table(path, data, parse) or parse(lines_of(path, data))
+    table = large_text.table(path, data, parse) or parse(lines_of(path, data))
     return exports.table(table, headers, warn) or euroc.renamed(table, headers.scene)
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from unmodeled._logs.formats.ros.topic import Topic
+from unmodeled._logs.parsers.ros.topic import Topic
 from unmodeled._types import Array
 
 _TICK, _MOST_TICKS = 0.005, 2000

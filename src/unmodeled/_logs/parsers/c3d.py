@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._logs.formats.markers import short_names
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.log import POSITION
+from unmodeled._logs.parsers.markers import short_names
 from unmodeled._logs.table import Series, Table, reading
 
 

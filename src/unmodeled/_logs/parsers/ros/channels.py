@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._logs.formats.ros.topic import Topic, common_clock
-from unmodeled._logs.formats.ros.trajectories import targets
-from unmodeled._logs.formats.ros.transforms import Transforms, at_the_origin, turned
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.log import POSITION, QUATERNION
 from unmodeled._logs.names import SceneNames
+from unmodeled._logs.parsers.ros.topic import Topic, common_clock
+from unmodeled._logs.parsers.ros.trajectories import targets
+from unmodeled._logs.parsers.ros.transforms import Transforms, at_the_origin, turned
 from unmodeled._logs.roles import find
 from unmodeled._logs.table import Series, Table, skipped
 from unmodeled._types import Array

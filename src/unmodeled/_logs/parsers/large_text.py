@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from unmodeled._logs.formats.delimited import MOST_FOOTER_ROWS, MOST_LINES_BEFORE_HEADER
-from unmodeled._logs.formats.text import lines_of
 from unmodeled._logs.numeric import NumberReader, plain_mark
+from unmodeled._logs.parsers.delimited import MOST_FOOTER_ROWS, MOST_LINES_BEFORE_HEADER
+from unmodeled._logs.parsers.text import lines_of
 from unmodeled._logs.table import Cells, Table, check_size
 
 _SHORT = 500_000

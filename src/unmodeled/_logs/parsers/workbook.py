@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._logs.formats.delimited import NoTimeColumn, read_table
 from unmodeled._logs.headers import HeaderReader
+from unmodeled._logs.parsers.delimited import NoTimeColumn, read_table
 from unmodeled._logs.table import Cells, Table, reading
 
 

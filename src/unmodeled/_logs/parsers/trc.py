@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from unmodeled._logs.formats.markers import numbers_in, rows_of, short_names
 from unmodeled._logs.log import POSITION
 from unmodeled._logs.names import SceneNames
+from unmodeled._logs.parsers.markers import numbers_in, rows_of, short_names
 from unmodeled._logs.table import Table
 
 NAME, SIGN = "TRC", re.compile(rb"PathFileType")

@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from unmodeled._discover.edits.grammar import leaders
+from unmodeled._discover.edits.allowed_terms import leaders
 from unmodeled._discover.from_rest.impulses import GRAVITY
 from unmodeled._discover.from_rest.prior import is_from_outside
 from unmodeled._discover.from_rest.run import RunCandidate

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from unmodeled._errors import InputError
-from unmodeled._logs.formats.markers import Rows, numbers_in, rows_of, short_names
 from unmodeled._logs.names import SceneNames
+from unmodeled._logs.parsers.markers import Rows, numbers_in, rows_of, short_names
 from unmodeled._logs.roles import find
 from unmodeled._logs.table import Series, Table, skipped
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from unmodeled._errors import require
-from unmodeled._logs.formats.ros import channels
-from unmodeled._logs.formats.ros.topic import Topic
 from unmodeled._logs.headers import HeaderReader
+from unmodeled._logs.parsers.ros import channels
+from unmodeled._logs.parsers.ros.topic import Topic
 from unmodeled._logs.table import Table, reading, skipped
 from unmodeled._types import Array
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from unmodeled._errors import InputError
-from unmodeled._logs.formats import parquet
 from unmodeled._logs.headers import HeaderReader
 from unmodeled._logs.names import SceneNames
+from unmodeled._logs.parsers import parquet
 from unmodeled._logs.table import Cells, Table, reading
 
 _INFO = Path("meta", "info.json")
