@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import unmodeled
+from unmodeled._discover.search.large_moves import without_an_event
+from unmodeled._discover.search.summary import summarised
 
 CART = """
 <mujoco><option timestep="0.01"/>
@@ -203,7 +205,12 @@ def test_an_encoder_that_reports_late(lab):
     assert own(model) == pytest.approx([0.12], rel=0.03)
 
 
-def test_a_weld_that_an_input_holds(lab):
+def test_a_weld_that_an_input_holds(lab, monkeypatch):
+    chosen = []
+    monkeypatch.setattr(
+        "unmodeled._discover.learn.summarised",
+        lambda best, *others: chosen.append(best) or summarised(best, *others),
+    )
     truth = cart(more=WAGON, equality='<equality><joint joint1="rail" joint2="track" '
                  'polycoef="0.2 1 0 0 0" active="false" solref="0.02 1"/></equality>')  # fmt: skip
 
@@ -220,6 +227,9 @@ def test_a_weld_that_an_input_holds(lab):
     model = unmodeled.learn(logs, scene=scene, inputs=["magnet"])
     assert list(model.mechanisms) == ["MagnetBond"]
     assert "magnet < " in model.mechanisms["MagnetBond"]
+    # The search can take back either event, and leaves no release without its bond.
+    left = ([term.effect.noun for term in each.events] for each in without_an_event(chosen[-1]))
+    assert sorted(left) == [[], ["bond"]]
 
 
 def rafts(count):

@@ -26,7 +26,12 @@ from unmodeled._discover.search.calibration import (
 )
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.input_laws import driven_slots
-from unmodeled._discover.search.large_moves import fitted_moves, large_moves, without_quick_memories
+from unmodeled._discover.search.large_moves import (
+    fitted_moves,
+    large_moves,
+    without_an_event,
+    without_quick_memories,
+)
 from unmodeled._discover.search.restarts import related_terms, restart
 from unmodeled._discover.search.simpler_laws import RIVAL, plainer_laws
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -148,6 +153,10 @@ class Descent:
                     close = each.lead(self.best) > -_OUTDATED and each.structure.corrections
                     self._consider(calibrated(each, 1) if close and not each.explained else each)
                 self._wasted[kind] = (budget.spent - began) * (self.best is now)
+        if now.explained and len(self.best.structure.events) > len(now.structure.events):
+            # The new event may lead only by the corrections that were undone with it.
+            for each in fitted_moves(self.best, [*without_an_event(self.best)]):
+                self._consider(each)
         if plainer := without_quick_memories(self.best):
             self._consider(
                 plainer.with_fit(best_stepping(plainer.setup, plainer.fit, self._wishes)[1])

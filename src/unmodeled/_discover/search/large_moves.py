@@ -187,10 +187,12 @@ def _left_to_the_user(now: Candidate) -> Iterator[Structure]:
 
 
 def without_an_event(now: Candidate) -> Iterator[Structure]:
-    """Once all else is right, a bond may never have broken, and a limit never been met."""
-    terms = now.structure.coefficients
-    for event in (term for term in now.structure.events if term.effect.noun != "bond"):
-        yield replace(now.structure, coefficients={t: x for t, x in terms.items() if t != event})
+    """Once all else is right, a bond may never have formed or broken, or a limit been met."""
+    terms, events = now.structure.coefficients, now.structure.events
+    for event in events:
+        releases = (t for t in events if t.effect.noun == "release" and event.effect.noun == "bond")
+        gone = {event, *(t for t in releases if t.effect.subject == event.effect.subject)}
+        yield replace(now.structure, coefficients={t: x for t, x in terms.items() if t not in gone})
 
 
 def _without_inertia(now: Candidate) -> Iterator[Structure]:
