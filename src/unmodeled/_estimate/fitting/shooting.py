@@ -21,6 +21,8 @@ from unmodeled._types import Array
 
 _FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
 _FEW_FORECASTS = 4
+_ASTRAY = 0.15
+"""The share of a joint's range by which a forecast misses once it has lost its log."""
 _ITERATIONS, _A_LONG_WAY = 12, 0.05
 INDEPENDENT = 20, 100
 """The fewest and the most rows that a channel counts for in forecasts."""
@@ -103,7 +105,26 @@ class Forecaster:
         lengths = np.diff(self.tracked.observer.edges)
         forecasts = np.array([np.ceil(lengths / rows).sum() for rows in horizons(self.tracked)])
         weights = np.arange(1, len(leads) + 1) * forecasts / (forecasts + _FEW_FORECASTS)
+        data = self.tracked.observer.data
+        sizes = [
+            [0 * data.noise if m.failed else m.sizes for m in f.misfits] for f in (self, other)
+        ]
+        weights *= foreseeable(np.array(sizes), data.ranges, data.measured)
         return float(np.average(leads, weights=weights))
+
+
+def foreseeable(errors: Array, ranges: Array, channels: Sequence[Channel]) -> Array:
+    """The horizons that can rank models, from their RMS `errors` (models, horizons, channels).
+
+    Once all have lost a linkage's log, it is luck which joints stay near it. A joint that hardly
+    moves is judged by the range of its like. The shortest horizon always counts.
+    """
+    joints = np.array([c.source == "joint" and c.part == "pos" for c in channels])
+    units = np.array([c.unit for c in channels])[joints]
+    alike, own = units == units[:, None], ranges[joints]
+    usual = np.maximum(own, alike @ own / alike.sum(axis=1))
+    lost = (errors[..., joints] > _ASTRAY * usual).any(axis=2).all(axis=0) & (joints.sum() > 1)
+    return np.array([True, *~lost[1:]])
 
 
 def _vectors(channels: Sequence[Channel]) -> Array:
