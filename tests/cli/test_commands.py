@@ -45,7 +45,7 @@ def test_learn_speaks_plainly_and_reads_no_markup(shell):
     out, err = shell.run(f"learn {shell.FIT} --fix body.cart.mass=1 --out again")
     assert "Drag: Slows each cart [bold]<b>& more</b>." in out
     assert "body.cart.mass is given" in out
-    assert "class Drag(Mechanism):\n        rate = Param(" in out
+    assert "Added to the model that you gave: nothing." in out and "class Drag" not in out
     assert "× smaller" in out
     assert "a model may print" in err
     assert "%" in err

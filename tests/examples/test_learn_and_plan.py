@@ -79,7 +79,8 @@ def test_an_oven_is_learned_with_no_scene(tmp_path, monkeypatch):
     exec(record, {})
     Path("loss.py").write_text(law)
     said = run_commands("no-scene.md")[-1]
-    assert "that you gave: Heater" in said and "class Heater" in said and "class Loss" not in said
+    assert "that you gave: Heater" in said and "class Loss" not in said
+    assert re.search(r"class Heater\w*\(Mechanism\):\n +\w+ = Param\(", said)
     model = unmodeled.load("oven")
     assert "heater^2" in " ".join(model.mechanisms.values())
     assert model.predict("held-out.csv").errors["temperature"].model < 0.3
