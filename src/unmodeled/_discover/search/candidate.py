@@ -31,7 +31,7 @@ from unmodeled._types import Array
 
 _FORCES = ("push", "turn", "drive", "command")
 _MOST_RESCALING, _A_LEAP, _LAST_ROUNDS = 20.0, 1.5, 3
-_AS_LIKELY = 2.0
+_A_TIE = 2.0
 """The nats within which two fits of the same logs are not told apart."""
 
 
@@ -99,10 +99,10 @@ class Candidate:
         return -rank(explained, other.fit.lead(self.fit), dearer)[1]
 
     def _dominates(self, other: "Candidate") -> bool:
-        """Whether it is simpler and as likely. If only the other explains the logs, it is luck."""
+        """Whether it just fails to explain the logs, and yet is simpler and as likely."""
         simpler = self.structure.price < other.structure.price
-        close = self.fit.misfit.excess.max() < CLOSE
-        return bool(simpler and close and self.fit.lead(other.fit) > -_AS_LIKELY)
+        close = not self.explained and self.fit.misfit.excess.max() < CLOSE
+        return bool(simpler and close and self.fit.lead(other.fit) > -_A_TIE)
 
     @property
     def kept(self) -> dict[str, float]:
