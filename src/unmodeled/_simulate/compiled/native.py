@@ -25,16 +25,6 @@ outlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
 """Likewise, for a part that is too large to be copied into each caller."""
 
 
-outlined_arrays: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    error_model="numpy",
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-    _nrt=False,
-    fastmath={"contract"},
-)
-"""For a part of a `cached` function."""
-
-
 def cached(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function of arrays once for this machine, and keep it on disk where possible."""
     try:

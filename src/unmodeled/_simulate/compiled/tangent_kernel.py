@@ -11,6 +11,7 @@ import math
 from typing import Any
 
 from unmodeled._simulate.compiled.feedback_kernel import correction, feedback_at
+from unmodeled._simulate.compiled.matrix_kernel import copy, multiply
 from unmodeled._simulate.compiled.native import call, doubles, integers, outlined, record_at, struct
 from unmodeled._simulate.compiled.opcodes import ADD, RECALL
 from unmodeled._simulate.compiled.tape_kernel import (
@@ -44,27 +45,6 @@ _NUDGE = 1e-6
 
 
 @outlined
-def _copy(target: int, source: int, count: int) -> None:
-    to, fro = doubles(target), doubles(source)
-    for i in range(count):
-        to[i] = fro[i]
-
-
-@outlined
-def _combine(target: int, weights: int, rows: int, count: int, width: int) -> None:
-    """A weighted sum of `count` rows."""
-    total = doubles(target)
-    for j in range(width):
-        total[j] = 0.0
-    for i in range(count):
-        weight = doubles(weights)[i]
-        if weight != 0:
-            row = doubles(rows + 8 * i * width)
-            for j in range(width):
-                total[j] += weight * row[j]
-
-
-@outlined
 def _chain(job: Any, own: Any, table: int, registers: int) -> None:
     terms, r, width = integers(table), doubles(registers), own.directions
     for i in range(1, 1 + 5 * terms[0], 5):
@@ -76,8 +56,8 @@ def _chain(job: Any, own: Any, table: int, registers: int) -> None:
                 integers(job.rings)[2 * terms[i + 4] + 2],
                 integers(own.rings)[terms[i + 4]],
             )
-            _copy(ring + 8 * width * slot(r[0], 0.0, length), fro, width)
-            _copy(to, ring + 8 * width * slot(r[0], weight, length), width)
+            copy(ring + 8 * width * slot(r[0], 0.0, length), fro, width)
+            copy(to, ring + 8 * width * slot(r[0], weight, length), width)
         elif weight == 0 or not math.isfinite(weight):  # such as a length's, where it is zero
             for j in range(0 if kind == ADD else width):
                 target[j] = 0.0
@@ -133,9 +113,9 @@ def _probe(m: int, d: int, job: Any, run: Any, own: Any, cause: int) -> None:
     advance(m, d, job, run, done)
     r[register] = value
     _swap_model(m, d, own, direction)
-    _copy(own.probe, integers(d + job.qpos)[0], nq)
-    _copy(own.probe + 8 * nq, integers(d + job.qvel)[0], nv)
-    _copy(own.probe + 8 * (nq + nv), integers(d + job.act)[0], na)
+    copy(own.probe, integers(d + job.qpos)[0], nq)
+    copy(own.probe + 8 * nq, integers(d + job.qvel)[0], nv)
+    copy(own.probe + 8 * (nq + nv), integers(d + job.act)[0], na)
 
 
 @outlined
@@ -147,7 +127,7 @@ def _linearise(m: int, d: int, job: Any, run: Any, own: Any) -> None:
     probe, nominal, moved = doubles(own.probe), doubles(own.nominal), doubles(own.product)
     call(job.mj_getState, (m, d, own.saved, job.state_kind))
     _probe(m, d, job, run, own, -1)
-    _copy(own.nominal, own.probe, nq + others)
+    copy(own.nominal, own.probe, nq + others)
     for turn in range(causes):
         cause = (nv + turn) % nudged if turn < nudged else turn
         scale = 1 / _NUDGE if cause < nudged else 1.0
@@ -165,7 +145,7 @@ def _through_the_engine(job: Any, own: Any, row: int, target: int) -> None:
     """The differences that one row of the Jacobian makes of the causes."""
     count = 2 * job.nv + job.na + integers(own.effects)[0]
     weights = own.jacobian + 8 * row * (count + own.model_directions)
-    _combine(target, weights, own.causes, count, own.directions)
+    multiply(target, weights, own.causes, (1, count, own.directions))
     for i in range(own.model_directions):
         doubles(target)[integers(own.changing)[i]] += doubles(weights)[count + i]
 
@@ -203,15 +183,15 @@ def _reset(job: Any, own: Any, row: int) -> None:
     for i in range(active * given):
         differences = _of_the_state(job, own, i)
         if own.kept:
-            _copy(own.kept + 8 * width * (row * active + i), differences, width)
-        _copy(differences, own.nudges + 8 * width * i, width)
+            copy(own.kept + 8 * width * (row * active + i), differences, width)
+        copy(differences, own.nudges + 8 * width * i, width)
 
 
 @outlined
 def _correct(job: Any, run: Any, own: Any, row: int, recorded: int) -> None:
     """Each direction's correction differs from the first's as its record does."""
     active, first = integers(feedback_at(job.feedback).active), doubles(own.corrected)
-    _copy(own.corrected, correction(job, run, row, recorded), active[0])
+    copy(own.corrected, correction(job, run, row, recorded), active[0])
     for j in range(own.directions):
         change = doubles(correction(job, run, row, recorded + 8 * (j + 1) * own.output_stride))
         for i in range(active[0]):
@@ -241,13 +221,13 @@ def _propagate(job: Any, run: Any, own: Any, registers: int, record: int) -> Non
             _correct(job, run, own, due, recorded)
             _through_the_tape(job, own, registers, False)
     for i in range(effects[0]):
-        _copy(own.causes + row * (states + i), own.tangents + row * effects[2 * i + 1], width)
+        copy(own.causes + row * (states + i), own.tangents + row * effects[2 * i + 1], width)
     for i in range(states):
         _through_the_engine(job, own, i, own.product + row * i)
-    _copy(own.causes, own.product, states * width)
+    copy(own.causes, own.product, states * width)
     updates = integers(job.updates)
     for i in range(1, 1 + 2 * updates[0], 2):
-        _copy(own.tangents + row * updates[i], own.tangents + row * updates[i + 1], width)
+        copy(own.tangents + row * updates[i], own.tangents + row * updates[i + 1], width)
 
 
 @outlined
@@ -261,7 +241,7 @@ def follow(m: int, d: int, job: Any, run: Any, record: int, last: bool) -> bool:
     if not job.nv:
         _propagate(job, run, own, run.registers, record)
         return False
-    _copy(own.history + filled * row, run.registers, own.register_count)
+    copy(own.history + filled * row, run.registers, own.register_count)
     integers(own.records)[filled] = record
     probing = filled == middle or (last and filled < middle)
     if probing:
