@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from unmodeled._discover.codegen.identifiers import class_name, identifier, listed
 from unmodeled._discover.grammar.expression import Signal
-from unmodeled._discover.grammar.structure import Effect, Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure, Term, pumps
 
 # The forms that a term is made of, with the quantity that they are of, and what the field calls it.
 _MECHANICS: Sequence[tuple[set[str], str, str]] = (
@@ -143,6 +143,8 @@ def name_of(term: Term, coefficient: float) -> str:
                 and not term.factors[0].arguments
             ):
                 return "quadratic drag"
+            if name in ("Coulomb friction", "drag", "quadratic drag") and pumps(term, coefficient):
+                return "negative damping"
             if name == "drag" and effect.kind == "acceleration":
                 return "damping"
             return (

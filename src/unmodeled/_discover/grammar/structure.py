@@ -219,7 +219,7 @@ def at_a_namesake(factors: Sequence[Expression]) -> bool:
 
 
 def _is_odd(part: Expression) -> bool:
-    """A memory of a reading begins at 0, far from it, and so its swing may serve as a clock.
+    """A memory begins at 0, and if its signal is far from that, its swing may serve as a clock.
 
     What is plain of a distance is to fade with it, and a polynomial of it is not.
     """
@@ -227,9 +227,7 @@ def _is_odd(part: Expression) -> bool:
         return False
     if [inner.head.name for inner in part.parts[-3:-1]] == ["toward", "length"]:
         return form.name not in ("decay", "Gaussian", "offset")
-    swings = form.name in ("lag", "resonance") and any(
-        s.quantity == "reading" for s in part.signals
-    )
+    swings = form.name in ("lag", "resonance") and any(map(part.reads, ("reading", "position")))
     return swings or form.name not in _PLAIN
 
 
@@ -243,15 +241,15 @@ def _price_of_its_size(term: Term, coefficient: float) -> float:
     """A sensor's scale is never far off, and a drag seldom has the wrong sign."""
     if term.effect.kind == "report" and term.factors == (term.effect.changes,):
         return (coefficient / _OF_A_SENSORS_SCALE) ** 4
-    return _UNLIKELY * _pumps(term, coefficient)
+    return _UNLIKELY * pumps(term, coefficient)
 
 
-def _pumps(term: Term, coefficient: float) -> bool:
+def pumps(term: Term, coefficient: float) -> bool:
     """Whether it is a drag with the wrong sign."""
     read = {signal.quantity for x in term.expressions for signal in x.signals}
     way = term.direction or (term.factors[0] if term.factors else None)
-    along = way and {form.name for form in way.forms} <= {"heading"}
-    moves = term.effect.kind in ("push", "turn", "drive")
+    along = way and {form.name for form in way.forms} <= {"heading", "sign", "signed square"}
+    moves = term.effect.kind in ("push", "turn", "drive", "acceleration")
     return bool(moves and along and read == {"velocity"} and coefficient > 0)
 
 

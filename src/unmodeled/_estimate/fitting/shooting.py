@@ -21,6 +21,9 @@ from unmodeled._types import Array
 
 _FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
 _FEW_FORECASTS = 4
+_ROWS_OF_A_PRIOR = 3.0
+"""The other bodies' errors count as so many rows of a body's own. To fit it far better than any of
+them is to follow the quirks of its logs."""
 _ASTRAY = 0.15
 """The share of a joint's range by which a forecast misses once it has lost its log."""
 _ITERATIONS, _A_LONG_WAY = 12, 0.05
@@ -88,6 +91,7 @@ class Forecaster:
     def lead(self, other: "Forecaster", *, held_back: bool = False) -> float:
         """In nats, as a mean over the horizons. The longer count more, if they recur enough."""
         leads, vectors = [], _vectors(self.tracked.observer.data.measured)
+        alike = _alike(self.tracked.observer.data.measured, vectors)
         for i, (ours, theirs) in enumerate(zip(self.misfits, other.misfits, strict=True)):
             if ours.failed or theirs.failed:
                 leads.append(1e6 * (theirs.failed - ours.failed))
@@ -96,12 +100,13 @@ class Forecaster:
                 vectors @ (each.misfits[i].sizes * (each.optimism[i] if held_back else 1)) ** 2
                 for each in (self, other)
             )
-            ratios = np.log(others / own) / 2
             independent = independent_rows(ours.counts, np.sqrt(ours.worth * theirs.worth))
             shares = vectors * ours.sizes * theirs.sizes
             shares /= shares.sum(axis=1, keepdims=True)
             counts = shares @ independent / np.linalg.norm(shares, axis=1)
-            leads.append(ratios @ counts)
+            usual = np.exp(alike @ np.log(np.minimum(own, others))) * alike.any(axis=1)
+            floor = usual * _ROWS_OF_A_PRIOR / counts
+            leads.append(np.log((others + floor) / (own + floor)) @ counts / 2)
         lengths = np.diff(self.tracked.observer.edges)
         forecasts = np.array([np.ceil(lengths / rows).sum() for rows in horizons(self.tracked)])
         weights = np.arange(1, len(leads) + 1) * forecasts / (forecasts + _FEW_FORECASTS)
@@ -134,6 +139,14 @@ def _vectors(channels: Sequence[Channel]) -> Array:
     """
     keys = [(c.target, c.unit) if c.role == "pose" and c.source == "body" else c for c in channels]
     return np.array([[key == each for each in keys] for key in dict.fromkeys(keys)])
+
+
+def _alike(channels: Sequence[Channel], vectors: Array) -> Array:
+    """Weights (vectors, vectors) of a mean over the same pose of other bodies."""
+    firsts = [channels[at] for at in vectors.argmax(axis=1)]
+    kinds = np.array([c.unit if c.role == "pose" and c.source == "body" else "" for c in firsts])
+    same = (kinds == kinds[:, None]) & (kinds != "") & ~np.eye(len(kinds), dtype=bool)
+    return same / same.sum(axis=1, keepdims=True).clip(1)
 
 
 def _refits(
