@@ -11,7 +11,7 @@ from unmodeled._estimate.filtering.observer import Observer
 from unmodeled._estimate.filtering.smoother import Filter
 from unmodeled._types import Array
 
-_FEWEST_FOR_A_SANDWICH, _MOST_INDEPENDENT = 10, 1500
+_FEWEST_FOR_A_SANDWICH, _MOST_INDEPENDENT, _MOST_RELAXATION = 10, 1500, 1.5
 KNEE = 3.0
 """Beyond this many sigmas, the error of a free run grows only as its logarithm."""
 _LEAST_SQUARE, ROWS_OF_AN_ERROR = 0.5, 7.0
@@ -150,6 +150,14 @@ class Misfit:
         """What least squares multiplies `z` by, to take a step on the score."""
         return np.sqrt(noise.weight(self.z / self.scales) * self.worth) / self.scales
 
+    @cached_property
+    def relaxation(self) -> float:
+        """The weights overstate the score's curvature, so a step on them falls short by this."""
+        z = (self.z / self.scales)[self.seen]
+        weights = noise.weight(z)
+        curvature = np.mean(weights * (noise.TAILS - z**2) / (noise.TAILS + z**2))
+        return float(weights.mean() / max(curvature, weights.mean() / _MOST_RELAXATION))
+
     def widening(self, unknowns: int) -> float:
         """The weights of a heavy-tailed fit overstate its information by the square of this.
 
@@ -167,6 +175,8 @@ class Misfit:
 
 class SquaredMisfit(Misfit):
     """As if the errors were normal and independent."""
+
+    relaxation = 1.0
 
     @cached_property
     def scales(self) -> Array:
@@ -196,6 +206,8 @@ def softened(z: Array) -> Array:
 
 class FreeRunMisfit(Misfit):
     """Channels of one unit share a scale, since a body that goes astray does so in all of them."""
+
+    relaxation = 1.0
 
     @cached_property
     def scales(self) -> Array:

@@ -141,8 +141,8 @@ def descend(fit: Fit, iterations: int = 25, tolerance: float = 0.3) -> Fit:
         if promised < enough / 3:
             break
         steps = linear.next_steps(steps)
-        for tries in ([(0.1, 1.0), (10, 0.5)], [(300, 0.25), (1e4, 0.1)]):
-            points = fit.point + [linear.step(damping * factor, reach) for factor, reach in tries]
+        for tries in ([(0.1, 1.0, fit.misfit.relaxation), (10, 0.5)], [(300, 0.25), (1e4, 0.1)]):
+            points = fit.point + [linear.step(damping * factor, *rest) for factor, *rest in tries]
             chosen, trial = best_of(fit, points)
             if trial.cost(fit.misfit.worth) < fit.cost():
                 fit, damping = trial, float(np.clip(damping * tries[chosen][0], 1e-9, 1))

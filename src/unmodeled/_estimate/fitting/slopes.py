@@ -105,10 +105,10 @@ class LeastSquares:
         left = changes(self.fit, errors) - self.slopes @ steps.T
         return (left**2).sum(axis=0), np.nan_to_num(left, posinf=0).T @ self.slopes
 
-    def step(self, damping: float, reach: float) -> Array:
+    def step(self, damping: float, reach: float, relaxation: float = 1.0) -> Array:
         """A Levenberg-Marquardt step, of at most `reach` prior scales in any parameter."""
         spread, own = self.fit.problem.spread, np.diag(self.information)
-        curvature = self.information + np.diag(self.precision + damping * own)
+        curvature = self.information / relaxation + np.diag(self.precision + damping * own)
         # A barely felt parameter asks for a leap. Holding it back must not hold back the others.
         brake = np.zeros(len(spread))
         for _ in range(30):
