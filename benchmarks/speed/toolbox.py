@@ -5,7 +5,7 @@ given, so starts are fitted in turn with the parameters. One judge forecasts for
 """
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -20,10 +20,11 @@ from benchmarks.mystery.folder import Table
 from benchmarks.mystery.peers.sysid import add_sensors
 from benchmarks.speed.case import Case
 from benchmarks.speed.timing import Row
+from unmodeled._export.mjcf import fitted_spec
+from unmodeled._physics.scene import Scene
 from unmodeled._simulate.cores import thread_count
 
 _AS_GOOD, _ROUNDS, _ITERATIONS = 1.1, 8, 4
-_WRONG = (".friction", ".timeconst", ".dampratio", ".mass", ".damping")
 
 
 def _places(spec: mujoco.MjSpec, name: str) -> list[tuple[Any, str, int | None]]:
@@ -54,11 +55,9 @@ def _read(spec: mujoco.MjSpec, name: str) -> float:
 class _Plant:
     """A case's scene with sensors for its measured channels."""
 
-    def __init__(self, case: Case, values: Mapping[str, float] = {}) -> None:
-        self.case, self.spec = case, mujoco.MjSpec.from_file(str(case.scene))
+    def __init__(self, case: Case, spec: mujoco.MjSpec | None = None) -> None:
+        self.case, self.spec = case, spec or mujoco.MjSpec.from_file(str(case.scene))
         self.columns = add_sensors(self.spec, list(case.logs()[0]))
-        for name, value in values.items():
-            _write(self.spec, name, value)
         self.model = self.spec.compile()
 
     def measured(self, log: Table) -> np.ndarray:
@@ -173,9 +172,9 @@ def measure(name: str, case: Case, wrong: Sequence[str]) -> Iterator[Row]:
         search=False, progress=lambda stage, _: marks.setdefault(stage, time.perf_counter())
     )
     seconds = marks["checking forecasts of the logs"] - began
-    best = model._record.belief.hypotheses[0].best
-    values = {name: value for name, value in best.items() if name.endswith(_WRONG)}
-    error = _Plant(case, values).test_error()
+    found = model._record.belief.hypotheses[0]
+    spec = fitted_spec(Scene.from_xml(case.scene.read_text()), found.best, found.stepping)
+    error = _Plant(case, spec).test_error()
     theirs, least = _toolbox(case, wrong, _AS_GOOD * error)
     yield Row(
         f"Engine parameters of {name}, to `mujoco.sysid`",

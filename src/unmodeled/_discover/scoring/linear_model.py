@@ -201,10 +201,11 @@ class LinearModel:
 
     @cached_property
     def links(self) -> list[list[int]]:
-        """For each trusted link, the places of its corrections: together they are a payload."""
+        """For each trusted link, the places of its centre and its inertia. A payload moves all."""
         found: dict[int, list[int]] = {}
         for at, term in enumerate(self.corrections):
-            if (parameter := self.setup.engine[term.corrects]).link:
+            parameter = self.setup.engine[term.corrects]
+            if parameter.link and not parameter.name.endswith(".mass"):
                 found.setdefault(parameter.body, []).append(at)
         return list(found.values())
 

@@ -64,11 +64,14 @@ def recalibrated(now: Candidate, rng: np.random.Generator) -> Candidate:
 def with_one_payload(now: Candidate) -> Candidate:
     """Several links may only share out what one carries, too far away for a linear model to see."""
     engine = now.setup.engine
-    owners = {n: engine[n].body for n in now.kept if n in engine and engine[n].link}
-    owners = {name: body for name, body in owners.items() if name not in now.setup.fixed}
-    links = sorted({*owners.values()}, reverse=True)
-    for link in links[: _PAYLOADS_TRIED * (len(links) > 1)]:
-        values = {name: value for name, value in now.kept.items() if owners.get(name, link) == link}
+    owners = {name: engine[name].body for name in now.setup.adjustable if engine[name].link}
+    corrected = [name for name in now.kept if name in owners]
+    links = sorted({owners[name] for name in corrected}, reverse=True)
+    if len(links) < 2 or all(name.endswith(".mass") for name in corrected):
+        return now
+    for link in links[:_PAYLOADS_TRIED]:
+        values = {name: value for name, value in now.kept.items() if name not in owners}
+        values |= {n: fitted_value(engine, now.kept, n) for n in owners if owners[n] == link}
         new = now.begun(now.structure, values)
         new = new and new.improved(5, now)
         if new and new.fit.misfit.borderline and (new := calibrated(new, 1)).lead(now) > 0:
