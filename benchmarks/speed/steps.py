@@ -29,10 +29,11 @@ _PUCK = """
 </worldbody><actuator><motor name="u0" joint="j0"/></actuator></mujoco>
 """
 _HEADER = "import numpy as np\nfrom unmodeled import Hidden, Mechanism, Param\n"
+# It never comes to rest, where the loop would leave out most of its operations.
 _DRIVE = """
 class Drive(Mechanism):
     lag, dry, breakaway, slow = Param(0.05), Param(0.1), Param(0.05), Param(0.1)
-    cogging, stiffness = Param(0.02), Param(3.0)
+    shake, stiffness = Param(0.5), Param(3.0)
     current = Hidden(0.0)
 
     def step(self, sim):
@@ -40,7 +41,7 @@ class Drive(Mechanism):
         self.current = sim.lag(self.current, sim.input("u0"), self.lag)
         sim.set_input("u0", self.current)
         stribeck = self.dry + self.breakaway * np.exp(-((joint.vel / self.slow) ** 2))
-        joint.drive(-stribeck * np.tanh(joint.vel / 0.01) + self.cogging * np.sin(12 * joint.pos))
+        joint.drive(-stribeck * np.tanh(joint.vel / 0.01) + self.shake * np.sin(12 * sim.time))
         joint.drive(-self.stiffness * joint.pos)
 """
 _DUFFING = """

@@ -1,8 +1,19 @@
 """Which of two laws that fit alike is preferred."""
 
+import pytest
+
+from unmodeled._discover.codegen.naming import name_of
 from unmodeled._discover.grammar.expression import Signal, Subject
 from unmodeled._discover.grammar.geometry import AXES
-from unmodeled._discover.grammar.shapes import ABOVE, GAUSSIAN, OFFSET, SHAPES, SIGNED_SQUARE, SIZE
+from unmodeled._discover.grammar.shapes import (
+    ABOVE,
+    GAUSSIAN,
+    OFFSET,
+    SHAPES,
+    SIGN,
+    SIGNED_SQUARE,
+    SIZE,
+)
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Port, Structure, Term
 
@@ -51,3 +62,15 @@ def test_a_speed_times_its_size_is_spelt_as_a_signed_square():
     speed = Signal("cart.vel", "cart.vel", "m/s", "velocity")()
     term = Term(Effect("force", "N", None, ((Port("drive", "cart"), 1),), ("",), "cart", ""))
     assert term.with_factors([SIZE(speed), speed]).factors == (SIGNED_SQUARE(speed),)
+
+
+@pytest.mark.parametrize("kind", ["drive", "acceleration"])
+@pytest.mark.parametrize(
+    ("form", "name"), [(SIGN, "Coulomb friction"), (SIGNED_SQUARE, "quadratic drag")]
+)
+def test_what_pushes_along_the_motion_is_no_friction(kind, form, name):
+    speed = Signal("cart.vel", "cart.vel", "m/s", "velocity")()
+    effect = Effect("force", "N", None, ((Port(kind, "cart"), 1),), ("",), "cart", "")
+    term = Term(effect, None, (form(speed),))
+    assert [name_of(term, sign) for sign in (-1, 1)] == [name, "negative damping"]
+    assert Structure({term: -1}).price < Structure({term: 1}).price

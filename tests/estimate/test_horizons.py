@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from unmodeled._estimate.fitting.shooting import foreseeable
+from unmodeled._estimate.fitting.shooting import foreseeable, gained
 from unmodeled._logs.log import Channel
 
 JOINTS = [Channel(f"{name}.pos", "joint", "joint", name, "pos", "rad") for name in "ab"]
@@ -25,3 +25,11 @@ def test_forecasts_that_have_both_lost_a_linkage_rank_nothing(
     ours, theirs, ranges, channels, counted
 ):
     assert foreseeable(np.array([ours, theirs]), np.array(ranges), channels).tolist() == counted
+
+
+def test_to_fit_one_body_far_better_than_the_others_gains_little():
+    bodies = [Channel(f"{name}.z", "pose", "body", name, "z", "m") for name in "ab"]
+    counts, close, rough = np.full(2, 6.0), np.array([1e-4, 1.0]), np.ones(2)
+    assert gained(close, rough, counts, READINGS) == pytest.approx(3 * np.log(1e4))
+    assert gained(close, rough, counts, bodies) == pytest.approx(3 * np.log(3), rel=1e-3)
+    assert gained(1e-4 * rough, rough, counts, bodies) > 5.5 * np.log(1e4)

@@ -112,3 +112,29 @@ def test_values_that_are_known_as_ratios_count_as_corrected(tmp_path):
     listed = re.search(r"gainprm = (\S+) if body.table.mass is 1 kg", model.source)
     assert float(listed[1]) == pytest.approx(0.7, rel=0.01)
     assert "parameters were corrected" in (tmp_path / "model/report.html").read_text("utf-8")
+
+
+def test_links_with_only_wrong_masses_keep_their_centres(tmp_path):
+    link = """<body name="{0}" pos="0.2 0 0"><joint name="{0}" axis="0 1 0" damping="1"/>
+    <geom type="capsule" fromto="0 0 0 0.2 0 0" size="0.02" mass="{1}" contype="0"/>"""
+
+    def arm(*masses):
+        links = "".join(map(link.format, ("upper", "fore", "hand"), masses)) + "</body>" * 3
+        servos = "".join(
+            f'<position name="to_{n}" joint="{n}" kp="30"/>' for n in ("upper", "fore", "hand")
+        )
+        return f"<mujoco><worldbody>{links}</worldbody><actuator>{servos}</actuator></mujoco>"
+
+    model, rng = mujoco.MjModel.from_xml_string(arm(1.4, 0.7, 0.8)), np.random.default_rng(0)
+    data, rows = mujoco.MjData(model), []
+    for targets in rng.uniform(-1, 1, (20, 3)).repeat(25, axis=0):
+        rows.append((data.time, *targets, *rng.normal(data.qpos, 1e-3)))
+        data.ctrl = targets
+        mujoco.mj_step(model, data, 10)
+    header = "time,to_upper,to_fore,to_hand,upper.pos,fore.pos,hand.pos"
+    np.savetxt(tmp_path / "log.csv", rows, delimiter=",", header=header, comments="")
+    (scene := tmp_path / "s.xml").write_text(arm(1, 1, 0.5))
+    found = unmodeled.learn(tmp_path / "log.csv", scene=scene, search=False).parameters
+    of_links = {name: each.median for name, each in found.items() if name.startswith("body.")}
+    masses = {"body.upper.mass": 1.4, "body.fore.mass": 0.7, "body.hand.mass": 0.8}
+    assert of_links == pytest.approx(masses, rel=0.03)

@@ -14,7 +14,7 @@ from unmodeled._discover.grammar.part import added_forms
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.manipulation_logs import in_parts
 from unmodeled._discover.method import Method
-from unmodeled._discover.search.calibration import calibrated, recalibrated, with_one_payload
+from unmodeled._discover.search.calibration import calibrated, recalibrated, with_plainer_links
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.model_selection import chosen, holding_up
 from unmodeled._discover.search.multistart import discover, finely_stepped, leader
@@ -124,7 +124,7 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     else:
         bare, plain = plain, calibrated(plain)
         simple, plain = plain.fit, recalibrated(plain, rng)
-        plain = with_one_payload(plain) if plain.explained else plain
+        plain = with_plainer_links(plain) if plain.explained else plain
         verdict = Selection(program, plain.fit)
         if method.search and (
             unexplained := _where_it_fails(plain, whole) if plain.explained else plain

@@ -1,6 +1,7 @@
 """The corrections of the engine's own values that some logs ask for."""
 
 import logging
+from itertools import islice
 
 import numpy as np
 
@@ -61,17 +62,21 @@ def recalibrated(now: Candidate, rng: np.random.Generator) -> Candidate:
     return new if new.lead(now) > 0 else now
 
 
-def with_one_payload(now: Candidate) -> Candidate:
-    """Several links may only share out what one carries, too far away for a linear model to see."""
+def with_plainer_links(now: Candidate) -> Candidate:
+    """Moved centres may only stand in for wrong masses, or share out what one link carries.
+
+    Either is too far away for a linear model to see.
+    """
     engine = now.setup.engine
     owners = {name: engine[name].body for name in now.setup.adjustable if engine[name].link}
-    corrected = [name for name in now.kept if name in owners]
-    links = sorted({owners[name] for name in corrected}, reverse=True)
-    if len(links) < 2 or all(name.endswith(".mass") for name in corrected):
+    masses = {name for name in owners if name.endswith(".mass")}
+    links = sorted({owners[name] for name in now.kept if name in owners}, reverse=True)
+    if len(links) < 2 or now.kept.keys() & owners <= masses:
         return now
-    for link in links[:_PAYLOADS_TRIED]:
+    payloads = ({name for name in owners if owners[name] == link} for link in links)
+    for names in (*islice(payloads, _PAYLOADS_TRIED), masses):
         values = {name: value for name, value in now.kept.items() if name not in owners}
-        values |= {n: fitted_value(engine, now.kept, n) for n in owners if owners[n] == link}
+        values |= {name: fitted_value(engine, now.kept, name) for name in owners if name in names}
         new = now.begun(now.structure, values)
         new = new and new.improved(5, now)
         if new and new.fit.misfit.borderline and (new := calibrated(new, 1)).lead(now) > 0:

@@ -22,7 +22,7 @@ from unmodeled._discover.search.calibration import (
     PROGRESS_AT_THE_END,
     calibrated,
     differs,
-    with_one_payload,
+    with_plainer_links,
 )
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.input_laws import driven_slots
@@ -64,7 +64,7 @@ class Descent:
     """A local search from one start.
 
     `fitted` has every candidate on the way, and `gain` the last round's. It adds no term of the
-    `closed` effects.
+    `closed` effects. Its `forks` are starts for other descents.
     """
 
     def __init__(
@@ -83,6 +83,7 @@ class Descent:
         self._refit = max(
             1.0, _ROLLOUTS_OF_A_FIT * first.fit.observer.work_of_one() * first.setup.budget.effort
         )
+        self.forks: list[Candidate] = []
         self.unfitted: list[tuple[Candidate, Scored]] = []
         self._barred, self._restarted = set[str](), set[object]()
         self._wasted: dict[str, float] = {}
@@ -150,6 +151,9 @@ class Descent:
             if new and self._is_new(self._moved.get(kind)) and not (dear or budget.exhausted):
                 self._moved[kind], began = now, budget.spent
                 for each in fitted_moves(now, new):
+                    if _loses_an_open_state(now, each):
+                        self.forks += [each] * (each.lead(now) > 0 and not self.forks)
+                        continue
                     close = each.lead(self.best) > -_OUTDATED and each.structure.corrections
                     self._consider(calibrated(each, 1) if close and not each.explained else each)
                 self._wasted[kind] = (budget.spent - began) * (self.best is now)
@@ -313,7 +317,7 @@ class Descent:
             self._try_large_moves()
         if self.best.explained and not before.explained:
             self._tries.clear()
-            if (simpler := with_one_payload(self.best)) is not self.best:
+            if (simpler := with_plainer_links(self.best)) is not self.best:
                 self._consider(simpler)
         self.rounds, self.gain = self.rounds + 1, self.best.lead(before)
         misfit = self.best.fit.misfit
@@ -324,6 +328,14 @@ class Descent:
             self._prune_the_last()
         if not (self.best.setup.corrected or self.is_driven):
             self.best = replace(self.best, setup=replace(self.best.setup, corrected=True))
+
+
+def _loses_an_open_state(now: Candidate, new: Candidate) -> bool:
+    """Whether a reading that is still unexplained is no longer a state. No move leads back."""
+    data, (before, after) = now.setup.data, (each.structure.orders for each in (now, new))
+    pairs = zip(data.measured, new.fit.misfit.explained_channels, strict=True)
+    open_ = (c.key for c, explained in pairs if not (explained or c in data.flags))
+    return any(before.get(key, 1) and not after.get(key, 1) for key in open_)
 
 
 def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:

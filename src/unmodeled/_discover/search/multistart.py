@@ -46,8 +46,9 @@ def discover(
 
     def advance(descent: Descent) -> None:
         """A round that gains much earns the work for another."""
-        spent = budget.spent
+        spent, forked = budget.spent, len(descent.forks)
         descent.improve()
+        descents.extend(Descent(fork, wishes, added, rng) for fork in descent.forks[forked:])
         if descent.is_thriving and descent.best.lead(leader(descents)) >= 0:
             budget.allow(min(budget.spent - spent, most - budget.spent))
 

@@ -91,7 +91,7 @@ class Forecaster:
     def lead(self, other: "Forecaster", *, held_back: bool = False) -> float:
         """In nats, as a mean over the horizons. The longer count more, if they recur enough."""
         leads, vectors = [], _vectors(self.tracked.observer.data.measured)
-        alike = _alike(self.tracked.observer.data.measured, vectors)
+        firsts = [self.tracked.observer.data.measured[at] for at in vectors.argmax(axis=1)]
         for i, (ours, theirs) in enumerate(zip(self.misfits, other.misfits, strict=True)):
             if ours.failed or theirs.failed:
                 leads.append(1e6 * (theirs.failed - ours.failed))
@@ -104,9 +104,7 @@ class Forecaster:
             shares = vectors * ours.sizes * theirs.sizes
             shares /= shares.sum(axis=1, keepdims=True)
             counts = shares @ independent / np.linalg.norm(shares, axis=1)
-            usual = np.exp(alike @ np.log(np.minimum(own, others))) * alike.any(axis=1)
-            floor = usual * _ROWS_OF_A_PRIOR / counts
-            leads.append(np.log((others + floor) / (own + floor)) @ counts / 2)
+            leads.append(gained(own, others, counts, firsts))
         lengths = np.diff(self.tracked.observer.edges)
         forecasts = np.array([np.ceil(lengths / rows).sum() for rows in horizons(self.tracked)])
         weights = np.arange(1, len(leads) + 1) * forecasts / (forecasts + _FEW_FORECASTS)
@@ -116,6 +114,15 @@ class Forecaster:
         ]
         weights *= foreseeable(np.array(sizes), data.ranges, data.measured)
         return float(np.average(leads, weights=weights))
+
+
+def gained(own: Array, others: Array, counts: Array, channels: Sequence[Channel]) -> float:
+    """In nats, by mean squared errors over so many independent rows."""
+    kinds = np.array([c.unit if c.role == "pose" and c.source == "body" else "" for c in channels])
+    alike = (kinds == kinds[:, None]) & (kinds != "") & ~np.eye(len(kinds), dtype=bool)
+    usual = np.exp(alike @ np.log(np.minimum(own, others)) / alike.sum(axis=1).clip(1))
+    floor = alike.any(axis=1) * usual * _ROWS_OF_A_PRIOR / counts
+    return float(np.log((others + floor) / (own + floor)) @ counts / 2)
 
 
 def foreseeable(errors: Array, ranges: Array, channels: Sequence[Channel]) -> Array:
@@ -139,14 +146,6 @@ def _vectors(channels: Sequence[Channel]) -> Array:
     """
     keys = [(c.target, c.unit) if c.role == "pose" and c.source == "body" else c for c in channels]
     return np.array([[key == each for each in keys] for key in dict.fromkeys(keys)])
-
-
-def _alike(channels: Sequence[Channel], vectors: Array) -> Array:
-    """Weights (vectors, vectors) of a mean over the same pose of other bodies."""
-    firsts = [channels[at] for at in vectors.argmax(axis=1)]
-    kinds = np.array([c.unit if c.role == "pose" and c.source == "body" else "" for c in firsts])
-    same = (kinds == kinds[:, None]) & (kinds != "") & ~np.eye(len(kinds), dtype=bool)
-    return same / same.sum(axis=1, keepdims=True).clip(1)
 
 
 def _refits(

@@ -53,7 +53,9 @@ _of_16, _of_8, _of_4, _of_2, _of_1 = map(_sum_of_rows, (16, 8, 4, 2, 1))
 
 
 @compiled
-def _product(into: int, a: int, down: int, across: int, b: int, shape: Shape, f: float, add: bool):
+def _product(
+    into: int, a: int, down: int, across: int, b: int, shape: Shape, f: float, add: bool
+) -> None:
     """Most of `a` may be zero, since bodies that do not touch do not mix."""
     rows, inner, width = shape
     for i in range(rows):
