@@ -124,7 +124,7 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
     else:
         bare, plain = plain, calibrated(plain)
         simple, plain = plain.fit, recalibrated(plain, rng)
-        plain = with_plainer_links(plain) if plain.explained else plain
+        plain = with_plainer_links(plain)
         verdict = Selection(program, plain.fit)
         if method.search and (
             unexplained := _where_it_fails(plain, whole) if plain.explained else plain

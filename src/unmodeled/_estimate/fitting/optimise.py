@@ -137,6 +137,7 @@ def descend(fit: Fit, iterations: int = 25, tolerance: float = 0.3) -> Fit:
             break
         quick = LeastSquares.rough(fit, steps) if rough else None
         linear, before = quick or LeastSquares.of(fit, steps, exact=not stalls), fit
+        rough = bool(quick)
         promised, enough = linear.promised, max(tolerance, _FOR_EACH * len(fit.point))
         if promised < enough / 3:
             break

@@ -44,8 +44,8 @@ class LeastSquares:
         """By the chain rule unchecked, if that is much cheaper. It may do for a step downhill."""
         observer, moves = fit.observer, np.diag(steps)
         block = min(section.block for section in observer.sections)
-        smooth = not (observer.system.thresholds or observer.system.scene.touches)
-        if not (block and smooth and _chain_rule_cost(fit, moves, block) < len(moves) / 2):
+        cheap = block and _chain_rule_cost(fit, moves, block) < len(moves) / 2
+        if not cheap or observer.system.thresholds or fit.in_contact:
             return None
         found = _chained(fit, moves, block) / steps
         return cls(fit, found) if np.isfinite(found).all() else None
