@@ -64,7 +64,7 @@ class Descent:
     """A local search from one start.
 
     `fitted` has every candidate on the way, and `gain` the last round's. It adds no term of the
-    `closed` effects. Its `forks` are starts for other descents.
+    `closed` effects. Its `fork` is a start for another descent.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Descent:
         self._refit = max(
             1.0, _ROLLOUTS_OF_A_FIT * first.fit.observer.work_of_one() * first.setup.budget.effort
         )
-        self.forks: list[Candidate] = []
+        self.fork: Candidate | None = None
         self.unfitted: list[tuple[Candidate, Scored]] = []
         self._barred, self._restarted = set[str](), set[object]()
         self._wasted: dict[str, float] = {}
@@ -152,7 +152,7 @@ class Descent:
                 self._moved[kind], began = now, budget.spent
                 for each in fitted_moves(now, new):
                     if _loses_an_open_state(now, each):
-                        self.forks += [each] * (each.lead(now) > 0 and not self.forks)
+                        self.fork = self.fork or (each if each.lead(now) > 0 else None)
                         continue
                     close = each.lead(self.best) > -_OUTDATED and each.structure.corrections
                     self._consider(calibrated(each, 1) if close and not each.explained else each)
@@ -331,11 +331,12 @@ class Descent:
 
 
 def _loses_an_open_state(now: Candidate, new: Candidate) -> bool:
-    """Whether a reading that is still unexplained is no longer a state. No move leads back."""
-    data, (before, after) = now.setup.data, (each.structure.orders for each in (now, new))
+    """Whether it is the first to make an unexplained reading no state. No move leads back."""
+    data = now.setup.data
     pairs = zip(data.measured, new.fit.misfit.explained_channels, strict=True)
-    open_ = (c.key for c, explained in pairs if not (explained or c in data.flags))
-    return any(before.get(key, 1) and not after.get(key, 1) for key in open_)
+    open_ = [c.key for c, explained in pairs if not (explained or c in data.flags)]
+    before, after = (0 in map(each.structure.orders.get, open_) for each in (now, new))
+    return after and not before
 
 
 def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:

@@ -46,9 +46,10 @@ def discover(
 
     def advance(descent: Descent) -> None:
         """A round that gains much earns the work for another."""
-        spent, forked = budget.spent, len(descent.forks)
+        spent, forked = budget.spent, any(each.fork for each in descents)
         descent.improve()
-        descents.extend(Descent(fork, wishes, added, rng) for fork in descent.forks[forked:])
+        if descent.fork and not forked:
+            descents.append(Descent(descent.fork, wishes, added, rng))
         if descent.is_thriving and descent.best.lead(leader(descents)) >= 0:
             budget.allow(min(budget.spent - spent, most - budget.spent))
 

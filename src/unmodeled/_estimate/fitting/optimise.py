@@ -73,7 +73,8 @@ def with_likeliest_noise(fit: Fit) -> Fit:
     # Contacts and welds are what the linear model may misjudge: a path may float above its floor.
     system, none = fit.observer.system, filter.with_process(0 * filter.q)
     rough = system.keeps("welds") or system.scene.touches
-    if (none.q < best.filter.q).any() and (rough or none.cost < filter.cost + _FAR_MORE):
+    lesser = (none.q < best.filter.q).any()
+    if lesser and (rough or none.robust_cost < filter.robust_cost + _FAR_MORE):
         trial = Fit.at(fit.problem, fit.point, none)
         if trial.lead(best) > -_WORTH_HAVING:
             return trial
