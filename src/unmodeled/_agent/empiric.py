@@ -8,6 +8,8 @@ from unmodeled._agent.toolbox import Toolbox
 _FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 40, 3
 _MOST_SPARE_TRIALS = 8
 """Spare trials go on while there are surprises."""
+_FEW_STEPS, _FOR_A_LOOK = 120, 0.3
+"""The second is a share of the run's steps."""
 _SECOND_OPINIONS, _ABOUT_AS_WELL = 2, 1.1
 """Fresh searches before a hopeless test, and the factor by which theirs may fit worse."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
@@ -64,6 +66,7 @@ class _Level:
         for turn in range(_MOST_ATTEMPTS):
             if executor.solved or not executor.may_try_again:
                 return
+            self._look_closer()
             self._revise(soon=hopeless is None)
             if (known := self._tools.model().mechanisms) == hopeless and turn % _HOPELESS_TRIES:
                 self._experiment(self._suggestion())
@@ -78,6 +81,16 @@ class _Level:
                 self._go_on(plan)
             if plan.share < LIKELY and not executor.solved and executor.may_try_again:
                 self._experiment(self._suggestion())
+
+    def _look_closer(self) -> None:
+        """While the logs are short, a search would only patch the one row that surprised."""
+        executor, tools = self._executor, self._tools
+        until = min(_FEW_STEPS, _FOR_A_LOOK * tools.progress().budget)
+        while executor.surprised and tools.model().mechanisms and executor.in_time:
+            if (steps := tools.progress().steps) >= until:
+                break
+            self._experiment(self._suggestion())
+            until *= tools.progress().steps > steps
 
     def _go_on(self, failed: PlanEvaluation) -> None:
         """What a try has taught may save it, if that takes fewer steps than to begin again."""

@@ -23,7 +23,7 @@ from unmodeled._task.experience import Recording
 from unmodeled._task.features import Features
 from unmodeled._task.level import Level
 
-_FEWEST_ROWS, _ROWS_OF_A_CHANGE, _FEW_VALUES = 4, 6, 5
+_FEWEST_ROWS, _ROWS_OF_A_CHANGE, _FEW_VALUES, _SIGMAS_OF_A_MOVE = 4, 6, 5, 8.0
 OF_A_FLAG = 0.05
 """The noise of an exact reading with few values, as a share of their range."""
 
@@ -178,4 +178,8 @@ def _changes(episode: Recording) -> list[complex]:
             moves = np.abs(track.changes - rows.stop) <= _ROWS_OF_A_CHANGE
             if moves.any() or (own and steady_rows(table[:, rows]) < rows.stop - rows.start):
                 found.add(complex(*track.poses[:2, rows.start]))
+    for x, y, *_ in (own for name, own in features.points.items() if name not in features.things):
+        places = episode.columns[x] + 1j * episode.columns[y]
+        moves = np.abs(np.diff(places)) > _SIGMAS_OF_A_MOVE * features.noise(x)
+        found |= {*places[:-1][moves][:1].tolist()} if not moves[:1].any() else set()
     return sorted(found, key=abs)

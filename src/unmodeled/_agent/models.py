@@ -20,6 +20,7 @@ from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.tracks import held_bodies
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.shooting import horizons, shot
+from unmodeled._estimate.fitting.stepping import SteppingOptions
 from unmodeled._estimate.posterior.belief import Belief, Estimate, Hypothesis
 from unmodeled._estimate.posterior.diagnose import Residuals
 from unmodeled._physics.program import ModelFileError, Program
@@ -126,6 +127,7 @@ class Models:
         *,
         search: bool,
         afresh: bool = False,
+        substeps: int = 0,
     ) -> Version:
         """Refit the present program, or search for what the written one lacks.
 
@@ -146,6 +148,7 @@ class Models:
             search,
             {} if self.written.mechanisms else _unit_of_mass(data),
             guess=guess,
+            wishes=SteppingOptions(substeps=substeps),
             structures=structures if search else {},
         )
         learned = learn(data, method, self._rng, budget)

@@ -203,8 +203,9 @@ class Toolbox:
         evidence, known = self.evidence, self.model().mechanisms
         levels = {name: level.name for name, (level, _) in evidence.logs.items()}
         budget = Budget(listener=lambda *_: self.limit.spend(), effort=EFFORT)
+        data, substeps = evidence.data(names), self.describe().substeps
         version = self.models.learn(
-            evidence.data(names), levels, budget, search=search, afresh=afresh
+            data, levels, budget, search=search, afresh=afresh, substeps=substeps
         )
         self.limit.spend(budget.spent)
         how = f"{'rewritten from' if search else 'refitted to'} {narration.logs(names)}."

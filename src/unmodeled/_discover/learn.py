@@ -188,7 +188,8 @@ def _taken_up(plain: Candidate, method: Method) -> Candidate | None:
     engine = {name: value for name, value in method.guess.items() if name in plain.setup.engine}
     start = plain if plain.setup.data.episodes[0].jerky else finely_stepped(plain, method.wishes)
     found = start.begun(structure, plain.kept | engine)
-    return found and found.with_fit(with_best_thresholds(found.fit)).improved(3)
+    found = found and found.with_fit(with_best_thresholds(found.fit)).improved(3)
+    return None if found and found.has_lost_a_state else found
 
 
 def _searched(

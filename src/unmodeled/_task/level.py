@@ -122,6 +122,11 @@ class Level:
     def stepping(self) -> Stepping:
         return Stepping(STEP if self.bare_scene is None else self.tick)
 
+    @property
+    def substeps(self) -> int:
+        """As `learn` takes them. With no scene, an action is one step of the world's laws."""
+        return int(self.bare_scene is None)
+
     def system(self, program: Program, stepping: Stepping | None = None) -> System:
         """`program` in the base scene without the arm."""
         channels = self.bare_channels + self.fingertips

@@ -97,7 +97,7 @@ def _learn_command(logs: list[dict[str, Any]]) -> str | None:
     scene = trusted[0]["scene"]
     chosen = [log for log in trusted if log["scene"] == scene]
     words = ["unmodeled", "learn", *(log["file"] for log in chosen)]
-    words += ["--scene", scene] if scene else []
+    words += ["--scene", scene] if scene else ["--substeps", "1"]
     for name in dict.fromkeys(name for log in chosen for name in log["inputs"]):
         words += ["--input", name]
     return shlex.join([*words, "--effort", str(EFFORT), "--out", "learned"])

@@ -90,6 +90,14 @@ class Candidate:
         open_ = {c.part or c.name for c, own in zip(measured, done, strict=True) if not own}
         return [c for c in measured if (c.part or c.name) in open_]
 
+    @property
+    def has_lost_a_state(self) -> bool:
+        """Whether it gives no state to a reading that it does not explain. No move leads back."""
+        data = self.setup.data
+        pairs = zip(data.measured, self.fit.misfit.explained_channels, strict=True)
+        open_ = (c.key for c, explained in pairs if not (explained or c in data.flags))
+        return 0 in map(self.structure.orders.get, open_)
+
     def lead(self, other: "Candidate") -> float:
         explained = self.explained or other.explained
         borderline = self.fit.misfit.borderline and other.fit.misfit.borderline

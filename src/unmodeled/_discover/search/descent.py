@@ -151,7 +151,7 @@ class Descent:
             if new and self._is_new(self._moved.get(kind)) and not (dear or budget.exhausted):
                 self._moved[kind], began = now, budget.spent
                 for each in fitted_moves(now, new):
-                    if _loses_an_open_state(now, each):
+                    if each.has_lost_a_state and not now.has_lost_a_state:
                         self.fork = self.fork or (each if each.lead(now) > 0 else None)
                         continue
                     close = each.lead(self.best) > -_OUTDATED and each.structure.corrections
@@ -328,15 +328,6 @@ class Descent:
             self._prune_the_last()
         if not (self.best.setup.corrected or self.is_driven):
             self.best = replace(self.best, setup=replace(self.best.setup, corrected=True))
-
-
-def _loses_an_open_state(now: Candidate, new: Candidate) -> bool:
-    """Whether it is the first to make an unexplained reading no state. No move leads back."""
-    data = now.setup.data
-    pairs = zip(data.measured, new.fit.misfit.explained_channels, strict=True)
-    open_ = [c.key for c, explained in pairs if not (explained or c in data.flags)]
-    before, after = (0 in map(each.structure.orders.get, open_) for each in (now, new))
-    return after and not before
 
 
 def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:

@@ -140,11 +140,6 @@ class Filter:
         """The negative log likelihood of the linearised model."""
         return float(np.vdot(self.innovations, self.innovations) / 2 + self.log_deviations.sum())
 
-    @property
-    def robust_cost(self) -> float:
-        """Likewise with the score's heavy tails, under which one jump does not outweigh all."""
-        return float(noise.loss(self.innovations).sum() + self.log_deviations.sum())
-
     @cached_property
     def changes(self) -> Array:
         """(rows, n): from the linearisation's path to the smoothed one."""

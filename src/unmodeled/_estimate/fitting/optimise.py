@@ -16,7 +16,8 @@ _ITERATIONS_IN_A_ROUND = 6
 # The nats for each parameter that a step must gain. Rough slopes may overstate them so much.
 _FOR_EACH, _ROUGHLY = 0.02, 20.0
 _AS_PROMISED = 0.5
-_OFFSETS = np.geomspace(1e-3, 1, 16)
+_OFFSETS, _BETWEEN, _A_JUMP = np.geomspace(1e-3, 1, 16), 8, 8.0
+"""Thresholds to try, in prior scales. More are tried if a row misses by so many sigmas."""
 _LOST, _FAR_MORE, _NOTABLE = 30.0, 100.0, 0.05
 _DIVERGED = 1.3
 CLOSE = 2.0
@@ -73,8 +74,10 @@ def with_likeliest_noise(fit: Fit) -> Fit:
     # Contacts and welds are what the linear model may misjudge: a path may float above its floor.
     system, none = fit.observer.system, filter.with_process(0 * filter.q)
     rough = system.keeps("welds") or system.scene.touches
-    lesser = (none.q < best.filter.q).any()
-    if lesser and (rough or none.robust_cost < filter.robust_cost + _FAR_MORE):
+    # Its noise is normal, so a lone jump can argue for much where all other rows need none.
+    if (none.q < best.filter.q).any() and (
+        rough or none.cost < filter.cost + _FAR_MORE or best.misfit.explained
+    ):
         trial = Fit.at(fit.problem, fit.point, none)
         if trial.lead(best) > -_WORTH_HAVING:
             return trial
@@ -172,12 +175,24 @@ def with_best_thresholds(fit: Fit) -> Fit:
     for step, parameter in zip(np.diag(problem.spread), problem.free, strict=True):
         if parameter.name in fit.observer.system.thresholds and not fit.misfit.failed:
             points = fit.point + np.outer(offsets, step)
-            costs = fit.costs(points)
-            stretches = np.cumsum(worse := costs > costs.min() + 0.3)
-            best = points[~worse & (stretches == stretches[costs.argmin()])]
-            moved = Fit.at(problem, (best[0] + best[-1]) / 2, fit.filter)
+            first, last = _lowest_stretch(costs := fit.costs(points))
+            if np.abs(fit.misfit.z).max() > _A_JUMP:  # A narrow one may lie just beyond its ends.
+                ends = (at for at in (last, first - 1) if 0 <= at < len(points) - 1)
+                for at in ends:
+                    between = np.linspace(points[at], points[at + 1], _BETWEEN + 2)[1:-1]
+                    points = np.insert(points, at + 1, between, axis=0)
+                    costs = np.insert(costs, at + 1, fit.costs(between))
+                first, last = _lowest_stretch(costs)
+            moved = Fit.at(problem, (points[first] + points[last]) / 2, fit.filter)
             fit = moved if moved.lead(fit) > -0.3 else fit
     return fit
+
+
+def _lowest_stretch(costs: Array) -> tuple[int, int]:
+    """Its first and its last place."""
+    stretches = np.cumsum(worse := costs > costs.min() + 0.3)
+    (places,) = np.nonzero(~worse & (stretches == stretches[costs.argmin()]))
+    return int(places[0]), int(places[-1])
 
 
 def best_of(fit: Fit, points: Array) -> tuple[int, Fit]:

@@ -11,7 +11,7 @@ from unmodeled._estimate.episodes.data import Data
 from unmodeled._estimate.episodes.episode import MOST_STEPS
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.filtering.observer import Observer
-from unmodeled._estimate.fitting.optimise import optimise
+from unmodeled._estimate.fitting.optimise import optimise, with_best_thresholds
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import Forecaster
@@ -86,6 +86,8 @@ def best_stepping(setup: Setup, fit: Fit, wishes: SteppingOptions) -> tuple[Setu
         trial = _stepped(setup, fit, stepping)
         if not trial or abs(trial.lead(fit)) < 1:
             return None
+        if stepping.substeps < setup.stepping.substeps:  # A gate then opens at another instant.
+            trial = with_best_thresholds(trial)
         if len(trial.point) > _FEW and stepping.substeps == setup.stepping.substeps:
             steps = FIRST_STEP * trial.problem.spread
             promised = (LeastSquares.rough(trial, steps) or LeastSquares.of(trial)).promised
