@@ -21,6 +21,8 @@ from unmodeled._types import Array
 
 _FEWEST_ROWS, _FURTHER, _MOST_HORIZONS = 12, 4, 4
 _FEW_FORECASTS = 4
+_OVERFITTED = 1.7
+"""The factor by which its errors grow on parts of the logs that are held back."""
 _ROWS_OF_A_PRIOR = 3.0
 """The other bodies' errors count as so many rows of a body's own. To fit it far better than any of
 them is to follow the quirks of its logs."""
@@ -153,11 +155,19 @@ def _refits(
 ) -> Iterator[Fit]:
     for rows in horizons(tracked):
         fit = descend(shot(tracked, rows, point), _ITERATIONS // (1 if thorough else 3), 0.1)
+        if _is_overfitted(fit, rows):
+            return
         if thorough and rows == horizons(tracked)[-1] and is_rough(fit):
             yield fit
             fit = home_in(fit, rng, from_afar=from_afar)
         point = fit.point
         yield fit
+
+
+def _is_overfitted(fit: Fit, horizon: int) -> bool:
+    """Many parameters can steer a few long forecasts, which then say nothing of any other."""
+    forecasts = np.ceil(np.diff(fit.observer.edges) / horizon).sum() * fit.observer.shape[1]
+    return bool(forecasts < len(fit.point) and np.log(optimism(fit)).mean() > np.log(_OVERFITTED))
 
 
 def polished(
