@@ -70,7 +70,7 @@ def test_a_speed_times_its_size_is_spelt_as_a_signed_square():
 )
 def test_what_pushes_along_the_motion_is_no_friction(kind, form, name):
     speed = Signal("cart.vel", "cart.vel", "m/s", "velocity")()
-    effect = Effect("force", "N", None, ((Port(kind, "cart"), 1),), ("",), "cart", "")
+    effect = Effect("force", "N", None, ((Port(kind, "cart"), 1),), ("cart.vel += 1",), "cart", "")
     term = Term(effect, None, (form(speed),))
     assert [name_of(term, sign) for sign in (-1, 1)] == [name, "negative damping"]
     assert Structure({term: -1}).price < Structure({term: 1}).price

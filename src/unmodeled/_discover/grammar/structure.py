@@ -249,7 +249,9 @@ def pumps(term: Term, coefficient: float) -> bool:
     read = {signal.quantity for x in term.expressions for signal in x.signals}
     way = term.direction or (term.factors[0] if term.factors else None)
     along = way and {form.name for form in way.forms} <= {"heading", "sign", "signed square"}
-    moves = term.effect.kind in ("push", "turn", "drive", "acceleration")
+    moves = term.effect.kind in ("push", "turn", "drive")
+    if way and term.effect.kind == "acceleration":  # Another reading's rate may well pull it along.
+        moves = all(term.effect.code[0].startswith(f"{s.code} ") for s in way.signals)
     return bool(moves and along and read == {"velocity"} and coefficient > 0)
 
 
