@@ -221,3 +221,48 @@ def test_a_drain_that_opens_only_at_the_very_top_of_the_logs_is_a_relay(lab, ope
     logs = [filled(start, lab.steps(120, 0.2)) for start in (0.1, 0.3, opens_at - 0.5)]
     model = unmodeled.learn(logs, inputs=["pump"])
     assert medians(model) == pytest.approx([0.1, 0.6, 1.0, opens_at], rel=0.04)
+
+
+def nudges(lab, count, reach=0.35):
+    """Short logs that all begin alike, in which a hand drags a coin whenever it ends near it."""
+    logs = []
+    for _ in range(count):
+        moves = lab.rng.normal((0.2, 0), 0.12, (8, 2))
+        hand, coin, rows = np.array([-1.0, 0.1]), np.array([0.0, 0.2]), []
+        for move in moves:
+            rows.append([*hand, *coin])
+            hand = hand + move
+            coin = coin + 0.5 * move * (np.linalg.norm(hand - coin) < reach)
+        measured = dict(
+            zip(("hand.x", "hand.y", "coin.x", "coin.y"), np.transpose(rows), strict=True)
+        )
+        logs.append(lab.log(0.1, dict(zip(("dx", "dy"), moves.T, strict=True)), measured, 0.001))
+    noise = dict.fromkeys(measured, 0.001)
+    return logs, {"inputs": ["dx", "dy"], "noise": noise, "substeps": 1}
+
+
+def test_what_is_moved_in_short_logs_that_begin_alike_keeps_its_state(lab):
+    logs, options = nudges(lab, 16)
+    model = unmodeled.learn(logs, **options)
+    assert "report" not in model.source
+    assert sorted(p.median for p in model.parameters.values()) == pytest.approx(
+        [0.35, 5, 5, 10, 10], rel=0.08
+    )
+
+
+def test_a_threshold_is_found_in_a_narrow_gap_between_two_rows(lab):
+    gate = """from unmodeled import Mechanism, Param
+class Gate(Mechanism):
+    level = Param(0.5, spread=0.5)
+    def step(self, sim):
+        sim.reading("count").change(1.0 * (sim.input("height") > self.level))
+"""
+    logs = []
+    for height in (0.1, 0.2, 0.310, 0.318, 0.8, 0.9):
+        heights, count = height * (np.arange(12) == 7), np.zeros(12)
+        count[8:] = 0.1 * (height > 0.314)
+        logs.append(lab.log(0.1, {"height": heights}, {"count": count}, 0.001))
+    given = {"start_from": lab.write("gate.py", gate), "noise": {"count": 0.001}, "substeps": 1}
+    model = unmodeled.learn(logs, inputs=["height"], search=False, **given)
+    assert 0.310 < model.parameters["Gate.level"].median < 0.318
+    assert not model.warnings

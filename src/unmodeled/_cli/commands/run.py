@@ -12,7 +12,10 @@ from unmodeled._cli.running import print_json, working
 def run(
     world: options.World,
     agent: Annotated[
-        str, Option("--agent", metavar="NAME", help="A built-in agent, such as oracle, or FILE.py:NAME.")
+        str,
+        Option(
+            "--agent", metavar="NAME", help="A built-in agent, such as oracle, or FILE.py:NAME."
+        ),
     ] = "empiric",
     llm: options.Llm = None,
     max_tokens: options.MaxTokens = None,
