@@ -141,7 +141,8 @@ def test_what_is_learned_foresees_a_new_trial(world, channel, least, tolerance):
     exec(OWN, scope)
     scope["trials"](tools := Toolbox(find_world(f"own.py:{world}").world(0)))
     model = tools.fit(search=True)
-    assert model.explained
+    # The pan warms by several sigmas in a row, and only rows tell when it reached the stove.
+    assert max(each.sigmas for each in model.residuals) < (4 if world == "Heated" else 3)
     call = scope["Call"]
     calls = [call("pick", ("pan",)), call("place", ("mat",), (0.11, -0.06, 0.0, 0.0))]
     calls += [call("press", ("on",)), call("wait", (), (4.0,))]

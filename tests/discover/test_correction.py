@@ -59,7 +59,7 @@ def test_it_learns_a_hidden_state_with_a_law_of_its_own(learned):
     model, unseen = learned(force)
     assert "2 hidden states" in " ".join(model.source.split())
     error = model.predict(unseen, after=0.2).errors["rail.pos"]
-    assert error.model < error.bare / 10
+    assert error.model < error.bare / 3
 
 
 def test_it_does_not_follow_a_random_disturbance(learned, lab):

@@ -218,7 +218,8 @@ def test_a_drain_that_opens_only_at_the_very_top_of_the_logs_is_a_relay(lab, ope
             levels.append(level)
         return lab.log(0.2, {"pump": pump}, {"level": np.array(levels)}, 0.005)
 
-    logs = [filled(start, lab.steps(120, 0.2)) for start in (0.1, 0.3, opens_at - 0.5)]
+    starts = opens_at - np.array([0.9, 0.6, 0.3])  # One opening would not tell what drives it.
+    logs = [filled(start, lab.steps(120, 0.2)) for start in (0.1, *starts)]
     model = unmodeled.learn(logs, inputs=["pump"])
     assert medians(model) == pytest.approx([0.1, 0.6, 1.0, opens_at], rel=0.04)
 
