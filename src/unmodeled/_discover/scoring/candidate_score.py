@@ -9,6 +9,8 @@ from unmodeled._discover.scoring.tuning import fitted
 
 PAST_EXPLAINING = 3.0
 """Once only noise is left, a gain in likelihood is divided by this."""
+_FOR_A_PRICE, _HUGE = 120.0, 3000.0
+"""For so many nats that are promised, up to the second, every part costs its price once more."""
 
 
 @dataclass(eq=False)
@@ -39,6 +41,11 @@ class Scored:
 def rank(explained: bool, misfit: float, price: float) -> tuple[bool, float]:
     """Less is better. Once the logs are explained, a closer fit is worth less."""
     return not explained, misfit / PAST_EXPLAINING**explained + price
+
+
+def wariness(promised: float) -> float:
+    """By how much prices rise. The linear model errs by a share of the nats that it promises."""
+    return max(min(promised, _HUGE) / _FOR_A_PRICE, 1)
 
 
 def scored(regression: Regression, solution: Solution) -> Scored:

@@ -132,8 +132,11 @@ class Regression:
             undone.append(np.diag(own) @ x**2 + x @ own @ x - 2 * x @ (products - before))
         return _SLOPE_ERROR**2 * max(float(min(undone)), 0) / 2
 
-    def solve(self, terms: Sequence[Term]) -> Solution:
-        """The best coefficients of some laws, with the corrections that are worth their price."""
+    def solve(self, terms: Sequence[Term], dearer: float = 1.0) -> Solution:
+        """The best coefficients of some laws, with the corrections that are worth their price.
+
+        For one that is not among the `terms`, that is some times `dearer`.
+        """
         model, size, named = self.model, len(self.model.corrections), dict.fromkeys(terms)
         laws = [term for term in named if not (term.corrects or term.is_event)]
         free = [term for term in laws if not term.held]
@@ -144,6 +147,7 @@ class Regression:
         prices[:size] = [term.effect.price for term in model.corrections]
         chosen, given = prices == 0, np.array([term in named for term in model.corrections], bool)
         chosen[:size] |= given
+        prices[:size] *= np.where(given, 1, dearer)
         chosen, solved = self.quadratic(square, prices).best_near(chosen)
         values, sizes = np.split(solved, [len(solved) - len(free)])
         found = dict.fromkeys(laws, 1.0) | dict(zip(free, sizes.tolist(), strict=True))

@@ -14,7 +14,7 @@ import numpy as np
 
 from unmodeled._discover.edits import Move, Moves
 from unmodeled._discover.grammar.structure import CONSTANT_PRICE, Structure, Term, price
-from unmodeled._discover.scoring.candidate_score import PAST_EXPLAINING, Scored, scored
+from unmodeled._discover.scoring.candidate_score import PAST_EXPLAINING, Scored, scored, wariness
 from unmodeled._discover.scoring.tuning import fitted, race
 
 _RACED, _FINALISTS = 4, 2
@@ -23,8 +23,6 @@ _ON_CREDIT = 0.6
 _DEARER = 3.0 ** np.arange(-1, 6)
 _DEARER_FOR_PATCHES, _FAR_FROM_THE_NOISE = 3.0, 2.0
 _WORK_OF_A_MOVE, _WORK_OF_A_TURN = 3e-3, 0.1
-_FOR_A_PRICE, _HUGE = 120.0, 3000.0
-"""For so many nats that are promised, up to the second, every part costs its price once more."""
 # In nats: what each doubling of the prices and each earlier try count against a move, and the most.
 _OF_DEARNESS, _OF_A_TRY, _MOST_REGRET = 1.5, 2.0, 10.0
 _LAST_REGRET, _OF_A_TURN = 5.0, 1.5
@@ -96,10 +94,10 @@ class Search:
         return [seen[i] for i in np.argsort(regrets, kind="stable") if regrets[i] < most]
 
     def surest(self) -> Scored:
-        """The linear model errs by a share of what it promises, so small gains wait for another."""
+        """Beside a large gain, small ones wait for another linear model."""
         if self.best.explained and self.first.explained:
             return self.best
-        dearer = max(min(self.first.cost - self.best.cost, _HUGE) / _FOR_A_PRICE, 1)
+        dearer = wariness(self.first.cost - self.best.cost)
         new = (each for each in self.seen.values() if each.cost < self.first.cost)
         return min(new, key=lambda s: s.misfit + dearer * s.solution.price, default=self.best)
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from unmodeled._discover.scoring.candidate_score import Scored, scored
+from unmodeled._discover.scoring.candidate_score import Scored, scored, wariness
 from unmodeled._discover.scoring.responses import LinearAxis
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -27,7 +27,7 @@ def calibrated(now: Candidate, rounds: int = _CALIBRATIONS) -> Candidate:
             regression = now.linearised([])
         except BlownUpError:
             break
-        found = scored(regression, regression.solve(list(now.structure)))
+        found = _surest(now, scored(regression, regression.solve(list(now.structure))))
         if not differs(found, now) or not (new := now.realised(found)) or new.lead(now) < 0:
             break
         before, now = now, new
@@ -35,6 +35,20 @@ def calibrated(now: Candidate, rounds: int = _CALIBRATIONS) -> Candidate:
         if now.lead(before) < PROGRESS_AT_THE_END or now.setup.budget.exhausted:
             break
     return now
+
+
+def _surest(now: Candidate, found: Scored) -> Scored:
+    """A linkage is far from linear in its inertias, so beside a large gain, small ones wait."""
+    dearer = wariness(_gain(found, now))
+    if dearer == 1 or not any(parameter.link for parameter in now.setup.engine.values()):
+        return found
+    fewer = found.regression.solve(list(now.structure), dearer)
+    return Scored(fewer, found.regression, found.misfit + fewer.misfit - found.solution.misfit)
+
+
+def _gain(found: Scored, now: Candidate) -> float:
+    misfit = now.fit.misfit
+    return float((misfit.surprises * misfit.worth).sum()) - found.misfit
 
 
 def is_far_fetched(now: Candidate) -> bool:
@@ -85,10 +99,8 @@ def with_plainer_links(now: Candidate) -> Candidate:
 
 
 def differs(found: Scored, now: Candidate) -> bool:
-    misfit = now.fit.misfit
-    gain = float((misfit.surprises * misfit.worth).sum()) - found.misfit
     keys = (
         {term.key for term in each if not term.is_event}
         for each in (found.structure, now.structure)
     )
-    return gain > PROGRESS or next(keys) != next(keys)
+    return _gain(found, now) > PROGRESS or next(keys) != next(keys)
