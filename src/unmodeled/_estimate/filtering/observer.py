@@ -27,6 +27,7 @@ from unmodeled._simulate.system import Stepping, System
 from unmodeled._types import Array
 
 _LEAST_BLOCK, _MOST_BLOCK, _SECONDS_TO_SLEEP = 8, 40, 0.04
+_POINTS_IN_A_MEAN = 4
 
 Values = Mapping[str, Any]
 """By parameter, one value or a value for each of some trials."""
@@ -72,6 +73,15 @@ class Section:
         return np.concatenate(
             [self.inputs.at(i, rows.steps) for i, rows in enumerate(self.own_rows)]
         )
+
+    @cached_property
+    def mean_inputs(self) -> Array:
+        """(rows, inputs): on the way to each row."""
+        means, shares = [], (np.arange(_POINTS_IN_A_MEAN) + 0.5) / _POINTS_IN_A_MEAN
+        for i, rows in enumerate(self.own_rows):
+            backs = np.ceil(np.outer(shares, np.diff(rows.steps, prepend=rows.steps[0])))
+            means.append(np.mean([self.inputs.at(i, rows.steps - b) for b in backs.astype(int)], 0))
+        return np.concatenate(means)
 
     @cached_property
     def _places(self) -> list[Array]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from unmodeled._estimate.filtering.coloured_noise import Coloured
 from unmodeled._estimate.fitting.problem import Fit
@@ -20,6 +21,8 @@ _BY_DEGREE = np.array([2.0, 3.5, 1.0, 1.0, 0.5, 0.5])
 """The prior's scale for each of a function's orthonormal polynomials."""
 _AMPLITUDES = np.geomspace(0.3, 300, 13)
 _MOST_SIGNALS = 5
+_SLIGHT = 0.1
+"""The share of a function's square that must be unlike any parameter, for the logs to show it."""
 _PRICES = 0.0, 1.0, 2.5
 """In nats, of a function in each round. The noise is fitted again between rounds."""
 
@@ -59,6 +62,7 @@ def _account(
         groups = [
             noise.whitened(change[..., None] * basis[:, None], none) for change, basis in functions
         ]
+        groups = [_without_slight_differences(own, slopes, linear.precision) for own in groups]
         chosen = _relevant(z[:, 0], slopes, linear.precision, groups, price)
         design = np.hstack([slopes, *(groups[i] * amplitude for i, amplitude in chosen.items())])
         precision = np.pad(linear.precision, (0, design.shape[1] - size), constant_values=1)
@@ -93,6 +97,22 @@ def _for_unknown_noise(noise: Coloured, decided: float) -> float:
 def _inverse(curvature: Array) -> Array:
     scale = np.outer(root := np.sqrt(np.diag(curvature)), root)
     return np.linalg.inv(curvature / scale + 1e-12 * np.eye(len(root))) / scale
+
+
+def _without_slight_differences(columns: Array, slopes: Array, precision: Array) -> Array:
+    """Whatever mix of the columns is nearly like the parameters' slopes becomes just like them.
+
+    A function is known only at the rows, so the difference is mostly one of timing. To fit a late
+    input or a blurred sensor with it, the function and the parameters would both grow vast.
+    """
+    unlike = columns - slopes @ (
+        _inverse(slopes.T @ slopes + np.diag(precision)) @ (slopes.T @ columns)
+    )
+    whole = columns.T @ columns
+    whole += np.eye(len(whole)) * (1e-12 * whole.trace() + 1e-300)
+    shares, mixes = eigh(unlike.T @ unlike, whole)
+    slight = mixes[:, shares < _SLIGHT]
+    return np.asarray(columns - unlike @ (slight @ (slight.T @ whole)))
 
 
 def _relevant(
@@ -132,14 +152,15 @@ def _functions(fit: Fit) -> Iterator[tuple[Array, Array]]:
     for section, path in zip(observer.sections, fit.predicted, strict=True):
         own = section.coordinates.change(path, section.coordinates.origin)
         before[section.rows, : own.shape[1]] = own
-        for channel, column in zip(section.system.inputs, section.inputs_at_rows.T, strict=True):
+        for channel, column in zip(section.system.inputs, section.mean_inputs.T, strict=True):
             inputs.setdefault(channel.key, np.zeros(len(before)))[section.rows] = column
     # Only what was known at the row before may count, or the misfit would explain itself.
     after = before - (fit.filter.K @ np.nan_to_num(fit.misfit.errors)[..., None])[..., 0]
-    signals = np.roll(np.column_stack([after, *inputs.values()]), 1, axis=0)
+    earlier = np.where(observer.intervals[:, None] > 0, np.roll(after, 1, axis=0), before)
+    signals = np.column_stack([(earlier + before) / 2, *inputs.values()])
     seconds = np.where(observer.intervals > 0, observer.intervals, np.inf)[:, None]
     half = np.sum(observer.sections[0].coordinates.active < observer.system.scene.model.nv)
-    signals = np.hstack([signals, ((before - np.roll(after, 1, axis=0)) / seconds)[:, 2 * half :]])
+    signals = np.hstack([signals, ((before - earlier) / seconds)[:, 2 * half :]])
     signals = np.nan_to_num((signals - signals.mean(axis=0)) / (signals.std(axis=0) + 1e-12))
     likeness = np.abs(signals.T @ signals) / len(signals)
     for change in (linear.G * np.sqrt(observer.intervals)[:, None, None]).swapaxes(0, 1):
