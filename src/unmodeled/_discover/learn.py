@@ -17,7 +17,12 @@ from unmodeled._discover.method import Method
 from unmodeled._discover.search.calibration import calibrated, recalibrated, with_plainer_links
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.model_selection import chosen, holding_up
-from unmodeled._discover.search.multistart import discover, finely_stepped, leader
+from unmodeled._discover.search.multistart import (
+    discover,
+    finely_stepped,
+    follow_the_best_forecasts,
+    leader,
+)
 from unmodeled._discover.search.summary import Selection, summarised
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._errors import InputError, choices
@@ -58,7 +63,7 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _CORRECTING, _FLEXING, _SETTLING, _DRAWING 
     (0.82, 12, 200),
     (0.9, 5, 200),
 )
-_SEARCHING_AGAIN = 0.55, 14, 0
+_FOLLOWING, _SEARCHING_AGAIN = (0.52, 10, 150), (0.55, 14, 0)
 _SEARCHING_FROM_REST = 0.82, 30, 1200
 _BREADTH = 3.0
 _NEAR_THE_NOISE, _NOTICEABLE = 10.0, 2e-3
@@ -208,9 +213,12 @@ def _searched(
     if best.explained and (elsewhere := _where_it_fails(best, whole)):
         _begin(setup, "looking where that is not enough", *_SEARCHING)
         plain, descents = elsewhere, discover(elsewhere, wishes, added, rng)
+    if thorough and not leader(descents).explained:
+        _begin(setup, "following the best forecasts", *_FOLLOWING)
+        follow_the_best_forecasts(descents)
     if thorough and _is_a_near_miss(leader(descents)):
         _begin(setup, "searching again", *_SEARCHING_AGAIN)
-        descents += discover(plain, wishes, added, rng)
+        descents += discover(plain, wishes, added, rng, earlier=descents)
     fitted = [each for descent in descents for each in descent.fitted]
     _begin(setup, "comparing forecasts", *_CHOOSING)
     best, near = chosen(plain, descents, added, whole, rng)

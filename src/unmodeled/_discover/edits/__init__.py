@@ -5,7 +5,14 @@ from functools import partial
 from itertools import combinations, product
 from typing import NamedTuple
 
-from unmodeled._discover.edits.adding import additions, companions, exchanges, generalised, siblings
+from unmodeled._discover.edits.adding import (
+    additions,
+    borrowings,
+    companions,
+    exchanges,
+    generalised,
+    siblings,
+)
 from unmodeled._discover.edits.allowed_terms import Grammar, Terms
 from unmodeled._discover.edits.editing import edits, mergers, relocations, simplifications
 from unmodeled._discover.edits.hidden_states import gatings, modulations
@@ -52,6 +59,9 @@ class Moves(Grammar):
             Move("simplify", 0, given(simplifications)),
             Move(f"add {len(structure.laws)} {acting}", 0.8, given(additions), adds=True),
         ]
+        if self.known:
+            key = f"borrow {sorted(term.key for term in structure.laws)}"
+            moves.append(Move(key, 0.5, given(borrowings), adds=True))
         laws = self.editable(structure)
         for a, b in combinations(laws, 2):
             if _are_siblings(a, b):

@@ -48,6 +48,16 @@ def new_terms(
     return scan, ranked
 
 
+def borrowings(grammar: Grammar, regression: Regression, structure: Structure) -> Iterator[Terms]:
+    """A law that was found elsewhere. Each of two searches may have a part of the truth."""
+    keys = {term.key for term in structure}
+    for term in (term for term in grammar.known if term.key not in keys):
+        kept = (
+            t for t in structure if not (t.replaces and term.replaces and t.effect == term.effect)
+        )
+        yield [*kept, term]
+
+
 def companions(
     grammar: Grammar, regression: Regression, structure: Structure, term: Term
 ) -> Iterator[Terms]:

@@ -34,7 +34,15 @@ def leaders(ranked: Ranked, count: int) -> list[Term]:
 
 
 class Grammar:
-    def __init__(self, factors: Factors, slots: Sequence[Slot], rng: np.random.Generator) -> None:
+    """`known` has the laws of other searches on the same logs, where those are allowed here."""
+
+    def __init__(
+        self,
+        factors: Factors,
+        slots: Sequence[Slot],
+        rng: np.random.Generator,
+        known: Iterable[Term] = (),
+    ) -> None:
         self.factors, self.rng = factors, rng
         self.slots = {slot.effect: slot for slot in slots if not slot.only_onsets}
         self._of_onsets = {slot.effect for slot in slots if slot.only_onsets}
@@ -42,6 +50,7 @@ class Grammar:
         self.states: dict[Effect, Dictionary] = {}
         self.leading: Terms = []
         """The best new terms of the last scan, which the next one's are likely to resemble."""
+        self.known = [term for term in known if term.effect in self.slots and self.admits(term)]
 
     def admits(self, term: Term) -> bool:
         if term not in self._admitted:

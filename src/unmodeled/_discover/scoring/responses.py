@@ -38,6 +38,8 @@ _CODE = {
 _FORCES = ("push", "turn", "drive", "command")
 # A probe's acceleration, its share of a command's range, and what is left of a parameter in one.
 _GENTLE, _OF_A_COMMAND, _LOWERED = 1e-2, 1e-3, 0.75
+_HARDLY_SHOWN = 0.03
+"""The share of the plainest component's response."""
 
 
 @dataclass(frozen=True)
@@ -272,6 +274,9 @@ class Responses:
                 for own, components in zip(rows, self._ports[effect], strict=True)
             ]
             drift, offset = map(np.concatenate, zip(*tables, strict=True))
+            if effect.vector:
+                unseen = self._unseen(layout.rows, drift, offset)
+                drift[:, unseen], offset[:, unseen] = 0, 0
             self._responses[effect] = Response(
                 layout.rows,
                 objects,
@@ -280,3 +285,14 @@ class Responses:
                 len(objects) == len(layout.objects) == 1,
             )
         return self._responses[effect]
+
+    def _unseen(self, rows: Array, drift: Array, offset: Array) -> Array:
+        """A mask of the components that hardly show, such as those which a contact takes up.
+
+        What is left of their response is error, and a term would need a vast size to use it.
+        """
+        linear, noise = self._fit.filter.linear, self._fit.observer.data.noise
+        later = np.minimum(rows + 1, len(linear.A) - 1)
+        shown = offset + drift @ linear.C[rows].mT, drift @ (linear.C[later] @ linear.A[later]).mT
+        sizes = np.sqrt(sum(((each / noise) ** 2).sum(axis=(0, 2)) for each in shown))
+        return np.asarray(sizes < _HARDLY_SHOWN * sizes.max())

@@ -99,17 +99,22 @@ def _best(
 
 
 def _conditions(
-    pair: _Pair, gaps: Sequence[Expression], signals: Sequence[Expression]
+    pair: _Pair,
+    gaps: Sequence[Expression],
+    signals: Sequence[Expression],
+    motions: Sequence[Expression] = (),
 ) -> tuple[float, Gates, Gates]:
+    """The bodies' `motions` may break a bond. For forming one, they would mistake its effect."""
     ways = [[pair.touching], *(each for gap in gaps for each in pair.gates(gap, BELOW))]
     switches = [each for x in signals for each in pair.gates(x, ABOVE, BELOW)]
     latches = [each for x in signals for each in pair.gates(x, LATCH)]
+    breaks = [*switches, *latches, *(each for x in motions for each in pair.gates(x, ABOVE, BELOW))]
     best: tuple[float, Gates, Gates] = (-np.inf, (pair.touching,), ())
     for _ in range(2):
         _, on, off = best
         _, on, off = best = _best(
             pair,
-            [[(on, ())], *([(on, (gate,)) for gate in each] for each in (*switches, *latches))],
+            [[(on, ())], *([(on, (gate,)) for gate in each] for each in breaks)],
         )
         _, (way,), off = best = _best(pair, [[((way,), off) for way in each] for each in ways])
         _, on, off = best = _best(
@@ -192,6 +197,12 @@ def _lags(inputs: Sequence[Expression], samples: Samples) -> Iterator[Expression
         yield from (LAG(x, at=[seconds]) for seconds in (quick, slow))
 
 
+def _motions(subject: Subject) -> Iterator[Expression]:
+    for index in (0, 1):
+        yield Vocabulary.part(subject, "speed", index)
+        yield from (g.ALONG(Vocabulary.part(subject, "vel", index), axis) for axis in g.AXES)
+
+
 def bonds(now: "Candidate") -> Iterator[Structure]:
     """The present structure, with the bonds that best fit the times when bodies moved as one."""
     vocabulary, structure = now.vocabulary, now.structure
@@ -222,7 +233,7 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
         # Bodies part slowly after a prompt release too, so only a fit can tell if there is a lag.
         lagged = [*_lags(vocabulary.free_inputs, samples)]
         late, *gates = _conditions(pair, gaps, lagged) if lagged else (0.0, (), ())
-        score, on, off = _conditions(pair, gaps, signals)
+        score, on, off = _conditions(pair, gaps, signals, [*_motions(subject)])
         if late > max(score, _LEAST_SUPPORT / 2):
             found.append((late, pair.terms(*gates)))
         touch = (pair.touching, *on[1:])

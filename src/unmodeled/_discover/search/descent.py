@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -64,7 +64,7 @@ class Descent:
     """A local search from one start.
 
     `fitted` has every candidate on the way, and `gain` the last round's. It adds no term of the
-    `closed` effects. Its `fork` is a start for another descent.
+    `closed` effects, and may borrow the laws of the `others`. Its `fork` is a start for another.
     """
 
     def __init__(
@@ -73,9 +73,10 @@ class Descent:
         wishes: SteppingOptions,
         added: Sequence[Form],
         rng: np.random.Generator,
+        others: Sequence["Descent"],
         closed: Container[Effect] = (),
     ) -> None:
-        self._closed, self._restarts_left = closed, _RESTARTS
+        self._others, self._closed, self._restarts_left = others, closed, _RESTARTS
         self.best, self.fitted, self.front = first, [first], list[Structure]()
         self.rounds, self.gain, self._idle = 0, np.inf, 0
         self._wishes, self._added, self._rng = wishes, added, rng
@@ -192,7 +193,8 @@ class Descent:
         slots = [slot for slot in slots if slot.effect not in self._closed]
         regression = now.linearised([slot.effect for slot in slots])
         first = scored(regression, regression.solve(list(now.structure)))
-        moves = Moves(Factors(now.samples, self._added), slots, self._rng)
+        known = laws_of(each for each in self._others if each is not self)
+        moves = Moves(Factors(now.samples, self._added), slots, self._rng, known)
         search = Search(moves, first, self._tries, self._barred)
         if not (self.rounds or first.explained):
             for each in sums(moves, first, search.admits, _OF_SUMS * budget.effort):
@@ -328,6 +330,14 @@ class Descent:
             self._prune_the_last()
         if not (self.best.setup.corrected or self.is_driven):
             self.best = replace(self.best, setup=replace(self.best.setup, corrected=True))
+            if self.best.structure.laws:  # Only now can it be held against the other descents.
+                self._consider(calibrated(self.best, 2))
+                self.gain = self.best.lead(before)
+
+
+def laws_of(descents: Iterable[Descent]) -> list[Term]:
+    """Those of each one's best."""
+    return [*{term.key: term for each in descents for term in each.best.structure.laws}.values()]
 
 
 def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:
@@ -356,7 +366,7 @@ def _size(structure: Structure) -> int:
 
 
 def far_sighted(
-    now: Candidate, added: Sequence[Form], rng: np.random.Generator
+    now: Candidate, added: Sequence[Form], rng: np.random.Generator, known: Sequence[Term]
 ) -> Iterator[list[Scored]]:
     """What would help long forecasts: first of linear terms, then of plain ones, then of all.
 
@@ -371,7 +381,7 @@ def far_sighted(
         max(np.diff(now.fit.observer.edges).max() * _AHEAD, _ROWS_AHEAD)
     )
     first = scored(regression, regression.solve(list(now.structure)))
-    moves = Moves(Factors(now.samples, added), slots, rng)
+    moves = Moves(Factors(now.samples, added), slots, rng, known)
     search = Search(moves, first, Counter(), ())
     terms = library(slots, now.samples)
     for some in dict.fromkeys([(*filter(is_linear, terms),), (*terms,)]):

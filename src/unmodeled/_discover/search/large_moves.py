@@ -18,7 +18,7 @@ from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
 
 _USUAL_DELAYS = 0.01, 0.03
-_NEGLIGIBLE, _OF_A_ROW = 0.15, 0.02
+_NEGLIGIBLE, _OF_A_ROW = 0.15, 0.2
 """What is not worth keeping of a delay, as a share of itself and of the time between rows."""
 
 
@@ -74,7 +74,7 @@ def without_quick_memories(now: Candidate) -> Candidate | None:
 
 
 def _is_no_delay(term: Term, interval: float) -> bool:
-    """Whether a fit has shrunk it to nothing. It may have led by the corrections made with it."""
+    """Whether a fit has shrunk it to little. It may have led by the corrections made with it."""
     late = term.held and term.replaces and len(term.parts) == 2 and term.parts[1].head in LATENESS
     return late and term.parts[1].values[0] < _OF_A_ROW * interval
 

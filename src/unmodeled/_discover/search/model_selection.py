@@ -13,7 +13,7 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Structure
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.descent import Descent, far_sighted
+from unmodeled._discover.search.descent import Descent, far_sighted, laws_of
 from unmodeled._discover.search.large_moves import without_an_event
 from unmodeled._discover.search.multistart import leader
 from unmodeled._discover.search.onsets import cost_of_its_steps
@@ -23,8 +23,8 @@ from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import Forecaster, polished
 
 _log = logging.getLogger(__name__)
-_ROLLOUTS_OF_A_START, _FAR_BEHIND = 1000, 2.5
-"""The second is a ratio of the errors in two models' worst channels."""
+_ROLLOUTS_OF_A_START, _FAR_BEHIND, _MUCH_CLOSER = 1000, 2.5, 1.7
+"""The last two are ratios of the errors in two models' worst channels."""
 _MOST_LOOKS, _OF_LOOKING_AHEAD = 3, 8.0
 """The far-sighted searches from one leader after another, and the work that is kept for them."""
 _MOST_FINALISTS, _FAR_SIGHTED, _DEARER, _IN_DOUBT = 3, 2, 1.5 ** np.arange(15), 5.0
@@ -101,7 +101,7 @@ def chosen(
             )
 
     def look_ahead(now: Candidate, stages: int | None = None) -> None:
-        for found in islice(far_sighted(now, added, rng), stages):
+        for found in islice(far_sighted(now, added, rng, laws_of(descents)), stages):
             compare(
                 [(s.misfit, s.structure, partial(now.realised, s)) for s in found], _FAR_SIGHTED
             )
@@ -114,11 +114,15 @@ def chosen(
         by_order[frozenset(entry[1].orders.values())].append(entry)
     for entries in by_order.values():
         compare(entries, _MOST_FINALISTS)
-    for each in (*(descent.fitted[0] for descent in descents), leader(descents)):
+    for each in (each for descent in descents for each in (descent.fitted[0], descent.best)):
         if each.structure.laws and each.structure.key not in {f.structure.key for f in finalists}:
             compare([(0, each.structure, partial(each.improved, 0))], 1)
     budget.allow(_OF_LOOKING_AHEAD * budget.effort)
     seen = list[Candidate]()
+    closest = min(finalists, key=lambda each: each.forecaster.worst)
+    if closest.forecaster.worst < ranked(finalists)[0][1].forecaster.worst / _MUCH_CLOSER:
+        seen.append(closest.candidate)  # Its patches may be all that it loses by.
+        look_ahead(closest.candidate)
     while best not in seen and len(seen) < _MOST_LOOKS and not (best.explained or budget.exhausted):
         seen.append(best)
         look_ahead(best)

@@ -1,19 +1,23 @@
 """The starts from which a search descends, and which of those descents has the next round."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
-from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.search.calibration import PROGRESS_AT_THE_END, is_far_fetched
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.descent import Descent
 from unmodeled._discover.search.input_laws import as_stated, may_lack_a_drive
 from unmodeled._discover.search.linear_starts import of_first_order, of_second_order
+from unmodeled._discover.search.ranking import charge
 from unmodeled._discover.vocabulary import Vocabulary
+from unmodeled._estimate.fitting.shooting import Forecaster
 from unmodeled._estimate.fitting.stepping import SteppingOptions, flowing
 from unmodeled._logs.log import Channel
 from unmodeled._types import Array
@@ -26,6 +30,7 @@ _MOSTLY = 0.4
 """The share of a reading's deviation that laws of its report must give."""
 _PROMISING = 0.8
 """The share of the leader's gain that a linear model must have, for a search to go on from it."""
+_log = logging.getLogger(__name__)
 
 
 def discover(
@@ -35,21 +40,29 @@ def discover(
     rng: np.random.Generator,
     bare: Candidate | None = None,
     breadth: float = 1.0,
+    earlier: Sequence[Descent] = (),
 ) -> list[Descent]:
     """Readings may be of the first order, of the second or of none. Each has its own descent.
 
     So is the `bare` scene, where its corrections may only have made it mimic what is missing.
     The first round decides most, and gets `breadth` times the work of another.
+    All may borrow each other's laws, and those of `earlier` ones.
     """
     budget, began = plain.setup.budget, plain.setup.budget.spent
     most = began + _LONGEST * budget.left
+    descents, everyone = list[Descent](), [*earlier]
+
+    def begin(first: Candidate, closed: Sequence[Effect] = ()) -> Descent:
+        descents.append(descent := Descent(first, wishes, added, rng, everyone, closed))
+        everyone.append(descent)
+        return descent
 
     def advance(descent: Descent) -> None:
         """A round that gains much earns the work for another."""
         spent, forked = budget.spent, any(each.fork for each in descents)
         descent.improve()
         if descent.fork and not forked:
-            descents.append(Descent(descent.fork, wishes, added, rng))
+            begin(descent.fork)
         if descent.is_thriving and descent.best.lead(leader(descents)) >= 0:
             budget.allow(min(budget.spent - spent, most - budget.spent))
 
@@ -59,7 +72,7 @@ def discover(
         While it does, it must leave half of the work to the others.
         """
         if channels and not budget.exhausted and (start := _with_static_readings(plain, channels)):
-            descents.append(descent := Descent(start, wishes, added, rng))
+            descent = begin(start)
             end = budget.spent + budget.left / 2
             while descent.gain > PROGRESS_AT_THE_END and not (
                 descent.best.explained or budget.exhausted
@@ -69,23 +82,23 @@ def discover(
                 descent.improve()
                 budget.allow(min(budget.spent - spent, most - budget.spent) * descent.is_thriving)
 
-    descents = [Descent(_with_flags_reported(plain), wishes, added, rng)]
+    begin(_with_flags_reported(plain))
     with budget.intensified(breadth):
         advance(descents[0])
     budget.allow(_AFTER_THE_FIRST * (breadth > 1))
     if bare and not (descents[0].best.explained or budget.exhausted) and is_far_fetched(plain):
-        descents.append(Descent(bare := finely_stepped(bare, wishes), wishes, added, rng))
+        begin(bare := finely_stepped(bare, wishes))
         advance(descents[-1])
         min(descents, key=lambda descent: descent.best.lead(descents[0].best)).give_up()
         if may_lack_a_drive(plain) and not leader(descents).explained:
-            descents.append(Descent(as_stated(bare), wishes, added, rng))
+            begin(as_stated(bare))
             while descents[-1].is_driven and not budget.exhausted:
                 advance(descents[-1])
     if not budget.exhausted and _open_readings(plain, best := leader(descents)):
         # What is left of a mimicked reading is no true state, so its laws cannot be found there.
         mimicked = _with_feedthrough(plain, best, remembered=True)
         reports = [plain.vocabulary.report_of(channel) for channel in mimicked]
-        descents.append(linear := Descent(of_first_order(plain), wishes, added, rng, reports))
+        linear = begin(of_first_order(plain), reports)
         linear.stop_restarting()
         if mimicked or linear.best.lead(plain) > _PROMISING * best.lead(plain):
             advance(linear)
@@ -103,7 +116,7 @@ def discover(
     if plain.vocabulary.moving_bodies and not static:  # A reading may only show where they are.
         search_as_static(_open_readings(plain, leader(descents)))
     if not budget.exhausted and (second := _with_inertia(plain, leader(descents), wishes)):
-        descents.append(Descent(second, wishes, added, rng))
+        begin(second)
     while not budget.exhausted:
         if not (hopeful := [descent for descent in descents if descent.may_beat(leader(descents))]):
             break
@@ -112,6 +125,28 @@ def discover(
             descent.stop_restarting()
         advance(descent)
     return descents
+
+
+def follow_the_best_forecasts(descents: Sequence[Descent]) -> None:
+    """More rounds for a descent that trails, and yet forecasts best for its price.
+
+    A row ahead, inertia or process noise may predict better than a law that is only half found.
+    """
+    first = leader(descents)
+    budget = first.setup.budget
+    behind = [each for each in descents if each.best is not first and each.best.structure.laws]
+    if first.explained or not any(each.gain > PROGRESS_AT_THE_END for each in behind):
+        return
+    known = Forecaster(first.fit, first.fit)
+
+    def lead(descent: Descent) -> float:
+        own, dearer = descent.best.fit, charge(descent.best.structure) - charge(first.structure)
+        return Forecaster(own, own).lead(known) - dearer
+
+    gained, descent = max(((lead(each), each) for each in behind), key=itemgetter(0))
+    _log.debug("Forecasts gain %.1f nats behind the leader: %s", gained, descent.best.structure)
+    while gained > 0 and descent.gain > PROGRESS_AT_THE_END and not budget.exhausted:
+        descent.improve()
 
 
 def leader(descents: Sequence[Descent]) -> Candidate:

@@ -163,7 +163,7 @@ def _neighbours(fit: Fit, wishes: SteppingOptions) -> Iterator[Stepping]:
     observer = fit.observer
     now, finer = observer.stepping, _finer(observer, wishes)
     # Real motion has no steps. Once little else is missed, the engine's own may be what is.
-    model, close = observer.system.scene.model, fit.misfit.excess.max() < _CLOSE
+    model, close = observer.system.scene.model, bool(fit.misfit.excess.max() < _CLOSE)
     if (
         model.nv
         and close
@@ -181,7 +181,8 @@ def _neighbours(fit: Fit, wishes: SteppingOptions) -> Iterator[Stepping]:
     elif finer:
         yield replace(finer, interpolated=smooth)
     if finer:
-        yield finer
+        # Far from the noise, yet finer steps would only serve a wrong law, and slow all else.
+        yield from [finer] * (close or now.substeps < _FINER**2)
         yield replace(now, substeps=1)
     if _may_creep(fit):
         yield replace(now, no_slip=True)
