@@ -21,10 +21,11 @@ from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.system import Stepping, System
 
 RELEASE = "3bf628e"
+# It slides down a slope throughout, so that its contact costs the same with and without a mechanism.
 _PUCK = """
-<mujoco><worldbody><geom type="plane" size="9 9 0.1"/>
+<mujoco><option gravity="0 1 -9.81"/><worldbody><geom type="plane" size="9 9 0.1"/>
 <body name="puck" pos="0 0 0.01"><joint name="j0" type="slide" axis="1 0 0"/>
-<joint type="slide" axis="0 1 0"/><joint type="slide" axis="0 0 1"/>
+<joint type="slide" axis="0 1 0" damping="0.5"/><joint type="slide" axis="0 0 1"/>
 <geom type="box" size="0.03 0.03 0.01" mass="1" friction="0.01"/></body>
 </worldbody><actuator><motor name="u0" joint="j0"/></actuator></mujoco>
 """

@@ -35,6 +35,7 @@ from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.disturbance import odd_one_out
 from unmodeled._estimate.fitting.free_run import starts_from_rest
 from unmodeled._estimate.fitting.optimise import held, with_best_thresholds
+from unmodeled._estimate.fitting.scale import at_the_likeliest_scale
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import converge
 from unmodeled._estimate.fitting.stepping import (
@@ -228,6 +229,7 @@ def _searched(
         _begin(setup, "fitting an empirical correction", *_CORRECTING)
         if (closer := corrected(best, rng)) and holding_up(best, whole)(closer):
             best, near = closer, ()
+    best = best.with_fit(at_the_likeliest_scale(best.fit, best.kept))
     verdict = summarised(best, fitted, near)
     only_readings = all(channel.role == "reading" for channel in setup.data.measured)
     if only_readings and not setup.data.scenes[0].mocap_inputs and open_:

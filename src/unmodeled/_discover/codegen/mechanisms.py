@@ -30,6 +30,7 @@ from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.scoring.samples import Samples
 
 _DIGITS = 6
+_VAST = 1e30
 _LONGEST_DELAY = 3.0
 """As a multiple of the delay that was found."""
 _ORDER = {"report": 1, "command": 2, "effort": 3}
@@ -228,7 +229,8 @@ class _Class:
         if constant.role == "level":
             unit = part.arguments[0].unit  # A level of degrees Celsius is not one of kelvin.
             half = self._samples.range(part.arguments[0]).span / 2
-            options = f", spread={number(half or abs(value) or 1, 2)}"
+            # A stiff memory may blow up in the samples' few steps, and not in the model's own.
+            options = f", spread={number(half if 0 < half < _VAST else abs(value) or 1, 2)}"
         elif constant.role == "number":
             least = 1e-12 if part.head.name == "sum" else constant.size
             options = f", spread={number(max(least, abs(value)), 2)}"

@@ -155,8 +155,10 @@ class Descent:
                     if each.has_lost_a_state and not now.has_lost_a_state:
                         self.fork = self.fork or (each if each.lead(now) > 0 else None)
                         continue
-                    close = each.lead(self.best) > -_OUTDATED and each.structure.corrections
-                    self._consider(calibrated(each, 1) if close and not each.explained else each)
+                    # One that did best with no corrections may still need some of its own.
+                    own, before = each.structure.corrections, now.structure.corrections
+                    hopeful = each.lead(self.best) > -_OUTDATED if own else before
+                    self._consider(calibrated(each, 1) if hopeful and not each.explained else each)
                 self._wasted[kind] = (budget.spent - began) * (self.best is now)
         if now.explained and len(self.best.structure.events) > len(now.structure.events):
             # The new event may lead only by the corrections that were undone with it.

@@ -9,6 +9,7 @@ from unmodeled._discover.codegen.naming import quantities
 from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE, SETTLED_LAG
 from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.scoring.sparse import is_linear
 from unmodeled._discover.search.bonds import bonds
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.curves import single_shapes
@@ -162,7 +163,10 @@ def _late_sensors(now: Candidate) -> Iterator[Structure]:
 
 
 def _unscaled(now: Candidate) -> Iterator[Structure]:
-    """A command's coefficient and its actuator's gain may only undo each other."""
+    """A command's coefficient and its actuator's gain may only undo each other.
+
+    A spring or a drag may then make up for what the gain has taken from a servo's feedback.
+    """
     terms = dict(now.structure.coefficients)
     for term in now.structure.laws:
         changes = term.effect.changes
@@ -173,7 +177,10 @@ def _unscaled(now: Candidate) -> Iterator[Structure]:
             and [x.unit for x in term.factors] == [changes.unit]
         ):
             rest = {other: value for other, value in terms.items() if other != term}
-            yield replace(now.structure, coefficients=rest | {replace(term, held=True): 1.0})
+            linear = (t for t in rest if t.effect.kind == "drive" and t.factors and is_linear(t))
+            for gone in (None, *linear):
+                kept = {other: value for other, value in rest.items() if other != gone}
+                yield replace(now.structure, coefficients=kept | {replace(term, held=True): 1.0})
 
 
 def _left_to_the_user(now: Candidate) -> Iterator[Structure]:

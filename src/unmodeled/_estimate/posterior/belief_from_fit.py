@@ -23,6 +23,7 @@ from unmodeled._estimate.fitting.optimise import (
     with_best_thresholds,
 )
 from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._estimate.fitting.scale import at_the_likeliest_scale
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._estimate.fitting.shooting import INDEPENDENT, Forecaster, horizons, polished, shot
 from unmodeled._estimate.fitting.stepping import discretisation_error
@@ -113,7 +114,7 @@ def settle(setup: Setup, program: Program, like: Fit, rng: np.random.Generator) 
             other = best or Forecaster(tracked, tracked)
             if other.lead(own) < _BY_CHANCE and own.worst < _CLEARLY_WORSE * other.worst:
                 return Settled(tracked, tracked, bias, random=True)
-        fit = best.fit if best else tracked
+        fit = at_the_likeliest_scale(best.fit) if best else tracked
     # Under a filter that is held, rows whose errors are still correlated count for less.
     scored = Fit.at(fit.problem, fit.point, fit.filter.as_held())
     return Settled(Fit.at(tracked.problem, fit.point, tracked.filter), scored, bias)

@@ -15,12 +15,14 @@ from unmodeled._types import Array
 
 # How much of its spread a value keeps once it is divided by a mass, or joined to another value.
 _LEFT_BY_A_MASS, _LEFT_BY_A_PARTNER = 0.55, 0.3
+_ROUGHLY_KNOWN = 2.0
+"""The most spread of a ratio. That of a value near 0 is vast, and falls by half by chance."""
 _TOGETHER, _MOST_LISTED = 0.85, 3
 # On a logarithmic axis, a wider spread puts the bound within two deviations.
 _NEAR_THE_BOUND = 0.5
 _ALL_THE_WAY, _TOLD_APART = 4.0, 2.0
 """A step along such an axis, and the nats that it must cost."""
-_NINE_TENTHS, _WELL_PINNED = 1.645, 0.05
+_NINE_TENTHS, _WELL_PINNED = 1.645, 0.1
 
 
 def estimates(
@@ -186,9 +188,8 @@ def _with_ratios_to_masses(
     for name in dict.fromkeys([*masses, *loose]):
         scaled = {m: draws[name] * (found[m].scene or 1) / draws[m].clip(1e-100) for m in units}
         mass = min(scaled, key=lambda m: _relative_spread(scaled[m]), default=None)
-        if mass and _relative_spread(scaled[mass]) < _LEFT_BY_A_MASS * _relative_spread(
-            draws[name]
-        ):
+        most = min(_LEFT_BY_A_MASS * _relative_spread(draws[name]), _ROUGHLY_KNOWN)
+        if mass and _relative_spread(scaled[mass]) < most:
             given = GivenMass(mass, found[mass].scene or 1, *_summary(scaled[mass]))
             note = f"only its ratio to {mass} is known"
             result[name] = replace(found[name], note=note, given_mass=given)

@@ -1,6 +1,5 @@
 """Draws from the joint posterior of a fit's parameters. Its filter integrates out the states."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.fitting.modes import Mode
 from unmodeled._estimate.fitting.problem import Fit
+from unmodeled._estimate.fitting.scale import at_any_scale, line_of_scale
 from unmodeled._estimate.fitting.slopes import LeastSquares
 from unmodeled._estimate.posterior.posterior_linearisation import (
     across_the_jags,
@@ -96,7 +96,7 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
     """Laplace's approximation, measured across its own width and bent to follow the real loss."""
     if not len(fit.point):
         return Posterior(np.zeros((count, 0)), np.zeros(0, bool))
-    observer, problem, spread = fit.observer, fit.problem, fit.problem.spread
+    first, observer, problem, spread = fit, fit.observer, fit.problem, fit.problem.spread
     linear, bends = LeastSquares.of(fit), np.zeros(1)
     # Where it is dear to measure the width, the slopes at the fit must do.
     if fit.in_contact or observer.work(2 * len(spread)) < _DEAR:
@@ -122,7 +122,7 @@ def _laplace(fit: Fit, rng: np.random.Generator, count: int, work: float) -> Pos
         points = fit.point + steps
     elif points is None:
         points = along_the_loss(linear, cov, steps, affordable, close=_is_close(fit))
-    points = on_axes_of(problem, fit.problem, points)
+    points = at_any_scale(first, on_axes_of(problem, fit.problem, points), rng)
     width = points.std(axis=0) / fit.widening
     return Posterior(
         points,
@@ -180,11 +180,6 @@ def _to_the_mode(linear: LeastSquares, cov: Array) -> Array:
 
 
 def _change_of_scale(fit: Fit) -> Array:
-    """The prior's covariance along the line on which every mass and force grows together.
-
-    Motion alone cannot tell where on it the truth lies. Rough slopes would never find so narrow a
-    ridge, so it is among the first directions to be measured.
-    """
-    free = fit.problem.free
-    line = np.array([float(p.low == 0 and bool(re.match(r"(kg|N)\b", p.unit))) for p in free])
+    """The prior's covariance along the line of scale, which is among the first to be measured."""
+    line = line_of_scale(fit.problem)
     return np.outer(line, line) / max(float((line**2 / fit.problem.spread**2).sum()), 1e-9)

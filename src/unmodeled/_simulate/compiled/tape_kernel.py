@@ -123,7 +123,7 @@ def play(table: int, registers: int, rings: int, sim: int) -> None:
         elif op == Op.cosh:
             y = math.cosh(a)
         elif op == Op.tanh:
-            y = math.tanh(a)
+            y = _tanh(a)
         elif op == Op.erf:
             y = math.erf(a)
         elif op == Op.recall:
@@ -134,6 +134,14 @@ def play(table: int, registers: int, rings: int, sim: int) -> None:
         else:
             y = a
         r[code[i + 1]] = y
+
+
+@compiled
+def _tanh(x: float) -> float:
+    """The C library's takes twice as long as this, which away from 0 is as exact."""
+    if not 0.5 < abs(x) < 20:
+        return math.tanh(x)
+    return math.copysign(1 - 2 / (math.exp(2 * abs(x)) + 1), x)
 
 
 @compiled
