@@ -21,7 +21,7 @@ from unmodeled._simulate.simulator import Simulator
 from unmodeled._simulate.system import Stepping, System
 
 RELEASE = "3bf628e"
-# It slides down a slope throughout, so that its contact costs the same with and without a mechanism.
+# It slides down a slope throughout, so its contact costs the same with a mechanism and without.
 _PUCK = """
 <mujoco><option gravity="0 1 -9.81"/><worldbody><geom type="plane" size="9 9 0.1"/>
 <body name="puck" pos="0 0 0.01"><joint name="j0" type="slide" axis="1 0 0"/>

@@ -379,3 +379,23 @@ def test_a_law_of_a_joint_is_not_mistaken_for_one_of_a_body_beside_it(lab):
     model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart(more=ball)))
     assert "ball.push(" in model.source and "rail.drive(" in model.source
     assert not model.unexplained
+
+
+def test_a_weld_that_breaks_at_a_speed(lab):
+    truth = cart(more=WAGON, equality='<equality><joint joint1="rail" joint2="track" '
+                 'polycoef="0.2 1 0 0 0" active="false" solref="0.02 1"/></equality>')  # fmt: skip
+
+    def act(model, data, inputs):
+        obey(model, data, inputs)
+        data.eq_active[0] = data.qvel[1] > -0.5 and (data.eq_active[0] or data.ncon)
+
+    logs = []
+    for first, later, pull in ((30, 70, -1.6), (45, 60, -2.4), (35, 85, -1.2)):
+        inputs = {
+            "push": np.select([np.arange(110) < at for at in (first, later)], [0.8, 0.1], pull)
+        }
+        rail, track = lab.run(truth, inputs, act, 110)
+        logs.append(lab.log(0.04, inputs, {"rail.pos": rail, "track.pos": track}, 0.003))
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart(more=WAGON)))
+    assert len(model.mechanisms) == 1
+    assert max(error.model for error in model.errors.values()) < 0.006

@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 import unmodeled
+from unmodeled._api.learn.training_data import training_data
+from unmodeled._api.logs.reading import read_study
+from unmodeled._estimate.budget import Budget
+from unmodeled._estimate.fitting.scale import at_any_scale, at_the_likeliest_scale
+from unmodeled._estimate.fitting.setup import Setup
+from unmodeled._logs.options import ReadingOptions
+from unmodeled._physics.program import Program
+from unmodeled._physics.scene import Scene
 from unmodeled._report.formatting import parameter_row
+from unmodeled._simulate.system import Stepping
 
 SCENE = """<mujoco><option timestep="0.01" gravity="0 0 0"/><worldbody><body name="box">
 <joint type="slide" axis="1 0 0"/><geom size="0.05" mass="0.1" contype="0" conaffinity="0"/>
@@ -138,3 +147,21 @@ def test_links_with_only_wrong_masses_keep_their_centres(tmp_path):
     of_links = {name: each.median for name, each in found.items() if name.startswith("body.")}
     masses = {"body.upper.mass": 1.4, "body.fore.mass": 0.7, "body.hand.mass": 0.8}
     assert of_links == pytest.approx(masses, rel=0.03)
+
+
+@pytest.mark.parametrize(("unit", "free"), [("N", True), ("", False)])
+def test_a_fit_that_strayed_in_scale_returns_and_its_draws_spread(folder, unit, free):
+    """Without a unit the force is not known to scale, and the mass alone does change the motion."""
+    logs, scene = sorted(folder.glob("[0-2].csv")), Scene.from_xml(SCENE)
+    study, scene, _ = read_study(logs, scene, ReadingOptions(inputs=("fan",)))
+    data = training_data(study, scene)[0]
+    setup = Setup(data, Stepping(data.interval), Budget())
+    program = Program.from_source(FAN.replace('"N"', repr(unit)))
+    strayed = setup.start(program, {"Fan.force": 0.02, "body.box.mass": 0.01})
+    fit = at_the_likeliest_scale(strayed, ["body.box.mass"])
+    assert fit.values["body.box.mass"] == pytest.approx(0.1 if free else 0.01)
+    assert fit.values["Fan.force"] / fit.values["body.box.mass"] == pytest.approx(2)
+    draws = at_any_scale(fit, np.tile(fit.point, (400, 1)), np.random.default_rng(0))
+    prior = (fit.problem.spread**-2).sum() ** -0.5
+    assert draws.std(axis=0) == pytest.approx([prior * free] * 2, rel=0.15, abs=1e-9)
+    assert np.ptp(draws[:, 0] - draws[:, 1]) < 1e-9

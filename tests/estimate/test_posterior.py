@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy import stats
 
 import unmodeled
@@ -184,3 +185,17 @@ def test_an_interval_allows_for_the_error_of_the_steps(tmp_path):
     options = {"inputs": ["u"], "start_from": tmp_path / "lag.py", "search": False}
     rate = unmodeled.learn(tmp_path / "log.csv", **options).parameters["Lag.rate"]
     assert 1.97 < rate.lo < 1.998 < rate.hi < 2.01
+
+
+@pytest.mark.parametrize("late", [0.2, 0.4])
+def test_an_input_that_acts_a_little_late_does_not_pass_for_a_vast_missing_function(
+    bench, rng, late
+):
+    time = np.arange(12_000) / 200
+    rates, phases = rng.uniform(1, 6, (2, 8, 1))
+    u, acting = (np.sin(rates * (time - lag / 10) + phases).sum(axis=0) / 3 for lag in (0, late))
+    y = lfilter([0, 2 / 200], [1, -(1 - 1.5 / 200)], acting)
+    program = bench.program("change(self.a * u - self.b * y.value)", a="1, low=0", b="1, low=0")
+    found = bench.learn(program, (u[::20], 0, rng.normal(y[::20], 1e-4))).estimates
+    for name, truth in (("Law.a", 2), ("Law.b", 1.5)):
+        assert truth / 1.5 < found[name].lo < found[name].hi < 1.5 * truth

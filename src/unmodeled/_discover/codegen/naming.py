@@ -33,6 +33,8 @@ _MECHANICS: Sequence[tuple[set[str], str, str]] = (
     ({"heading"}, "velocity", "Coulomb friction"),
     ({"saturation"}, "velocity", "Coulomb friction"),
     ({"signed square"}, "velocity", "quadratic drag"),
+    ({"positive part"}, "velocity", "directional drag"),
+    ({"negative part"}, "velocity", "directional drag"),
     (set(), "velocity", "drag"),
     ({"toward"}, "", "central {noun}"),
     ({"cube"}, "position", "Duffing spring"),
