@@ -7,7 +7,7 @@ import pytest
 
 from unmodeled._agent.execution import Executor
 from unmodeled._agent.toolbox import Toolbox
-from unmodeled._arm.calls import Call, offer_for
+from unmodeled._arm.calls import Argument, Call, offer_for
 from unmodeled._planning.skills.beam import Beam
 from unmodeled._planning.skills.planner import Effort
 from unmodeled._planning.skills.progress import GoalProgress
@@ -28,6 +28,17 @@ def test_the_same_planner_chooses_raw_actions_and_keeps_a_plan_that_works(told):
     plan = tools.plan()
     assert tools.plan(plan.calls).calls == plan.calls
     assert tools.act(plan.calls).solved
+
+
+def test_an_input_that_no_law_reads_stays_as_it_was_tested_and_a_needed_one_does_not(tank, told):
+    level = replace(tank[1].level, inputs=(*tank[1].level.inputs, Argument("drain", 0.0, 1.0)))
+    tools = told(replace(tank[1], level=level))
+    tools.act([Call("apply", (), (0.05, 0.01))] * 4)
+    plan = tools.plan()
+    pump, drain = np.max([call.arguments for call in plan.calls], axis=0)
+    assert plan.share > 0.9
+    assert pump > 0.2
+    assert drain <= 0.01
 
 
 def test_a_plan_that_failed_is_not_found_again(tank, told):

@@ -46,6 +46,7 @@ def test_the_puck_is_blown_to_the_mark():
         ('"Tank.leak": r', '"Tank.leek": r', "Did you mean 'Tank.leak'"),
         (', "Tank.leak": random.uniform(0.6, 1.0)', "", "no true value for Tank.leak"),
         ('Within(("depth",), (depth,), (0.02,))', 'Within("depth", depth, 0.02)', "as tuples"),
+        ('Within(("depth",), (depth,), (0.02,))', 'Within("d", (depth,), (0.02,))', "as tuples"),
         ("level, LEAK,", "level, 'text',", "physics"),
         ("def draw(", "def drawn(", "def draw"),
         ("uniform(1.5", "uniformly(1.5", r"mine.py, line \d+: AttributeError"),

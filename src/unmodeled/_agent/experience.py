@@ -102,7 +102,10 @@ class Experience:
         return [here.carried(place, there) for e, there in every for place in _changes(e)]
 
     def tested(self, now: Recording) -> Ranges:
-        """What objects of each kind have been seen to span, and what this level must span."""
+        """What objects of each kind have been seen to span, and what this level must span.
+
+        Likewise for the raw inputs.
+        """
         level, seen = now.level, dict[str, list[float]]()
         for episode in {**self.episodes, now.log.name: now}.values():
             facts, columns = _facts(episode), smoothed(episode)
@@ -120,6 +123,10 @@ class Experience:
             if level.cell and owner in level.cell.touchable and part in ("x", "y", "z"):
                 continue  # The arm can fetch it back.
             found[name] = min(values), max(values)
+        for name in (given.name for given in level.inputs):
+            each = (e.columns[name] for e in (*self.episodes.values(), now) if name in e.columns)
+            given = np.concatenate([*each])
+            found[name] = float(np.nanmin(given, initial=0)), float(np.nanmax(given, initial=0))
         return found
 
     def uses(self, skill: str) -> int:

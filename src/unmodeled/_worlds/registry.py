@@ -19,6 +19,7 @@ WORLDS = {
     "sponge-watering": "1",
     "tow-cord": "1",
     "turntable": "1",
+    "dye-vat": "1",
     "fan-domino": "9e10013e89",
     "pusher": "73019c67f5",
 }

@@ -56,13 +56,16 @@ def _check_stage(level: Level, where: str) -> None:
 def _check_channels(level: Level, where: str) -> None:
     asked = _Asked()
     for condition in (*level.goal.reach, *level.goal.keep):
+        faulty = isinstance(getattr(condition, "channels", ()), str)
         try:
             condition.margin(asked, asked)
         except (TypeError, ValueError):
+            faulty = True
+        if faulty:
             raise InputError(
                 f"{where} has a faulty {condition}. Give its channels and their numbers as tuples "
                 'of one length, as in Within(("depth",), (0.4,), (0.02,)).'
-            ) from None
+            )
     _among((*level.noise, *asked), [channel.name for channel in level.channels], "channel", where)
 
 

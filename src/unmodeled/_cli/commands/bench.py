@@ -13,7 +13,7 @@ from unmodeled._cli.running import print_json, printable, working
 def bench(
     out: Annotated[Path, Option("--out", metavar="DIR", help="Results go here, and resume.")],
     worlds: Annotated[
-        str, Option("--worlds", metavar="A,B", help="The benchmark's eleven by default.")
+        str, Option("--worlds", metavar="A,B", help="The benchmark's twelve by default.")
     ] = "",
     agents: Annotated[
         str, Option("--agents", metavar="A,B", help="All built-in ones by default.")

@@ -75,7 +75,7 @@ class Planner:
             GoalProgress(belief.past, tested),
             longest_wait(variation.sampler),
         )
-        self._failed = [self._read(calls) for calls in failed]
+        self._tested, self._failed = tested, [self._read(calls) for calls in failed]
         both = (calls for level, own in hints for calls in (own, self._carried(own, level)))
         self._hints = [*dict.fromkeys(map(self._read, filter(None, map(self._legal, both))))]
 
@@ -169,7 +169,20 @@ class Planner:
             plans = [*dict.fromkeys([*self._ranked(rivals, _DRAWS_TO_CHOOSE)[0], *plans])]
         if chance and len(plans) > 1 and self._belief.needs_the_arm(calls_of(plans[0])):
             plans = self._ranked(plans[:_FINALISTS], _DRAWS, kinematic=False)[0]
-        return (*calls_of(plans[0]), *self._tail)
+        return (*calls_of(self._as_tested(plans[0])), *self._tail)
+
+    def _as_tested(self, plan: Plan) -> Plan:
+        """Each raw input stays within the values that it has had, unless the plan needs more.
+
+        A search leaves one that no law reads anywhere, and far beyond those it may well act.
+        """
+        for at, given in enumerate(self._belief.level.inputs):
+            low, high = np.clip(self._tested[given.name], given.low, given.high).tolist()
+            own = tuple((_between(option[0], at, low, high),) * len(option) for option in plan)
+            if own != plan and low < high and not self._has_failed(own):
+                scores = self._over_draws([own, plan], _DRAWS)[0]
+                plan = own if scores[0] >= scores[1] else plan
+        return plan
 
     def _ranked(
         self, plans: Sequence[Plan], count: int, *, kinematic: bool = True
@@ -251,6 +264,12 @@ class Planner:
             mean = np.average(points[elite], 0, weights)
         new = variation.with_arguments(plan, mean)
         return plan if self._has_failed(new) else new
+
+
+def _between(call: Call, at: int, low: float, high: float) -> Call:
+    own = [*call.arguments]
+    own[at] = min(max(own[at], low), high)
+    return replace(call, arguments=tuple(own))
 
 
 def _told(node: Node) -> str:

@@ -30,7 +30,8 @@ class GoalProgress:
     """
 
     def __init__(self, past: Recording, tested: Ranges) -> None:
-        self._level, self._tested = past.level, tested
+        self._level, given = past.level, {each.name for each in past.level.inputs}
+        self._tested = {name: ends for name, ends in tested.items() if name not in given}
         self._facts = Facts(past.level, {name: own[0] for name, own in past.columns.items()})
         self._features, self._landmarks = Features(past.level), Landmarks(past.level)
 
