@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 from scipy import stats
+from scipy.signal import lfilter
 
 import unmodeled
 from unmodeled._estimate.posterior import sampling
