@@ -20,6 +20,7 @@ from unmodeled._discover.search.model_selection import chosen, holding_up
 from unmodeled._discover.search.multistart import (
     discover,
     finely_stepped,
+    finish,
     follow_the_best_forecasts,
     leader,
 )
@@ -219,7 +220,9 @@ def _searched(
         follow_the_best_forecasts(descents)
     if thorough and _is_a_near_miss(leader(descents)):
         _begin(setup, "searching again", *_SEARCHING_AGAIN)
-        descents += discover(plain, wishes, added, rng, earlier=descents)
+        finish(descents)
+        if not (leader(descents).explained or setup.budget.exhausted):
+            descents += discover(plain, wishes, added, rng, earlier=descents)
     fitted = [each for descent in descents for each in descent.fitted]
     _begin(setup, "comparing forecasts", *_CHOOSING)
     best, near = chosen(plain, descents, added, whole, rng)

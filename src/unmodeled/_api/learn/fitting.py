@@ -35,6 +35,8 @@ from unmodeled._simulate.system import System
 
 _CHECKING_DRAWS, _REPLAYED = 24, 2
 _SHARE_SEEN = 0.1
+_ROUGHLY = 0.3
+"""The ratio of an interval's ends above which a value is clearly not 0."""
 CHECKED = 0.97
 """The share of the job that is done once the forecasts are checked."""
 
@@ -118,7 +120,7 @@ def _up_to_date(learned: Learned, *, restate: bool) -> Belief:
         for name, each in learned.estimates.items()
         if each.scene is not None
         and not each.shown.lo <= each.scene <= each.shown.hi
-        and (each.identified or each.scene)
+        and (each.identified or each.scene or each.shown.lo > _ROUGHLY * each.shown.hi)
     }
     source = restated(first.program.source, first.best) if restate else first.program.source
     program = first.program.rewritten(with_engine_values(source, corrected))

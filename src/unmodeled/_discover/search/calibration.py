@@ -63,6 +63,19 @@ def is_far_fetched(now: Candidate) -> bool:
     )
 
 
+def without_odd_corrections(now: Candidate) -> Candidate | None:
+    """With the scene's own values, where scenes are seldom wrong.
+
+    Corrections that stood in for a law stay on beside it, if its coefficients make up for them.
+    """
+    engine = now.setup.engine
+    named = (engine[term.corrects] for term in now.structure.corrections)
+    if not (odd := {own.name for own in named if not (own.doubted or own.always or own.link)}):
+        return None
+    new = now.begun(now.structure, {n: value for n, value in now.kept.items() if n not in odd})
+    return new and new.improved(3, now)
+
+
 def recalibrated(now: Candidate, rng: np.random.Generator) -> Candidate:
     """A value that is far off may show no slope under a filter, and yet one in free runs."""
     setup = now.setup

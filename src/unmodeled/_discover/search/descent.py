@@ -23,6 +23,7 @@ from unmodeled._discover.search.calibration import (
     calibrated,
     differs,
     with_plainer_links,
+    without_odd_corrections,
 )
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.input_laws import driven_slots
@@ -145,6 +146,9 @@ class Descent:
         return since is None or self.best.fit.lead(since.fit) > self._outdated
 
     def _try_large_moves(self) -> None:
+        if self.best.structure.laws and self._is_new(self._moved.get("undone")):
+            self._moved["undone"] = self.best
+            self._consider(without_odd_corrections(self.best))
         now, budget = self.best, self.best.setup.budget
         for kind, structures in large_moves(now).items():
             new = [each for each in structures if each.key != now.structure.key]

@@ -9,7 +9,6 @@ from unmodeled._discover.codegen.naming import quantities
 from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE, SETTLED_LAG
 from unmodeled._discover.grammar.structure import Structure, Term
-from unmodeled._discover.scoring.sparse import is_linear
 from unmodeled._discover.search.bonds import bonds
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.curves import single_shapes
@@ -48,7 +47,11 @@ def fitted_moves(now: Candidate, structures: Sequence[Structure]) -> Iterator[Ca
     begun = [new for each in structures for values in sets if (new := now.begun(each, values))]
     begun.sort(key=lambda new: new.structure.price - new.fit.lead(now.fit))
     simplest = sorted(begun, key=lambda new: len(new.structure.laws))
-    for new in dict.fromkeys([*simplest[:1], *begun[:1]]):
+    # Before its thresholds are tuned, an event's fit says less than the evidence that proposed it.
+    first = [
+        new for new in begun if new.structure.events and new.structure.key == structures[0].key
+    ]
+    for new in dict.fromkeys([*simplest[:1], *begun[:1], *first[:1]]):
         if any(term.tunable for term in new.structure.events):
             new = new.with_fit(with_best_thresholds(new.fit))
         yield (new := new.improved(3, now))
@@ -163,10 +166,7 @@ def _late_sensors(now: Candidate) -> Iterator[Structure]:
 
 
 def _unscaled(now: Candidate) -> Iterator[Structure]:
-    """A command's coefficient and its actuator's gain may only undo each other.
-
-    A spring or a drag may then make up for what the gain has taken from a servo's feedback.
-    """
+    """A command's coefficient and its actuator's gain may only undo each other."""
     terms = dict(now.structure.coefficients)
     for term in now.structure.laws:
         changes = term.effect.changes
@@ -177,10 +177,7 @@ def _unscaled(now: Candidate) -> Iterator[Structure]:
             and [x.unit for x in term.factors] == [changes.unit]
         ):
             rest = {other: value for other, value in terms.items() if other != term}
-            linear = (t for t in rest if t.effect.kind == "drive" and t.factors and is_linear(t))
-            for gone in (None, *linear):
-                kept = {other: value for other, value in rest.items() if other != gone}
-                yield replace(now.structure, coefficients=kept | {replace(term, held=True): 1.0})
+            yield replace(now.structure, coefficients=rest | {replace(term, held=True): 1.0})
 
 
 def _left_to_the_user(now: Candidate) -> Iterator[Structure]:

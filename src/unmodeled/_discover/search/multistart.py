@@ -127,6 +127,15 @@ def discover(
     return descents
 
 
+def finish(descents: Sequence[Descent]) -> None:
+    """One more round for each that was gaining much when the work ran out."""
+    for descent in descents:
+        first = leader(descents)
+        hopeful = descent.rounds and descent.is_thriving and descent.may_beat(first)
+        if hopeful and not (first.explained or first.setup.budget.exhausted):
+            descent.improve()
+
+
 def follow_the_best_forecasts(descents: Sequence[Descent]) -> None:
     """More rounds for a descent that trails, and yet forecasts best for its price.
 
