@@ -10,7 +10,7 @@ import unmodeled
 from unmodeled._discover.edits import Moves
 from unmodeled._discover.grammar.geometry import AXES
 from unmodeled._discover.grammar.memories import LATCH, RESONANCE
-from unmodeled._discover.grammar.shapes import OFFSET
+from unmodeled._discover.grammar.shapes import OFFSET, SHAPES
 from unmodeled._discover.grammar.structure import Term
 from unmodeled._discover.scoring.candidate_score import scored
 from unmodeled._discover.scoring.dictionary import Factors
@@ -86,3 +86,11 @@ def test_a_force_that_the_floor_takes_up_has_no_response(lab, unsearched):
     (push,) = (slot.effect for slot in now.vocabulary.slots if slot.effect.kind == "push")
     regression = now.linearised([push])
     assert [regression.columns(Term(push, axis)).any() for axis in AXES] == [True, True, False]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_wave_in_time_needs_more_than_one_log(lab, unsearched, count):
+    logs = [lab.plant(lambda level, pump: pump - level, 1, 0.01) for _ in range(count)]
+    now, (wave,) = unsearched(logs, inputs=["pump"]), (f for f in SHAPES if f.name == "wave")
+    (clock,) = (x for x in now.vocabulary.given if x.reads("time"))
+    assert bool(now.samples.starts(wave, clock)) == (count > 1)

@@ -399,3 +399,22 @@ def test_a_weld_that_breaks_at_a_speed(lab):
     model = unmodeled.learn(logs, scene=lab.write("scene.xml", cart(more=WAGON)))
     assert len(model.mechanisms) == 1
     assert max(error.model for error in model.errors.values()) < 0.006
+
+
+def test_a_servos_bent_command_leaves_no_false_gain_or_spring(lab):
+    servo = """<mujoco><option timestep="0.01"/><worldbody><body name="link">
+    <joint name="hinge" axis="0 1 0" damping="0.3"/><geom size="0.03" pos="0 0 -0.2" mass="0.5"/>
+    </body></worldbody><actuator><position name="aim" joint="hinge" kp="5"/></actuator></mujoco>"""
+
+    def act(model, data, inputs):
+        data.ctrl[0] = 0.7 * inputs["aim"] * abs(inputs["aim"])
+
+    logs = []
+    for _ in range(3):
+        inputs = {"aim": lab.steps(100, -0.9, 0.9, hold=10)}
+        logs.append(
+            lab.log(0.04, inputs, {"hinge.pos": lab.run(servo, inputs, act, 100)[0]}, 0.002)
+        )
+    model = unmodeled.learn(logs, scene=lab.write("scene.xml", servo))
+    assert own(model) == pytest.approx([0.7], rel=0.02)
+    assert not {"actuator.aim.kp", "joint.hinge.stiffness"} & model.parameters.keys()

@@ -159,9 +159,9 @@ def test_a_fit_that_strayed_in_scale_returns_and_its_draws_spread(folder, unit, 
     program = Program.from_source(FAN.replace('"N"', repr(unit)))
     strayed = setup.start(program, {"Fan.force": 0.02, "body.box.mass": 0.01})
     fit = at_the_likeliest_scale(strayed, ["body.box.mass"])
-    assert fit.values["body.box.mass"] == pytest.approx(0.1 if free else 0.01)
+    assert fit.values["body.box.mass"] == pytest.approx(0.1 if free else 0.01, rel=0.03)
     assert fit.values["Fan.force"] / fit.values["body.box.mass"] == pytest.approx(2)
     draws = at_any_scale(fit, np.tile(fit.point, (400, 1)), np.random.default_rng(0))
     prior = (fit.problem.spread**-2).sum() ** -0.5
-    assert draws.std(axis=0) == pytest.approx([prior * free] * 2, rel=0.15, abs=1e-9)
+    assert draws.std(axis=0) == pytest.approx([prior * free] * 2, rel=0.25, abs=1e-9)
     assert np.ptp(draws[:, 0] - draws[:, 1]) < 1e-9

@@ -144,9 +144,7 @@ class Slot:
         bases = {
             factor.arguments[0] if factor.head in (SQUARE, CUBE) else factor for factor in factors
         }
-        if len(bases) < len(factors) or (
-            len(factors) == 1 and factors[0] in self.engine_has and not term.replaces
-        ):
+        if len(bases) < len(factors) or (len(factors) == 1 and factors[0] in self.engine_has):
             return False
         if term.held and not term.replaces and [x.unit for x in factors] != [self.effect.unit]:
             return False

@@ -208,8 +208,13 @@ class Samples:
         return self._ranges[expression]
 
     def starts(self, form: Form, x: Expression) -> Sequence[Sequence[float]]:
-        """Values of a form's constants to try. A signal that is always 0 gives them no scale."""
-        seen = self.range(x)
+        """Values of a form's constants to try. A signal that is always 0 gives them no scale.
+
+        Waves in time could replay one log of any periodic motion, and give no other log's phase.
+        """
+        seen, logs = self.range(x), {episode.log.name for episode in self.observer.data.episodes}
+        if form.name == "wave" and len(logs) == 1 and x.reads("time"):
+            return ()
         return form.starts(seen) if 0 < seen.size < _LARGEST else ()
 
     @cached_property

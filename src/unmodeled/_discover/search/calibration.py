@@ -63,16 +63,18 @@ def is_far_fetched(now: Candidate) -> bool:
     )
 
 
-def without_odd_corrections(now: Candidate) -> Candidate | None:
-    """With the scene's own values, where scenes are seldom wrong.
+def from_the_scenes_values(now: Candidate) -> Candidate | None:
+    """Fitted again from there, and with no correction where scenes are seldom wrong.
 
     Corrections that stood in for a law stay on beside it, if its coefficients make up for them.
     """
     engine = now.setup.engine
-    named = (engine[term.corrects] for term in now.structure.corrections)
-    if not (odd := {own.name for own in named if not (own.doubted or own.always or own.link)}):
+    named = [engine[term.corrects] for term in now.structure.corrections]
+    odd = {own.name for own in named if not (own.doubted or own.always or own.link)}
+    if not (odd or is_far_fetched(now)):
         return None
-    new = now.begun(now.structure, {n: value for n, value in now.kept.items() if n not in odd})
+    values = now.kept | {own.name: own.prior.value for own in named}
+    new = now.begun(now.structure, {n: value for n, value in values.items() if n not in odd})
     return new and new.improved(3, now)
 
 

@@ -22,8 +22,8 @@ from unmodeled._discover.search.calibration import (
     PROGRESS_AT_THE_END,
     calibrated,
     differs,
+    from_the_scenes_values,
     with_plainer_links,
-    without_odd_corrections,
 )
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.input_laws import driven_slots
@@ -148,7 +148,7 @@ class Descent:
     def _try_large_moves(self) -> None:
         if self.best.structure.laws and self._is_new(self._moved.get("undone")):
             self._moved["undone"] = self.best
-            self._consider(without_odd_corrections(self.best))
+            self._consider(from_the_scenes_values(self.best))
         now, budget = self.best, self.best.setup.budget
         for kind, structures in large_moves(now).items():
             new = [each for each in structures if each.key != now.structure.key]

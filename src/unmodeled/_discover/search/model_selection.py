@@ -93,6 +93,8 @@ def chosen(
 
     def compare(entries: Sequence[Entry], count: int) -> None:
         nonlocal best
+        if len(whole.data.episodes) == 1:  # A law of the clock may only replay that log.
+            entries = [entry for entry in entries if not entry[1].is_timed]
         for each in _finalists(entries, best.structure, count):
             finalists.append(new := Finalist(each, polished(each.fit, rng, thorough=False)))
             best = ranked(finalists)[0][1].candidate

@@ -9,19 +9,21 @@ from collections.abc import Container
 
 import numpy as np
 
+from unmodeled._estimate.filtering import noise
 from unmodeled._estimate.fitting.problem import Fit, Problem
 from unmodeled._types import Array
 
 _THE_SAME = 0.01
 """The share of the errors' size by which they may change as all doubles."""
-_NEARBY = 0.1
-"""Along the line, a move that is not worth a simulation."""
+_MOVES, _NEARBY = np.linspace(-5, 5, 201), 0.12
+"""Along the line: those that are tried, and one that is not worth a simulation."""
 
 
 def line_of_scale(problem: Problem) -> Array:
-    """1 along each axis that is the logarithm of a mass or a force, and 0 along the others."""
+    """1 along the logarithm of each mass, force or motor's gain, and 0 along other axes."""
+    scaled = (re.match(r"(kg|N)\b", p.unit) or p.name.endswith(".gainprm") for p in problem.free)
     return np.array(
-        [float(p.low == 0 and bool(re.match(r"(kg|N)\b", p.unit))) for p in problem.free]
+        [float(bool(s) and p.low == 0) for s, p in zip(scaled, problem.free, strict=True)]
     )
 
 
@@ -31,7 +33,7 @@ def at_the_likeliest_scale(fit: Fit, known: Container[str] | None = None) -> Fit
     asked = line * [known is None or p.name in known for p in problem.free]
     if not asked.any():
         return fit
-    move = _to_the_priors(problem, asked, fit.point)
+    move = _MOVES[_prior_costs(problem, asked, fit.point[None])[0].argmin()]
     if abs(move) < _NEARBY or not _is_free_of_scale(fit, line):
         return fit
     return Fit.at(problem, fit.point + move * line, fit.filter)
@@ -42,15 +44,19 @@ def at_any_scale(fit: Fit, points: Array, rng: np.random.Generator) -> Array:
     problem, line = fit.problem, line_of_scale(fit.problem)
     if not line.any():
         return points
-    moves, spread = _to_the_priors(problem, line, points), (line @ problem.spread**-2.0) ** -0.5
-    if moves.std() > spread / 2 or not _is_free_of_scale(fit, line):
+    costs = _prior_costs(problem, line, points)
+    drawn = _MOVES[(costs - rng.gumbel(size=costs.shape)).argmin(axis=1)]
+    present = (points @ line) / line.sum()
+    if present.std() > (present + drawn).std() / 2 or not _is_free_of_scale(fit, line):
         return points
-    return points + np.outer(moves + spread * rng.standard_normal(len(points)), line)
+    return points + np.outer(drawn, line)
 
 
-def _to_the_priors(problem: Problem, asked: Array, points: Array) -> Array:
-    weights = asked / problem.spread**2
-    return np.asarray((problem.centre - points) @ weights / weights.sum())
+def _prior_costs(problem: Problem, asked: Array, points: Array) -> Array:
+    """(points, moves), in the parameters that are `asked`."""
+    (own,) = np.nonzero(asked)
+    away = (points - problem.centre)[:, None, own] + _MOVES[:, None]
+    return noise.loss(away / problem.spread[own]).sum(axis=2)
 
 
 def _is_free_of_scale(fit: Fit, line: Array) -> bool:

@@ -44,8 +44,10 @@ class DyeVat(Blueprint):
                 (Within(("shade",), (shade,), (_TOLERANCE,)),),
                 keep=(Beyond(("shade",), shade + _TOLERANCE, -_TOLERANCE),),
             )
-            given = {"inputs": (Argument("valve", 0.0, 1.0),), "readings": {"shade": 0.25}}
-            told = Level(name, name == "test", goal, {"shade": noise}, **given)
+            inputs, usual = (Argument("valve", 0.0, 1.0),), {"shade": 0.25}
+            told = Level(
+                name, name == "test", goal, {"shade": noise}, inputs=inputs, readings=usual
+            )
             start = Start(none, none, {"shade": np.array([first])})
             return Task(told, TRUTH, truth, start, solution=(Call("apply", (), (valve,)),) * _STEPS)
 
