@@ -130,10 +130,10 @@ def _learned(whole: Setup, method: Method, rng: np.random.Generator) -> Learned:
         simple, verdict = plain.fit, _searched(earlier, whole, method, rng)
     else:
         bare, plain = plain, calibrated(plain)
-        if not (len(bare.fit.point) or plain.explained):  # Until now there was no fit to judge by.
-            plain = plain.with_fit(best_stepping(plain.setup, plain.fit, wishes)[1])
         simple, plain = plain.fit, recalibrated(plain, rng)
         plain = with_plainer_links(plain)
+        if not (len(bare.fit.point) or plain.explained):  # Until now there was no fit to judge by.
+            plain = plain.with_fit(best_stepping(plain.setup, plain.fit, wishes)[1])
         verdict = Selection(program, plain.fit)
         if method.search and (
             unexplained := _where_it_fails(plain, whole) if plain.explained else plain

@@ -10,7 +10,6 @@ from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.structure import Effect, Port, Structure, Term
 from unmodeled._discover.scoring.responses import LinearAxis, Responses, is_a_size
 from unmodeled._discover.scoring.samples import NO_TRIALS, Samples, Trials
-from unmodeled._estimate.filtering import kalman
 from unmodeled._estimate.fitting.problem import Fit
 from unmodeled._estimate.fitting.setup import Setup
 from unmodeled._physics.engine_parameters import fitted_value
@@ -187,13 +186,6 @@ class LinearModel:
         shapes = self.fit.filter.linear.drift.shape, self.fit.observer.shape
         each = (Causes(*(t[..., None] for t in self.responses.by_value(name))) for name in names)
         return Causes.joined([Causes(*(np.zeros((*shape, 0)) for shape in shapes)), *each])
-
-    @cached_property
-    def fit_sizes(self) -> Array:
-        """The squared length of each value's column, under the fit's own filter."""
-        filter = self.fit.smoother
-        z = kalman.innovations(filter.linear.A, filter.gains, *self.of_values)
-        return np.asarray(((z * self.fit.misfit.weights[..., None]) ** 2).sum(axis=(0, 1)))
 
     def total(self, structure: Structure, ambient: Array) -> Causes:
         coefficients, laws = structure.coefficients, structure.laws

@@ -124,16 +124,13 @@ class Regression:
 
         What is left of such a change is mostly the error of the slopes. To drop one is safe.
         """
-        if not (size := len(self.model.present)) or not solved[:size].any():
+        if not (size := len(self.model.present)):
             return 0.0
         own, products, undone = square[:size, :size], square[:size] @ np.r_[solved, 1], []
         for values, before in self._origins:
             x = np.where(solved[:size] == 0, 0, solved[:size] - values)
             undone.append(np.diag(own) @ x**2 + x @ own @ x - 2 * x @ (products - before))
-        # Under less noise than the fit's, an error counts for more than it would cost to mend.
-        sizes = solved[:size] ** 2
-        share = min(self.model.fit_sizes[:size] @ sizes / (np.diag(own) @ sizes + 1e-300), 1)
-        return float(share * _SLOPE_ERROR**2 * max(float(min(undone)), 0) / 2)
+        return _SLOPE_ERROR**2 * max(float(min(undone)), 0) / 2
 
     def solve(self, terms: Sequence[Term], dearer: float = 1.0) -> Solution:
         """The best coefficients of some laws, with the corrections that are worth their price.

@@ -212,10 +212,14 @@ class Samples:
 
         Waves in time could replay one log of any periodic motion, and give no other log's phase.
         """
-        seen, logs = self.range(x), {episode.log.name for episode in self.observer.data.episodes}
-        if form.name == "wave" and len(logs) == 1 and x.reads("time"):
+        seen = self.range(x)
+        if form.name == "wave" and seen.quantity == "time" and self._is_one_log:
             return ()
         return form.starts(seen) if 0 < seen.size < _LARGEST else ()
+
+    @property
+    def _is_one_log(self) -> bool:
+        return len({episode.log.name for episode in self.observer.data.episodes}) == 1
 
     @cached_property
     def times(self) -> tuple[float, float]:

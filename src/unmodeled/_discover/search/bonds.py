@@ -234,13 +234,13 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
         lagged = [*_lags(vocabulary.free_inputs, samples)]
         late, *gates = _conditions(pair, gaps, lagged) if lagged else (0.0, (), ())
         score, on, off = _conditions(pair, gaps, signals, [*_motions(subject)])
-        if late > max(score, _LEAST_SUPPORT / 2):
-            found.append((late, pair.terms(*gates)))
         touch = (pair.touching, *on[1:])
         for own in dict.fromkeys(
             [(on, off), (touch, off), (touch[:1], ())] * (score > _LEAST_SUPPORT / 2)
         ):
             found.append((pair.score(*own), pair.terms(*own)))
+        if late > (least := max(score, _LEAST_SUPPORT / 2)):
+            found.append((least, pair.terms(*gates)))
         backed = pair.support[pair.near].clip(0).sum() / 2
         if backed > max(_LEAST_SUPPORT, pair.score((pair.touching,), ()), score / 2) and b in kinds:
             tension = Signal(

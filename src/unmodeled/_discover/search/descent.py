@@ -153,7 +153,9 @@ class Descent:
         for kind, structures in large_moves(now).items():
             new = [each for each in structures if each.key != now.structure.key]
             dear = self._wasted.get(kind, 0) > _FOR_LARGE_MOVES * budget.spent and not now.explained
-            if new and self._is_new(self._moved.get(kind)) and not (dear or budget.exhausted):
+            last = self._moved.get(kind)  # A spare term may have spoilt that try.
+            due = self._is_new(last) or (last and now.explained and _has_fewer_laws(now, last))
+            if new and due and not (dear or budget.exhausted):
                 self._moved[kind], began = now, budget.spent
                 for each in fitted_moves(now, new):
                     if each.has_lost_a_state and not now.has_lost_a_state:
@@ -339,6 +341,10 @@ class Descent:
             if self.best.structure.laws:  # Only now can it be held against the other descents.
                 self._consider(calibrated(self.best, 2))
                 self.gain = self.best.lead(before)
+
+
+def _has_fewer_laws(now: Candidate, before: Candidate) -> bool:
+    return len(now.structure.laws) < len(before.structure.laws)
 
 
 def laws_of(descents: Iterable[Descent]) -> list[Term]:

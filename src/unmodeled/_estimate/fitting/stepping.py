@@ -101,7 +101,10 @@ def best_stepping(setup: Setup, fit: Fit, wishes: SteppingOptions) -> tuple[Setu
         _log.debug(
             "%s gains %.1f nats, and leaves %s", stepping, trial.lead(fit), trial.misfit.excess
         )
-        return trial if trial.lead(fit) > _CLEAR_NATS and (cut > _LEAST_CUT or halved) else None
+        # Very fine steps slow all else, and a slight gain from them may only serve a wrong law.
+        dear = stepping.substeps > max(setup.stepping.substeps, _FINER**2)
+        enough = halved or (cut > _LEAST_CUT and not dear)
+        return trial if trial.lead(fit) > _CLEAR_NATS and enough else None
 
     while not (fit.misfit.failed or fit.misfit.excess.max() < _LEAST_CUT * 3):
         if not (better := next(filter(None, map(clearly_better, _neighbours(fit, wishes))), None)):
@@ -163,7 +166,7 @@ def _neighbours(fit: Fit, wishes: SteppingOptions) -> Iterator[Stepping]:
     observer = fit.observer
     now, finer = observer.stepping, _finer(observer, wishes)
     # Real motion has no steps. Once little else is missed, the engine's own may be what is.
-    model, close = observer.system.scene.model, bool(fit.misfit.excess.max() < _CLOSE)
+    model, close = observer.system.scene.model, fit.misfit.excess.max() < _CLOSE
     if (
         model.nv
         and close
@@ -181,8 +184,7 @@ def _neighbours(fit: Fit, wishes: SteppingOptions) -> Iterator[Stepping]:
     elif finer:
         yield replace(finer, interpolated=smooth)
     if finer:
-        # Far from the noise, yet finer steps would only serve a wrong law, and slow all else.
-        yield from [finer] * (close or now.substeps < _FINER**2)
+        yield finer
         yield replace(now, substeps=1)
     if _may_creep(fit):
         yield replace(now, no_slip=True)
