@@ -71,7 +71,7 @@ def from_the_scenes_values(now: Candidate) -> Candidate | None:
     engine = now.setup.engine
     named = [engine[term.corrects] for term in now.structure.corrections]
     odd = {own.name for own in named if not (own.doubted or own.always or own.link)}
-    if not (odd or is_far_fetched(now)):
+    if not (odd or (now.explained and is_far_fetched(now))):
         return None
     values = now.kept | {own.name: own.prior.value for own in named}
     new = now.begun(now.structure, {n: value for n, value in values.items() if n not in odd})

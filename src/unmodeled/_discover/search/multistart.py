@@ -154,7 +154,7 @@ def follow_the_best_forecasts(descents: Sequence[Descent]) -> None:
 
     gained, descent = max(((lead(each), each) for each in behind), key=itemgetter(0))
     _log.debug("Forecasts gain %.1f nats behind the leader: %s", gained, descent.best.structure)
-    while gained > 0 and descent.gain > PROGRESS_AT_THE_END and not budget.exhausted:
+    while min(gained, descent.gain) > PROGRESS_AT_THE_END and not budget.exhausted:
         descent.improve()
 
 

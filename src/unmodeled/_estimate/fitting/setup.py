@@ -62,6 +62,11 @@ class Setup:
             for name in self.fixed.keys() & self.engine
             for n in (name, *self.engine[name].members)
         }
+        # A torque that was measured is what the joint got, and so it sets the unit of force.
+        efforts = (
+            c for c in self.data.channels if c.role == "input" and c.name.endswith(".effort")
+        )
+        given |= {f"actuator.{c.target}.gainprm" for c in efforts}
         encoders = {f"joint.{c.target}" for c in self.data.measured if c.part == "pos"}
         return [
             name
