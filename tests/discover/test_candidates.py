@@ -94,3 +94,14 @@ def test_a_wave_in_time_needs_more_than_one_log(lab, unsearched, count):
     now, (wave,) = unsearched(logs, inputs=["pump"]), (f for f in SHAPES if f.name == "wave")
     (clock,) = (x for x in now.vocabulary.given if x.reads("time"))
     assert bool(now.samples.starts(wave, clock)) == (count > 1)
+
+
+@pytest.mark.parametrize(("column", "in_doubt"), [("rail.effort", False), ("push", True)])
+def test_a_measured_force_sets_the_unit_and_a_command_does_not(lab, unsearched, column, in_doubt):
+    motor = '<actuator><motor name="push" joint="rail"/></actuator>' * in_doubt
+    scene = f"""<mujoco><worldbody><body><joint name="rail" type="slide" axis="1 0 0"/>
+    <geom size="0.05" mass="1"/></body></worldbody>{motor}</mujoco>"""
+    log = lab.log(0.04, {column: lab.steps(60, -1, 1)}, {"rail.pos": lab.steps(60)}, 0.001)
+    setup = unsearched([log], scene=lab.write("scene.xml", scene)).setup
+    assert any(name.endswith(".gainprm") for name in setup.engine)
+    assert any(name.endswith(".gainprm") for name in setup.adjustable) == in_doubt

@@ -21,7 +21,7 @@ def scene_of(*names):
 
 
 def setup_of(*scenes):
-    return Setup(SimpleNamespace(scenes=scenes, measured=()), Stepping(0.02), Budget())
+    return Setup(SimpleNamespace(scenes=scenes, measured=(), channels=()), Stepping(0.02), Budget())
 
 
 @pytest.mark.parametrize("order", [1, -1])
