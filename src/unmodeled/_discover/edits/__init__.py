@@ -14,6 +14,7 @@ from unmodeled._discover.edits.adding import (
     siblings,
 )
 from unmodeled._discover.edits.allowed_terms import Grammar, Terms
+from unmodeled._discover.edits.condensing import condensed, surfaces
 from unmodeled._discover.edits.editing import edits, mergers, relocations, simplifications
 from unmodeled._discover.edits.hidden_states import gatings, modulations
 from unmodeled._discover.edits.relative_motion import carried, may_be_carried
@@ -63,6 +64,9 @@ class Moves(Grammar):
             key = f"borrow {sorted(term.key for term in structure.laws)}"
             moves.append(Move(key, 0.5, given(borrowings), adds=True))
         laws = self.editable(structure)
+        for terms in surfaces(laws):
+            key = f"condense {sorted(term.key for term in terms)}"
+            moves.append(Move(key, 0.4, partial(condensed, self, structure=structure, terms=terms)))
         for a, b in combinations(laws, 2):
             if _are_siblings(a, b):
                 moves.append(Move(f"merge {a.key} {b.key}", 0.6, given(mergers, a=a, b=b)))

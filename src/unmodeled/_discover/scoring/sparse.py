@@ -3,7 +3,7 @@
 It finds sets of terms of which none gains much alone, such as the two sides of a balance.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, compress, product
 
@@ -12,7 +12,7 @@ import numpy as np
 from unmodeled._discover.grammar.expression import Expression, Signal
 from unmodeled._discover.grammar.geometry import AXES, DIFFERENCE
 from unmodeled._discover.grammar.memories import LATCH
-from unmodeled._discover.grammar.shapes import CUBE, SIGN, SIGNED_SQUARE, SQUARE
+from unmodeled._discover.grammar.shapes import CUBE, POLES, SHAPES, SIGN, SIGNED_SQUARE, SQUARE
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Structure, Term, price
 from unmodeled._discover.scoring.candidate_score import Scored, scored
@@ -20,7 +20,7 @@ from unmodeled._discover.scoring.linear_model import Causes
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.samples import Samples
 
-_MOST_TERMS, _MOST_NUMBERS, _MOST_KEPT = 220, 1.5e7, 24
+_MOST_TERMS, _MOST_NUMBERS, _MOST_KEPT, _MOST_GROWN, _WIDTH = 220, 1.5e7, 24, 12, 128
 _DEARER = 3.0 ** np.arange(-1, 7)
 _ADDITIVE = ("push", "turn", "drive", "rate", "acceleration")
 
@@ -47,6 +47,14 @@ def _products(slot: Slot, samples: Samples) -> Iterator[Sequence[Expression]]:
         yield from ([form(x)] for form in forms if samples.starts(form, x))
 
 
+def _curved(slot: Slot, samples: Samples) -> Iterator[Sequence[Expression]]:
+    """What the effect moves, in each shape that has no constant, and that times an input."""
+    inputs = [x for x in _plain_factors(slot, samples) if x.reads("input")]
+    for x, form in product(slot.own, SHAPES):
+        if not (form.constants or form in POLES or x.tunable) and samples.starts(form, x):
+            yield from ([form(x), *given] for given in ((), *zip(inputs)))
+
+
 def _suits(direction: Expression, factors: Sequence[Expression]) -> bool:
     """One that is a velocity counts as a factor, and does not depend on the place."""
     read = [signal.quantity for factor in factors for signal in factor.signals]
@@ -56,12 +64,20 @@ def _suits(direction: Expression, factors: Sequence[Expression]) -> bool:
 
 
 def library(slots: Sequence[Slot], samples: Samples) -> list[Term]:
-    """Products of at most two signals or latches, the cheapest first."""
+    """Products of at most two signals or latches, the cheapest first, and then curved ones."""
+    return [term for kind in (_products, _curved) for term in _terms(slots, samples, kind)]
+
+
+def _terms(
+    slots: Sequence[Slot],
+    samples: Samples,
+    kind: Callable[[Slot, Samples], Iterator[Sequence[Expression]]],
+) -> list[Term]:
     terms = (
         (slot, Term(slot.effect, direction).with_factors(factors))
         for slot in slots
         if slot.effect.kind in _ADDITIVE and not slot.only_onsets
-        for factors in _products(slot, samples)
+        for factors in kind(slot, samples)
         for direction in (slot.directions if slot.effect.vector else [None])
         if not direction or (not direction.tunable and _suits(direction, factors))
     )
@@ -80,17 +96,20 @@ def _subsets(regression: Regression, laws: Sequence[Term], causes: Causes) -> li
     """The best at each of several prices, the largest first."""
     model, held = regression.model, [term for term in laws if term.held]
     free = [term for term in laws if not term.held]
-    own = regression.of_values, regression.whitened(causes), regression.target(held)
+    own = regression.of_values, regression.whitened(causes), regression.target(laws)
     columns, priced = (
         np.column_stack(own),
         (*model.corrections, *[None] * len(model.ambient), *free),
     )
-    prices = np.array([price([term]) if term else 0 for term in priced])
+    prices = np.array([price([term]) if term and not term.replaces else 0 for term in priced])
     problem = regression.quadratic(columns.T @ columns, prices)
     chosen, found = problem.eliminated(_MOST_KEPT), []
+    grown = {problem.cost(mask): mask for mask in problem.grown(_MOST_GROWN, _WIDTH)}
     model.setup.budget.spend(2e-10 * columns.size * len(prices) + 2e-8 * len(prices) ** 3)
     for factor in _DEARER:
-        chosen, _ = replace(problem, prices=factor * prices).best_near(chosen)
+        dearer = replace(problem, prices=factor * prices)
+        other = min(grown.items(), key=lambda p: p[0] + (factor - 1) * prices[p[1]].sum())[1]
+        chosen = min((dearer.best_near(mask)[0] for mask in (chosen, other)), key=dearer.cost)
         if (count := chosen[-len(free) :].sum()) <= _MOST_KEPT:
             found.append([*held, *filter(None, compress(priced, chosen))])
         if not count:
@@ -104,9 +123,8 @@ def sparse_fits(
     """Out of a structure's own laws and the first of some `terms`."""
     model = regression.model
     count = min(_MOST_TERMS, int(_MOST_NUMBERS / sum(table.size for table in model.bare)))
-    given = [term for term in structure.laws if term.held or not term.replaces]
-    laws, causes = [term for term in given if term.held], list[Causes]()
-    for term in dict.fromkeys([*given, *terms]):
+    laws, causes = [term for term in structure.laws if term.held], list[Causes]()
+    for term in dict.fromkeys([*structure.laws, *terms]):
         if len(causes) < count and not term.held:
             own = model.through(term.effect, model.gains(term))
             if own.drift.any() or own.offset.any():

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmodeled._types import Array
 
-_JITTER, _RIDGE, _WORTH_A_SWAP = 1e-11, 1e-6, 0.5
+_JITTER, _LEAST_NEW, _RIDGE, _WORTH_A_SWAP = 1e-11, 1e-7, 1e-6, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,3 +114,39 @@ class Quadratic:
             column, kept[at] = inverse[at] / inverse[at, at], False
             x, inverse = x - column * x[at], inverse - np.outer(column, inverse[at])
         return kept
+
+    def grown(self, count: int, width: int) -> list[Array]:
+        """Masks with up to `count` of those that have a price, by a beam search of this width.
+
+        Where columns are much alike, the best few are seldom among the best of one fewer.
+        """
+        curvature, gradient, scale = self._scaled
+        masks, marks = (self.prices == 0)[None], np.random.default_rng(0).random(len(scale))
+        given = masks[0]
+        root = np.linalg.inv(np.linalg.cholesky(curvature[given][:, given]))
+        known = root @ curvature[given]
+        curvature = curvature - known.T @ known
+        slopes, own = (gradient - known.T @ (root @ gradient[given]))[None], np.diag(curvature)[None]
+        bases, costs, found = np.zeros((1, 0, len(scale))), np.zeros(1), [given]
+        for _ in range(count):
+            steps = -slopes / own.clip(_LEAST_NEW)
+            open_ = ~masks & (own > _LEAST_NEW) & (np.where(steps > 0, self.high, self.low) != 0)
+            trials = np.where(open_, costs[:, None] + steps * slopes / 2 + self.prices, np.inf)
+            order = np.argsort(trials, axis=None)[: min(4 * width, open_.sum())]
+            parents, new = np.unravel_index(order, trials.shape)
+            sums = ((masks @ marks)[parents] + marks[new]).round(10)
+            if not len(unlike := np.sort(np.unique(sums, return_index=True)[1])[:width]):
+                break
+            parents, new = parents[unlike], new[unlike]
+            lengths, bases = np.sqrt(own[parents, new])[:, None], bases[parents]
+            before = bases[np.arange(len(new)), :, new][:, None] @ bases
+            columns = (curvature[new] - before[:, 0]) / lengths
+            slopes = slopes[parents] - columns * slopes[parents, new][:, None] / lengths
+            own, costs = own[parents] - columns**2, trials[parents, new]
+            bases = np.concatenate([bases, columns[:, None]], axis=1)
+            masks = masks[parents] | (np.arange(len(scale)) == new[:, None])
+            found.append(masks[0])
+        return found
+
+    def cost(self, chosen: Array) -> float:
+        return self._solved(chosen)[0]

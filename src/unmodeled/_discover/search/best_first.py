@@ -26,6 +26,7 @@ _WORK_OF_A_MOVE, _WORK_OF_A_TURN = 3e-3, 0.1
 # In nats: what each doubling of the prices and each earlier try count against a move, and the most.
 _OF_DEARNESS, _OF_A_TRY, _MOST_REGRET = 1.5, 2.0, 10.0
 _LAST_REGRET, _OF_A_TURN = 5.0, 1.5
+_SHORTENING = "simplify", "condense"
 
 
 class Search:
@@ -194,6 +195,16 @@ class Search:
             self.untried[now] = self.moves.of(now.structure)
         for move in [move for move in self.untried.get(now, ()) if move.adds][:1]:
             self.untried[now].remove(move)
+            self.apply(now, move)
+
+    def shorten_the_best(self) -> None:
+        """By the moves that take terms away, for as long as one of those gains."""
+        budget = self.best.regression.model.setup.budget
+        while not budget.overdue:
+            moves = self.untried[now := self.best]
+            if not (move := next((m for m in moves if m.kind in _SHORTENING), None)):
+                return
+            moves.remove(move)
             self.apply(now, move)
 
     def run(self, until: Callable[[], bool]) -> bool:

@@ -39,7 +39,7 @@ from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.optimise import CLOSE, with_best_thresholds
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
-_CARRIED, _SIMPLER, _RUNNERS_UP = 6, 2, 7
+_CARRIED, _SIMPLER, _RUNNERS_UP, _MOST_RECOMBINED = 6, 2, 7, 80
 _OUTDATED = 150.0
 """In nats, a gain that makes a new linear model worth its cost."""
 _OUTDATED_A_ROW = 0.15
@@ -209,9 +209,10 @@ class Descent:
                 search.keep(each)
         began = budget.spent
         search.consider(self.front)
+        terms = library(slots, now.samples)
         if self._is_new(self._moved.get("sparse")):
             self._moved["sparse"] = now
-            seed_sparsely(search, library(slots, now.samples))
+            seed_sparsely(search, terms)
         late = budget.spent - began > self._refit / 2
         if late or not self.rounds or any(slot.gates for slot in slots):
             search.extend_the_first()
@@ -225,6 +226,8 @@ class Descent:
             return spent > min(due, max(longest, self._refit / 2)) or budget.exhausted
 
         done = search.run(enough)
+        recombine(search, terms)
+        search.shorten_the_best()
         self._work_of_a_search = budget.spent - outset
         if first.cost - search.best.cost < _OUTDATED:
             self._restart(search)
@@ -362,13 +365,21 @@ def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:
     return [Term(slot.effect, None, (slot.own[0],)) for slot in own]
 
 
-def seed_sparsely(search: Search, terms: Sequence[Term]) -> None:
+def recombine(search: Search, plain: Sequence[Term]) -> None:
+    """Sparse regression on the terms that a search has tuned, beside the `plain` ones.
+
+    The truth is often spread over several structures, each with patches for what it lacks.
+    """
+    ranked = sorted(search.seen.values(), key=lambda each: each.rank, reverse=True)
+    tuned = {t.key: t for each in ranked for t in each.structure.laws if not t.replaces}
+    seed_sparsely(search, [*[*tuned.values()][::-1][:_MOST_RECOMBINED], *plain], search.best)
+
+
+def seed_sparsely(search: Search, terms: Sequence[Term], first: Scored | None = None) -> None:
     """Once the logs are explained, it may only restate their laws with no more parameters."""
-    terms, first = [term for term in terms if search.admits([term])], search.first
-    for found in sparse_fits(search.first.regression, search.first.structure, terms):
-        _log.debug(
-            "Sparse regression gains %.1f nats: %s", search.first.cost - found.cost, found.structure
-        )
+    terms, first = [term for term in terms if search.admits([term])], first or search.first
+    for found in sparse_fits(first.regression, first.structure, terms):
+        _log.debug("Sparse regression gains %.1f nats: %s", first.cost - found.cost, found.structure)
         if not first.explained or _size(found.structure) <= _size(first.structure):
             search.keep(found)
 
