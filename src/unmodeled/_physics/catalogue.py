@@ -21,13 +21,14 @@ _SENSORS_BY_UNIT = {
 _SENSOR_UNITS = {kind: unit for unit, kinds in _SENSORS_BY_UNIT.items() for kind in kinds.split()}
 _JOINT_SENSORS = {"JOINTPOS": "pos", "JOINTVEL": "vel", "JOINTACTFRC": "effort"}
 _WITH_SETPOINTS = (int(mujoco.mjtGain.mjGAIN_PID), int(mujoco.mjtGain.mjGAIN_DCMOTOR))
+_LINEAR = {"pos": "m", "vel": "m/s", "effort": "N", "inertia": "kg"}
 _SETPOINTS = {"pos": "pos", "vel": "vel", "ff": "effort"}
 
 
 def joint_units(model: mujoco.MjModel, joint: int) -> dict[str, str]:
     """The units of a hinge's or a slide's `pos`, `vel` and `effort`, and of its inertia."""
     if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE:
-        return {"pos": "m", "vel": "m/s", "effort": "N", "inertia": "kg"}
+        return _LINEAR
     return {"pos": "rad", "vel": "rad/s", "effort": "N*m", "inertia": "kg*m^2"}
 
 
@@ -92,8 +93,7 @@ def _actuator(model: mujoco.MjModel, actuator: int, ctrl: Array) -> ActuatorInfo
     if model.actuator_trntype[actuator] == mujoco.mjtTrn.mjTRN_JOINT:
         driven = model.actuator_trnid[actuator, 0]
         joint, takes = model.joint(driven).name, servo_kind(model, actuator)
-        if abs(model.actuator_gear[model.actuator_outadr[actuator], 0]) == 1:
-            units = joint_units(model, driven)
+        units = _units_along(model, driven, model.actuator_gear[model.actuator_outadr[actuator]])
     controls = []
     for at, name in enumerate(control_names(model, actuator), first):
         limited = model.actuator_ctrllimited[at]
@@ -101,6 +101,15 @@ def _actuator(model: mujoco.MjModel, actuator: int, ctrl: Array) -> ActuatorInfo
         unit = units.get(takes if at == first else _SETPOINTS.get(name, ""), "")
         controls.append(Control(at, float(ctrl[at]), low, high, unit, name))
     return ActuatorInfo(tuple(controls), units.get("effort", ""), joint, takes, forces)
+
+
+def _units_along(model: mujoco.MjModel, joint: int, gear: Array) -> dict[str, str]:
+    """Empty unless the gear only picks a direction. A free joint's first three are of a force."""
+    kind = _JOINT_TYPES[model.jnt_type[joint]]
+    used = gear[: {"free": 6, "ball": 3}.get(kind, 1)]
+    if not math.isclose(used @ used, 1) or (used[:3].any() and used[3:].any()):
+        return {}
+    return _LINEAR if kind == "free" and used[:3].any() else joint_units(model, joint)
 
 
 def _sensor(model: mujoco.MjModel, sensor: int) -> SensorInfo:

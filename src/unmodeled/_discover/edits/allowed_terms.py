@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from unmodeled._discover.grammar import geometry
 from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.memories import LAG, TOTAL
-from unmodeled._discover.grammar.shapes import MIX, PRODUCT
+from unmodeled._discover.grammar.shapes import BENDS, MIX, PRODUCT
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.scoring.dictionary import Block, Dictionary, Factors
@@ -92,6 +93,8 @@ class Grammar:
                 blocks += factors.around(slot, part, common=common)
             elif not any(form.passive for form in part.forms):
                 blocks += factors.plain(slot.effect, [part])
+        for balance in _balances(slot, structure):
+            blocks += factors.of(slot.effect, BENDS, balance)
         blocks += factors.plain(slot.effect, self._closing_speeds(slot, structure))
         for block in blocks:
             shared = sum(
@@ -129,3 +132,13 @@ class Grammar:
 
     def is_number(self, part: Expression) -> bool:
         return self.factors.samples.of(part).ndim == 2
+
+
+def _balances(slot: Slot, structure: Structure) -> Iterator[Expression]:
+    """What two linear laws add up to. A drive may act otherwise above its balance than below."""
+    terms = structure.coefficients.items()
+    own = ((t.factors, c) for t, c in terms if t.effect == slot.effect and not t.direction)
+    linear = {factors[0]: c for factors, c in own if len(factors) == 1}
+    for x, y in product(slot.own[:2], slot.signals):
+        if linear.get(x) and y in linear and y not in slot.own and not y.arguments:
+            yield MIX(x, y, at=[linear[y] / linear[x]])

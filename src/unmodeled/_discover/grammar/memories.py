@@ -111,6 +111,15 @@ RELAY = Form(
     {"last": "np.where({x} > {on_at}, 1, {last} * ({x} > {off_at}))"},
     common=True,
 )
+DEPLETION = Form(
+    "depletion",
+    "1 - {last}",
+    (Constant("capacity", unit="x*s"),),
+    "",
+    "left",
+    lambda x: [(4 * x.size * seconds,) for seconds in x.times(6)[2:]],
+    {"last": "sim.lag({last}, 1, {capacity} / (np.abs({x}) + 1e-9))"},
+)
 GATES = (ABOVE, BELOW, LATCH, BREAKAWAY)
 LATENESS = (SETTLED_LAG, DELAY)
 MEMORIES = (
@@ -125,15 +134,7 @@ MEMORIES = (
         {"last": "np.clip({last} + {dt} * {x} / {capacity}, 0, 1)"},
         price=2,
     ),
-    Form(
-        "depletion",
-        "1 - {last}",
-        (Constant("capacity", unit="x*s"),),
-        "",
-        "left",
-        lambda x: [(4 * x.size * seconds,) for seconds in x.times(6)[2:]],
-        {"last": "sim.lag({last}, 1, {capacity} / (np.abs({x}) + 1e-9))"},
-    ),
+    DEPLETION,
     Form(
         "nonlinear lag",
         "{last}",

@@ -330,6 +330,9 @@ SHAPES = (
 POLES = [form for form in SHAPES if form.name.startswith("inverse")]
 RIPPLES = [form for form in SHAPES if form.name in ("wave", "sine", "cosine", "square")]
 """How a sensor may be untrue to what it measures."""
+BENDS = [form for form in SHAPES if form.name.startswith(("signed", "positive", "negative"))]
+BENDS += CLIP, DEAD_ZONE, SATURATION
+"""What may become of a signal on either side of 0."""
 MIX = Form(
     "sum", "{x} + {weight} * {y}", (Constant("weight", "number", "x/y"),), "x", "combined", price=2
 )
@@ -351,5 +354,5 @@ def table(knots: tuple[float, ...]) -> Form:
     """Straight between its knots, and level beyond them."""
     values = tuple(Constant(f"value{i}", "number", "") for i in range(len(knots)))
     return Form(
-        "table", "sim.table({x}, {knots}, {values})", values, "", "curve", knots=knots, price=0
+        "table", "sim.table({x}, {knots}, {values})", values, "", "curve", knots=knots, price=6
     )

@@ -14,6 +14,7 @@ from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.curves import single_shapes
 from unmodeled._discover.search.limits import limits
 from unmodeled._discover.search.onsets import onsets
+from unmodeled._discover.search.sticking import as_dry_friction
 from unmodeled._discover.vocabulary import Vocabulary
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
 
@@ -30,6 +31,7 @@ def large_moves(now: Candidate) -> dict[str, list[Structure]]:
         without_an_event,
         _unscaled,
         single_shapes,
+        as_dry_friction,
         _left_to_the_user,
     )
     kinds = _late_drives, _late_sensors, _shared_thresholds, *simpler, bonds, onsets, limits

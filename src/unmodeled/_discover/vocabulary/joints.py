@@ -9,7 +9,7 @@ import numpy as np
 
 from unmodeled._discover.codegen.identifiers import literal, number
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
-from unmodeled._discover.grammar.memories import ELEMENTS, LAG, TOTAL, VECTOR_ELEMENTS
+from unmodeled._discover.grammar.memories import DEPLETION, ELEMENTS, LAG, TOTAL, VECTOR_ELEMENTS
 from unmodeled._discover.grammar.shapes import (
     CLIP,
     MOTOR_LIMIT,
@@ -133,8 +133,12 @@ def of_joints(survey: Survey) -> Iterator[Slot]:
             effect = Effect(
                 "dry friction", like.unit, None, ((port, 1),), (code,), name, like.words, price=3.5
             )
-            slid = TOTAL(SIZE(slot.own[1]))
-            yield Slot(effect, [slot.signals[0], slid, *slot.signals[2:]], slot.own[:1])
+            signals = [slot.signals[0], TOTAL(speed := SIZE(slot.own[1])), *slot.signals[2:]]
+            # Wear goes with the load times the distance slid, and an input may be that load.
+            loaded = [PRODUCT(x, speed) for x in survey.free_inputs[:MOST_NEIGHBOURS]]
+            worn = ((DEPLETION(x, at=[1]), survey.samples.starts(DEPLETION, x)) for x in loaded)
+            compounds = [(x, x, starts) for x, starts in worn if starts]
+            yield Slot(effect, signals, slot.own[:1], compounds=compounds)
     if len(geared) > 1:
         code = f"sim.joints{as_tuple(iter(geared))}"
         yield _of_a_joint(survey, Subject(("joint",), code, "each driven joint", True), geared)
