@@ -40,6 +40,7 @@ class Search:
         self.untried = WeakKeyDictionary[Scored, list[Move]]()
         self.first, self.best, self._dearer = first, first, _DEARER
         self.steps: list[Scored] = []
+        self._raced: dict[str, Term] = {}
         self._turns, self._work = Counter[object](), defaultdict[str, float](float)
         self.keep(first)
 
@@ -93,6 +94,14 @@ class Search:
         seen = list(self.seen.values())
         regrets = self._regrets([s.misfit for s in seen], [s.solution.price for s in seen])
         return [seen[i] for i in np.argsort(regrets, kind="stable") if regrets[i] < most]
+
+    def tuned_terms(self) -> list[Term]:
+        """One of each key: those of the best structures first, and then the latest that lost."""
+        ranked = sorted(self.seen.values(), key=lambda each: each.rank)
+        found: dict[str, Term] = {}
+        for term in (*(t for s in ranked for t in s.structure), *reversed(self._raced.values())):
+            found.setdefault(term.key, term)
+        return [term for term in found.values() if not (term.corrects or term.replaces)]
 
     def surest(self) -> Scored:
         """Beside a large gain, small ones wait for another linear model."""
@@ -158,6 +167,7 @@ class Search:
             )
 
         raced = race(regression, structure, [list(terms) for terms in new], _RACED)
+        self._raced |= {term.key: term for _, _, terms in raced[::-1] for term in terms}
         hopeful = [
             terms
             for misfit, own, terms in raced

@@ -39,7 +39,7 @@ from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.optimise import CLOSE, with_best_thresholds
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
-_CARRIED, _SIMPLER, _RUNNERS_UP, _MOST_RECOMBINED = 6, 2, 7, 80
+_CARRIED, _SIMPLER, _RUNNERS_UP, _MOST_RECOMBINED = 6, 2, 7, 110
 _OUTDATED = 150.0
 """In nats, a gain that makes a new linear model worth its cost."""
 _OUTDATED_A_ROW = 0.15
@@ -370,9 +370,7 @@ def recombine(search: Search, plain: Sequence[Term]) -> None:
 
     The truth is often spread over several structures, each with patches for what it lacks.
     """
-    ranked = sorted(search.seen.values(), key=lambda each: each.rank, reverse=True)
-    tuned = {t.key: t for each in ranked for t in each.structure.laws if not t.replaces}
-    seed_sparsely(search, [*[*tuned.values()][::-1][:_MOST_RECOMBINED], *plain], search.best)
+    seed_sparsely(search, [*search.tuned_terms()[:_MOST_RECOMBINED], *plain], search.best)
 
 
 def seed_sparsely(search: Search, terms: Sequence[Term], first: Scored | None = None) -> None:
