@@ -1,6 +1,6 @@
 """The structures that are one edit away from another."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import combinations, product
 from typing import NamedTuple
@@ -29,7 +29,6 @@ _OF_A_TERM = {
     gatings: 1.5,
     modulations: 2.5,
     companions: 3,
-    exchanges: 4,
     curves: 6,
 }
 """Each with its effort."""
@@ -51,7 +50,7 @@ class Move(NamedTuple):
 class Moves(Grammar):
     def of(self, structure: Structure) -> list[Move]:
         def given(
-            method: Callable[..., Iterable[Terms]], **terms: Term
+            method: Callable[..., Iterable[Terms]], **terms: Term | Sequence[Term]
         ) -> partial[Iterable[Terms]]:
             return partial(method, self, structure=structure, **terms)
 
@@ -64,9 +63,14 @@ class Moves(Grammar):
             key = f"borrow {sorted(term.key for term in structure.laws)}"
             moves.append(Move(key, 0.5, given(borrowings), adds=True))
         laws = self.editable(structure)
+        for effect in dict.fromkeys(term.effect for term in laws):
+            if len(own := [term for term in laws if term.effect == effect]) > 1:
+                key = f"replace {sorted(term.key for term in own)}"
+                moves.append(Move(key, 0.9, given(exchanges, terms=own)))
+        moves += [Move(f"exchanges {t.key}", 4, given(exchanges, terms=[t])) for t in laws[::-1]]
         for terms in surfaces(laws):
             key = f"condense {sorted(term.key for term in terms)}"
-            moves.append(Move(key, 0.4, partial(condensed, self, structure=structure, terms=terms)))
+            moves.append(Move(key, 0.4, given(condensed, terms=terms)))
         for a, b in combinations(laws, 2):
             if _are_siblings(a, b):
                 moves.append(Move(f"merge {a.key} {b.key}", 0.6, given(mergers, a=a, b=b)))

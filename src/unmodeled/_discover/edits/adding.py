@@ -125,11 +125,11 @@ def generalised(
 
 
 def exchanges(
-    grammar: Grammar, regression: Regression, structure: Structure, term: Term
+    grammar: Grammar, regression: Regression, structure: Structure, terms: Sequence[Term]
 ) -> Iterator[Terms]:
-    """Some new term in the place of one."""
-    others = Structure({t: value for t, value in structure.coefficients.items() if t != term})
-    return additions(grammar, regression, others, 32, [term])
+    """One new term in the place of some. Under the little noise that those leave, it stands out."""
+    others = Structure({t: value for t, value in structure.coefficients.items() if t not in terms})
+    return additions(grammar, regression, others, 32, terms)
 
 
 def _terms_of_a_slot(grammar: Grammar, scan: Scan, slot: Slot, structure: Structure) -> Ranked:

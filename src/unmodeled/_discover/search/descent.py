@@ -227,7 +227,6 @@ class Descent:
 
         done = search.run(enough)
         recombine(search, terms)
-        search.shorten_the_best()
         self._work_of_a_search = budget.spent - outset
         if first.cost - search.best.cost < _OUTDATED:
             self._restart(search)
@@ -371,6 +370,7 @@ def recombine(search: Search, plain: Sequence[Term]) -> None:
     The truth is often spread over several structures, each with patches for what it lacks.
     """
     seed_sparsely(search, [*search.tuned_terms()[:_MOST_RECOMBINED], *plain], search.best)
+    search.shorten_the_best()
 
 
 def seed_sparsely(search: Search, terms: Sequence[Term], first: Scored | None = None) -> None:
@@ -414,4 +414,5 @@ def far_sighted(
     for each in sums(moves, first, search.admits, (end - budget.spent) / 2):
         search.keep(each)
     search.run(lambda: budget.spent > end or budget.exhausted)
+    recombine(search, terms)
     yield search.front(_WITHIN_DOUBT / 2)
