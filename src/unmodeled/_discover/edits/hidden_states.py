@@ -85,10 +85,15 @@ def modulations(
     slot, free = grammar.slots[term.effect], replace(term, held=False, replaces=False)
     if slot.only_replaces or slot.still_at_first:
         return
+    # Those that share its memory may only make up for that being the wrong one.
+    states = {part for part in term.parts if _accumulates(part)}
+    tied = [t for t in structure.laws if t.effect == term.effect and states.intersection(t.parts)]
+    structure = Structure({t: x for t, x in structure.coefficients.items() if t not in tied})
     words, scan = [_of_states(grammar, slot)], grammar.scan_without(regression, structure, term)
     stems = [*[free] * (len(term.factors) < MOST_FACTORS), *map(free.without, term.factors)]
+    stems += [free.with_factors([x]) for x in term.factors if not x.arguments]
     rest, stem_of, ranked = [t for t in structure if t != term], dict[Term, Term](), []
-    for stem in stems:
+    for stem in dict.fromkeys(stems):
         for net, factor in scan.best(stem, words, _STATES_TRIED):
             stem_of[new := stem.with_factors([*stem.factors, factor])] = stem
             ranked += [(net - price([stem]), new)] * grammar.admits(new)

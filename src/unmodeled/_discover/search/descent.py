@@ -219,16 +219,18 @@ class Descent:
         if any(slot.gates for slot in slots) and (leaks := _leaks(slots, first)):
             search.extend_the_first(leaks)
 
+        longest = max(_LONGEST_ROUND * budget.effort / (1 + now.explained), self._refit / 2)
+
         def enough() -> bool:
             spent, gain = budget.spent - began, first.cost - search.best.cost
             due = self._refit * max(1, self._outdated / max(gain, 1e-9))
-            longest = _LONGEST_ROUND * budget.effort / (1 + now.explained)
-            return spent > min(due, max(longest, self._refit / 2)) or budget.exhausted
+            return spent > min(due, longest) or budget.exhausted
 
         done = search.run(enough)
+        stuck = done or budget.spent - began > longest / 2
         recombine(search, terms)
         self._work_of_a_search = budget.spent - outset
-        if first.cost - search.best.cost < _OUTDATED:
+        if stuck and first.cost - search.best.cost < _OUTDATED:
             self._restart(search)
         self._promise = first.cost - search.best.cost
         _log.debug("A search promises %.1f nats: %s", self._promise, search.best.structure)

@@ -21,6 +21,7 @@ _LINEAR_ERROR = 0.1
 def plainer_laws(search: Search) -> Iterator[Scored]:
     first = search.first
     yield from _nearly_as_good(search)
+    yield from _left_to_corrections(first)
     regression, structure = first.regression, first.structure
     options = simplifications(search.moves, regression, structure) if search.best is first else ()
     solved = map(regression.solve, filter(search.admits, options))
@@ -30,6 +31,18 @@ def plainer_laws(search: Search) -> Iterator[Scored]:
     simpler = (s for s in costs if price(s.structure.laws) < price(structure.laws) - 1)
     if (best := min([first.solution, *simpler], key=costs.__getitem__)) is not first.solution:
         yield scored(regression, best)
+
+
+def _left_to_corrections(first: Scored) -> Iterator[Scored]:
+    """Without a law whose work the engine's values take over, but for the linear model's error."""
+    regression, structure = first.regression, first.structure
+    for law in (law for law in structure.laws if structure.corrections and not law.replaces):
+        column = structure.coefficients[law] * regression.columns(law)[:, 0]
+        fewer = regression.solve([term for term in structure if term != law])
+        lost = fewer.misfit - first.solution.misfit
+        if np.isfinite(fewer.cost) and lost < _LINEAR_ERROR**2 * (column @ column) / 2:
+            yield scored(regression, fewer)
+            return
 
 
 def _nearly_as_good(search: Search) -> Iterator[Scored]:
