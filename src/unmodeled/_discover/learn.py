@@ -23,6 +23,7 @@ from unmodeled._discover.search.multistart import (
     finish,
     follow_the_best_forecasts,
     leader,
+    simplify,
 )
 from unmodeled._discover.search.summary import Selection, summarised
 from unmodeled._discover.vocabulary import Vocabulary
@@ -65,7 +66,7 @@ _CALIBRATING, _SEARCHING, _CHOOSING, _CORRECTING, _FLEXING, _SETTLING, _DRAWING 
     (0.82, 12, 200),
     (0.9, 5, 200),
 )
-_FOLLOWING, _SEARCHING_AGAIN = (0.52, 10, 150), (0.55, 14, 0)
+_FOLLOWING, _SEARCHING_AGAIN, _SIMPLIFYING = (0.52, 10, 150), (0.55, 14, 0), (0.58, 6, 60)
 _SEARCHING_FROM_REST = 0.82, 30, 1200
 _BREADTH = 3.0
 _NEAR_THE_NOISE, _NOTICEABLE = 10.0, 2e-3
@@ -225,6 +226,9 @@ def _searched(
         finish(descents)
         if not (leader(descents).explained or setup.budget.exhausted):
             descents += discover(plain, wishes, added, rng, earlier=descents)
+    if leader(descents).explained:
+        _begin(setup, "simplifying", *_SIMPLIFYING)
+        simplify(descents)
     fitted = [each for descent in descents for each in descent.fitted]
     _begin(setup, "comparing forecasts", *_CHOOSING)
     best, near = chosen(plain, descents, added, whole, rng)

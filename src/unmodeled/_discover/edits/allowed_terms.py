@@ -140,5 +140,5 @@ def _balances(slot: Slot, structure: Structure) -> Iterator[Expression]:
     own = ((t.factors, c) for t, c in terms if t.effect == slot.effect and not t.direction)
     linear = {factors[0]: c for factors, c in own if len(factors) == 1}
     for x, y in product(slot.own[:2], slot.signals):
-        if linear.get(x) and y in linear and y not in slot.own and not y.arguments:
+        if linear.get(x) and y in linear and y not in slot.own[:2] and not y.arguments:
             yield MIX(x, y, at=[linear[y] / linear[x]])

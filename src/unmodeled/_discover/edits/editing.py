@@ -16,7 +16,7 @@ from unmodeled._discover.grammar.structure import Structure, Term, price
 from unmodeled._discover.scoring.regression import Regression
 from unmodeled._discover.scoring.scan import Scan
 
-_SHARED, _MOST_PAIRED = 12, 10
+_SHARED, _MOST_PAIRED, _MOST_VARIANTS = 12, 10, 30
 
 
 def simplifications(
@@ -138,6 +138,17 @@ def relocations(
         for new in marks if old.head in forms else others:
             yield [t.replaced({old: new}) if t == term else t for t in structure]
             yield [t.replaced({old: new}) for t in structure]
+
+
+def variants(grammar: Grammar, structure: Structure) -> Terms:
+    """Its tuned laws with a factor less, or for another effect that acts on some of the same."""
+    found = list[Term]()
+    for term in (t for t in grammar.editable(structure) if t.tunable and not t.replaces):
+        free, ports = replace(term, held=False), {port for port, _ in term.effect.ports}
+        found += map(free.without, term.factors)
+        near = (e for e in grammar.slots if not ports.isdisjoint(port for port, _ in e.ports))
+        found += (replace(free, effect=effect) for effect in near)
+    return [*filter(grammar.admits, found)][:_MOST_VARIANTS]
 
 
 def elsewhere(grammar: Grammar, scan: Scan, term: Term) -> Ranked:

@@ -52,15 +52,17 @@ def _wordings(
     """Those that keep a factor's size, and those that add to it."""
     factors, swaps, wraps = grammar.factors, list[Wording](), list[Wording]()
 
+    reported = slot.only_replaces and slot.effect.kind == "report"
+
     def applied(part: Expression, x: Expression) -> list[Wording]:
         forms = [f for f in (*factors.shapes, *factors.memories_for(slot, x)) if slot.suits(f, x)]
-        each = factors.applied(LATENESS if slot.only_replaces else forms, x)
+        each = factors.applied(LATENESS if reported else forms, x)
         return [(part, new, [*starts, *_with_levels_of(part, new, starts)]) for new, starts in each]
 
     for part in numbers:
         if len(part.arguments) == 1 and part.arguments[0] in numbers:
             swaps += applied(part, part.arguments[0])
-        if slot.only_replaces:
+        if reported:
             continue
         swaps += _other_measures(grammar, slot, part)
         swaps += other_causes(grammar, slot, part)

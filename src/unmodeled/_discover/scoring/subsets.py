@@ -126,7 +126,10 @@ class Quadratic:
         root = np.linalg.inv(np.linalg.cholesky(curvature[given][:, given]))
         known = root @ curvature[given]
         curvature = curvature - known.T @ known
-        slopes, own = (gradient - known.T @ (root @ gradient[given]))[None], np.diag(curvature)[None]
+        slopes, own = (
+            (gradient - known.T @ (root @ gradient[given]))[None],
+            np.diag(curvature)[None],
+        )
         bases, costs, found = np.zeros((1, 0, len(scale))), np.zeros(1), [given]
         for _ in range(count):
             steps = -slopes / own.clip(_LEAST_NEW)

@@ -254,7 +254,9 @@ class Candidate:
 
 
 def _is_a_force(term: Term) -> bool:
-    return term.effect.kind in _FORCES and not term.replaces
+    """But for one between two bodies, whose coefficient cannot make up for the mass of one."""
+    between = term.effect.kind == "push" and len(term.effect.ports) > 1
+    return term.effect.kind in _FORCES and not (term.replaces or between)
 
 
 def _ratio(old: Array, new: Array) -> float:

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from unmodeled._discover.edits import Moves
+from unmodeled._discover.edits.editing import variants
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term
@@ -34,12 +36,13 @@ from unmodeled._discover.search.large_moves import (
     without_quick_memories,
 )
 from unmodeled._discover.search.restarts import related_terms, restart
-from unmodeled._discover.search.simpler_laws import RIVAL, plainer_laws
+from unmodeled._discover.search.simpler_laws import RIVAL, plainer_laws, with_a_law_less
 from unmodeled._estimate.filtering.linearise import BlownUpError
 from unmodeled._estimate.fitting.optimise import CLOSE, with_best_thresholds
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
-_CARRIED, _SIMPLER, _RUNNERS_UP, _MOST_RECOMBINED = 6, 2, 7, 110
+_CARRIED, _SIMPLER, _RUNNERS_UP, _MOST_PRUNED = 6, 2, 7, 2
+_RECOMBINATIONS, _MOST_RECOMBINED = 3, 130
 _OUTDATED = 150.0
 """In nats, a gain that makes a new linear model worth its cost."""
 _OUTDATED_A_ROW = 0.15
@@ -314,11 +317,14 @@ class Descent:
         if found is not first:
             self._consider(self._realised(self.best, found))
 
-    def _prune_the_last(self) -> None:
-        """A fit may leave a term idle, and no round may follow to drop it."""
-        with suppress(BlownUpError):
-            regression = self.best.linearised([])
-            self._prune(scored(regression, regression.solve(list(self.best.structure))))
+    def prune(self) -> None:
+        """Backward elimination, in which fits decide."""
+        now = None
+        while now is not self.best:
+            for new in islice(with_a_law_less(now := self.best), _MOST_PRUNED):
+                self._consider(new)
+                if self.best is not now:
+                    break
 
     def improve(self) -> None:
         before, done = self.best, True
@@ -338,8 +344,6 @@ class Descent:
         least = _LEAST_CUT * np.max(misfit.counts * misfit.worth) * (not misfit.explained)
         least = max(least, PROGRESS_AT_THE_END if done else PROGRESS)
         self._idle = 0 if self.gain > least else self._idle + 1
-        if self._idle and self.best.explained and self.best is not before:
-            self._prune_the_last()
         if not (self.best.setup.corrected or self.is_driven):
             self.best = replace(self.best, setup=replace(self.best.setup, corrected=True))
             if self.best.structure.laws:  # Only now can it be held against the other descents.
@@ -371,15 +375,22 @@ def recombine(search: Search, plain: Sequence[Term]) -> None:
 
     The truth is often spread over several structures, each with patches for what it lacks.
     """
-    seed_sparsely(search, [*search.tuned_terms()[:_MOST_RECOMBINED], *plain], search.best)
-    search.shorten_the_best()
+    for _ in range(_RECOMBINATIONS):
+        now = search.best
+        tuned = [*variants(search.moves, now.structure), *search.tuned_terms()]
+        seed_sparsely(search, [*tuned[:_MOST_RECOMBINED], *plain], now)
+        search.shorten_the_best()
+        if search.best.cost > now.cost - PROGRESS or now.regression.model.setup.budget.overdue:
+            return
 
 
 def seed_sparsely(search: Search, terms: Sequence[Term], first: Scored | None = None) -> None:
     """Once the logs are explained, it may only restate their laws with no more parameters."""
     terms, first = [term for term in terms if search.admits([term])], first or search.first
     for found in sparse_fits(first.regression, first.structure, terms):
-        _log.debug("Sparse regression gains %.1f nats: %s", first.cost - found.cost, found.structure)
+        _log.debug(
+            "Sparse regression gains %.1f nats: %s", first.cost - found.cost, found.structure
+        )
         if not first.explained or _size(found.structure) <= _size(first.structure):
             search.keep(found)
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
+from unmodeled._discover.codegen.identifiers import literal
 from unmodeled._discover.codegen.naming import quantities
 from unmodeled._discover.grammar.expression import Expression, Form
 from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE, SETTLED_LAG
-from unmodeled._discover.grammar.structure import Structure, Term
+from unmodeled._discover.grammar.structure import Port, Structure, Term
 from unmodeled._discover.search.bonds import bonds
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.curves import single_shapes
@@ -16,9 +17,12 @@ from unmodeled._discover.search.limits import limits
 from unmodeled._discover.search.onsets import onsets
 from unmodeled._discover.search.sticking import as_dry_friction
 from unmodeled._discover.vocabulary import Vocabulary
+from unmodeled._discover.vocabulary.survey import hidden_rate
 from unmodeled._estimate.fitting.optimise import with_best_thresholds
 
 _USUAL_DELAYS = 0.01, 0.03
+_OVERDAMPED = 0.5
+"""The rate at which a hidden rate settles, times the seconds of a row."""
 _NEGLIGIBLE, _OF_A_ROW = 0.15, 0.2
 """What is not worth keeping of a delay, as a share of itself and of the time between rows."""
 
@@ -27,6 +31,7 @@ def large_moves(now: Candidate) -> dict[str, list[Structure]]:
     """Alternatives, by their kind."""
     simpler = (
         _without_inertia,
+        _overdamped,
         _without_state,
         without_an_event,
         _unscaled,
@@ -209,6 +214,23 @@ def _without_inertia(now: Candidate) -> Iterator[Structure]:
         slots = {slot.effect: slot for slot in Vocabulary(now.samples, orders).slots}
         lost = [t for t in structure.laws if not (t.effect in slots and slots[t.effect].admits(t))]
         yield Structure({t: x for t, x in structure.coefficients.items() if t not in lost}, orders)
+
+
+def _overdamped(now: Candidate) -> Iterator[Structure]:
+    """A hidden rate that settles within a row or two is just what drives it, over its damping."""
+    terms, orders = dict(now.structure.coefficients), dict(now.structure.orders)
+    for channel in (c for c in now.setup.data.measured if orders.get(c.key) == 2):
+        port = Port("acceleration", literal(channel.key))
+        own = [term for term in terms if term.effect.ports[0][0] == port]
+        damping = -sum(terms[t] for t in own if t.factors == (hidden_rate(channel),))
+        if damping * now.setup.data.interval > _OVERDAMPED:
+            del orders[channel.key]
+            slots = Vocabulary(now.samples, orders).slots
+            slot = next(s for s in slots if s.effect.ports == ((port._replace(kind="rate"), 1),))
+            slower = {replace(t, effect=slot.effect): terms.pop(t) / damping for t in own}
+            terms |= {term: value for term, value in slower.items() if slot.admits(term)}
+    if orders != now.structure.orders:
+        yield Structure(terms, orders)
 
 
 def _without_state(now: Candidate) -> Iterator[Structure]:

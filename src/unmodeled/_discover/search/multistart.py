@@ -136,6 +136,19 @@ def finish(descents: Sequence[Descent]) -> None:
             descent.improve()
 
 
+def simplify(descents: Sequence[Descent]) -> None:
+    """The one that explains the logs. It may have come to that just as the work ran out."""
+    first = leader(descents)
+    descent = next(each for each in descents if each.best is first)
+    descent.prune()
+    if descent.may_beat(descent.best) and not first.setup.budget.exhausted:
+        descent.stop_restarting()
+        before = descent.best
+        descent.improve()
+        if descent.best is not before:
+            descent.prune()
+
+
 def follow_the_best_forecasts(descents: Sequence[Descent]) -> None:
     """More rounds for a descent that trails, and yet forecasts best for its price.
 

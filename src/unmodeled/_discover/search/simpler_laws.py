@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
 from unmodeled._discover.edits.editing import simplifications
 from unmodeled._discover.edits.reshaping import other_causes
 from unmodeled._discover.grammar.structure import Term, price
-from unmodeled._discover.scoring.candidate_score import Scored, scored
+from unmodeled._discover.scoring.candidate_score import PAST_EXPLAINING, Scored, scored
 from unmodeled._discover.scoring.dictionary import Dictionary
+from unmodeled._discover.scoring.linear_model import removed
+from unmodeled._discover.scoring.regression import Solution
 from unmodeled._discover.search.best_first import Search
+from unmodeled._discover.search.calibration import calibrated
+from unmodeled._discover.search.candidate import Candidate
+from unmodeled._estimate.filtering.linearise import BlownUpError
 
 RIVAL = 4.0
 """By these nats a rival may trail in the linear model and be fitted."""
@@ -21,7 +27,6 @@ _LINEAR_ERROR = 0.1
 def plainer_laws(search: Search) -> Iterator[Scored]:
     first = search.first
     yield from _nearly_as_good(search)
-    yield from _left_to_corrections(first)
     regression, structure = first.regression, first.structure
     options = simplifications(search.moves, regression, structure) if search.best is first else ()
     solved = map(regression.solve, filter(search.admits, options))
@@ -33,16 +38,28 @@ def plainer_laws(search: Search) -> Iterator[Scored]:
         yield scored(regression, best)
 
 
-def _left_to_corrections(first: Scored) -> Iterator[Scored]:
-    """Without a law whose work the engine's values take over, but for the linear model's error."""
-    regression, structure = first.regression, first.structure
-    for law in (law for law in structure.laws if structure.corrections and not law.replaces):
-        column = structure.coefficients[law] * regression.columns(law)[:, 0]
-        fewer = regression.solve([term for term in structure if term != law])
-        lost = fewer.misfit - first.solution.misfit
-        if np.isfinite(fewer.cost) and lost < _LINEAR_ERROR**2 * (column @ column) / 2:
-            yield scored(regression, fewer)
+def with_a_law_less(now: Candidate) -> Iterator[Candidate]:
+    """Fits without each law whose work the rest can nearly take over, the likeliest first.
+
+    The linear model errs by a share of that work, so it cannot tell whether they take over all.
+    """
+    try:
+        regression = now.linearised([])
+    except BlownUpError:
+        return
+    first, shares = regression.solve(list(now.structure)), list[tuple[float, Solution]]()
+    for law in now.structure.laws:
+        column = now.structure.coefficients[law] * regression.columns(law)[:, 0]
+        if law.replaces:
+            column = column - regression.columns(removed(law))[:, 0]
+        fewer = regression.solve([term for term in now.structure if term != law])
+        lost = fewer.misfit - first.misfit - PAST_EXPLAINING * price([law])
+        shares.append((2 * lost / (column @ column + 1e-300), fewer))
+    for share, fewer in sorted(shares, key=itemgetter(0)):
+        if not share < _LINEAR_ERROR / 2 or now.setup.budget.exhausted:
             return
+        if new := now.realised(Scored(fewer, regression, fewer.misfit)):
+            yield calibrated(new, 1) if new.fit.misfit.borderline else new
 
 
 def _nearly_as_good(search: Search) -> Iterator[Scored]:

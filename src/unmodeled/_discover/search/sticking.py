@@ -35,7 +35,8 @@ def as_dry_friction(now: Candidate) -> Iterator[Structure]:
             if not (new.factors and friction.admits(new)):
                 continue
             force, size = (
-                math.prod(now.samples.of(x)[0][moving] for x in each.factors) for each in (term, new)
+                math.prod(now.samples.of(x)[0][moving] for x in each.factors)
+                for each in (term, new)
             )
             against = -terms[term] * force * np.sign(speed[moving])
             if against.sum() > _OPPOSED * np.abs(against).sum():

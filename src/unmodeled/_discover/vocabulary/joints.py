@@ -9,6 +9,7 @@ import numpy as np
 
 from unmodeled._discover.codegen.identifiers import literal, number
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
+from unmodeled._discover.grammar.geometry import DIFFERENCE
 from unmodeled._discover.grammar.memories import DEPLETION, ELEMENTS, LAG, TOTAL, VECTOR_ELEMENTS
 from unmodeled._discover.grammar.shapes import (
     CLIP,
@@ -48,14 +49,13 @@ def _asked(survey: Survey, subject: Subject, joint: str) -> list[Expression]:
     return [Signal(code, code, "N*m", "effort", (subject,), price=1.5)()]
 
 
-def _error(survey: Survey, subject: Subject, joint: str) -> Expression | None:
-    """How far a joint is from its servo's target. Play in its gears swallows the first of that."""
+def _target(survey: Survey, joint: str) -> Expression | None:
+    """That of its position servo."""
     names = survey.scenes[0].names
     for channel, target in survey.inputs.items() if names else ():
         servo = names and names.actuators.get(channel.target)
         if servo and (servo.joint, servo.takes) == (joint, "pos"):
-            code = f"{target.head.code} - {subject.names[0]}.pos"
-            return Signal(code, "error", "rad", "effort", (subject,), price=1.5)()
+            return target
     return None
 
 
@@ -94,6 +94,9 @@ def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
         engine_has=[vel, SIGN(vel), *[pos] * bool(joint.stiffness[0])],
         commands=[] if geared else asked,
     )
+    target = None if subject.loops else _target(survey, names[0])
+    if target:  # A real servo may have integral action.
+        slot.compounds.append((wound := TOTAL(DIFFERENCE(target, pos)), wound, [()]))
     if geared:
         (effort,), speeds = asked, [survey.samples.range(vel).size * x for x in _NO_LOAD_SPEEDS]
         stalls = [survey.samples.range(effort).size * share for share in _STALLS]
@@ -102,8 +105,11 @@ def _of_a_joint(survey: Survey, subject: Subject, names: Sequence[str]) -> Slot:
         # More effort at every joint would only undo a change of all inertias and frictions.
         slot.engine_has += [effort] * subject.loops
         limited = MOTOR_LIMIT(effort, vel, at=(1, 1))
-        slot.compounds = [(limited, limited, [*product(stalls, speeds)])]
-        asking = effort if subject.loops else _error(survey, subject, names[0]) or effort
+        slot.compounds.append((limited, limited, [*product(stalls, speeds)]))
+        asking = effort
+        if target:  # Play in its gears swallows the first of a servo's error.
+            code = f"{target.head.code} - {it}.pos"
+            asking = Signal(code, "error", "rad", "effort", (subject,), price=1.5)()
         idle, size = CLIP(asking, at=[1]), survey.samples.range(asking).size
         slot.compounds.append((idle, idle, [(share * size,) for share in _DEAD_BANDS]))
         heat = LAG(SQUARE(effort), at=[1])
