@@ -260,11 +260,16 @@ def _bodies(scene: Scene) -> Iterator[EngineParameter]:
 def _joints(scene: Scene) -> Iterator[EngineParameter]:
     model, drives = scene.model, geared_joints(scene)
     for joint in range(model.njnt):
-        if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE:
-            continue
         ball = model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_BALL
         name, body = f"joint.{model.joint(joint).name}", int(model.jnt_bodyid[joint])
         dof, units = int(model.jnt_dofadr[joint]), joint_units(model, joint)
+        if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE:
+            if model.joint(joint).name and (value := model.dof_damping[dof]) > 0:
+                # The scene's one number damps the body's spin too.
+                writes = tuple(Write("dof_damping", (dof + i,)) for i in range(6))
+                prior = _positive(f"{name}.damping", value, "N*s/m", 1.0, model.dof_M0[dof])
+                yield EngineParameter(prior, body, writes, True)
+            continue
         effort, pos, inertia = units["effort"], units["pos"], model.dof_M0[dof]
         for attribute, unit in (
             ("damping", f"{effort}*s/{pos}"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh
 
 from unmodeled._estimate.draws import normals
 from unmodeled._estimate.episodes.excerpt import excerpt
@@ -43,6 +44,8 @@ _DRAWS_OF_A_RIVAL, _WORK_FOR_A_RIVAL = 48, 0.4
 _BY_CHANCE = 5.0
 """The nats that a fit to free runs may gain by following a random disturbance."""
 _CLEARLY_WORSE = 1.3
+_NARROWEST = 0.1
+"""The share of a variance that is left, however little of it coloured noise would leave."""
 _SPOT_CHECKS, _WILD = 12, 10.0
 """Draws, and the share by which one of their errors must exceed the fit's for all to be checked."""
 _STUDIED, _ROWS_STUDIED = 2e6, (1000, 20_000)
@@ -188,20 +191,17 @@ def _of_a_rival(fit: Fit, rng: np.random.Generator) -> Posterior:
 
 
 def _following(posterior: Posterior, bias: Bias, fit: Fit, rng: np.random.Generator) -> Posterior:
-    """Moved to the bias, and widened wherever that is the wider."""
-    root = np.linalg.cholesky(
-        bias.local / (scale := np.outer(*[np.sqrt(np.diag(bias.local))] * 2))
-        + 1e-12 * np.eye(len(fit.point))
+    """Moved to the bias, and given its width. Slow noise tells quick things better than white."""
+    scale, away = np.sqrt(np.diag(bias.local)), posterior.points - fit.point
+    square = np.outer(scale, scale)
+    values, vectors = eigh(
+        bias.covariance / square, bias.local / square + 1e-12 * np.eye(len(scale))
     )
-    values, vectors = np.linalg.eigh(
-        np.linalg.solve(root, np.linalg.solve(root, bias.covariance / scale).T)
-    )
-    more = np.sqrt(np.diag(scale))[:, None] * (root @ vectors) * np.sqrt((values - 1).clip(0))
-    steps = (
-        bias.point
-        - fit.point
-        + rng.permutation(normals(len(posterior.points), len(more), rng)) @ more.T
-    )
+    ways = np.linalg.inv(vectors) * scale
+    away[:, list(posterior.stretches)] = 0
+    less = (away / scale @ vectors) * (np.sqrt(values.clip(_NARROWEST, 1)) - 1)
+    more = rng.permutation(normals(len(away), len(scale), rng)) * np.sqrt((values - 1).clip(0))
+    steps = bias.point - fit.point + (less + more) @ ways
     steps[:, list(posterior.stretches)] = 0
     return replace(posterior, points=posterior.points + steps)
 
