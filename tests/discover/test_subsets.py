@@ -1,5 +1,7 @@
 """Priced least squares, on problems whose answer is known."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -37,3 +39,13 @@ def test_elimination_finds_a_pair_of_which_neither_helps_alone():
     columns[:, 7], columns[:, 21] = common + 0.15 * y, common - 0.15 * y
     kept = problem(columns, y + 0.01 * rng.standard_normal(200)).eliminated(2)
     assert np.flatnonzero(kept).tolist() == [7, 21]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_beam_finds_the_best_three_of_columns_that_are_much_alike(seed):
+    rng = np.random.default_rng(seed)
+    columns = rng.standard_normal((60, 4)) @ rng.standard_normal((4, 14))
+    columns += 0.3 * rng.standard_normal(columns.shape)
+    own = problem(columns, columns[:, :5] @ rng.standard_normal(5))
+    masks = (np.isin(np.arange(14), some) for some in combinations(range(14), 3))
+    assert own.cost(own.grown(3, 64)[3]) == pytest.approx(min(map(own.cost, masks)))

@@ -76,3 +76,24 @@ def test_angles_wrap_and_a_quaternion_equals_its_negative():
     comparison = Comparison(scene, [resolve(name, scene.names) for name in names])
     gap = comparison.difference(np.array([3.1, 0.6, 0.8, 0, 0]), np.array([-3.1, -0.6, -0.8, 0, 0]))
     np.testing.assert_allclose(gap, [6.2 - 2 * np.pi, 0, 0, 0, 0], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("joint", "gear", "unit"),
+    [
+        ("free", "1 0 0 0 0 0", "N"),
+        ("free", "0 0.6 -0.8 0 0 0", "N"),
+        ("free", "0 0 0 0 0 1", "N*m"),
+        ("free", "1 0 0 0 0 1", ""),
+        ("free", "20 0 0 0 0 0", ""),
+        ("ball", "0 1 0", "N*m"),
+        ("slide", "-1", "N"),
+        ("hinge", "2", ""),
+    ],
+)
+def test_a_motors_command_has_the_unit_of_the_way_in_which_it_acts(joint, gear, unit):
+    scene = Scene.from_xml(
+        f"""<mujoco><worldbody><body><joint name="j" type="{joint}"/><geom size="0.1"/></body>
+        </worldbody><actuator><motor name="m" joint="j" gear="{gear}"/></actuator></mujoco>"""
+    )
+    assert scene.names.actuators["m"].controls[0].unit == unit

@@ -345,6 +345,7 @@ MOTOR_LIMIT = Form(
 )
 LIMITS = SPEED_LIMIT, MOTOR_LIMIT
 """What a motor fails to give of an effort at a speed. The first is in shares of its most."""
+REVERSED = Form("reversed", "-{x}", unit="x", price=0)
 EITHER = Form("either", "np.maximum({x}, {y})", unit="x", price=1)
 PRODUCT = Form("product", "{x} * {y}", unit="x*y", price=1)
 

@@ -12,7 +12,7 @@ import numpy as np
 from unmodeled._discover.grammar import geometry as g
 from unmodeled._discover.grammar.expression import Expression, Signal, Subject
 from unmodeled._discover.grammar.memories import LAG, LATCH, TOTAL
-from unmodeled._discover.grammar.shapes import ABOVE, BELOW, PRODUCT
+from unmodeled._discover.grammar.shapes import ABOVE, BELOW, PRODUCT, REVERSED
 from unmodeled._discover.grammar.structure import Effect, Port, Structure, Term, price
 from unmodeled._discover.scoring.samples import Samples
 from unmodeled._discover.vocabulary import Vocabulary
@@ -233,12 +233,18 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
         # Bodies part slowly after a prompt release too, so only a fit can tell if there is a lag.
         lagged = [*_lags(vocabulary.free_inputs, samples)]
         late, *gates = _conditions(pair, gaps, lagged) if lagged else (0.0, (), ())
-        score, on, off = _conditions(pair, gaps, signals, [*_motions(subject)])
+        score, on, off = _conditions(pair, gaps, signals, motions := [*_motions(subject)])
         touch = (pair.touching, *on[1:])
         for own in dict.fromkeys(
             [(on, off), (touch, off), (touch[:1], ())] * (score > _LEAST_SUPPORT / 2)
         ):
             found.append((pair.score(*own), pair.terms(*own)))
+        if score > _LEAST_SUPPORT / 2 and any(gate.reads("velocity") for gate in off):
+            # What has broken may never hold again. Few rows show that, so a fit decides.
+            either = (x for motion in motions for x in (motion, REVERSED(motion)))
+            latches = (each for x in either for each in pair.gates(x, LATCH))
+            best, *own = _best(pair, [[(touch, (gate,)) for gate in each] for each in latches])
+            found.append((best + _LEAST_SUPPORT, pair.terms(*own)))
         if late > (least := max(score, _LEAST_SUPPORT / 2)):
             found.append((least, pair.terms(*gates)))
         backed = pair.support[pair.near].clip(0).sum() / 2

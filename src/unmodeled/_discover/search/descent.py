@@ -319,12 +319,14 @@ class Descent:
 
     def prune(self) -> None:
         """Backward elimination, in which fits decide."""
-        now = None
+        first, now = self.best, None
         while now is not self.best:
             for new in islice(with_a_law_less(now := self.best), _MOST_PRUNED):
                 self._consider(new)
                 if self.best is not now:
                     break
+        if self.best is not first:  # Corrections may only have served what is gone.
+            self._consider(from_the_scenes_values(self.best))
 
     def improve(self) -> None:
         before, done = self.best, True

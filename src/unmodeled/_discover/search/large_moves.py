@@ -12,7 +12,6 @@ from unmodeled._discover.grammar.memories import DELAY, LAG, LATENESS, RESONANCE
 from unmodeled._discover.grammar.structure import Port, Structure, Term
 from unmodeled._discover.search.bonds import bonds
 from unmodeled._discover.search.candidate import Candidate
-from unmodeled._discover.search.curves import single_shapes
 from unmodeled._discover.search.limits import limits
 from unmodeled._discover.search.onsets import onsets
 from unmodeled._discover.search.sticking import as_dry_friction
@@ -35,7 +34,6 @@ def large_moves(now: Candidate) -> dict[str, list[Structure]]:
         _without_state,
         without_an_event,
         _unscaled,
-        single_shapes,
         as_dry_friction,
         _left_to_the_user,
     )
