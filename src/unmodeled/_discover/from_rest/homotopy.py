@@ -29,7 +29,7 @@ from unmodeled._discover.method import Method
 from unmodeled._discover.scoring.candidate_score import Scored, scored
 from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.search.best_first import Search
-from unmodeled._discover.search.descent import seed_sparsely
+from unmodeled._discover.search.recombination import seed_sparsely
 from unmodeled._estimate.episodes.tracks import topples
 from unmodeled._estimate.fitting.free_run import scatter_of
 from unmodeled._estimate.fitting.setup import Setup

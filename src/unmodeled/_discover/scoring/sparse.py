@@ -1,4 +1,4 @@
-"""Sparse regression: begin with all the simplest terms at once, and leave out what is not needed.
+"""Sparse regression: the best few of many terms, by elimination and by a beam search.
 
 It finds sets of terms of which none gains much alone, such as the two sides of a balance.
 """
@@ -105,7 +105,7 @@ def _subsets(regression: Regression, laws: Sequence[Term], causes: Causes) -> li
     problem = regression.quadratic(columns.T @ columns, prices)
     chosen, found = problem.eliminated(_MOST_KEPT), []
     grown = {problem.cost(mask): mask for mask in problem.grown(_MOST_GROWN, _WIDTH)}
-    model.setup.budget.spend(2e-10 * columns.size * len(prices) + 2e-8 * len(prices) ** 3)
+    model.setup.budget.spend(len(prices) * (2e-10 * columns.size + 2e-8 * len(prices) ** 2 + 5e-5))
     for factor in _DEARER:
         dearer = replace(problem, prices=factor * prices)
         other = min(grown.items(), key=lambda p: p[0] + (factor - 1) * prices[p[1]].sum())[1]

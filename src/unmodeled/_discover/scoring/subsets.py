@@ -123,13 +123,9 @@ class Quadratic:
         curvature, gradient, scale = self._scaled
         masks, marks = (self.prices == 0)[None], np.random.default_rng(0).random(len(scale))
         given = masks[0]
-        root = np.linalg.inv(np.linalg.cholesky(curvature[given][:, given]))
-        known = root @ curvature[given]
-        curvature = curvature - known.T @ known
-        slopes, own = (
-            (gradient - known.T @ (root @ gradient[given]))[None],
-            np.diag(curvature)[None],
-        )
+        shares = np.linalg.solve(curvature[given][:, given], curvature[given])
+        curvature = curvature - curvature[:, given] @ shares
+        slopes, own = (gradient - gradient[given] @ shares)[None], np.diag(curvature)[None]
         bases, costs, found = np.zeros((1, 0, len(scale))), np.zeros(1), [given]
         for _ in range(count):
             steps = -slopes / own.clip(_LEAST_NEW)

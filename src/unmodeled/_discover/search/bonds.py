@@ -243,8 +243,8 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
             # What has broken may never hold again. Few rows show that, so a fit decides.
             either = (x for motion in motions for x in (motion, REVERSED(motion)))
             latches = (each for x in either for each in pair.gates(x, LATCH))
-            best, *own = _best(pair, [[(touch, (gate,)) for gate in each] for each in latches])
-            found.append((best + _LEAST_SUPPORT, pair.terms(*own)))
+            best, *lasting = _best(pair, [[(touch, (gate,)) for gate in each] for each in latches])
+            found.append((best + _LEAST_SUPPORT, pair.terms(*lasting)))
         if late > (least := max(score, _LEAST_SUPPORT / 2)):
             found.append((least, pair.terms(*gates)))
         backed = pair.support[pair.near].clip(0).sum() / 2

@@ -10,13 +10,12 @@ from itertools import islice
 import numpy as np
 
 from unmodeled._discover.edits import Moves
-from unmodeled._discover.edits.editing import variants
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.slot import Slot
 from unmodeled._discover.grammar.structure import Effect, Structure, Term
 from unmodeled._discover.scoring.candidate_score import Scored, rank, scored
 from unmodeled._discover.scoring.dictionary import Factors
-from unmodeled._discover.scoring.sparse import is_linear, library, sparse_fits
+from unmodeled._discover.scoring.sparse import is_linear, library
 from unmodeled._discover.search.beam_search import sums
 from unmodeled._discover.search.best_first import Search
 from unmodeled._discover.search.calibration import (
@@ -35,6 +34,7 @@ from unmodeled._discover.search.large_moves import (
     without_an_event,
     without_quick_memories,
 )
+from unmodeled._discover.search.recombination import recombine, seed_sparsely
 from unmodeled._discover.search.restarts import related_terms, restart
 from unmodeled._discover.search.simpler_laws import RIVAL, plainer_laws, with_a_law_less
 from unmodeled._estimate.filtering.linearise import BlownUpError
@@ -42,7 +42,6 @@ from unmodeled._estimate.fitting.optimise import CLOSE, with_best_thresholds
 from unmodeled._estimate.fitting.stepping import SteppingOptions, best_stepping
 
 _CARRIED, _SIMPLER, _RUNNERS_UP, _MOST_PRUNED = 6, 2, 7, 2
-_RECOMBINATIONS, _MOST_RECOMBINED = 3, 130
 _OUTDATED = 150.0
 """In nats, a gain that makes a new linear model worth its cost."""
 _OUTDATED_A_ROW = 0.15
@@ -370,35 +369,6 @@ def _leaks(slots: Sequence[Slot], now: Scored) -> list[Term]:
     free = (s for s in slots if s.effect.kind == "rate" and s.effect.ports[0][0] not in ports)
     own = (s for s in free if s.effect.name in open_ and not s.still_at_first)
     return [Term(slot.effect, None, (slot.own[0],)) for slot in own]
-
-
-def recombine(search: Search, plain: Sequence[Term]) -> None:
-    """Sparse regression on the terms that a search has tuned, beside the `plain` ones.
-
-    The truth is often spread over several structures, each with patches for what it lacks.
-    """
-    for _ in range(_RECOMBINATIONS):
-        now = search.best
-        tuned = [*variants(search.moves, now.structure), *search.tuned_terms()]
-        seed_sparsely(search, [*tuned[:_MOST_RECOMBINED], *plain], now)
-        search.shorten_the_best()
-        if search.best.cost > now.cost - PROGRESS or now.regression.model.setup.budget.overdue:
-            return
-
-
-def seed_sparsely(search: Search, terms: Sequence[Term], first: Scored | None = None) -> None:
-    """Once the logs are explained, it may only restate their laws with no more parameters."""
-    terms, first = [term for term in terms if search.admits([term])], first or search.first
-    for found in sparse_fits(first.regression, first.structure, terms):
-        _log.debug(
-            "Sparse regression gains %.1f nats: %s", first.cost - found.cost, found.structure
-        )
-        if not first.explained or _size(found.structure) <= _size(first.structure):
-            search.keep(found)
-
-
-def _size(structure: Structure) -> int:
-    return len(structure.laws) + len(structure.knobs)
 
 
 def far_sighted(

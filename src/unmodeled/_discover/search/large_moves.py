@@ -224,9 +224,10 @@ def _overdamped(now: Candidate) -> Iterator[Structure]:
         if damping * now.setup.data.interval > _OVERDAMPED:
             del orders[channel.key]
             slots = Vocabulary(now.samples, orders).slots
-            slot = next(s for s in slots if s.effect.ports == ((port._replace(kind="rate"), 1),))
-            slower = {replace(t, effect=slot.effect): terms.pop(t) / damping for t in own}
-            terms |= {term: value for term, value in slower.items() if slot.admits(term)}
+            drives = {term: terms.pop(term) / damping for term in own}
+            for slot in (s for s in slots if s.effect.ports == ((port._replace(kind="rate"), 1),)):
+                moved = {replace(term, effect=slot.effect): x for term, x in drives.items()}
+                terms |= {term: x for term, x in moved.items() if slot.admits(term)}
     if orders != now.structure.orders:
         yield Structure(terms, orders)
 

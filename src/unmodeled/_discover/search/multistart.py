@@ -10,7 +10,7 @@ import numpy as np
 
 from unmodeled._discover.grammar.expression import Form
 from unmodeled._discover.grammar.structure import Effect, Structure, Term
-from unmodeled._discover.search.calibration import PROGRESS_AT_THE_END, is_far_fetched
+from unmodeled._discover.search.calibration import PROGRESS, PROGRESS_AT_THE_END, is_far_fetched
 from unmodeled._discover.search.candidate import Candidate
 from unmodeled._discover.search.descent import Descent
 from unmodeled._discover.search.input_laws import as_stated, may_lack_a_drive
@@ -141,7 +141,7 @@ def simplify(descents: Sequence[Descent]) -> None:
     first = leader(descents)
     descent = next(each for each in descents if each.best is first)
     descent.prune()
-    if descent.may_beat(descent.best) and not first.setup.budget.exhausted:
+    if descent.gain > PROGRESS and not first.setup.budget.exhausted:
         descent.stop_restarting()
         before = descent.best
         descent.improve()

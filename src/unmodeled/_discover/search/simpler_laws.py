@@ -54,7 +54,7 @@ def with_a_law_less(now: Candidate) -> Iterator[Candidate]:
             column = column - regression.columns(removed(law))[:, 0]
         fewer = regression.solve([term for term in now.structure if term != law])
         lost = fewer.misfit - first.misfit - PAST_EXPLAINING * price([law])
-        shares.append((2 * lost / (column @ column + 1e-300), fewer))
+        shares.append((2 * lost / (float(column @ column) + 1e-300), fewer))
     for share, fewer in sorted(shares, key=itemgetter(0)):
         if not share < _LINEAR_ERROR / 2 or now.setup.budget.exhausted:
             return

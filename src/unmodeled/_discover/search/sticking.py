@@ -4,7 +4,6 @@ While the joint is stuck, friction cancels whatever drives it. No linear model s
 offers a force with patches for those rows instead.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -35,7 +34,7 @@ def as_dry_friction(now: Candidate) -> Iterator[Structure]:
             if not (new.factors and friction.admits(new)):
                 continue
             force, size = (
-                math.prod(now.samples.of(x)[0][moving] for x in each.factors)
+                np.prod([now.samples.of(x)[0][moving] for x in each.factors], axis=0)
                 for each in (term, new)
             )
             against = -terms[term] * force * np.sign(speed[moving])
