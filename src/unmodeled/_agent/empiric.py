@@ -6,8 +6,8 @@ from unmodeled._agent.revision import Reviser
 from unmodeled._agent.toolbox import Toolbox
 
 _FIRST_TRIALS, _SPARE_TRIALS, _MOST_ATTEMPTS, _HOPELESS_TRIES = 6, 3, 40, 3
-_MOST_SPARE_TRIALS = 8
-"""Spare trials go on while there are surprises."""
+_MOST_SPARE_TRIALS, _TO_SPARE = 8, 0.15
+"""Spare trials go on while there are surprises, or else for this share of the steps before them."""
 _FEW_STEPS, _FOR_A_LOOK = 120, 0.3
 """The second is a share of the run's steps."""
 _SECOND_OPINIONS, _ABOUT_AS_WELL = 2, 1.1
@@ -34,8 +34,17 @@ class _Level:
         self._used = False
 
     def train(self) -> None:
-        """Explore, solve, and test the model with spare steps."""
-        executor, progress = self._executor, self._tools.progress()
+        progress = self._tools.progress()
+        self._explore()
+        self._solve()
+        if last := all(level.test for level in progress.levels[progress.level + 1 :]):
+            self._check()
+        self._revise()
+        if last and self._executor.in_time and not self._tools.model().explained:
+            self._reviser.reconsider()
+
+    def _explore(self) -> None:
+        executor = self._executor
         # One trial seldom tells one law from another, and a search is dear.
         for count in range(2 * _FIRST_TRIALS):
             if not executor.in_time:
@@ -45,21 +54,24 @@ class _Level:
             if (trial := self._suggestion()).novelty < enough and not puzzled:
                 break
             self._experiment(trial)
-        self._solve()
-        last = all(level.test for level in progress.levels[progress.level + 1 :])
-        for count in range(_MOST_SPARE_TRIALS * last):
+
+    def _check(self) -> None:
+        """Test the model with spare steps."""
+        executor, tools = self._executor, self._tools
+        until = (1 + _TO_SPARE) * tools.progress().steps
+        for count in range(_MOST_SPARE_TRIALS):
             foreseen = not executor.surprised
-            if not executor.in_time or (foreseen and count >= _SPARE_TRIALS):
+            enough = count >= _SPARE_TRIALS or tools.progress().steps > until
+            if not executor.in_time or (foreseen and enough):
                 break
             if not (foreseen and count):
                 self._revise(soon=False)
             trial = self._suggestion()
             if foreseen and trial.novelty < _NOVEL and trial.information < _INFORMATIVE:
                 break
+            if not executor.has_room_for(trial):
+                break
             self._experiment(trial)
-        self._revise()
-        if last and executor.in_time and not self._tools.model().explained:
-            self._reviser.reconsider()
 
     def _solve(self) -> None:
         executor, hopeless = self._executor, None

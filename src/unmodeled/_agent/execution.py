@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from unmodeled._agent.results import PlanEvaluation
+from unmodeled._agent.results import PlanEvaluation, SuggestedTrial
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._arm.calls import Call
 from unmodeled._arm.cell import STEP
@@ -55,6 +55,10 @@ class Executor:
         """Whether this level has some of its share of the steps and of the seconds left."""
         tools = self._tools
         return tools.progress().steps < self._last_step and tools.limit.used < self._last_time
+
+    def has_room_for(self, trial: SuggestedTrial) -> bool:
+        """Whether it would end within this level's share of the steps."""
+        return self._tools.progress().steps + trial.steps <= self._last_step
 
     @property
     def may_try_again(self) -> bool:

@@ -53,13 +53,15 @@ class PlanEvaluation:
 class SuggestedTrial:
     """A trial, why it was chosen, and the nats that it should give about the parameters.
 
-    `novelty` is the weight of the situations that it would be the first to cover.
+    `novelty` is the weight of the situations that it would be the first to cover, and `steps` is
+    how long it should take.
     """
 
     calls: tuple[Call, ...]
     reason: str
     information: float
-    novelty: float = 0.0
+    novelty: float
+    steps: int
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 SECONDS = 540.0
 """By default. Writing the report takes a little longer."""
@@ -19,6 +21,7 @@ class TimeLimit:
 
     def __init__(self, seconds: float = math.inf) -> None:
         self.seconds, self.work, self._began = seconds, 0.0, time.monotonic()
+        self._longest = 0.0
 
     @property
     def elapsed(self) -> float:
@@ -32,7 +35,14 @@ class TimeLimit:
     @property
     def is_nearly_up(self) -> bool:
         """Whether a search might take the time that the test needs."""
-        return self.elapsed > _NEARLY_UP * self.seconds
+        return self.elapsed + self._longest > _NEARLY_UP * self.seconds
+
+    @contextmanager
+    def learning(self) -> Iterator[None]:
+        """The logs only grow, so the next search may take as long as the longest so far."""
+        began = self.elapsed
+        yield
+        self._longest = max(self._longest, self.elapsed - began)
 
     def spend(self, work: float = 0.0) -> None:
         self.work += work

@@ -204,9 +204,10 @@ class Toolbox:
         levels = {name: level.name for name, (level, _) in evidence.logs.items()}
         budget = Budget(listener=lambda *_: self.limit.spend(), effort=EFFORT)
         data, substeps = evidence.data(names), self.describe().substeps
-        version = self.models.learn(
-            data, levels, budget, search=search, afresh=afresh, substeps=substeps
-        )
+        with self.limit.learning():
+            version = self.models.learn(
+                data, levels, budget, search=search, afresh=afresh, substeps=substeps
+            )
         self.limit.spend(budget.spent)
         how = f"{'rewritten from' if search else 'refitted to'} {narration.logs(names)}."
         self.journal.tell("model", narration.version(version, how, {} if search else known))
@@ -313,7 +314,7 @@ class Toolbox:
         reason = f"to see what happens when {trial.situation}"
         if not trial.is_novel:
             reason = "to settle what the model's draws disagree on most"
-        return SuggestedTrial(trial.calls, reason, trial.nats, trial.novelty)
+        return SuggestedTrial(trial.calls, reason, trial.nats, trial.novelty, trial.steps)
 
     def variation(self, past: Recording) -> Variation:
         """For plans from the end of an episode."""

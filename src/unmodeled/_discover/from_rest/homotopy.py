@@ -45,6 +45,8 @@ _OF_A_TETHER = 0.5
 _CONTACTS, _FACTORS, _CUT = ("geom.", "pair."), (0.25, 0.5, 1.5, 2.2, 3.2, 4.7, 7), 0.95
 """Such values are tried at these factors, and kept if they cut the error to this share."""
 _PROPOSED, _FITTED, _WORK_OF_A_SEARCH, _FLAT = 8, 2, 0.6, 0.05
+_LEFT_BY_A_STREAM = 0.5**0.5
+"""A share of the error, which is half of its variance."""
 _WIDER = 3.0
 """A round with a wider choice of terms takes about so many times the work."""
 _PROGRESS, _HOPELESS = 8.0, 30.0
@@ -175,17 +177,21 @@ class Homotopy:
             self._consider(run)
 
     def _is_carried(self, followed: RunCandidate) -> bool:
-        """Whether a stream, which is then the best, leaves nothing for a tether to find."""
+        """Whether a stream, which is then the best, does most of the work.
+
+        Its drag then keeps a free run near the log, where a tether's damper would hide that drag.
+        """
         before = self.best
         runs = [*filter(None, (self._plain.begun(s, before.kept) for s in streams(followed)))]
         if runs and (run := max(runs, key=lambda each: each.lead(before))).lead(before) > 0:
             run = run.refitted(self._rng, THOROUGH)
             _log.debug("A stream gains %.1f nats: %s", run.lead(before), run.structure)
             self._consider(run)
-        return self.best is not before and self.best.usual_error < AMISS
+        enough = max(AMISS, _LEFT_BY_A_STREAM * before.usual_error)
+        return self.best is not before and self.best.usual_error < enough
 
     def _has_a_field(self, now: RunCandidate) -> bool:
-        """Likewise for one field of all switches."""
+        """Whether one field of all switches, then the best, leaves nothing for a tether to find."""
         before, runs = self.best, [*with_a_field(now)]
         for rate in (rate for rate in _RATES[1:] if rate < now.rate):
             runs = [self._at(rate, run).refitted(self._rng, QUICK) for run in runs]

@@ -43,7 +43,7 @@ def recalibrated(
     ratios = []
     for check in checks:
         fitted, held_back, of_draws, own = (
-            np.nanmean(table, axis=0)
+            np.ma.masked_where(np.isnan(table), table).mean(axis=0).filled(np.nan)
             for table in (check.fitted, check.held_back, check.of_draws, check.of_discrepancy)
         )
         wanted = np.maximum(held_back - of_draws, fitted) - noise**2

@@ -35,6 +35,7 @@ class Trial(NamedTuple):
     calls: tuple[Call, ...]
     novelty: float
     situation: str
+    steps: int
     nats: float
 
     @property
@@ -126,7 +127,7 @@ def find_experiment(
     nats = _information(belief, trials)
     gains, _, steps = zip(*(found[plan] for plan in plans), strict=True)
     at = int(np.argmax((np.array(gains) + _FOR_A_NAT * nats) / (np.array(steps) + overhead)))
-    return Trial(trials[at], *found[plans[at]][:2], float(nats[at]))
+    return Trial(trials[at], *found[plans[at]], float(nats[at]))
 
 
 def _information(belief: BeliefState, trials: Sequence[Sequence[Call]]) -> Array:

@@ -23,8 +23,8 @@ _AHEAD, _OF_A_CHANGE, _LONG_LOOK = 10, 6.0, 80
 """Marks along a fixture's axis, and the weight and rows of all places where something changed."""
 _POWER_OF_A_WEIGHT = 3
 """For a changed thing. A row of marks would else outweigh one fixture that is yet to be tried."""
-_WANTED = 5.0
-"""How much more a place counts for a thing that is partly as the goal wants it."""
+_WANTED, _ALL_BUT_DONE = 5.0, 0.7
+"""How much more a place counts for a thing that is partly as the goal wants it, and a share."""
 _OF_A_FACE, _SECONDS_OF_A_VISIT, _SECONDS_TOGETHER = 1.0, 0.6, 3.0
 _VISITED = 8.0
 """How much more a face counts after that. Few things are ever brought to one in turn."""
@@ -131,17 +131,18 @@ class Facts:
         """Where each of an object's own channels is well away from its first value.
 
         What the goal wants of one may be what the next step of a task needs, so that counts apart.
+        Once the other channels are as it wants too, there is no next step to be seen.
         """
-        found, wanted = [], self._landmarks.wanted
+        away = {channel: values[channel] - self._first[channel] for channel in self._steps}
+        found, done = [], {channel: away[channel] / far for channel, far in self._ways.items()}
+        unfinished = np.any([share < _ALL_BUT_DONE for share in done.values()], axis=0)
         for channel, step in self._steps.items():
             if channel.startswith(f"{name}."):
-                kind, away = self.of_its_kind(channel), values[channel] - self._first[channel]
-                found.append(Fact(f"another {kind}", 1.0, np.abs(away) > 2 * step))
-                if (
-                    abs(far := wanted.get(channel, self._first[channel]) - self._first[channel])
-                    > step
-                ):
-                    found.append(Fact(f"the wanted {kind}", _WANTED, away / far > 1, _LONG_LOOK))
+                kind = self.of_its_kind(channel)
+                found.append(Fact(f"another {kind}", 1.0, np.abs(away[channel]) > 2 * step))
+                if channel in done and len(done) > 1:
+                    holds = (done[channel] > 1) & unfinished
+                    found.append(Fact(f"the wanted {kind}", _WANTED, holds, _LONG_LOOK))
         return found
 
     def ground(self, values: Mapping[str, Array], touched: Array) -> Iterator[Fact]:
@@ -246,6 +247,13 @@ class Facts:
             for name in features.plain
             if name not in placed | fixed
         }
+
+    @cached_property
+    def _ways(self) -> dict[str, float]:
+        """How far the goal wants each of those to go, where that is more than a level."""
+        wanted = self._landmarks.wanted
+        ways = {name: wanted[name] - self._first[name] for name in self._steps if name in wanted}
+        return {name: far for name, far in ways.items() if abs(far) > self._steps[name]}
 
     def of_its_kind(self, channel: str) -> str:
         owner, dot, part = channel.partition(".")
