@@ -10,7 +10,7 @@ _MOST_SPARE_TRIALS, _TO_SPARE = 8, 0.15
 """Spare trials go on while there are surprises, or else for this share of the steps before them."""
 _FEW_STEPS, _FOR_A_LOOK = 120, 0.3
 """The second is a share of the run's steps."""
-_SECOND_OPINIONS, _ABOUT_AS_WELL = 2, 1.1
+_SECOND_OPINIONS, _ABOUT_AS_WELL = 2, 1.5
 """Fresh searches before a hopeless test, and the factor by which theirs may fit worse."""
 _NOVEL, _INFORMATIVE = 1.5, 5.0
 """A trial is worth its steps for so much novelty, or for so many nats."""
@@ -125,16 +125,24 @@ class _Level:
             if executor.solved or not executor.in_time or hopeless == _HOPELESS_TRIES:
                 return
             plan = executor.best_plan()
-            # A task can be solved, so a model in which it cannot is wrong, however well it fits.
             for _ in range(_SECOND_OPINIONS * (not attempt)):
-                if not plan.share and self._reviser.reconsider(_ABOUT_AS_WELL):
-                    plan = self._tools.plan()
+                plan = plan if plan.share else self._in_another_model() or plan
             known = self._tools.model().mechanisms
             executor.attempt(plan, self._revise)
             # A failure that some draws foresaw is no surprise, and yet it rules out the others.
             if not executor.solved:
                 self._revise()
             hopeless += plan.share == 0 and self._tools.model().mechanisms == known
+
+    def _in_another_model(self) -> PlanEvaluation | None:
+        """A task can be solved, so a model in which it cannot is wrong, however well it fits."""
+        tools, before = self._tools, self._tools.model()
+        if not self._reviser.reconsider(_ABOUT_AS_WELL):
+            return None
+        if (plan := tools.plan()).share or tools.model().misfit < before.misfit:
+            return plan
+        tools.adopt(before.number)
+        return None
 
     def _begin(self) -> None:
         if self._used and self._tools.progress().left:

@@ -126,6 +126,10 @@ class Version:
     def worst(self) -> float:
         return max((residual.sigmas for residual in self.residuals), default=0.0)
 
+    @property
+    def misfit(self) -> float:
+        return sum(residual.sigmas for residual in self.residuals)
+
 
 def version_from_json(stored: Mapping[str, Any]) -> Version:
     return Version(

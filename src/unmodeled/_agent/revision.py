@@ -79,7 +79,7 @@ class Reviser:
         self._failures = (self._failures + 1) * failed
         stuck = failed and best.mechanisms == before.mechanisms and not _mostly_fits(best)
         if (stuck or self._failures % _TRIES_OF_A_LINE == 1) and not tools.limit.is_nearly_up:
-            best = min(best, tools.fit(search=True, afresh=True), key=_misfit)
+            best = min(best, tools.fit(search=True, afresh=True), key=lambda v: v.misfit)
         residuals = tools.adopt(best.number).residuals
         self._searched = {r.log: r for r in residuals}
         self._in_vain = self._missed(residuals * (best.mechanisms == before.mechanisms))
@@ -91,12 +91,12 @@ class Reviser:
         return best
 
     def reconsider(self, tolerance: float = 1.0) -> bool:
-        """Search afresh. Whether that found another model, within this factor of the misfit."""
+        """Search afresh, and harder. Whether it found another, within this factor of the misfit."""
         tools, before = self._tools, self._tools.model()
         if tools.limit.is_nearly_up or not (self._searched and before.refittable):
             return False
-        new = tools.fit(search=True, afresh=True)
-        found = new.mechanisms != before.mechanisms and _misfit(new) < tolerance * _misfit(before)
+        new = tools.fit(search=True, afresh=True, effort=1.0)
+        found = new.mechanisms != before.mechanisms and new.misfit < tolerance * before.misfit
         residuals = tools.adopt((new if found else before).number).residuals
         self._searched = {r.log: r for r in residuals}
         return found
@@ -145,10 +145,6 @@ class Reviser:
         tools.say("No one model explains this level and the earlier ones, so things have changed.")
         tools.set_aside(older)
         return alone
-
-
-def _misfit(version: Version) -> float:
-    return sum(residual.sigmas for residual in version.residuals)
 
 
 def _mostly_fits(version: Version) -> bool:

@@ -192,7 +192,12 @@ class Toolbox:
         return {n: level.name for n, (level, _) in evidence.logs.items() if n not in evidence.aside}
 
     def fit(
-        self, *, search: bool = False, logs: Sequence[str] | None = None, afresh: bool = False
+        self,
+        *,
+        search: bool = False,
+        logs: Sequence[str] | None = None,
+        afresh: bool = False,
+        effort: float = EFFORT,
     ) -> Version:
         """Fit the model to `logs`, or all of them. With `search`, rewrite it to explain them.
 
@@ -202,7 +207,7 @@ class Toolbox:
             raise InputError("There is no log in which anything happened. Act first.")
         evidence, known = self.evidence, self.model().mechanisms
         levels = {name: level.name for name, (level, _) in evidence.logs.items()}
-        budget = Budget(listener=lambda *_: self.limit.spend(), effort=EFFORT)
+        budget = Budget(listener=lambda *_: self.limit.spend(), effort=effort)
         data, substeps = evidence.data(names), self.describe().substeps
         with self.limit.learning():
             version = self.models.learn(
