@@ -1,7 +1,7 @@
 """One field for several switches: forces that add up, and that all fade alike with the place.
 
 No part of it gains alone, and a tether hides most of its worth. So it is proposed whole, whatever
-its price, and a free run judges it.
+its price and its fit on the tether, and a free run judges it.
 """
 
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ from unmodeled._discover.scoring.dictionary import Factors
 from unmodeled._discover.scoring.tuning import fitted
 
 _SHAPES = RAMP, GAUSSIAN
-_BEHIND, _FADES = 30.0, 0.3
-"""The nats by which a field may fit worse, and the least that it varies."""
+_FADES = 0.3
+"""The least that a field varies."""
 
 
 def with_a_field(now: RunCandidate) -> Iterator[RunCandidate]:
@@ -30,10 +30,9 @@ def with_a_field(now: RunCandidate) -> Iterator[RunCandidate]:
     if not any(options):
         return
     regression = now.linearised([])
-    to_beat = regression.solve(list(now.structure)).misfit + _BEHIND
     for own in options:
         found = (fitted(regression, terms) for terms in own)
-        good = [each for each in found if each.misfit < to_beat and _fades(now, each.structure)]
+        good = [each for each in found if _fades(now, each.structure)]
         if good and (run := now.proposed(scored(regression, min(good, key=lambda s: s.cost)))):
             yield run
 
