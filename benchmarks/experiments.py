@@ -136,7 +136,7 @@ def main(arguments: list[str] | None = None) -> None:
     settings = {"most": given.most}
     lines = given.rows.read_text().splitlines() if given.rows.exists() else []
     done = {row["seed"]: row for row in map(json.loads, lines) if row["settings"] == settings}
-    ratios = []
+    ratios, errors = [], []
     for seed in given.seeds:
         if seed not in done:
             with tempfile.TemporaryDirectory() as work:
@@ -152,11 +152,13 @@ def main(arguments: list[str] | None = None) -> None:
             continue
         ours, theirs = needed(row, "suggested"), needed(row, "random")
         ratios.append(ours / theirs)
+        errors.append(row["suggested"][0] / row["random"][0])
         print(f"{seed}: {ours} suggested, {theirs} random", flush=True)
     if ratios:
         print(
             f"Median suggested over random, of {len(ratios)} cases: {statistics.median(ratios):.2f}"
         )
+        print(f"Errors after one experiment, as a ratio: {statistics.geometric_mean(errors):.2f}")
 
 
 if __name__ == "__main__":

@@ -41,6 +41,19 @@ def test_it_stops_when_the_steps_run_out(tank):
     assert not progress.solved
 
 
+def test_a_spare_trial_that_would_take_the_tests_steps_is_not_begun(tank, monkeypatch):
+    suggest = Toolbox.suggest
+
+    def endless_once_solved(tools):
+        trial = suggest(tools)
+        if tools.progress().levels[0].solved:
+            return replace(trial, calls=trial.calls[:1] * 400, steps=400, novelty=99.0)
+        return trial
+
+    monkeypatch.setattr(Toolbox, "suggest", endless_once_solved)
+    assert played(tank).progress().solved
+
+
 def test_no_world_is_named_outside_the_worlds():
     words = re.compile("domino|gust|balloon|faucet|glue|jug(?!gler)|burner", re.IGNORECASE)
     root = Path(unmodeled.__file__).parent

@@ -6,6 +6,7 @@ import pytest
 
 from unmodeled._agent.empiric import empiric
 from unmodeled._agent.revision import Reviser
+from unmodeled._agent.time_limit import TimeLimit
 from unmodeled._agent.toolbox import Toolbox
 from unmodeled._arm.calls import Call
 from unmodeled.worlds import physics
@@ -47,3 +48,14 @@ def test_it_notices_revises_and_recovers_when_the_physics_changes(tank, world_of
     kinds = [entry.kind for entry in tools.journal.entries if entry.level == "test"]
     assert "model" in kinds[kinds.index("surprise") :]
     assert tools.progress().solved
+
+
+def test_no_search_begins_that_would_run_into_the_tests_time(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(TimeLimit, "elapsed", property(lambda _: clock[0]))
+    limit, clock[0] = TimeLimit(100), 20.0
+    with limit.learning():
+        clock[0] = 40.0
+    assert not limit.is_nearly_up
+    clock[0] = 55.0
+    assert limit.is_nearly_up

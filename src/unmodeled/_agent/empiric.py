@@ -53,6 +53,8 @@ class _Level:
             enough = _NOVEL if count < _FIRST_TRIALS else _VERY_NOVEL
             if (trial := self._suggestion()).novelty < enough and not puzzled:
                 break
+            if count and not executor.has_room_for(trial):
+                break
             self._experiment(trial)
 
     def _check(self) -> None:
