@@ -239,6 +239,10 @@ def bonds(now: "Candidate") -> Iterator[Structure]:
             [(on, off), (touch, off), (touch[:1], ())] * (score > _LEAST_SUPPORT / 2)
         ):
             found.append((pair.score(*own), pair.terms(*own)))
+        if (at_once := pair.score(touch[:1], ())) > _LEAST_SUPPORT / 2:
+            # No row shows a cure that is shorter than a row, but it sets how deep they meet.
+            cured = ABOVE(TOTAL(pair.touching), at=[samples.times[0] / 2])
+            found.append((at_once, pair.terms((cured,), ())))
         if score > _LEAST_SUPPORT / 2 and any(gate.reads("velocity") for gate in off):
             # What has broken may never hold again. Few rows show that, so a fit decides.
             either = (x for motion in motions for x in (motion, REVERSED(motion)))

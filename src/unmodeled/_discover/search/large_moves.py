@@ -51,7 +51,7 @@ def fitted_moves(now: Candidate, structures: Sequence[Structure]) -> Iterator[Ca
     sets = [now.kept, *[own] * bool(engine), *[engine] * bool(own)]
     begun = [new for each in structures for values in sets if (new := now.begun(each, values))]
     begun.sort(key=lambda new: new.structure.price - new.fit.lead(now.fit))
-    simplest = sorted(begun, key=lambda new: len(new.structure.laws))
+    simplest = sorted(begun, key=lambda new: len({*new.structure.laws, *new.structure.events}))
     # Before its thresholds are tuned, an event's fit says less than the evidence that proposed it.
     first = [
         new for new in begun if new.structure.events and new.structure.key == structures[0].key
