@@ -17,7 +17,7 @@ class OutOfTime(BaseException):
 
 
 class TimeLimit:
-    """Work is counted in seconds of a two-core laptop, so a seed gives one run on any machine."""
+    """Work is counted in seconds of a two-core laptop, so the clock seldom steers a run on one."""
 
     def __init__(self, seconds: float = math.inf) -> None:
         self.seconds, self.work, self._began = seconds, 0.0, time.monotonic()
